@@ -1,0 +1,1 @@
+"""The model and its Blender rig. Internal: scripts use ``natural_hand.api``."""

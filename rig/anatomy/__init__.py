@@ -1,0 +1,1 @@
+"""The hand as tables, and the poses that it takes."""

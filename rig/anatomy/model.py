@@ -1,0 +1,115 @@
+"""From a hand's tables to the mechanism that numpy evaluates and the rig is built from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..kinematics.axis import Axis
+from ..kinematics.mechanism import Mechanism
+from ..kinematics.skeleton import Segment, Skeleton
+from ..kinematics.transforms import (
+    Array,
+    cross_matrix,
+    frame,
+    rotation,
+    transform_points,
+    turn_about,
+    unit,
+)
+from .table import AxisRow, HandTable, SegmentRow
+
+Side: TypeAlias = Literal["L", "R"]
+SIDES: tuple[Side, ...] = ("L", "R")
+DIGITS = ("thumb", "index", "middle", "ring", "little")
+LANDMARK_COUNT = 21
+
+
+@dataclass(frozen=True)
+class Landmark:
+    """One of MediaPipe's 21 points, as an end of a segment."""
+
+    number: int
+    segment: str
+    at_tail: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class HandModel:
+    """One side of a hand, at rest in the relaxed pose, with the wrist at the origin."""
+
+    table: HandTable
+    side: Side = "R"
+
+    @cached_property
+    def mechanism(self) -> Mechanism:
+        """The skeleton and its constraints."""
+        skeleton = relaxed_skeleton(self.table)
+        return Mechanism(skeleton if self.side == "R" else skeleton.mirrored(), self.table.rules)
+
+    @cached_property
+    def landmark_places(self) -> tuple[Landmark, ...]:
+        """Where on the skeleton each landmark is. A missing digit or joint has none."""
+        places = [Landmark(0, self.table.segments[0].name)]
+        for digit in self.table.digits:
+            first = 1 + 4 * DIGITS.index(digit.name)
+            chain = digit.segments if digit.name == "thumb" else digit.segments[1:]
+            places += [Landmark(first + step, name) for step, name in enumerate(chain[:3])]
+            places.append(Landmark(first + 3, chain[-1], at_tail=True))
+        return tuple(places)
+
+    def landmarks(self, values: ArrayLike) -> Array:
+        """Return the (..., 21, 3) landmarks of (..., controls) values; NaN where there is none."""
+        skeleton = self.mechanism.skeleton
+        motions = self.mechanism.motions(values)
+        result = np.full((*motions.shape[:-3], LANDMARK_COUNT, 3), np.nan)
+        for place in self.landmark_places:
+            segment = skeleton[place.segment]
+            result[..., place.number, :] = transform_points(
+                motions[..., skeleton.index[place.segment], :, :],
+                segment.tail if place.at_tail else segment.head,
+            )
+        return result
+
+
+def straight_frame(row: SegmentRow) -> Array:
+    """Return a segment's (4, 4) frame in the straight hand."""
+    along = unit(np.subtract(row.tail, row.head))
+    return frame(row.head, x=cross_matrix(along) @ row.palm, y=along)
+
+
+def relaxed_skeleton(table: HandTable) -> Skeleton:
+    """Bend the straight hand of the table into the relaxed pose, from which angles count."""
+    bends: dict[str | None, Array] = {None: np.eye(4)}
+    segments = []
+    for row in table.segments:
+        straight, bend = straight_frame(row), bends[row.parent]
+        axes = []
+        for axis_row in row.axes:
+            # Bending about the pivot that leads back to straight keeps the table's pose exact.
+            flat = _place_axis(axis_row, bend @ straight)
+            pivot = flat.extension_pivot if axis_row.neutral > 0 else flat.flexion_pivot
+            bend = turn_about(pivot, flat.direction, axis_row.neutral) @ bend
+            axes.append(_place_axis(axis_row, bend @ straight))
+        bends[row.name] = bend
+        length = float(np.linalg.norm(np.subtract(row.tail, row.head)))
+        segments.append(Segment(row.name, row.parent, bend @ straight, length, tuple(axes)))
+    return Skeleton(tuple(segments))
+
+
+def _place_axis(row: AxisRow, segment_frame: Array) -> Axis:
+    along = segment_frame[:3, 1]
+    square = segment_frame[:3, 0] if row.turn == "x" else -segment_frame[:3, 2]
+    square = rotation(along, row.twist) @ square
+    return Axis(
+        name=row.name,
+        centre=segment_frame[:3, 3] + along * row.offset,
+        direction=square * np.cos(row.obliquity) + along * np.sin(row.obliquity),
+        along=along,
+        low=row.low - row.neutral,
+        high=row.high - row.neutral,
+        shift=row.shift,
+        lock=row.lock,
+    )

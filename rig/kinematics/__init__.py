@@ -1,0 +1,1 @@
+"""Skeletons, natural joint axes and constraints, with no knowledge of hands."""

@@ -1,0 +1,56 @@
+"""The curve of a constraint table: a Catmull-Rom spline that holds its end values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import BadValueError
+from .transforms import Array
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Passes through every point (x, y). Two points make a straight line."""
+
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.x) < 2 or len(self.x) != len(self.y) or min(np.diff(self.x)) <= 0:
+            raise BadValueError("a curve needs two or more points, with x rising")
+
+    @cached_property
+    def slopes(self) -> Array:
+        """The slope at each point: that of the chord between its neighbours."""
+        x, y = (np.array([each[0], *each, each[-1]]) for each in (self.x, self.y))
+        return np.asarray((y[2:] - y[:-2]) / (x[2:] - x[:-2]))
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """Values that the curve never passes: the hull of its Bezier points."""
+        y, third = np.array(self.y), np.diff(self.x) / 3
+        hull = np.concatenate(
+            [y, y[:-1] + self.slopes[:-1] * third, y[1:] - self.slopes[1:] * third]
+        )
+        return float(hull.min()), float(hull.max())
+
+    def __call__(self, at: ArrayLike) -> Array:
+        return hermite(np.array(self.x), np.array(self.y), self.slopes, at)
+
+
+def hermite(knots: Array, values: Array, slopes: Array, at: ArrayLike) -> Array:
+    """Evaluate a cubic Hermite spline, holding its end values.
+
+    ``knots`` is (k,), ``values`` and ``slopes`` are (k, *value shape), and the result is
+    (*shape of ``at``, *value shape).
+    """
+    x = np.clip(np.asarray(at, dtype=float), knots[0], knots[-1])
+    left = np.clip(np.searchsorted(knots, x, side="right") - 1, 0, len(knots) - 2)
+    spare_axes = (..., *[None] * (values.ndim - 1))
+    width = np.asarray(knots[left + 1] - knots[left])[spare_axes]
+    t = np.asarray(x - knots[left])[spare_axes] / width
+    rise = values[left + 1] - values[left]
+    bend = (1 - t) * (slopes[left] * width - rise) - t * (slopes[left + 1] * width - rise)
+    return np.asarray(values[left] + t * rise + t * (1 - t) * bend)

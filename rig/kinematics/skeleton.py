@@ -1,0 +1,77 @@
+"""A tree of rigid segments on natural joint axes, and its batched forward kinematics."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .axis import Axis
+from .transforms import Array, mirror_frame
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """One rigid part, in the rest pose."""
+
+    name: str
+    parent: str | None
+    rest: Array
+    """(4, 4), in the skeleton's space: at the joint, Y along the bone, Z the way that it flexes."""
+    length: float
+    axes: tuple[Axis, ...] = ()
+    """The joint to the parent, proximal axis first."""
+
+    @property
+    def head(self) -> Array:
+        """The proximal end."""
+        return self.rest[:3, 3]
+
+    @property
+    def tail(self) -> Array:
+        """The distal end."""
+        return self.rest[:3, 3] + self.rest[:3, 1] * self.length
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Segments, each after its parent."""
+
+    segments: tuple[Segment, ...]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """The place of each segment, by name."""
+        return {segment.name: place for place, segment in enumerate(self.segments)}
+
+    @cached_property
+    def axes(self) -> dict[str, Axis]:
+        """Every axis by name, in the order of the columns of an array of angles."""
+        return {axis.name: axis for segment in self.segments for axis in segment.axes}
+
+    def __getitem__(self, name: str) -> Segment:
+        return self.segments[self.index[name]]
+
+    def motions(self, angles: Array) -> Array:
+        """Return (..., segments, 4, 4) transforms from rest to the pose of (..., axes) angles."""
+        batch = angles.shape[:-1]
+        result = np.empty((len(self.segments), *batch, 4, 4))
+        columns = iter(np.moveaxis(angles, -1, 0))
+        for place, segment in enumerate(self.segments):
+            motion = np.eye(4) if segment.parent is None else result[self.index[segment.parent]]
+            for axis in segment.axes:
+                motion = motion @ axis.motion(next(columns))
+            result[place] = motion
+        return np.moveaxis(result, 0, -3)
+
+    def mirrored(self) -> "Skeleton":
+        """Return the skeleton of the other side."""
+        return Skeleton(
+            tuple(
+                replace(
+                    segment,
+                    rest=mirror_frame(segment.rest),
+                    axes=tuple(axis.mirrored() for axis in segment.axes),
+                )
+                for segment in self.segments
+            )
+        )

@@ -1,0 +1,66 @@
+"""Rotations and rigid transforms. Column vectors, as in Blender; leading axes are a batch."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Vector: TypeAlias = tuple[float, float, float]
+
+MIRROR = np.array([-1.0, 1.0, 1.0])
+"""Multiplies a point into its mirror image. A rotation axis takes ``-MIRROR``."""
+
+
+def unit(vectors: ArrayLike) -> Array:
+    """Return (..., 3) vectors at length one."""
+    array = np.asarray(vectors, dtype=float)
+    return np.asarray(array / np.sqrt((array * array).sum(axis=-1, keepdims=True)))
+
+
+def cross_matrix(vector: ArrayLike) -> Array:
+    """Return the matrix that crosses one vector with others. For a few, it beats ``np.cross``."""
+    x, y, z = np.asarray(vector, dtype=float).tolist()
+    return np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
+
+
+def rotation(axis: ArrayLike, angles: ArrayLike) -> Array:
+    """Return (..., 3, 3) rotations about one unit axis, by Rodrigues' formula."""
+    cross = cross_matrix(axis)
+    turn = np.asarray(angles, dtype=float)[..., None, None]
+    return np.asarray(np.eye(3) + np.sin(turn) * cross + (1 - np.cos(turn)) * (cross @ cross))
+
+
+def turn_about(pivots: ArrayLike, axis: ArrayLike, angles: ArrayLike) -> Array:
+    """Return (..., 4, 4) transforms that turn about an axis through (..., 3) pivots."""
+    turns = rotation(axis, angles)
+    points = np.asarray(pivots, dtype=float)
+    matrices = np.zeros((*turns.shape[:-2], 4, 4))
+    matrices[..., :3, :3] = turns
+    matrices[..., :3, 3] = points - (turns @ points[..., None])[..., 0]
+    matrices[..., 3, 3] = 1.0
+    return matrices
+
+
+def frame(origin: ArrayLike, *, x: ArrayLike, y: ArrayLike) -> Array:
+    """Return the (4, 4) frame whose X is ``x`` exactly and whose Y is nearest to ``y``."""
+    matrix = np.eye(4)
+    matrix[:3, 0] = x_axis = unit(x)
+    cross = cross_matrix(x_axis)
+    matrix[:3, 2] = z_axis = unit(cross @ np.asarray(y, dtype=float))
+    matrix[:3, 1] = -cross @ z_axis
+    matrix[:3, 3] = origin
+    return matrix
+
+
+def mirror_frame(matrix: Array) -> Array:
+    """Return a frame's mirror image as Blender makes it: turns about X keep their sign."""
+    signs = np.append(MIRROR, 1.0)
+    return np.asarray(signs[:, None] * matrix * signs)
+
+
+def transform_points(matrices: Array, points: ArrayLike) -> Array:
+    """Apply (..., 4, 4) transforms to (..., 3) points."""
+    columns = np.asarray(points, dtype=float)[..., None]
+    return np.asarray((matrices[..., :3, :3] @ columns)[..., 0] + matrices[..., :3, 3])
