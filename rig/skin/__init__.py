@@ -1,0 +1,1 @@
+"""The generated skin: cage, weights, UVs and texture, in numpy alone."""

@@ -1,0 +1,70 @@
+"""Geometry of a skinned quad mesh: where subdivision takes it, and where its bones take it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..kinematics.transforms import Array, Indices, unit
+
+
+def limit_positions(points: Array, quads: Indices) -> Array:
+    """Return where each vertex of a closed quad mesh lies on its Catmull-Clark surface."""
+    valence = np.bincount(quads.ravel(), minlength=len(points))[:, None]
+    around = np.zeros_like(points)
+    np.add.at(
+        around, quads, 4 * points[np.roll(quads, 1, axis=1)] + points[np.roll(quads, 2, axis=1)]
+    )
+    return np.asarray((valence**2 * points + around) / (valence * (valence + 5)))
+
+
+def vertex_normals(points: Array, quads: Indices) -> Array:
+    """Return the unit normal at each vertex, with larger quads counting for more."""
+    corners = points[quads]
+    areas = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+    normals = np.zeros_like(points)
+    np.add.at(normals, quads, areas[:, None])
+    return unit(normals)
+
+
+def cage_for(surface: Array, quads: Indices) -> Array:
+    """Return a cage whose subdivided surface comes near the given points.
+
+    Subdivision shrinks a surface, and this gives the girth back. An exact fit, or one that also
+    slid vertices sideways, would make the cage ripple wherever its loops are unevenly spaced.
+    """
+    normals = vertex_normals(surface, quads)
+    loss = ((surface - limit_positions(surface, quads)) * normals).sum(axis=1, keepdims=True)
+    return np.asarray(surface + normals * loss)
+
+
+def faired(points: Array, quads: Indices, free: Sequence[int]) -> Array:
+    """Return the points with the ``free`` ones moved onto the least bent surface that fits."""
+    laplacian = np.zeros((len(points), len(points)))
+    laplacian[quads, np.roll(quads, 1, axis=1)] = 1.0
+    laplacian /= laplacian.sum(axis=1, keepdims=True)
+    laplacian -= np.eye(len(points))
+    laplacian = laplacian[laplacian[:, free].any(axis=1)]
+    result = points.copy()
+    result[free] -= np.linalg.lstsq(laplacian[:, free], laplacian @ points, rcond=None)[0]
+    return result
+
+
+def deform(points: Array, weights: Array, motions: Array) -> Array:
+    """Skin (n, 3) points with (n, segments) weights and (segments, 4, 4) motions.
+
+    It blends dual quaternions, as Blender's Preserve Volume does. No motion may be a half turn.
+    """
+    turns, moves = motions[:, :3, :3], motions[:, :3, 3]
+    w = np.sqrt(1 + np.trace(turns, axis1=1, axis2=2))[:, None] / 2
+    skew = turns - turns.transpose(0, 2, 1)
+    v = skew[:, (2, 0, 1), (1, 2, 0)] / (4 * w)
+    dual_w, dual_v = (
+        -(moves * v).sum(axis=1, keepdims=True) / 2,
+        (w * moves + np.cross(moves, v)) / 2,
+    )
+
+    blend = weights @ np.hstack([w, v, dual_w, dual_v])
+    blend /= np.linalg.norm(blend[:, :4], axis=1, keepdims=True)
+    w, v, dual_w, dual_v = np.split(blend, [1, 4, 5], axis=1)
+    turned = points + 2 * np.cross(v, np.cross(v, points) + w * points)
+    return np.asarray(turned + 2 * (w * dual_v - dual_w * v + np.cross(v, dual_v)))
