@@ -1,0 +1,21 @@
+"""The scripting interface of Natural Hand. docs/scripting.md describes it.
+
+What this package lists in ``__all__`` keeps working in later releases. Everything else is internal.
+"""
+
+from ..rig.anatomy.pose import Pose
+from ..rig.errors import NaturalHandError
+from .hand import Hand
+from .library import motion_pose, posture_pose, postures
+from .scene import add_hand, find_hands
+
+__all__ = [
+    "Hand",
+    "NaturalHandError",
+    "Pose",
+    "add_hand",
+    "find_hands",
+    "motion_pose",
+    "posture_pose",
+    "postures",
+]

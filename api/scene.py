@@ -1,0 +1,93 @@
+"""Adding hands to the scene, and finding those that are there."""
+
+from functools import lru_cache
+
+import bpy
+
+from ..rig.anatomy.default_hand import BREADTH, LENGTH, default_table
+from ..rig.anatomy.model import SIDES, HandModel, Side
+from ..rig.blender.hand_rig import build_hand_rig
+from ..rig.blender.record import read_record, recorded_sides
+from ..rig.blender.scene import all_or_nothing, armature_of, link, units_per_metre
+from ..rig.blender.skin_object import add_skin
+from ..rig.errors import BadValueError, brief, positive, unknown
+from .hand import Hand
+
+_BREADTH_SHARES = (0.3, 0.7)
+"""The breadths, as shares of the length, at which the skin keeps its form."""
+_LENGTHS = (1e-3, 1e6)
+"""In Blender units. Blender deletes the bones of a smaller hand."""
+
+
+def add_hand(
+    *,
+    side: str = "R",
+    length: float = LENGTH,
+    skin: bool = True,
+    breadth: float | None = None,
+    hinges: bool = False,
+) -> Hand:
+    """Add a relaxed hand with its wrist at the origin, fingers along +Y and palm down.
+
+    ``length`` runs from the wrist crease to the middle fingertip, and ``breadth`` across the
+    knuckles, both in metres; the breadth is in proportion unless given. ``hinges`` builds plain
+    single-axis joints, for comparison. The selection and the mode stay as they are.
+    """
+    if not isinstance(side, str) or side not in SIDES:
+        raise unknown("side", side, SIDES)
+    model = _model(
+        *_size_in_units(length, breadth), "L" if side == "L" else "R", bool(skin), bool(hinges)
+    )
+    with all_or_nothing():
+        rig = bpy.data.objects.new(f"Hand.{side}", bpy.data.armatures.new(f"Hand.{side}"))
+        link(rig)
+        build_hand_rig(rig, model)
+        armature_of(rig).display_type = "STICK"
+        if skin:
+            add_skin(rig, model)
+    return Hand(rig, model.side)
+
+
+def find_hands(obj: bpy.types.Object) -> dict[str, Hand]:
+    """Return the hands of a rig, or of the rig that deforms a mesh, by side. There may be none."""
+    if not isinstance(obj, bpy.types.Object):
+        raise BadValueError(f"obj must be a Blender object, not {brief(obj)}")
+    rig = rig_of(obj)
+    if rig is None:
+        return {}
+    return {side: Hand(rig, read_record(rig, side).side) for side in recorded_sides(rig)}
+
+
+def rig_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    """Return the armature with hands that an object is, or is deformed by."""
+    try:
+        deformers = [
+            each.object for each in obj.modifiers if isinstance(each, bpy.types.ArmatureModifier)
+        ]
+    except ReferenceError:
+        raise BadValueError("obj has been deleted") from None
+    return next((rig for rig in (obj, *deformers) if rig and recorded_sides(rig)), None)
+
+
+@lru_cache(maxsize=8)
+def _model(length: float, breadth: float, side: Side, skin: bool, hinges: bool) -> HandModel:
+    table = default_table().resized(length, breadth)
+    table = table.with_hinges() if hinges else table
+    return HandModel(table if skin else table.without_motors(), side)
+
+
+def _size_in_units(length: float, breadth: float | None) -> tuple[float, float]:
+    length, scale = positive("length", length), units_per_metre()
+    breadth = length * BREADTH / LENGTH if breadth is None else positive("breadth", breadth)
+    shortest, longest = (limit / scale for limit in _LENGTHS)
+    if not shortest * 0.999 <= length <= longest:
+        raise BadValueError(
+            f"length must be from {shortest:g} to {longest:g} m at this unit scale, not {length:g}"
+        )
+    narrowest, widest = (length * share for share in _BREADTH_SHARES)
+    if not narrowest * 0.999 <= breadth <= widest * 1.001:
+        raise BadValueError(
+            f"breadth must be from {narrowest:.3g} to {widest:.3g} m for a length of {length:g} m, "
+            f"not {breadth:g}"
+        )
+    return length * scale, breadth * scale

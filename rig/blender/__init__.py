@@ -1,0 +1,1 @@
+"""The only part of ``rig`` that imports bpy."""

@@ -1,0 +1,144 @@
+"""The armature builder: any mechanism as bones and drivers.
+
+An axis with an ovoid shift is two bones, whose local X is the axis. The first sits at the
+extension pivot and takes the negative angles; its child sits at the flexion pivot and takes the
+positive ones. The segment's deform bone follows them. All geometry is thus in the rest pose, where
+Clear Pose cannot lose it and Apply Scale scales it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from typing import Literal
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..kinematics.axis import Axis
+from ..kinematics.mechanism import Mechanism
+from ..kinematics.skeleton import Segment
+from ..kinematics.transforms import Array, frame
+from .drivers import add_driver
+from .formulas import Channel, Formula, Formulas
+from .names import ROLE, control_bone, deform_bone, mechanism_bone, table_property
+from .scene import armature_of, editing
+
+_AXIS_BONE_SHARE = 0.4
+"""The length of an axis's bone, against its segment's."""
+
+
+@dataclass(frozen=True, eq=False)
+class BonePlan:
+    """A bone before it is built."""
+
+    name: str
+    parent: str | None
+    rest: Array
+    length: float
+    collection: Literal["Controls", "Offsets", "Deform", "Mechanism"]
+
+
+@dataclass(frozen=True, eq=False)
+class MechanismPlan:
+    """The bones and drivers of a mechanism, before they are built."""
+
+    bones: tuple[BonePlan, ...]
+    drivers: tuple[tuple[Channel, Formula], ...]
+
+
+@lru_cache(maxsize=32)
+def plan_mechanism(mechanism: Mechanism, side: str, root: str) -> MechanismPlan:
+    """Plan a mechanism that hangs from the bone ``root``, and reads one bone for each control."""
+    bones: list[BonePlan] = []
+    for segment in mechanism.skeleton.segments:
+        parent = deform_bone(segment.parent, side) if segment.parent else root
+        bones += _segment_bones(segment, parent, side)
+    return MechanismPlan(tuple(bones), tuple(_drivers(mechanism, side)))
+
+
+def build_mechanism(
+    rig: bpy.types.Object, plan: MechanismPlan, controls: Sequence[BonePlan]
+) -> None:
+    """Add a mechanism and its controls to an armature, with every channel locked."""
+    _add_bones(rig, [*controls, *plan.bones])
+    for channel, formula in plan.drivers:
+        add_driver(rig, channel, formula)
+
+
+def _turns_itself(segment: Segment) -> bool:
+    """Whether the joint is one plain hinge about the segment's own X, which needs no other bone."""
+    if len(segment.axes) != 1:
+        return False
+    axis = segment.axes[0]
+    square = float(axis.direction @ segment.rest[:3, 0]) > 1 - 1e-14
+    return square and not axis.shift and np.array_equal(axis.centre, segment.head)
+
+
+def _axis_bones(segment: Segment, axis: Axis, side: str) -> dict[str, Array]:
+    """Return the bones that carry an axis, parent first, with the pivot of each."""
+    if _turns_itself(segment):
+        return {deform_bone(segment.name, side): axis.centre}
+    if not axis.shift:
+        return {mechanism_bone(axis.name, side): axis.centre}
+    return {
+        mechanism_bone(f"{axis.name}_extend", side): axis.extension_pivot,
+        mechanism_bone(f"{axis.name}_flex", side): axis.flexion_pivot,
+    }
+
+
+def _segment_bones(segment: Segment, parent: str, side: str) -> Iterator[BonePlan]:
+    for axis in () if _turns_itself(segment) else segment.axes:
+        for name, pivot in _axis_bones(segment, axis, side).items():
+            rest = frame(pivot, x=axis.direction, y=axis.along)
+            yield BonePlan(name, parent, rest, segment.length * _AXIS_BONE_SHARE, "Mechanism")
+            parent = name
+    yield BonePlan(deform_bone(segment.name, side), parent, segment.rest, segment.length, "Deform")
+
+
+def _drivers(mechanism: Mechanism, side: str) -> list[tuple[Channel, Formula]]:
+    drivers: list[tuple[Channel, Formula]] = []
+    numbers = count(1)
+
+    def store(formula: Formula) -> Channel:
+        # A property of the object plays a tenth faster than a channel of a spare bone.
+        channel = Channel(table_property(next(numbers), side), is_bone=False)
+        drivers.append((channel, formula))
+        return channel
+
+    algebra = Formulas(store)
+    values = {name: algebra.read(Channel(control_bone(name, side))) for name in mechanism.controls}
+    angles = mechanism.constrain(values, algebra)
+    for segment in mechanism.skeleton.segments:
+        for axis in segment.axes:
+            angle, bones = angles[axis.name], _axis_bones(segment, axis, side)
+            parts = (
+                [angle.wrapped("min(%s,0)"), angle.wrapped("max(%s,0)")] if axis.shift else [angle]
+            )
+            drivers += zip(map(Channel, bones), parts, strict=True)
+    return drivers
+
+
+def _add_bones(rig: bpy.types.Object, plans: Sequence[BonePlan]) -> None:
+    armature = armature_of(rig)
+    for name in dict.fromkeys(plan.collection for plan in plans):
+        if name not in armature.collections_all:
+            armature.collections.new(name).is_visible = name == "Controls"
+
+    with editing(rig) as edit_bones:
+        for plan in plans:
+            bone = edit_bones.new(plan.name)
+            bone.tail = (0, plan.length, 0)
+            bone.matrix = Matrix(plan.rest.tolist())
+            bone.parent = edit_bones[plan.parent] if plan.parent else None
+            bone.use_deform = plan.collection == "Deform"
+            bone.bbone_x = bone.bbone_z = bone.head_radius = bone.tail_radius = plan.length / 10
+            bone.envelope_distance = plan.length / 4
+            bone[ROLE] = plan.name
+            armature.collections_all[plan.collection].assign(bone)
+
+    for plan in plans:
+        posed = rig.pose.bones[plan.name]
+        posed.rotation_mode = "XYZ"
+        posed.lock_location = posed.lock_rotation = posed.lock_scale = (True, True, True)

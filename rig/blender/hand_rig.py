@@ -1,0 +1,83 @@
+"""The hand's armature: its mechanism, and the controls that an animator sees."""
+
+import bpy
+import numpy as np
+
+from ..anatomy.controls import OFFSETS
+from ..anatomy.model import HandModel
+from ..kinematics.mechanism import Control
+from ..kinematics.skeleton import Segment
+from ..kinematics.transforms import frame
+from .armature import BonePlan, MechanismPlan, build_mechanism, plan_mechanism
+from .names import WRIST, control_bone, deform_bone
+from .record import write_record
+from .scene import armature_of
+from .shapes import shape_object
+
+WRIST_SHARE = 0.22
+"""The length of the wrist's bone, against the hand's. It tells the size after Apply Scale."""
+
+_COLOURS = {"L": (0.1, 0.42, 1.0), "R": (0.95, 0.14, 0.12)}
+_SPREAD_COLOURS = {"L": (0.1, 0.85, 0.9), "R": (1.0, 0.6, 0.08)}
+
+
+def hand_plan(model: HandModel) -> MechanismPlan:
+    """Return the bones and drivers of a hand, without its controls."""
+    return plan_mechanism(model.mechanism, model.side, control_bone(WRIST, model.side))
+
+
+def build_hand_rig(rig: bpy.types.Object, model: HandModel) -> None:
+    """Add one hand, whose tables are in the armature's units, to an armature."""
+    skeleton, side = model.mechanism.skeleton, model.side
+    carried = {axis.name: segment for segment in skeleton.segments for axis in segment.axes}
+    wrist = BonePlan(
+        control_bone(WRIST, side), None, np.eye(4), model.table.length * WRIST_SHARE, "Controls"
+    )
+    plans = [wrist]
+    for control in model.mechanism.controls.values():
+        # Controls hang from the wrist: on a bone that they drive, they would make a cycle.
+        axis, segment = skeleton.axes[control.axis], carried[control.axis]
+        direction = axis.direction * control.sign
+        rest = frame(axis.centre, x=direction, y=axis.along)
+        collection = "Offsets" if control.name in OFFSETS else "Controls"
+        plans.append(
+            BonePlan(control_bone(control.name, side), wrist.name, rest, segment.length, collection)
+        )
+    build_mechanism(rig, hand_plan(model), plans)
+
+    bone = rig.pose.bones[wrist.name]
+    bone.rotation_mode = "QUATERNION"
+    bone.lock_location = bone.lock_rotation = bone.lock_scale = (False, False, False)
+    _dress(bone, "wrist", _COLOURS[side])
+    bone.custom_shape_scale_xyz = (girth := model.table.breadth / wrist.length * 0.5, 1, girth)
+    for control in model.mechanism.controls.values():
+        _set_up_control(rig, model, control, carried[control.axis])
+    write_record(armature_of(rig), model)
+
+
+def _set_up_control(
+    rig: bpy.types.Object, model: HandModel, control: Control, segment: Segment
+) -> None:
+    bone = rig.pose.bones[control_bone(control.name, model.side)]
+    bone.lock_rotation = (False, True, True)
+    action = control.name.partition("_")[2]
+    shape = {"oppose": "swing", "flex": "lever", "spread": "arrows"}.get(action, "band")
+    _dress(
+        bone, shape, (_SPREAD_COLOURS if action in ("spread", "oppose") else _COLOURS)[model.side]
+    )
+    # The shape rides on the segment that it moves, and is sized by the digit's girth.
+    bone.custom_shape_transform = rig.pose.bones[deform_bone(segment.name, model.side)]
+    width = next(digit.width for digit in model.table.digits if segment.name in digit.segments)
+    size = width * (1.45 if shape == "band" else 2.15) / segment.length
+    bone.custom_shape_scale_xyz = (size, size, size)
+
+
+def _dress(bone: bpy.types.PoseBone, shape: str, colour: tuple[float, float, float]) -> None:
+    bone.custom_shape = shape_object(shape)
+    bone.custom_shape_wire_width = 2.0
+    bone.bone.show_wire = True
+    colours = bone.bone.color
+    colours.palette = "CUSTOM"
+    colours.custom.normal = colour
+    colours.custom.select = tuple(0.55 + 0.45 * part for part in colour)
+    colours.custom.active = (1.0, 1.0, 1.0)

@@ -1,0 +1,47 @@
+"""The names of bones, and finding a bone again after the user has renamed it."""
+
+import bpy
+
+from ..errors import RigError
+
+ROLE = "natural_hand"
+"""The custom property in which each of our bones keeps the name that we gave it."""
+WRIST = "wrist"
+
+
+def control_bone(control: str, side: str) -> str:
+    """The bone that an animator turns. These names are public."""
+    return f"{control}.{side}"
+
+
+def deform_bone(segment: str, side: str) -> str:
+    """The bone that moves a segment's skin."""
+    return f"DEF-{segment}.{side}"
+
+
+def mechanism_bone(part: str, side: str) -> str:
+    """A bone that only drivers touch."""
+    return f"MCH-{part}.{side}"
+
+
+def table_property(number: int, side: str) -> str:
+    """A custom property of the rig that holds a value read off a constraint's curve."""
+    return f"nh_table_{number:02}.{side}"
+
+
+def bones_by_role(rig: bpy.types.Object, roles: list[str]) -> list[bpy.types.PoseBone]:
+    """Return the bones that were built under these names, or say which are gone."""
+    bones = rig.pose.bones
+    found = {
+        role: bone for role in roles if (bone := bones.get(role)) and bone.bone.get(ROLE) == role
+    }
+    if len(found) < len(roles):
+        found = {bone.bone.get(ROLE): bone for bone in reversed(bones)} | found
+    missing = [role for role in roles if role not in found]
+    if missing:
+        more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
+        raise RigError(
+            f"'{rig.name}' has lost its bone {', '.join(missing[:3])}{more}. "
+            "Undo the deletion, or add a new hand."
+        )
+    return [found[role] for role in roles]

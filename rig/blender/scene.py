@@ -1,0 +1,72 @@
+"""Working in the user's scene without disturbing it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import bpy
+
+_DATA_THAT_WE_MAKE = ("objects", "armatures", "meshes", "materials", "images")
+
+
+def units_per_metre() -> float:
+    """Return how many Blender units make a metre in the current scene."""
+    units = bpy.context.scene.unit_settings
+    return 1.0 if units.system == "NONE" else 1 / units.scale_length
+
+
+def armature_of(rig: bpy.types.Object) -> bpy.types.Armature:
+    """Return the data of an armature object."""
+    data = rig.data
+    assert isinstance(data, bpy.types.Armature)
+    return data
+
+
+@contextmanager
+def editing(rig: bpy.types.Object) -> Iterator[bpy.types.ArmatureEditBones]:
+    """Give the edit bones of a rig, then put back the user's mode, selection and active object."""
+    objects = bpy.context.view_layer.objects
+    active, selected = objects.active, list(objects.selected)
+    mode = active.mode if active else "OBJECT"
+    if mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for each in selected:  # Any selected armature would enter Edit Mode with ours.
+        each.select_set(False)
+    objects.active = rig
+    try:
+        bpy.ops.object.mode_set(mode="EDIT")
+        yield armature_of(rig).edit_bones
+    finally:
+        if rig.mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
+        rig.select_set(False)
+        for each in selected:
+            each.select_set(True)
+        objects.active = active
+        if mode != "OBJECT":
+            bpy.ops.object.mode_set(mode=mode)
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[None]:
+    """Remove the data that the block made, if it fails."""
+    before = {kind: set(getattr(bpy.data, kind)) for kind in _DATA_THAT_WE_MAKE}
+    try:
+        yield
+    except BaseException:
+        bpy.data.batch_remove(
+            [
+                block
+                for kind, old in before.items()
+                for block in getattr(bpy.data, kind)
+                if block not in old
+            ]
+        )
+        raise
+
+
+def link(new: bpy.types.Object) -> None:
+    """Put an object in the active collection, or in the scene's if that one is read-only."""
+    collection = bpy.context.collection
+    if collection is None or collection.library or collection.override_library:
+        collection = bpy.context.scene.collection
+    collection.objects.link(new)
