@@ -1,0 +1,28 @@
+"""Natural Hand: an anatomical hand for Blender. Scripts use ``natural_hand.api``.
+
+Imports wait for ``register``, so that the parts written in numpy load without Blender.
+"""
+
+_commands: list[object] = []
+
+
+def register() -> None:
+    """Add the operators, the panels and the ``--command`` to Blender."""
+    import bpy
+
+    from . import cli, operators, panels
+
+    operators.register()
+    panels.register()
+    _commands.append(bpy.utils.register_cli_command("natural_hand", cli.run_in_blender))
+
+
+def unregister() -> None:
+    """Remove all that ``register`` added."""
+    import bpy
+
+    from . import operators, panels
+
+    bpy.utils.unregister_cli_command(_commands.pop())
+    panels.unregister()
+    operators.unregister()

@@ -1,0 +1,124 @@
+"""Postures, keys and controls of the active hand."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import EnumProperty, FloatProperty, StringProperty
+
+from .. import api
+from ..api.hand import model_of
+from ..presets import library
+from ..rig.anatomy.controls import CONTROLS, OFFSETS, WORDS
+from ..rig.blender.hand_state import control_bones
+from ..rig.blender.scene import armature_of
+from ..rig.blender.versions import select_bone
+from ..rig.errors import RigError
+from .base import HandOperator, posable_hand, pose_and_key
+
+
+class NATURAL_HAND_OT_apply_posture(HandOperator):
+    """Put the hand into a posture"""
+
+    bl_idname = "natural_hand.apply_posture"
+    bl_label = "Apply Posture"
+
+    if TYPE_CHECKING:
+        posture: str
+    else:
+        posture: StringProperty(
+            name="Posture",
+            description="The name of the posture",
+            default="INACTIVE",
+            search=lambda self, context, text: api.postures(),
+        )
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        posture = library.postures().get(properties.posture)
+        return posture.description if posture else ""
+
+    def run(self, context: bpy.types.Context) -> None:
+        pose_and_key(posable_hand(context), api.posture_pose(self.posture).values)
+
+
+class NATURAL_HAND_OT_reset(HandOperator):
+    """Relax the hand. The wrist stays where it is"""
+
+    bl_idname = "natural_hand.reset"
+    bl_label = "Reset Hand"
+
+    if TYPE_CHECKING:
+        controls: str
+    else:
+        controls: EnumProperty(
+            name="Controls",
+            description="Which controls to set to zero",
+            items=[
+                ("ALL", "All", "The twelve parameters and the eight offsets"),
+                ("OFFSETS", "Offsets", "Only the offsets, so that the fingers follow their habit"),
+            ],
+            options={"SKIP_SAVE"},
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        names = OFFSETS if self.controls == "OFFSETS" else CONTROLS
+        pose_and_key(posable_hand(context), dict.fromkeys(names, 0.0))
+
+
+class NATURAL_HAND_OT_insert_keys(HandOperator):
+    """Key the twelve parameters and the eight offsets"""
+
+    bl_idname = "natural_hand.insert_keys"
+    bl_label = "Key Hand"
+
+    if TYPE_CHECKING:
+        frame: float
+    else:
+        frame: FloatProperty(
+            name="Frame",
+            description="Where the keys go; the current frame unless given",
+            step=100,
+            options={"SKIP_SAVE"},
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        if not self.properties.is_property_set("frame"):
+            self.frame = context.scene.frame_float
+        posable_hand(context).insert_keys(self.frame)
+
+
+class NATURAL_HAND_OT_select_control(HandOperator):
+    """Select a control's bone in Pose Mode"""
+
+    bl_idname = "natural_hand.select_control"
+    bl_label = "Select Control"
+
+    if TYPE_CHECKING:
+        control: str
+    else:
+        control: EnumProperty(
+            name="Control",
+            description="The parameter or offset whose bone to select",
+            items=[(name, words.title, words.description) for name, words in WORDS.items()],
+        )
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        return f"{WORDS[properties.control].description}.\nClick to select its bone in Pose Mode"
+
+    def run(self, context: bpy.types.Context) -> None:
+        hand = posable_hand(context)
+        if not hand.rig.visible_get():
+            raise RigError(f"'{hand.rig.name}' is hidden. Show it to select its bones.")
+        if hand.rig.mode != "POSE":
+            if context.mode != "OBJECT":
+                bpy.ops.object.mode_set(mode="OBJECT")
+            hand.rig.select_set(True)
+            context.view_layer.objects.active = hand.rig
+            bpy.ops.object.mode_set(mode="POSE")
+        chosen = control_bones(hand.rig, model_of(hand))[self.control]
+        for collection in chosen.bone.collections:
+            collection.is_visible = True
+        for bone in hand.rig.pose.bones:
+            select_bone(bone, bone == chosen)
+        armature_of(hand.rig).bones.active = chosen.bone

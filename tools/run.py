@@ -1,0 +1,156 @@
+"""Set up what a task needs, then run it. Any Python 3.8 or later can start this file.
+
+Each version of Blender gets its own environment under ``.environments``, of about 1 GB.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BLENDERS = {
+    "4.5": ("3.11", "bpy==4.5.18"),
+    "5.2": ("3.13", "bpy==5.2.6"),
+    "4.2": ("3.11", "bpy==4.2.23"),
+    "5.3": ("3.13", "bpy==5.3.1"),
+}
+"""The Python and the wheel of each version. The default is the first whose Python is installed."""
+TESTERS = ("pytest==9.2.0", "hypothesis==6.177.3")
+LINTERS = ("ruff==0.17.8", "mypy==2.5.0", "fake-bpy-module-4.5==20260730", "numpy==2.3.5")
+DEBIAN_LIBRARIES = "libgl1 libsm6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
+SCRIPTS = {
+    "demo": "write the zip, out/demo.blend and out/postures.png",
+    "benchmark": "compare speed with Rigify",
+    "pictures": "render the pictures of the docs, and print their figures",
+}
+
+
+def say(message: str) -> None:
+    """Show progress."""
+    print(f"==> {message}", flush=True)
+
+
+def find_python(version: str) -> str | None:
+    """Return an interpreter of one minor version, from the PATH, pyenv or Windows' launcher."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    commands = [[sys.executable], [f"python{version}"], ["py", f"-{version}"]]
+    commands += [[str(path)] for path in sorted(pyenv.glob(f"versions/{version}.*/bin/python"))]
+    probe = "import sys; print('%d.%d' % sys.version_info[:2]); print(sys.executable)"
+    for command in commands:
+        if shutil.which(command[0]):
+            lines = subprocess.run(
+                [*command, "-c", probe], capture_output=True, text=True
+            ).stdout.splitlines()
+            if lines[:1] == [version]:
+                return lines[1]
+    return None
+
+
+def environment(name: str, python: str, requirements: list[str]) -> Path:
+    """Return the interpreter of an environment, which is made anew if it is absent or stale."""
+    folder = ROOT / ".environments" / name
+    interpreter = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    stamp, wanted = folder / "installed.txt", "\n".join([str(ROOT), *requirements])
+    if interpreter.exists() and stamp.exists() and stamp.read_text(encoding="utf-8") == wanted:
+        return interpreter
+    say(f"Installing {' '.join(requirements)} (once)")
+    if subprocess.run([python, "-m", "venv", "--clear", str(folder)]).returncode:
+        sys.exit(f"{python} cannot make an environment. On Debian or Ubuntu, install python3-venv.")
+    if subprocess.run(
+        [str(interpreter), "-m", "pip", "install", *requirements], cwd=ROOT
+    ).returncode:
+        sys.exit("pip could not install these; its reason is above.")
+    stamp.write_text(wanted, encoding="utf-8")
+    return interpreter
+
+
+def choose_blender(asked: str | None) -> tuple[str, str]:
+    """Return a version of Blender and the Python for it, or say which Python is missing."""
+    versions = [asked] if asked else list(BLENDERS)[:2]
+    for version in versions:
+        python = find_python(BLENDERS[version][0])
+        if python:
+            return version, python
+    needs = " or ".join(f"{BLENDERS[version][0]} (for Blender {version})" for version in versions)
+    sys.exit(
+        f"Python {needs} is missing. Blender's module runs on no other. Install it and try again."
+    )
+
+
+def blender_python(asked: str | None) -> Path:
+    """Return an interpreter that has bpy and this checkout, or say which library is missing."""
+    version, python = choose_blender(asked)
+    interpreter = environment(
+        f"blender-{version}", python, [BLENDERS[version][1], *TESTERS, "-e", "."]
+    )
+    probe = subprocess.run([str(interpreter), "-c", "import bpy"], capture_output=True, text=True)
+    if probe.returncode:
+        sys.exit(explain_import_failure(probe.stderr))
+    say(f"Blender {version}")
+    return interpreter
+
+
+def explain_import_failure(errors: str) -> str:
+    """Turn the traceback of ``import bpy`` into advice."""
+    missing = re.search(r"(\S+\.so[.\d]*): cannot open shared object", errors)
+    if not missing:
+        return f"Blender's module does not load:\n{errors}"
+    return (
+        f"Blender needs the system library {missing[1]}, which is missing. On Debian or Ubuntu:\n"
+        f"  sudo apt-get install {DEBIAN_LIBRARIES}"
+    )
+
+
+def lint() -> int:
+    """Run ruff on everything, strict mypy on the source, and the check of the import layers."""
+    python = str(environment("lint", choose_blender(None)[1], list(LINTERS)))
+    statuses = [
+        subprocess.run([python, *arguments], cwd=ROOT).returncode
+        for arguments in (
+            ["-m", "ruff", "check"],
+            ["-m", "ruff", "format", "--check"],
+            ["tools/layers.py"],
+        )
+    ]
+    with (
+        tempfile.TemporaryDirectory() as folder
+    ):  # mypy wants the package's folder to bear its name.
+        others = shutil.ignore_patterns(
+            ".*", "*.egg-info", "build", "dist", "docs", "out", "tests", "tools"
+        )
+        shutil.copytree(ROOT, Path(folder) / "natural_hand", ignore=others)
+        mypy = [python, "-m", "mypy", "--config-file", str(ROOT / "pyproject.toml"), "natural_hand"]
+        statuses.append(subprocess.run(mypy, cwd=folder).returncode)
+    return int(any(statuses))
+
+
+def main() -> int:
+    """Run the task that the command line names."""
+    tasks = {
+        "test": "run the tests; other arguments go to pytest",
+        "lint": "check style, types and layers",
+    }
+    tasks.update(SCRIPTS)
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument(
+        "task", choices=tasks, help="; ".join(f"{k}: {v}" for k, v in tasks.items())
+    )
+    parser.add_argument("--blender", choices=sorted(BLENDERS), help="default: 4.5, or else 5.2")
+    options, rest = parser.parse_known_args()
+    if options.task == "lint":
+        return lint()
+    command = ["-m", "pytest"] if options.task == "test" else [f"tools/{options.task}.py"]
+    return subprocess.run(
+        [str(blender_python(options.blender)), *command, *rest], cwd=ROOT
+    ).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,123 @@
+"""Rendering hands: a lit stage, and sheets of poses from several sides. Cycles, so no GPU is needed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import radians
+from pathlib import Path
+
+import bpy
+from mathutils import Euler, Matrix, Vector
+
+from natural_hand import api
+from natural_hand.rig.blender.versions import node_tree_of
+
+VIEWS = {
+    "back": (0, 0),
+    "back quarter": (20, 45),
+    "thumb side": (0, 90),
+    "palm quarter": (10, 135),
+    "palm": (0, 180),
+    "little quarter": (10, 215),
+    "little side": (0, 270),
+    "tips": (75, 180),
+}
+"""Degrees of tilt and of turn that show a right hand to a camera that looks down Z."""
+
+_CENTRE = Vector((-0.006, 0.075, -0.025))
+_CELL = (0.185, 0.275)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One picture of a sheet."""
+
+    mesh: bpy.types.Mesh
+    view: str
+    label: str = ""
+
+
+def view_matrix(view: str) -> Matrix:
+    """Return the turn that shows one side of a hand."""
+    tilt, turn = map(radians, VIEWS[view])
+    return Matrix.Rotation(tilt, 4, "X") @ Matrix.Rotation(turn, 4, "Y")
+
+
+def frozen(hand: api.Hand) -> bpy.types.Mesh:
+    """Return a copy of a hand's skin as it stands."""
+    return bpy.data.meshes.new_from_object(
+        hand.skin.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    )
+
+
+def add_object(scene: bpy.types.Scene, name: str, data: bpy.types.ID) -> bpy.types.Object:
+    """Put new data in a scene."""
+    added = bpy.data.objects.new(name, data)
+    scene.collection.objects.link(added)
+    return added
+
+
+def light_stage(scene: bpy.types.Scene, facing: Matrix) -> None:
+    """Give a scene a backdrop colour and three lights, for a camera that is turned by ``facing``."""
+    scene.render.engine = "CYCLES"
+    scene.cycles.samples, scene.cycles.max_bounces = 12, 3
+    scene.cycles.denoising_prefilter = "FAST"
+    scene.view_settings.view_transform = "Standard"
+    scene.render.dither_intensity = 0
+    scene.world = bpy.data.worlds.new("Studio")
+    node_tree_of(scene.world).nodes["Background"].inputs["Color"].default_value = (
+        0.075,
+        0.085,
+        0.105,
+        1,
+    )
+    lights = {"Key": (2.7, (-38, -30, 0)), "Fill": (0.85, (18, 42, 0)), "Rim": (1.4, (-55, 125, 0))}
+    for name, (strength, angles) in lights.items():
+        light = bpy.data.lights.new(name, "SUN")
+        light.energy, light.angle = strength, radians(25)
+        turn = Euler([radians(angle) for angle in angles]).to_matrix().to_4x4()
+        add_object(scene, name, light).matrix_world = facing @ turn @ Matrix.Translation((0, 0, 1))
+
+
+def render_sheet(rows: Sequence[Sequence[Cell]], path: Path, *, cell_pixels: int = 240) -> None:
+    """Render a grid of default-sized right hands in one picture."""
+    scene = bpy.data.scenes.new("Sheet")
+    light_stage(scene, Matrix())
+    across, down = max(map(len, rows)), len(rows)
+    ink = _ink()
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            # Each hand stands at its own depth, so that it casts no shadow on the next.
+            place = Vector((column * _CELL[0], -row * _CELL[1], -0.7 * (row * across + column)))
+            shown = add_object(scene, "Hand", cell.mesh)
+            shown.matrix_world = (
+                Matrix.Translation(place) @ view_matrix(cell.view) @ Matrix.Translation(-_CENTRE)
+            )
+            if cell.label:
+                _add_label(scene, cell.label, place + Vector((0, -0.149, 0.1)), ink)
+
+    scene.camera = add_object(scene, "Camera", bpy.data.cameras.new("Camera"))
+    width, height = across * _CELL[0], down * _CELL[1]
+    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", max(width, height)
+    scene.camera.location = ((width - _CELL[0]) / 2, (_CELL[1] - height) / 2 - 0.019, 1)
+    scene.render.resolution_x = across * cell_pixels
+    scene.render.resolution_y = round(across * cell_pixels * height / width)
+    settings = scene.render.image_settings
+    settings.file_format = "JPEG" if path.suffix == ".jpg" else "PNG"
+    settings.color_mode, settings.quality = "RGB", 85
+    scene.render.filepath = str(path.absolute())
+    bpy.ops.render.render(write_still=True, scene=scene.name)
+    bpy.data.batch_remove([*scene.objects, scene])
+
+
+def _ink() -> bpy.types.Material:
+    material = bpy.data.materials.new("Ink")
+    shader = node_tree_of(material).nodes["Principled BSDF"]
+    shader.inputs["Base Color"].default_value = (0.85, 0.85, 0.85, 1)
+    return material
+
+
+def _add_label(scene: bpy.types.Scene, text: str, place: Vector, ink: bpy.types.Material) -> None:
+    curve = bpy.data.curves.new("Label", "FONT")
+    curve.body, curve.size, curve.align_x = text, 0.016, "CENTER"
+    curve.materials.append(ink)
+    add_object(scene, "Label", curve).location = place
