@@ -3,6 +3,8 @@
 Imports wait for ``register``, so that the parts written in numpy load without Blender.
 """
 
+from typing import Any
+
 _commands: list[object] = []
 
 
@@ -12,9 +14,11 @@ def register() -> None:
 
     from . import cli, operators, panels
 
-    operators.register()
+    for each in (*operators.CLASSES, *panels.CLASSES):
+        bpy.utils.register_class(each)
     panels.register()
-    _commands.append(bpy.utils.register_cli_command("natural_hand", cli.run_in_blender))
+    add_command: Any = bpy.utils.register_cli_command
+    _commands.append(add_command("natural_hand", cli.run_in_blender))
 
 
 def unregister() -> None:
@@ -25,4 +29,5 @@ def unregister() -> None:
 
     bpy.utils.unregister_cli_command(_commands.pop())
     panels.unregister()
-    operators.unregister()
+    for each in reversed((*operators.CLASSES, *panels.CLASSES)):
+        bpy.utils.unregister_class(each)

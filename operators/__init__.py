@@ -1,6 +1,6 @@
 """The operators. Each reads its properties, calls ``api`` and reports."""
 
-import bpy
+from typing import Any
 
 from .add import NATURAL_HAND_OT_add_hand
 from .pad import NATURAL_HAND_OT_motion_pad
@@ -11,7 +11,7 @@ from .pose import (
     NATURAL_HAND_OT_select_control,
 )
 
-CLASSES = (
+CLASSES: tuple[Any, ...] = (
     NATURAL_HAND_OT_add_hand,
     NATURAL_HAND_OT_apply_posture,
     NATURAL_HAND_OT_insert_keys,
@@ -19,5 +19,3 @@ CLASSES = (
     NATURAL_HAND_OT_reset,
     NATURAL_HAND_OT_select_control,
 )
-
-register, unregister = bpy.utils.register_classes_factory(CLASSES)

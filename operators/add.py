@@ -94,6 +94,11 @@ class NATURAL_HAND_OT_add_hand(ReportingOperator):
             bpy.ops.object.mode_set(mode="OBJECT")
         for selected in context.selected_objects:
             selected.select_set(False)
+        space = context.space_data
+        if isinstance(space, bpy.types.SpaceView3D) and space.local_view:
+            context.view_layer.update()
+            for added in (hand.rig, *hand.rig.children):
+                added.local_view_set(space, True)
         hand.rig.location = context.scene.cursor.location
         hand.rig.select_set(True)
         context.view_layer.objects.active = hand.rig

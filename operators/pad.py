@@ -1,6 +1,7 @@
 """The motion pad: where it lies in the viewport, and dragging on it."""
 
 from dataclasses import dataclass
+from math import degrees, radians
 from typing import TYPE_CHECKING
 
 import bpy
@@ -10,7 +11,7 @@ from .. import api
 from .base import HandOperator, Result, posable_hand, pose_and_key
 
 _REACH, _BORDER, _GAP = 72, 36, 10
-"""In interface pixels: from the centre to a posture, on to the pad's edge, and on to the region's."""
+"""In interface pixels: from the centre to a posture, on to the pad's edge, and round it."""
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,10 @@ class NATURAL_HAND_OT_motion_pad(HandOperator):
 
     def _follow(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
         point = pad_area(context).point(event.mouse_region_x, event.mouse_region_y)
-        self.flexion, self.spread = map(round, point) if event.ctrl else point
+        self.flexion, self.spread = (round(each, 0 if event.ctrl else 2) for each in point)
         posable_hand(context).set_parameters(**self._parameters())
 
     def _parameters(self) -> dict[str, float]:
-        return api.motion_pose(flexion=self.flexion, spread=self.spread).parameters
+        pose = api.motion_pose(flexion=self.flexion, spread=self.spread)
+        # Blender shows these channels to five digits, which is noise to an animator.
+        return {name: radians(round(degrees(value), 1)) for name, value in pose.parameters.items()}

@@ -1,10 +1,12 @@
 """What the add-on draws: the sidebar, the Add menu's entry and the motion pad."""
 
+from typing import Any
+
 import bpy
 
 from . import pad, sidebar
 
-CLASSES = (
+CLASSES: tuple[Any, ...] = (
     sidebar.NATURAL_HAND_PT_hand,
     sidebar.NATURAL_HAND_PT_postures,
     sidebar.NATURAL_HAND_PT_more_postures,
@@ -13,7 +15,6 @@ CLASSES = (
     pad.NATURAL_HAND_GT_pad,
     pad.NATURAL_HAND_GGT_pad,
 )
-_register_classes, _unregister_classes = bpy.utils.register_classes_factory(CLASSES)
 
 
 def _draw_add_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
@@ -21,19 +22,18 @@ def _draw_add_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
 
 
 def register() -> None:
-    """Add the interface to Blender."""
-    show_pad = bpy.props.BoolProperty(
+    """Add all of the interface that is not a class."""
+    bool_property: Any = bpy.props.BoolProperty
+    show_pad = bool_property(
         name="Motion Pad",
         description="Show the pad beside this sidebar. Drag on it to pose the whole hand",
         default=True,
     )
     setattr(bpy.types.WindowManager, sidebar.SHOW_PAD, show_pad)
-    _register_classes()
     bpy.types.VIEW3D_MT_armature_add.append(_draw_add_entry)
 
 
 def unregister() -> None:
-    """Remove the interface."""
+    """Remove what ``register`` added."""
     bpy.types.VIEW3D_MT_armature_add.remove(_draw_add_entry)
-    _unregister_classes()
     delattr(bpy.types.WindowManager, sidebar.SHOW_PAD)

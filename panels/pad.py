@@ -36,7 +36,7 @@ def _fill(outline: Sequence[tuple[float, float]], colour: Colour) -> None:
 def _box(
     x: float, y: float, half_width: float, half_height: float, radius: float, colour: Colour
 ) -> None:
-    """Fill a box with round corners. One that is all corner is a disc."""
+    """Fill a box with round corners."""
     outline = [
         (
             x + across * (half_width - radius) + radius * cos(angle),
@@ -46,6 +46,10 @@ def _box(
         for angle in (tau * (quarter + step / 5) / 4 for step in range(6))
     ]
     _fill(outline, colour)
+
+
+def _disc(x: float, y: float, radius: float, colour: Colour) -> None:
+    _box(x, y, radius, radius, radius, colour)
 
 
 def _text(text: str, x: float, y: float, size: float, colour: Colour) -> None:
@@ -66,7 +70,7 @@ def _draw_space(pad: PadArea) -> None:
         for stop in path.stops:
             if stop.posture:
                 x, y = pad.pixel(stop.flexion, path.spread)
-                _box(x, y, *[2.5 * scale] * 3, _TEXT)
+                _disc(x, y, 2.5 * scale, _TEXT)
                 lift = (-17 if path.spread < 0 else 17) * scale
                 _text(library.postures()[stop.posture].label, x, y + lift, 11 * scale, _TEXT)
     for text, point in (
@@ -92,7 +96,7 @@ class NATURAL_HAND_GT_pad(bpy.types.Gizmo):
         nearest = space.pose(*point).parameters
         miss = max(abs(value - nearest[name]) for name, value in pose.parameters.items())
         alpha = 1.0 if degrees(miss) <= _ON_PAD_DEGREES else 0.35
-        _box(*pad.pixel(*point), *[7 * pad.scale] * 3, (*_HANDLE[:3], alpha))
+        _disc(*pad.pixel(*point), 7 * pad.scale, (*_HANDLE[:3], alpha))
 
     def test_select(self, context: bpy.types.Context, location: Any) -> int:
         return 0 if pad_area(context).holds(*location) else -1
@@ -121,7 +125,7 @@ class NATURAL_HAND_GGT_pad(bpy.types.GizmoGroup):
 
     @classmethod
     def setup_keymap(cls, keyconfig: bpy.types.KeyConfig) -> bpy.types.KeyMap:
-        """Act on the press. The usual keymap of a gizmo waits for a drag, and lets clicks through."""
+        """Act on the press. A gizmo's usual keymap waits for a drag, and lets clicks through."""
         keymap = keyconfig.keymaps.new(cls.bl_label, space_type="VIEW_3D", region_type="WINDOW")
         if not keymap.keymap_items:
             keymap.keymap_items.new("gizmogroup.gizmo_tweak", "LEFTMOUSE", "PRESS", any=True)

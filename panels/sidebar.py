@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
@@ -46,7 +46,7 @@ def _draw_posture(layout: bpy.types.UILayout, name: str) -> None:
 
 
 def _draw_controls(layout: bpy.types.UILayout, hand: api.Hand, names: Collection[str]) -> None:
-    """Draw the bones' own channels, so that they show their keys and take new ones like any other."""
+    """Draw the bones' own channels, which show and take keys like any other."""
     bones = control_bones(hand.rig, model_of(hand))
     for digit in DIGITS:
         own = [name for name in names if name in bones and WORDS[name].digit == digit]
@@ -67,6 +67,9 @@ class _Sidebar(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = TAB
+
+    if TYPE_CHECKING:
+        layout: bpy.types.UILayout
 
 
 class _HandPanel(_Sidebar):
@@ -96,7 +99,8 @@ class NATURAL_HAND_PT_hand(_Sidebar):
 
     def _draw_hand(self, context: bpy.types.Context, hand: api.Hand) -> None:
         self._draw_buttons()
-        if context.scene.tool_settings.use_keyframe_insert_auto and not keyed_controls(hand):
+        auto_keying = context.scene.tool_settings.use_keyframe_insert_auto
+        if auto_keying and not keyed_controls(hand).issuperset(hand.limits):
             text = "Blender auto-keys a slider once it has a key. Click Key to start."
             _draw_message(self.layout, context, text, "INFO")
 

@@ -153,7 +153,7 @@ def generation() -> dict[str, list[float]]:
 
 
 def report(title: str, costs: dict[str, list[float]], targets: dict[str, float]) -> bool:
-    """Print the medians of the costs and of their ratios to Rigify. Return whether all targets hold."""
+    """Print the median costs and ratios to Rigify, and return whether all targets hold."""
     print(title)
     holds = True
     for name, rounds in costs.items():

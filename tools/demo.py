@@ -1,4 +1,4 @@
-"""Write the zip, a hand animated through the taxonomy, and a sheet of the postures, into ``out``."""
+"""Write the zip, a hand animated through the taxonomy and a sheet of postures into ``out``."""
 
 from math import radians
 from pathlib import Path

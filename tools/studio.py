@@ -1,4 +1,4 @@
-"""Rendering hands: a lit stage, and sheets of poses from several sides. Cycles, so no GPU is needed."""
+"""A lit stage, and sheets of poses from several sides. It uses Cycles, so needs no GPU."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ VIEWS = {
 """Degrees of tilt and of turn that show a right hand to a camera that looks down Z."""
 
 _CENTRE = Vector((-0.006, 0.075, -0.025))
-_CELL = (0.185, 0.275)
+_CELL = (0.185, 0.285)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def add_object(scene: bpy.types.Scene, name: str, data: bpy.types.ID) -> bpy.typ
 
 
 def light_stage(scene: bpy.types.Scene, facing: Matrix) -> None:
-    """Give a scene a backdrop colour and three lights, for a camera that is turned by ``facing``."""
+    """Give a scene a backdrop and three lights, for a camera that is turned by ``facing``."""
     scene.render.engine = "CYCLES"
     scene.cycles.samples, scene.cycles.max_bounces = 12, 3
     scene.cycles.denoising_prefilter = "FAST"
@@ -93,12 +93,12 @@ def render_sheet(rows: Sequence[Sequence[Cell]], path: Path, *, cell_pixels: int
                 Matrix.Translation(place) @ view_matrix(cell.view) @ Matrix.Translation(-_CENTRE)
             )
             if cell.label:
-                _add_label(scene, cell.label, place + Vector((0, -0.149, 0.1)), ink)
+                _add_label(scene, cell.label, place + Vector((0, -0.143, 0.1)), ink)
 
     scene.camera = add_object(scene, "Camera", bpy.data.cameras.new("Camera"))
     width, height = across * _CELL[0], down * _CELL[1]
     scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", max(width, height)
-    scene.camera.location = ((width - _CELL[0]) / 2, (_CELL[1] - height) / 2 - 0.019, 1)
+    scene.camera.location = ((width - _CELL[0]) / 2, (_CELL[1] - height) / 2 - 0.013, 1)
     scene.render.resolution_x = across * cell_pixels
     scene.render.resolution_y = round(across * cell_pixels * height / width)
     settings = scene.render.image_settings

@@ -70,26 +70,26 @@ _INWARD = (1.0, 0.85, 0.55, 0.22, 0.0)
 _FINGERS = (
     _Finger(
         "index", base=(-12, 22, 2), knuckle=(-25.9, 86.5, 3), links=(43.5, 25.5, 23), width=20.2,
-        fan=4, roll=-2.2, bow=-1.5, neutral=(22, 27, 12), obliquity=(0, 0, 0), shift=(4.5, 5.0, 3.0),
-        spread=(-18, 22), radial=_OUTWARD, ulnar=_INWARD,
-        containing=((46, 76, 88), (13, 5, 3)), getting=((67, 106, 108), (43, 72, 73)),
+        fan=4, roll=-2.2, bow=-1.5, neutral=(22, 27, 12), obliquity=(0, 0, 0),
+        shift=(4.5, 5.0, 3.0), spread=(-18, 22), radial=_OUTWARD, ulnar=_INWARD,
+        containing=((46, 76, 88), (13, 5, 3)), getting=((67, 106, 108), (44, 76, 77)),
     ),
     _Finger(
         "middle", base=(-2, 24, 3), knuckle=(-4.5, 88.5, 5), links=(47.5, 29.5, 24.5), width=20.4,
-        fan=0.5, roll=0, bow=0, neutral=(25, 32, 14), obliquity=(0, -1, -1), shift=(5.6, 6.3, 3.6),
-        spread=(-15, 15), radial=_OUTWARD, ulnar=_INWARD,
+        fan=0.5, roll=0, bow=0, neutral=(25, 32, 14), obliquity=(0, -1, -1),
+        shift=(5.6, 6.3, 3.6), spread=(-15, 15), radial=_OUTWARD, ulnar=_INWARD,
         containing=((51, 87, 102), (14, 7, 6)), getting=((67, 102, 104), (43, 73, 75)),
     ),
     _Finger(
         "ring", base=(8, 22, 2), knuckle=(16, 83.5, 2.5), links=(44.5, 28.5, 24), width=19.0,
-        fan=-2.5, roll=-1.7, bow=1.7, neutral=(27, 35, 15), obliquity=(0, 0, 0), shift=(5.0, 5.8, 3.4),
-        spread=(-20, 15), radial=_INWARD, ulnar=_OUTWARD,
+        fan=-2.5, roll=-1.7, bow=1.7, neutral=(27, 35, 15), obliquity=(0, 0, 0),
+        shift=(5.0, 5.8, 3.4), spread=(-20, 15), radial=_INWARD, ulnar=_OUTWARD,
         containing=((53, 91, 106), (15, 9, 8)), getting=((66, 98, 99), (43, 73, 75)),
     ),
     _Finger(
         "little", base=(17, 19, 0), knuckle=(35.5, 75, -2), links=(36, 21, 22), width=16.9,
-        fan=-7, roll=-2, bow=2.4, neutral=(28, 35, 16), obliquity=(0, -1, -1), shift=(4.2, 4.4, 2.8),
-        spread=(-30, 18), radial=_INWARD, ulnar=_OUTWARD,
+        fan=-7, roll=-2, bow=2.4, neutral=(28, 35, 16), obliquity=(0, -1, -1),
+        shift=(4.2, 4.4, 2.8), spread=(-30, 18), radial=_INWARD, ulnar=_OUTWARD,
         containing=((52, 87, 101), (15, 8, 7)), getting=((64, 94, 95), (43, 71, 73)),
     ),
 )
@@ -287,9 +287,9 @@ def _motor(
     name: str, parent: str, at: ArrayLike, push: ArrayLike, **lifts: dict[int, float]
 ) -> tuple[SegmentRow, Rule]:
     """A lever that lifts the skin ``at`` a point, by millimetres for degrees of each source."""
-    towards = unit(push)
+    tip, towards = np.asarray(at, dtype=float), unit(push)
     arm = unit(np.cross(np.cross(towards, (0, 1, 0)), towards))
-    row = _segment(name, parent, (at - arm * _LEVER, at), towards, _axis(name, (-30, 30)))
+    row = _segment(name, parent, (tip - arm * _LEVER, tip), towards, _axis(name, (-30, 30)))
     terms = (
         Term(source, Curve(tuple(map(radians, lift)), tuple(y / _LEVER for y in lift.values())))
         for source, lift in lifts.items()
@@ -298,7 +298,7 @@ def _motor(
 
 
 def _motors() -> list[tuple[SegmentRow, Rule]]:
-    """The paper's skin motors: five knuckles, four finger pads and three muscles of the palm."""
+    """The paper's skin motors: five knuckles, four finger pads and four mounds of the palm."""
     motors = []
     for finger in _FINGERS:
         name = finger.name
@@ -311,8 +311,8 @@ def _motors() -> list[tuple[SegmentRow, Rule]]:
                 **{f"{name}_flex": {-30: -1.0, 0: 0, 30: 2.0, 58: 4.4}},
             ),
             _motor(
-                f"{name}_pad", f"{name}_proximal", pad, palm,
-                **{f"{name}_pip": {-35: -0.5, 0: 0, 36: 1.2, 70: 5.6}},
+                f"{name}_pad", f"{name}_proximal", pad, palm - 0.35 * along,
+                **{f"{name}_pip": {-35: -0.5, 0: 0, 36: 1.2, 70: 6.4}},
             ),
         ]  # fmt: skip
     thumb_mcp = _THUMB_BASE + _THUMB_ALONG * _THUMB_LINKS[0]
@@ -329,6 +329,10 @@ def _motors() -> list[tuple[SegmentRow, Rule]]:
         _motor(
             "palm_heel", "little_metacarpal", (30, 40, -19), (0.45, 0, -1),
             little_flex={-30: -0.5, 0: 0, 30: 2.6, 56: 5.2},
+        ),
+        _motor(  # It fills what would be a hole through the fist.
+            "palm_pad", "index_metacarpal", (-26, 80, -13), (-0.15, 0, -1),
+            index_flex={-30: 0, 0: 0, 34: 1.6, 58: 8.5},
         ),
         _motor(  # It also gives way to the tip of the index finger in a fist.
             "thumb_web", "thumb_metacarpal", (-40, 55, -4), (-0.45, -0.3, 0.85),

@@ -35,7 +35,7 @@ def _encode(value: Any) -> object:
         return value
     if isinstance(value, tuple):
         return [_encode(item) for item in value]
-    fields = {name: _encode(getattr(value, name)) for name in _field_types(type(value))}
+    fields = {name: _encode(getattr(value, name)) for name in value.__dataclass_fields__}
     return {"kind": type(value).__name__, **fields} if isinstance(value, Rule) else fields
 
 

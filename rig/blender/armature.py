@@ -25,6 +25,8 @@ from .formulas import Channel, Formula, Formulas
 from .names import ROLE, control_bone, deform_bone, mechanism_bone, table_property
 from .scene import armature_of, editing
 
+BoneCollection = Literal["Controls", "Offsets", "Deform", "Mechanism"]
+
 _AXIS_BONE_SHARE = 0.4
 """The length of an axis's bone, against its segment's."""
 
@@ -37,7 +39,7 @@ class BonePlan:
     parent: str | None
     rest: Array
     length: float
-    collection: Literal["Controls", "Offsets", "Deform", "Mechanism"]
+    collection: BoneCollection
 
 
 @dataclass(frozen=True, eq=False)

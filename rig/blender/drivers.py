@@ -27,6 +27,7 @@ def add_driver(rig: bpy.types.Object, target: Channel, formula: Formula) -> None
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
     driver = curve.driver
+    assert driver is not None
     driver.type = "SCRIPTED"
     for channel, name in names.items():
         _add_variable(driver, name, rig, channel)

@@ -8,7 +8,7 @@ from ..anatomy.model import HandModel
 from ..kinematics.mechanism import Control
 from ..kinematics.skeleton import Segment
 from ..kinematics.transforms import frame
-from .armature import BonePlan, MechanismPlan, build_mechanism, plan_mechanism
+from .armature import BoneCollection, BonePlan, MechanismPlan, build_mechanism, plan_mechanism
 from .names import WRIST, control_bone, deform_bone
 from .record import write_record
 from .scene import armature_of
@@ -17,8 +17,8 @@ from .shapes import shape_object
 WRIST_SHARE = 0.22
 """The length of the wrist's bone, against the hand's. It tells the size after Apply Scale."""
 
-_COLOURS = {"L": (0.1, 0.42, 1.0), "R": (0.95, 0.14, 0.12)}
-_SPREAD_COLOURS = {"L": (0.1, 0.85, 0.9), "R": (1.0, 0.6, 0.08)}
+_COLOURS = {"L": (0.35, 0.62, 1.0), "R": (1.0, 0.36, 0.36)}
+_SPREAD_COLOURS = {"L": (0.35, 1.0, 0.95), "R": (1.0, 0.85, 0.3)}
 
 
 def hand_plan(model: HandModel) -> MechanismPlan:
@@ -39,7 +39,7 @@ def build_hand_rig(rig: bpy.types.Object, model: HandModel) -> None:
         axis, segment = skeleton.axes[control.axis], carried[control.axis]
         direction = axis.direction * control.sign
         rest = frame(axis.centre, x=direction, y=axis.along)
-        collection = "Offsets" if control.name in OFFSETS else "Controls"
+        collection: BoneCollection = "Offsets" if control.name in OFFSETS else "Controls"
         plans.append(
             BonePlan(control_bone(control.name, side), wrist.name, rest, segment.length, collection)
         )

@@ -19,7 +19,7 @@ def control_bones(rig: bpy.types.Object, model: HandModel) -> dict[str, bpy.type
     plan = hand_plan(model)
     bones = bones_by_role(rig, [*roles, *(bone.name for bone in plan.bones)])
     for channel, _ in plan.drivers:
-        if not channel.is_bone and channel.name not in rig:
+        if not channel.is_bone and rig.get(channel.name) is None:
             raise RigError(
                 f"'{rig.name}' has lost its custom property {channel.name}. "
                 "Undo the deletion, or add a new hand."
@@ -60,7 +60,7 @@ def read_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
     evaluated = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
     if not evaluated.is_evaluated or (rig.hide_viewport and not rig.children):
         raise RigError(
-            f"Blender does not evaluate '{rig.name}'. Enable it in the viewports and in this view layer."
+            f"Blender does not evaluate '{rig.name}'. Enable it in viewports and the view layer."
         )
     places = model.landmark_places
     bones = bones_by_role(rig, [deform_bone(place.segment, model.side) for place in places])

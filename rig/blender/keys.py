@@ -11,7 +11,7 @@ _LAST_FRAME = 1_048_574
 
 
 def checked_frame(frame: object) -> float:
-    """Return a frame, which may be fractional, or refuse one that Blender's timeline cannot reach."""
+    """Return a frame, which may be fractional, or refuse one beyond Blender's timeline."""
     number = finite("frame", frame)
     if abs(number) > _LAST_FRAME:
         raise BadValueError(f"frame must be within {_LAST_FRAME:,} of zero, not {number:g}")

@@ -2,12 +2,14 @@
 
 import json
 from functools import lru_cache
+from typing import Any
 
 import bpy
 
 from ..anatomy.model import SIDES, HandModel, Side
 from ..anatomy.table_format import table_from_data, table_to_data
 from ..errors import FormatError, check_format
+from .scene import armature_of
 
 FORMAT = 1
 _PROPERTY = "natural_hand"
@@ -15,7 +17,7 @@ _PROPERTY = "natural_hand"
 
 def write_record(armature: bpy.types.Armature, model: HandModel) -> None:
     """Store a hand's tables on its armature."""
-    if _PROPERTY not in armature:
+    if armature.get(_PROPERTY) is None:
         armature[_PROPERTY] = {}
     armature[_PROPERTY][model.side] = _text(model)
 
@@ -29,14 +31,14 @@ def _text(model: HandModel) -> str:
 
 def recorded_sides(rig: bpy.types.Object) -> list[Side]:
     """Return the sides on which an object has a hand."""
-    records = rig.data.get(_PROPERTY) if isinstance(rig.data, bpy.types.Armature) else None
+    records: Any = rig.data.get(_PROPERTY) if isinstance(rig.data, bpy.types.Armature) else None
     return [side for side in SIDES if hasattr(records, "keys") and side in records]
 
 
 def read_record(rig: bpy.types.Object, side: Side) -> HandModel:
     """Return the model of one of the rig's ``recorded_sides``."""
     try:
-        return _parse(str(rig.data[_PROPERTY][side]), side)
+        return _parse(str(armature_of(rig)[_PROPERTY][side]), side)
     except FormatError as error:
         raise FormatError(f"Cannot read the hand of '{rig.name}': {error}") from error
 

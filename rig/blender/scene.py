@@ -26,7 +26,7 @@ def editing(rig: bpy.types.Object) -> Iterator[bpy.types.ArmatureEditBones]:
     """Give the edit bones of a rig, then put back the user's mode, selection and active object."""
     objects = bpy.context.view_layer.objects
     active, selected = objects.active, list(objects.selected)
-    mode = active.mode if active else "OBJECT"
+    mode = active.mode if active and not active.hide_viewport else "OBJECT"
     if mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     for each in selected:  # Any selected armature would enter Edit Mode with ours.
@@ -65,8 +65,10 @@ def all_or_nothing() -> Iterator[None]:
 
 
 def link(new: bpy.types.Object) -> None:
-    """Put an object in the active collection, or in the scene's if that one is read-only."""
-    collection = bpy.context.collection
-    if collection is None or collection.library or collection.override_library:
+    """Put an object in the active collection, or in the scene's if that is hidden or read-only."""
+    layer = bpy.context.view_layer.active_layer_collection
+    collection = layer.collection
+    hidden = layer.hide_viewport or collection.hide_viewport or not layer.is_visible
+    if hidden or collection.library or collection.override_library:
         collection = bpy.context.scene.collection
     collection.objects.link(new)

@@ -14,7 +14,7 @@ def node_tree_of(owner: Any) -> bpy.types.NodeTree:
 
 
 def animation_curves(animated: bpy.types.Object) -> list[bpy.types.FCurve]:
-    """Return the F-curves that an object's active action has for it. Actions have slots from 4.4."""
+    """Return an object's F-curves in its active action. Actions have slots from 4.4."""
     data: Any = animated.animation_data
     if data is None or data.action is None:
         return []

@@ -62,7 +62,12 @@ class MotionSpace:
             )
             for path in self.paths
         ]
-        return monotone_spline([path.spread for path in self.paths], np.array(along), spread)
+        # Across the paths the slopes are Catmull-Rom's: monotone ones would kink a diagonal drag.
+        spreads, values = (
+            np.array([path.spread for path in self.paths], dtype=float),
+            np.array(along),
+        )
+        return hermite(spreads, values, np.gradient(values, spreads, axis=0), spread)
 
 
 def monotone_spline(knots: Sequence[float], values: Array, at: ArrayLike) -> Array:

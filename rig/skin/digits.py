@@ -179,7 +179,7 @@ def _close_tip(cage: Cage, shape: DigitShape, end: Sequence[int]) -> None:
 
 
 def add_nail(cage: Cage, shape: DigitShape) -> None:
-    """Inset the back of the last two bands twice: down into the nail fold, and up onto the plate."""
+    """Inset the back of the last two bands: down into the nail fold, then up onto the plate."""
     bed: Indices = np.array(
         [cage.marks[f"{shape.name}_{mark}"][: shape.columns] for mark in ("root", "pad", "end")]
     )

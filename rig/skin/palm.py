@@ -36,7 +36,7 @@ def front(column: int) -> int:
 
 
 def reference_warp(table: HandTable) -> Warp:
-    """Return the map from the sculpt's millimetres to a table's hand, which moves with its joints."""
+    """Return the map from the sculpt's millimetres to a table's hand and its joints."""
     across, along = table.breadth / palm_rows.BREADTH, table.length / palm_rows.LENGTH
     scale = np.array([across, along, across])
     heads = {row.name: row.head for row in table.segments}
@@ -52,7 +52,7 @@ def reference_warp(table: HandTable) -> Warp:
 
 
 def add_palm(cage: Cage, warp: Warp, bases: Sequence[Sequence[int]]) -> list[int]:
-    """Add the palm below the base loops of the four fingers, and return the rim of the thumb's hole.
+    """Add the palm below the four fingers' base loops, and return the rim of the thumb's hole.
 
     The rim starts at the wrist on the radial edge, and runs first towards the fingers.
     """
@@ -78,14 +78,16 @@ def add_palm(cage: Cage, warp: Warp, bases: Sequence[Sequence[int]]) -> list[int
     return [*block[:, -1], *block[-1, -2:0:-1], *block[::-1, 0], *block[0, 1:-1]]
 
 
-def _along(knots: tuple[float, ...], points: Sequence[Vector]) -> Array:
+def _along(row: Row, knots: tuple[float, ...], points: Sequence[Vector]) -> Array:
+    """Return the columns of one side, on a spline that curves on round the hand's two edges."""
+    knots, points = (-2, *knots, COLUMNS + 1), (row.radial, *points, row.ulnar)
     columns = np.arange(COLUMNS)
     return np.column_stack([Curve(knots, values)(columns) for values in zip(*points, strict=True)])
 
 
 def _add_row(cage: Cage, warp: Warp, number: int, row: Row) -> list[int]:
-    back = _along(palm_rows.BACK_KNOTS, row.back)
-    palm = _along(palm_rows.FRONT_KNOTS, row.front)
+    back = _along(row, palm_rows.BACK_KNOTS, row.back)
+    palm = _along(row, palm_rows.FRONT_KNOTS, row.front)
     back[:, 2] += _RIDGE * row.relief[0]
     palm[:, 2] -= _RIDGE * row.relief[1]
     sculpt = np.vstack([back, row.ulnar, palm[::-1], row.radial])
@@ -99,20 +101,27 @@ def _add_row(cage: Cage, warp: Warp, number: int, row: Row) -> list[int]:
             vertices.append(-1)
             continue
         vertex = cage.add(point, _weights(row, sculpt[place], columns[place], palmwards[place]))
-        finger = FINGERS[columns[place] // 4]
-        if place < COLUMNS:
-            share = row.knuckle * (0.65 + 0.7 * _RIDGE[place])
-            cage.hand_over(vertex, f"{finger}_metacarpal", f"{finger}_knuckle", share)
-        else:
-            cage.hand_over(vertex, f"{finger}_proximal", f"{finger}_pad", 0.8 * palmwards[place])
-            share = row.heel * np.interp(columns[place], (5, 12), (0, 1)) * (place != RADIAL)
-            for segment in ("ring_metacarpal", "little_metacarpal"):
-                cage.hand_over(vertex, segment, "palm_heel", share * palmwards[place])
+        _attach_motors(cage, vertex, row, columns[place], palmwards[place])
         vertices.append(vertex)
     if row.mark:
         cage.marks[row.mark] = [vertices[front(column)] for column in range(-1, COLUMNS + 1)]
     cage.marks[f"palm_row_{number}"] = [vertex for vertex in vertices if vertex >= 0]
     return vertices
+
+
+def _attach_motors(cage: Cage, vertex: int, row: Row, column: int, palmwards: float) -> None:
+    finger = FINGERS[column // 4]
+    if not palmwards:
+        share = row.knuckle * (0.65 + 0.7 * _RIDGE[column])
+        cage.hand_over(vertex, f"{finger}_metacarpal", f"{finger}_knuckle", share)
+        return
+    cage.hand_over(vertex, f"{finger}_proximal", f"{finger}_pad", 0.8 * palmwards)
+    for motor, fingers, share in (
+        ("palm_pad", FINGERS[:2], row.pad * np.interp(column, (3, 8), (1, 0))),
+        ("palm_heel", FINGERS[2:], row.heel * np.interp(column, (5, 12), (0, 1))),
+    ):
+        for name in fingers:
+            cage.hand_over(vertex, f"{name}_metacarpal", motor, share * palmwards)
 
 
 def _weights(row: Row, point: Array, column: int, palmwards: float) -> dict[str, float]:

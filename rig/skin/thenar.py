@@ -15,12 +15,12 @@ from .digits import DigitShape
 from .surface import faired, vertex_normals
 
 # fmt: off
-_SWELL = (1.2, 1.8, 2.4, 2.8, 3.4, 3.8, 1.6, -0.4, 1.0, 4.6, 8.0, 9.0, 7.6, 5.4, 3.2, 1.8)
+_SWELL = (1.2, 1.8, 2.4, 2.8, 3.0, 3.0, 1.4, -0.4, 1.0, 4.6, 8.0, 9.0, 7.6, 5.4, 3.2, 1.8)
 """How far the flesh stands out from the smoothest surface, in millimetres of the default hand."""
 _REACH = (0, 0.05, 0.25, 0.6, 0.9, 1, 0.9, 0.55, 0.2, 0, 0, 0, 0, 0, 0, 0)
 """Where the web runs on past the knuckle."""
 
-_RIM_FOLLOW = (0.16, 0.18, 0.14, 0.12, 0.10, 0.10, 0.07, 0.04, 0.02, 0.02, 0.02, 0.03, 0.04, 0.1, 0.16, 0.18)
+_RIM_FOLLOW = np.array((16, 18, 14, 12, 10, 10, 7, 4, 2, 2, 2, 3, 4, 10, 16, 18)) / 100
 """The weight of the thumb's metacarpal on the rim."""
 _SLACK = (0.3, 0.7, 1, 1, 1, 1, 1, 0.8, 0.6, 0.5, 0.5, 0.5, 0.5, 0.3, 0.1, 0)
 """Where loose skin stretches evenly. Elsewhere muscle goes with the bone."""
@@ -68,7 +68,7 @@ def add_thenar(
 
 
 def _shape(cage: Cage, loops: Indices, millimetre: float) -> None:
-    """Let the thumb grow smoothly out of the back and the wrist. Only the crease keeps its place."""
+    """Let the thumb grow smoothly out of the back and the wrist. The crease keeps its place."""
     rim, first, crest, last, knuckle = loops
     flanks = [*first, *last, *knuckle[np.array(_REACH) > 0.3], *rim[:4], *rim[14:]]
     quads = np.array(cage.quads)
@@ -80,9 +80,10 @@ def _shape(cage: Cage, loops: Indices, millimetre: float) -> None:
 
 def _weigh(cage: Cage, loops: Indices, metacarpal: str) -> None:
     palm = [cage.weights[vertex] for vertex in loops[0]]
-    for (row, column), vertex in np.ndenumerate(loops):
+    for row, column in np.ndindex(loops.shape):
+        vertex = int(loops[row, column])
         thumb = cage.weights[vertex] if row == len(loops) - 1 else {metacarpal: 1.0}
-        follow = _FOLLOW[row, column]
+        follow = float(_FOLLOW[row, column])
         cage.weights[vertex] = mix((palm[column], 1 - follow), (thumb, follow))
-        cage.hand_over(vertex, metacarpal, "thumb_mound", _MOUND[row, column])
-        cage.hand_over(vertex, metacarpal, "thumb_web", _WEB[row, column])
+        cage.hand_over(vertex, metacarpal, "thumb_mound", float(_MOUND[row, column]))
+        cage.hand_over(vertex, metacarpal, "thumb_web", float(_WEB[row, column]))

@@ -1,0 +1,47 @@
+import os
+import tempfile
+
+# Before bpy loads, so that no test reads or writes the developer's own Blender profile.
+_profile = tempfile.TemporaryDirectory()
+os.environ["BLENDER_USER_RESOURCES"] = _profile.name
+
+import bpy  # noqa: E402
+import pytest  # noqa: E402
+from hypothesis import HealthCheck, settings  # noqa: E402
+
+import natural_hand  # noqa: E402
+from natural_hand import api  # noqa: E402
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scene():
+    bpy.ops.wm.read_homefile(use_empty=True)
+    return bpy.context.scene
+
+
+@pytest.fixture
+def hand():
+    return api.add_hand()
+
+
+@pytest.fixture
+def bare():
+    """A hand with no skin."""
+    return api.add_hand(skin=False)
+
+
+@pytest.fixture
+def addon():
+    natural_hand.register()
+    yield bpy.ops.natural_hand
+    natural_hand.unregister()

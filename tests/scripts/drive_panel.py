@@ -1,0 +1,162 @@
+"""Use the installed add-on by mouse, as an animator would. Runs inside a windowed Blender."""
+
+import os
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bl_ext.user_default.natural_hand import api
+from bl_ext.user_default.natural_hand.operators.pad import pad_area
+from bl_ext.user_default.natural_hand.rig.blender.versions import animation_curves
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Euler
+
+sys.path.insert(0, str(Path(__file__).parent))
+from window import Window, play
+
+ui = Window(os.environ.get("NATURAL_HAND_PICTURES"))
+buttons = {}
+
+
+def hand():
+    return api.find_hands(bpy.data.objects["Hand.R"])["R"]
+
+
+def button(*words):
+    matches = [place for text, place in buttons.items() if text and all(w in text for w in words)]
+    assert matches, (words, list(buttons))
+    return np.mean(matches[0], axis=0)
+
+
+def assert_pose(expected, tolerance=1e-5):
+    np.testing.assert_allclose(
+        list(hand().parameters.values()), list(expected.parameters.values()), atol=tolerance
+    )
+
+
+def keyed_frames():
+    return {key.co.x for curve in animation_curves(hand().rig) for key in curve.keyframe_points}
+
+
+def on_pad(flexion, spread):
+    with ui.inside("WINDOW"):
+        x, y = pad_area(bpy.context).pixel(flexion, spread)
+    return x + ui.region("WINDOW").x, y + ui.region("WINDOW").y
+
+
+def undo():
+    yield from ui.tap("Z", ctrl=True)
+
+
+def add_from_the_menu():
+    bpy.data.batch_remove(list(bpy.data.objects))
+    ui.area.spaces[0].show_region_ui = True
+    view = ui.area.spaces[0].region_3d
+    view.view_location, view.view_distance = (0.02, 0.07, -0.02), 0.42
+    view.view_rotation = Euler((0.75, 0, -0.9)).to_quaternion()
+    yield from ui.move(500, 600)
+    yield from ui.tap("ESC")
+    yield from ui.tap("A", shift=True)
+    yield from ui.type("natural")  # Typing in the Add menu searches it and its submenus.
+    yield from ui.picture("menu")
+    yield from ui.tap("RET")
+    assert bpy.context.view_layer.objects.active == hand().rig
+    assert hand().skin
+    ui.region("UI").active_panel_category = "Natural Hand"
+    ui.area.tag_redraw()
+    yield from ui.picture("added")
+    yield from ui.find_buttons(buttons)
+
+
+def click_postures():
+    for name in api.postures():
+        yield from ui.click(*button("apply_posture", f'"{name}"'))
+        assert_pose(api.posture_pose(name))
+    yield from ui.click(*button('"FIST"'))
+    yield from ui.picture("fist")
+    yield from ui.click(*button("reset"))
+    assert_pose(api.Pose())
+    yield from undo()
+    assert_pose(api.posture_pose("FIST"))
+    assert not keyed_frames()
+
+
+def drag_the_pad():
+    yield from ui.drag(on_pad(0, 0), on_pad(-0.5, 0.5), on_pad(-1.3, 1.3))
+    assert_pose(api.posture_pose("HALT"))
+    assert bpy.context.window_manager.operators[-1].bl_idname == "NATURAL_HAND_OT_motion_pad"
+    yield from ui.drag(on_pad(-1, 1), on_pad(0, 0), on_pad(0.5, -0.5), release=False)
+    assert_pose(api.motion_pose(flexion=0.5, spread=-0.5), tolerance=0.02)
+    yield from ui.picture("pad")
+    yield from ui.tap("ESC")
+    yield from ui.send("LEFTMOUSE", "RELEASE")
+    assert_pose(api.posture_pose("HALT"))
+    yield from undo()
+    assert_pose(api.posture_pose("FIST"))
+    yield from ui.click(*on_pad(0, 0))
+    assert_pose(api.Pose(), tolerance=0.02)
+
+
+def key_and_auto_key():
+    scene = bpy.context.scene
+    scene.tool_settings.use_keyframe_insert_auto = True
+    ui.area.tag_redraw()
+    yield from ui.picture("auto_key")
+    yield from ui.click(*button("insert_keys"))
+    assert keyed_frames() == {1}
+    scene.frame_set(10)
+    yield from ui.drag(on_pad(0, 0), on_pad(0.5, -0.5), on_pad(1.2, -1.2))
+    assert keyed_frames() == {1, 10}
+    scene.frame_set(20)
+    x, y = button("index_flex.R", "rotation_euler")
+    before = hand().parameters["index_flex"]
+    yield from ui.drag(*[(x - step, y) for step in range(0, 60, 10)])
+    assert hand().parameters["index_flex"] < before - 0.02
+    assert keyed_frames() == {1, 10, 20}
+    scene.tool_settings.use_keyframe_insert_auto = False
+
+
+def turn_a_control_in_the_viewport():
+    yield from ui.click(*button('"GRASP"'))
+    yield from ui.click(*button("select_control", "middle_flex"))
+    assert hand().rig.mode == "POSE"
+    assert hand().rig.data.bones.active.name == "middle_flex.R"
+    yield from ui.picture("pose_mode")
+    region, before = ui.region("WINDOW"), hand().parameters
+    pivot = hand().rig.pose.bones["middle_flex.R"].head
+    x, y = location_3d_to_region_2d(region, ui.area.spaces[0].region_3d, pivot)
+    yield from ui.move(region.x + x - 150, region.y + y)
+    yield from ui.tap("R")
+    yield from ui.move(region.x + x - 140, region.y + y - 40)
+    yield from ui.move(region.x + x - 120, region.y + y - 90)
+    yield from ui.tap("LEFTMOUSE")
+    changed = {
+        name for name, value in hand().parameters.items() if abs(value - before[name]) > 0.05
+    }
+    assert changed == {"middle_flex"}, changed
+    yield from ui.click(*button('"CUP"'))
+    assert_pose(api.posture_pose("CUP"))
+
+
+def see_a_damaged_rig():
+    with ui.inside("WINDOW"):
+        bpy.ops.object.mode_set(mode="EDIT")
+        bones = hand().rig.data.edit_bones
+        bones.remove(bones["ring_flex.R"])
+        bpy.ops.object.mode_set(mode="OBJECT")
+    yield from ui.picture("damaged")
+    assert not bpy.ops.natural_hand.reset.poll()
+
+
+def journey():
+    yield from add_from_the_menu()
+    yield from click_postures()
+    yield from drag_the_pad()
+    yield from key_and_auto_key()
+    yield from turn_a_control_in_the_viewport()
+    yield from see_a_damaged_rig()
+    print("The panel works")
+
+
+play(journey())

@@ -1,0 +1,25 @@
+"""Use the extension from a script. With NATURAL_HAND_ZIP set, install it first."""
+
+import importlib
+import os
+
+import bpy
+
+if "NATURAL_HAND_ZIP" in os.environ:
+    bpy.ops.extensions.package_install_files(
+        filepath=os.environ["NATURAL_HAND_ZIP"], repo="user_default", enable_on_install=True
+    )
+package = "bl_ext.user_default.natural_hand"
+api = importlib.import_module(f"{package}.api")
+
+assert bpy.ops.natural_hand.add_hand(side="L") == {"FINISHED"}
+hand = api.find_hands(bpy.context.object)["L"]
+open_tip = hand.landmarks()[12]
+bpy.ops.natural_hand.apply_posture(posture="FIST")
+bpy.ops.natural_hand.insert_keys()
+assert hand.landmarks()[12][1] < open_tip[1] - 0.08
+assert len(hand.skin.data.polygons) > 1000
+
+bpy.ops.preferences.addon_disable(module=package)
+assert not hasattr(bpy.types, "NATURAL_HAND_PT_hand")
+print("The extension works")

@@ -1,0 +1,120 @@
+"""What several test files share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pytest
+
+from natural_hand import api
+from natural_hand.api.hand import model_of
+from natural_hand.rig.anatomy.controls import CONTROLS
+from natural_hand.rig.blender.hand_state import control_bones
+from natural_hand.rig.blender.names import bones_by_role, deform_bone
+from natural_hand.rig.blender.versions import animation_curves
+from natural_hand.rig.kinematics.transforms import transform_points
+
+ROOT = Path(__file__).resolve().parent.parent
+SCRIPTS = ROOT / "tests" / "scripts"
+MM = 0.001
+
+
+def shared_data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"needs ../shared/data/{name}")
+    return path
+
+
+def run(*command, status=0, cwd=None, timeout=600, **environment):
+    """Run a child process, check its status and return all that it printed."""
+    done = subprocess.run(
+        [str(part) for part in command],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        cwd=cwd,
+        timeout=timeout,
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+    )
+    assert done.returncode == status, done.stdout
+    return done.stdout
+
+
+def run_python(*arguments, **options):
+    return run(sys.executable, *arguments, **options)
+
+
+def random_poses(count, seed=0):
+    """Poses near rest, across the ranges and beyond them."""
+    random = np.random.default_rng(seed)
+    values = random.uniform(-1.2, 1.6, (count, 20)) * random.choice([0.05, 0.4, 1.0], (count, 20))
+    return [api.Pose(**dict(zip(CONTROLS, row, strict=True))) for row in values]
+
+
+def worst_bone_error(hand, *, place=None, count=25):
+    """How far any deform bone is from numpy's, in the model's units.
+
+    The controls are set directly and unclamped, as an animator sets them. ``place`` is the
+    transform from the model to the world.
+    """
+    model = model_of(hand)
+    segments = model.mechanism.skeleton.segments
+    controls = control_bones(hand.rig, model)
+    bones = bones_by_role(hand.rig, [deform_bone(each.name, hand.side) for each in segments])
+    to_model = np.linalg.inv(np.eye(4) if place is None else np.array(place))
+    worst = 0.0
+    for pose in random_poses(count):
+        for name, bone in controls.items():
+            bone.rotation_euler.x = pose.values[name]
+        rig = hand.rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        motions = model.mechanism.motions([pose.values[name] for name in controls])
+        for segment, motion, bone in zip(segments, motions, bones, strict=True):
+            posed = rig.pose.bones[bone.name]
+            # The third point is off the bone's line, so that a wrong roll shows.
+            points = [posed.head, posed.tail, posed.head + posed.z_axis * posed.length]
+            actual = transform_points(to_model @ np.array(rig.matrix_world), np.array(points))
+            side = segment.head + segment.rest[:3, 2] * segment.length
+            expected = transform_points(motion, [segment.head, segment.tail, side])
+            worst = max(worst, np.linalg.norm(actual - expected, axis=1).max())
+    return worst
+
+
+def select_only(*objects):
+    bpy.context.view_layer.update()
+    for each in bpy.context.view_layer.objects:
+        each.select_set(each in objects)
+    bpy.context.view_layer.objects.active = objects[0]
+
+
+def keyed_frames(rig):
+    return sorted({key.co.x for curve in animation_curves(rig) for key in curve.keyframe_points})
+
+
+def delete_bone(rig, name):
+    select_only(rig)
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.remove(rig.data.edit_bones[name])
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def link_hand(path, *, override):
+    """Save a skinned hand to a library, link it into an empty file and return its rig."""
+    hand = api.add_hand()
+    collection = bpy.data.collections.new("Library")
+    for each in (hand.rig, hand.skin):
+        collection.objects.link(each)
+    bpy.data.libraries.write(str(path), {collection})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(path), link=True) as (_, loaded):
+        loaded.collections = ["Library"]
+    collection = loaded.collections[0]
+    if override:
+        scene, layer = bpy.context.scene, bpy.context.view_layer
+        collection = collection.override_hierarchy_create(scene, layer, do_fully_editable=True)
+    else:
+        bpy.context.scene.collection.children.link(collection)
+    return next(each for each in collection.objects if each.type == "ARMATURE")

@@ -1,0 +1,56 @@
+"""The zip in a real Blender executable: the command, a background script, and the window."""
+
+import os
+
+import pytest
+from build import build_zip
+from support import ROOT, SCRIPTS, run
+
+pytestmark = pytest.mark.executable
+
+
+@pytest.fixture(scope="module")
+def blender(tmp_path_factory):
+    executable = os.environ.get("NATURAL_HAND_BLENDER")
+    if not executable:
+        pytest.skip("set NATURAL_HAND_BLENDER to a Blender executable")
+    profile = tmp_path_factory.mktemp("profile")
+
+    def start(*arguments, status=0):
+        output = run(
+            executable, *arguments, status=status, cwd=ROOT, BLENDER_USER_RESOURCES=profile
+        )
+        assert "Traceback" not in output
+        assert "cycle" not in output.lower()
+        return output
+
+    start("--command", "extension", "install-file", "-r", "user_default", "-e", build_zip(profile))
+    return start
+
+
+def test_the_command(blender, tmp_path):
+    command, file = ("--command", "natural_hand"), tmp_path / "cup.blend"
+    assert "PINCH_RING" in blender(*command, "postures")
+    blender(*command, "add", "--set", "index_flex=20", "-o", file)
+    blender(
+        *command, "pose", file, "--set", "ring_flex=7", "--frame", "4", "-o", file, "--overwrite"
+    )
+    assert '"index_flex": 20.0, "middle_flex": 0.0, "ring_flex": 7.0' in blender(
+        *command, "info", file
+    )
+    assert "Unknown posture" in blender(
+        *command, "add", "--posture", "x", "-o", tmp_path / "x.blend", status=1
+    )
+    assert "usage" in blender(*command, "wave", status=2)
+
+
+def test_a_background_script(blender):
+    script = SCRIPTS / "use_extension.py"
+    assert "The extension works" in blender(
+        "--background", "--python-exit-code", "1", "--python", script
+    )
+
+
+def test_the_panel_by_mouse(blender):
+    window = ("--enable-event-simulate", "--window-geometry", "0", "0", "1600", "1000")
+    assert "The panel works" in blender(*window, "--python", SCRIPTS / "drive_panel.py")
