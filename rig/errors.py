@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable
 from numbers import Real
+from typing import cast
 
 
 class NaturalHandError(Exception):
@@ -34,7 +35,8 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> BadValueError:
     by_lower = {each.lower(): each for each in names}
     close = difflib.get_close_matches(str(name).lower()[:60], by_lower, n=1, cutoff=0.75)
     hint = f" Did you mean {by_lower[close[0]]}?" if close else ""
-    return BadValueError(f"Unknown {kind} {brief(name)}.{hint} Valid names: {', '.join(names)}")
+    shown = ", ".join(names[:80]) + (f" and {len(names) - 80} more" if len(names) > 80 else "")
+    return BadValueError(f"Unknown {kind} {brief(name)}.{hint} Valid names: {shown}")
 
 
 def finite(name: str, value: object) -> float:
@@ -54,6 +56,15 @@ def positive(name: str, value: object) -> float:
     if number <= 0:
         raise BadValueError(f"{name} must be greater than zero, not {number:g}")
     return number
+
+
+def vector(name: str, value: object) -> tuple[float, float, float]:
+    """Return three finite numbers, or refuse them by ``name``."""
+    try:
+        x, y, z = cast(Iterable[object], value)
+    except (TypeError, ValueError):
+        raise BadValueError(f"{name} must be three numbers, not {brief(value)}") from None
+    return finite(name, x), finite(name, y), finite(name, z)
 
 
 def check_format(what: str, number: object, newest: int) -> None:

@@ -58,3 +58,15 @@ PARAMETERS = (
     *(f"{finger}_{action}" for action in ("flex", "spread") for finger in FINGERS),
 )
 CONTROLS = PARAMETERS + OFFSETS
+
+JOINTS: dict[str, str] = {
+    "thumb_metacarpal": "Base",
+    "thumb_proximal": "Knuckle",
+    "thumb_distal": "Tip",
+    **{
+        f"{finger}_{bone}": label
+        for finger in FINGERS
+        for bone, label in (("proximal", "Knuckle"), ("middle", "Middle"), ("distal", "Tip"))
+    },
+}
+"""The segments that can be tweaked, and what the joint of each is called on screen."""

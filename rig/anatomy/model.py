@@ -1,15 +1,17 @@
 """From a hand's tables to the mechanism that numpy evaluates and the rig is built from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..errors import unknown
 from ..kinematics.axis import Axis
+from ..kinematics.constraints import Coupling
 from ..kinematics.mechanism import Mechanism
-from ..kinematics.skeleton import Segment, Skeleton
+from ..kinematics.skeleton import Segment, Skeleton, Tweaks
 from ..kinematics.transforms import (
     Array,
     cross_matrix,
@@ -19,12 +21,14 @@ from ..kinematics.transforms import (
     turn_about,
     unit,
 )
-from .table import AxisRow, HandTable, SegmentRow
+from .table import AxisRow, DigitRow, HandTable, SegmentRow
 
 Side: TypeAlias = Literal["L", "R"]
 SIDES: tuple[Side, ...] = ("L", "R")
 DIGITS = ("thumb", "index", "middle", "ring", "little")
 LANDMARK_COUNT = 21
+RELAXED_BY = np.pi / 4
+"""How much further a joint goes, each way, with the limits relaxed."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,26 @@ class HandModel:
             places.append(Landmark(first + 3, chain[-1], at_tail=True))
         return tuple(places)
 
-    def landmarks(self, values: ArrayLike) -> Array:
+    def digit(self, name: object) -> DigitRow:
+        """Return one of the hand's digits, or list them."""
+        for digit in self.table.digits:
+            if digit.name == name:
+                return digit
+        raise unknown("digit", name, (digit.name for digit in self.table.digits))
+
+    def last_segment(self, digit: str) -> Segment:
+        """Return the segment whose tail is a digit's tip."""
+        return self.mechanism.skeleton[self.digit(digit).segments[-1]]
+
+    def sided(self, tweaks: Tweaks) -> Tweaks:
+        """Convert tweaks between a pose, where they are a right hand's, and this side's bones."""
+        sign = 1 if self.side == "R" else -1
+        return {name: (x, y * sign, z * sign) for name, (x, y, z) in tweaks.items()}
+
+    def landmarks(self, values: ArrayLike, tweaks: Tweaks | None = None) -> Array:
         """Return the (..., 21, 3) landmarks of (..., controls) values; NaN where there is none."""
         skeleton = self.mechanism.skeleton
-        motions = self.mechanism.motions(values)
+        motions = self.mechanism.motions(values, self.sided(tweaks or {}))
         result = np.full((*motions.shape[:-3], LANDMARK_COUNT, 3), np.nan)
         for place in self.landmark_places:
             segment = skeleton[place.segment]
@@ -83,6 +103,7 @@ def straight_frame(row: SegmentRow) -> Array:
 def relaxed_skeleton(table: HandTable) -> Skeleton:
     """Bend the straight hand of the table into the relaxed pose, from which angles count."""
     bends: dict[str | None, Array] = {None: np.eye(4)}
+    loose = {rule.axis for rule in table.rules if table.relaxed and not isinstance(rule, Coupling)}
     segments = []
     for row in table.segments:
         straight, bend = straight_frame(row), bends[row.parent]
@@ -92,10 +113,14 @@ def relaxed_skeleton(table: HandTable) -> Skeleton:
             flat = _place_axis(axis_row, bend @ straight)
             pivot = flat.extension_pivot if axis_row.neutral > 0 else flat.flexion_pivot
             bend = turn_about(pivot, flat.direction, axis_row.neutral) @ bend
-            axes.append(_place_axis(axis_row, bend @ straight))
+            axis = _place_axis(axis_row, bend @ straight)
+            slack = RELAXED_BY if axis.name in loose else 0.0
+            axes.append(replace(axis, low=axis.low - slack, high=axis.high + slack))
         bends[row.name] = bend
         length = float(np.linalg.norm(np.subtract(row.tail, row.head)))
-        segments.append(Segment(row.name, row.parent, bend @ straight, length, tuple(axes)))
+        segments.append(
+            Segment(row.name, row.parent, bend @ straight, length, tuple(axes), row.motor)
+        )
     return Skeleton(tuple(segments))
 
 

@@ -1,32 +1,36 @@
 """A hand's pose, apart from any hand."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import finite, unknown
-from ..kinematics.transforms import Array
-from .controls import CONTROLS, OFFSETS, PARAMETERS
+from ..errors import BadValueError, brief, finite, unknown, vector
+from ..kinematics.transforms import Array, Vector
+from .controls import CONTROLS, JOINTS, OFFSETS, PARAMETERS
+from .model import DIGITS
 
 
 @dataclass(frozen=True, init=False, repr=False)
 class Pose:
-    """The twelve action parameters and the eight offsets, in radians from the relaxed hand.
+    """The twelve action parameters, the eight offsets and any tweaks, in radians.
 
-    A pose is frozen, and means the same on either side and at any size. What is left out is zero:
-    ``Pose(index_flex=0.5, index_tip=-0.2)``.
+    A pose is frozen, and means the same on either side and at any size. What is left out is zero,
+    as in the relaxed hand: ``Pose(index_flex=0.5, tweaks={"index_middle": (0, 0, 0.1)})``.
     """
 
     _values: tuple[float, ...]
+    _tweaks: tuple[tuple[str, Vector], ...]
 
-    def __init__(self, /, **values: float) -> None:
+    def __init__(self, /, *, tweaks: object = None, **values: float) -> None:
         checked = checked_values(values)
         object.__setattr__(self, "_values", tuple(checked.get(name, 0.0) for name in CONTROLS))
+        turns = checked_tweaks({} if tweaks is None else tweaks).items()
+        object.__setattr__(self, "_tweaks", tuple(sorted(each for each in turns if any(each[1]))))
 
     @property
     def values(self) -> dict[str, float]:
-        """All twenty, by name."""
+        """The parameters and the offsets, by name."""
         return dict(zip(CONTROLS, self._values, strict=True))
 
     @property
@@ -39,13 +43,59 @@ class Pose:
         """The eight offsets, by name."""
         return {name: value for name, value in self.values.items() if name in OFFSETS}
 
+    @property
+    def tweaks(self) -> dict[str, Vector]:
+        """The extra turn of each tweaked bone, as XYZ Euler angles: bend, twist and side."""
+        return dict(self._tweaks)
+
     def replace(self, /, **values: float) -> "Pose":
-        """Return a copy with some values changed."""
-        return Pose(**(self.values | values))
+        """Return a copy with some parameters or offsets changed."""
+        return Pose(tweaks=self.tweaks, **(self.values | checked_values(values)))
+
+    def blend(
+        self, other: "Pose", amount: float = 1.0, digits: Collection[str] | None = None
+    ) -> "Pose":
+        """Return this pose with some digits, or all, moved a share of the way to another."""
+        share, chosen = finite("amount", amount), checked_digits(digits)
+        if not isinstance(other, Pose):
+            raise BadValueError(f"pose must be a Pose, not {brief(other)}")
+
+        def mixed(name: str, mine: float, theirs: float) -> float:
+            return mine * (1 - share) + theirs * share if digit_of(name) in chosen else mine
+
+        values = map(mixed, CONTROLS, self._values, other._values)
+        mine, theirs, none = self.tweaks, other.tweaks, (0.0, 0.0, 0.0)
+        tweaks = {
+            name: tuple(map(mixed, [name] * 3, mine.get(name, none), theirs.get(name, none)))
+            for name in mine | theirs
+        }
+        return Pose(tweaks=tweaks, **dict(zip(CONTROLS, values, strict=True)))
 
     def __repr__(self) -> str:
-        shown = (f"{name}={value!r}" for name, value in self.values.items() if value)
+        shown = (
+            f"{name}={value!r}"
+            for name, value in {**self.values, "tweaks": self.tweaks}.items()
+            if value
+        )
         return f"Pose({', '.join(shown)})"
+
+
+def digit_of(name: str) -> str:
+    """Return the digit of a control or of a joint."""
+    return name.partition("_")[0]
+
+
+def checked_digits(digits: Collection[str] | None) -> tuple[str, ...]:
+    """Return some digits' names, or all for None. One name may stand alone."""
+    if digits is None:
+        return DIGITS
+    names = (
+        tuple(digits) if isinstance(digits, Iterable) and not isinstance(digits, str) else (digits,)
+    )
+    for name in names:
+        if name not in DIGITS:
+            raise unknown("digit", name, DIGITS)
+    return names
 
 
 def checked_values(values: Mapping[str, object]) -> dict[str, float]:
@@ -54,6 +104,16 @@ def checked_values(values: Mapping[str, object]) -> dict[str, float]:
         if name not in CONTROLS:
             raise unknown("parameter", name, CONTROLS)
     return {name: finite(name, value) for name, value in values.items()}
+
+
+def checked_tweaks(tweaks: object) -> dict[str, Vector]:
+    """Return tweaks as triples of floats, refusing an unknown joint."""
+    if not isinstance(tweaks, Mapping):
+        raise BadValueError(f"tweaks must map joints to three angles, not {brief(tweaks)}")
+    for name in tweaks:
+        if name not in JOINTS:
+            raise unknown("joint", name, JOINTS)
+    return {name: vector(name, turn) for name, turn in tweaks.items()}
 
 
 def pose_array(pose: Pose, names: Iterable[str]) -> Array:

@@ -73,6 +73,8 @@ class HandTable:
     segments: tuple[SegmentRow, ...]
     digits: tuple[DigitRow, ...]
     rules: tuple[Rule, ...]
+    relaxed: bool = False
+    """Whether the joints that have controls may pass their end ranges."""
 
     def stretch_to(self, length: float, breadth: float) -> Array:
         """Return the factors on X, Y and Z that give another size. Depth goes with breadth."""
@@ -99,7 +101,7 @@ class HandTable:
             for row in self.segments
         )
         digits = tuple(replace(digit, width=digit.width * across) for digit in self.digits)
-        return HandTable(length, breadth, segments, digits, self.rules)
+        return replace(self, length=length, breadth=breadth, segments=segments, digits=digits)
 
     def with_hinges(self) -> "HandTable":
         """Return the hand with a plain hinge for each axis of a phalanx.

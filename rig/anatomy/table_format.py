@@ -17,10 +17,16 @@ def table_to_data(table: HandTable) -> object:
     return _encode(table)
 
 
+def decode_table(data: object) -> HandTable:
+    """Return the tables that ``data`` holds, having checked only the kind of each field."""
+    table: HandTable = _decode(HandTable, data, "table")
+    return table
+
+
 def table_from_data(data: object) -> HandTable:
     """Return the tables that ``data`` holds, or name the field at fault."""
     try:
-        table: HandTable = _decode(HandTable, data, "table")
+        table = decode_table(data)
         model = HandModel(table)
         model.landmarks([0.0] * len(model.mechanism.controls))
     except BadValueError as error:
@@ -63,7 +69,13 @@ def _decode(kind: Any, data: object, where: str) -> Any:
         for field in dataclasses.fields(kind):
             if field.name not in data and field.default is dataclasses.MISSING:
                 raise BadValueError(f"{where}.{field.name} is missing")
-        return kind(**{k: _decode(types[k], data[k], f"{where}.{k}") for k in types if k in data})
+        for name in data.keys() - {"kind", *types}:
+            raise BadValueError(f"{where} has no field {brief(name)}")
+        fields = {k: _decode(types[k], data[k], f"{where}.{k}") for k in types if k in data}
+        try:
+            return kind(**fields)
+        except BadValueError as error:
+            raise BadValueError(f"{where}: {error}") from error
     elif (origin is Literal and data in choices) or type(data) is kind:
         return data
     raise BadValueError(f"{where} cannot be {brief(data)}")

@@ -14,15 +14,15 @@ from typing import Literal
 
 import bpy
 import numpy as np
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from ..kinematics.axis import Axis
 from ..kinematics.mechanism import Mechanism
 from ..kinematics.skeleton import Segment
 from ..kinematics.transforms import Array, frame
-from .drivers import add_driver
+from .drivers import add_driver, remove_drivers
 from .formulas import Channel, Formula, Formulas
-from .names import ROLE, control_bone, deform_bone, mechanism_bone, table_property
+from .names import ROLE, bones_by_role, control_bone, deform_bone, mechanism_bone, table_property
 from .scene import armature_of, editing
 
 BoneCollection = Literal["Controls", "Offsets", "Deform", "Mechanism"]
@@ -61,26 +61,34 @@ def plan_mechanism(mechanism: Mechanism, side: str, root: str) -> MechanismPlan:
 
 
 def build_mechanism(
-    rig: bpy.types.Object, plan: MechanismPlan, controls: Sequence[BonePlan]
+    rig: bpy.types.Object,
+    plan: MechanismPlan,
+    controls: Sequence[BonePlan],
+    *,
+    place: Array | None = None,
+    replacing: MechanismPlan | None = None,
 ) -> None:
-    """Add a mechanism and its controls to an armature, with every channel locked."""
-    _add_bones(rig, [*controls, *plan.bones])
+    """Add a mechanism and its controls to an armature, with every channel locked.
+
+    ``place`` is a (4, 4) similarity from the mechanism's space to the armature's. Bones that it
+    shares with the plan that it is ``replacing`` move, and keep their names, keys and children.
+    """
+    plans = [*controls, *plan.bones]
+    names: dict[str, str] = {}
+    if replacing:
+        roles = [each.name for each in (*controls, *replacing.bones)]
+        names = {
+            role: bone.name for role, bone in zip(roles, bones_by_role(rig, roles), strict=True)
+        }
+        remove_drivers(rig, (channel for channel, _ in replacing.drivers), names)
+    _write_bones(rig, plans, np.eye(4) if place is None else place, names)
     for channel, formula in plan.drivers:
-        add_driver(rig, channel, formula)
-
-
-def _turns_itself(segment: Segment) -> bool:
-    """Whether the joint is one plain hinge about the segment's own X, which needs no other bone."""
-    if len(segment.axes) != 1:
-        return False
-    axis = segment.axes[0]
-    square = float(axis.direction @ segment.rest[:3, 0]) > 1 - 1e-14
-    return square and not axis.shift and np.array_equal(axis.centre, segment.head)
+        add_driver(rig, channel, formula, names)
 
 
 def _axis_bones(segment: Segment, axis: Axis, side: str) -> dict[str, Array]:
     """Return the bones that carry an axis, parent first, with the pivot of each."""
-    if _turns_itself(segment):
+    if segment.is_lever:
         return {deform_bone(segment.name, side): axis.centre}
     if not axis.shift:
         return {mechanism_bone(axis.name, side): axis.centre}
@@ -91,7 +99,7 @@ def _axis_bones(segment: Segment, axis: Axis, side: str) -> dict[str, Array]:
 
 
 def _segment_bones(segment: Segment, parent: str, side: str) -> Iterator[BonePlan]:
-    for axis in () if _turns_itself(segment) else segment.axes:
+    for axis in () if segment.is_lever else segment.axes:
         for name, pivot in _axis_bones(segment, axis, side).items():
             rest = frame(pivot, x=axis.direction, y=axis.along)
             yield BonePlan(name, parent, rest, segment.length * _AXIS_BONE_SHARE, "Mechanism")
@@ -122,25 +130,36 @@ def _drivers(mechanism: Mechanism, side: str) -> list[tuple[Channel, Formula]]:
     return drivers
 
 
-def _add_bones(rig: bpy.types.Object, plans: Sequence[BonePlan]) -> None:
-    armature = armature_of(rig)
-    for name in dict.fromkeys(plan.collection for plan in plans):
+def _write_bones(
+    rig: bpy.types.Object, plans: Sequence[BonePlan], place: Array, names: dict[str, str]
+) -> None:
+    """Make the bones match the plans. ``names`` has those that exist, and gains the new ones."""
+    armature, scale = armature_of(rig), float(np.linalg.norm(place[:3, 0]))
+    new = [plan for plan in plans if plan.name not in names]
+    for name in dict.fromkeys(plan.collection for plan in new):
         if name not in armature.collections_all:
             armature.collections.new(name).is_visible = name == "Controls"
 
     with editing(rig) as edit_bones:
-        for plan in plans:
+        for plan in new:
             bone = edit_bones.new(plan.name)
-            bone.tail = (0, plan.length, 0)
-            bone.matrix = Matrix(plan.rest.tolist())
-            bone.parent = edit_bones[plan.parent] if plan.parent else None
+            names[plan.name], bone[ROLE] = bone.name, plan.name
             bone.use_deform = plan.collection == "Deform"
-            bone.bbone_x = bone.bbone_z = bone.head_radius = bone.tail_radius = plan.length / 10
-            bone.envelope_distance = plan.length / 4
-            bone[ROLE] = plan.name
+            bone.bbone_x = bone.bbone_z = bone.head_radius = bone.tail_radius = (
+                plan.length * scale / 10
+            )
+            bone.envelope_distance = plan.length * scale / 4
             armature.collections_all[plan.collection].assign(bone)
+        for plan in plans:
+            bone = edit_bones[names[plan.name]]
+            bone.tail = bone.head + Vector((0, plan.length * scale, 0))
+            bone.matrix = Matrix((place @ plan.rest / (scale, scale, scale, 1)).tolist())
+            if plan.parent:
+                bone.parent = edit_bones[names[plan.parent]]
+        for role in names.keys() - {plan.name for plan in plans}:
+            edit_bones.remove(edit_bones[names.pop(role)])
 
-    for plan in plans:
-        posed = rig.pose.bones[plan.name]
+    for plan in new:
+        posed = rig.pose.bones[names[plan.name]]
         posed.rotation_mode = "XYZ"
         posed.lock_location = posed.lock_rotation = posed.lock_scale = (True, True, True)

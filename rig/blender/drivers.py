@@ -1,5 +1,8 @@
 """Writing a formula as a driver."""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
 import bpy
 
 from .formulas import Channel, Formula, Key
@@ -7,8 +10,22 @@ from .formulas import Channel, Formula, Key
 _LONGEST_EXPRESSION = 255
 
 
-def add_driver(rig: bpy.types.Object, target: Channel, formula: Formula) -> None:
-    """Drive a channel of a rig."""
+def remove_drivers(
+    rig: bpy.types.Object, targets: Iterable[Channel], bones: Mapping[str, str]
+) -> None:
+    """Remove the drivers of some channels, and those channels that are properties."""
+    for target in targets:
+        curve = rig.animation_data and rig.animation_data.drivers.find(_path(rig, target, bones))
+        if curve:
+            rig.animation_data.drivers.remove(curve)
+        if not target.is_bone:
+            del rig[target.name]
+
+
+def add_driver(
+    rig: bpy.types.Object, target: Channel, formula: Formula, bones: Mapping[str, str]
+) -> None:
+    """Drive a channel of a rig. ``bones`` gives the present name of each bone."""
     names = {
         channel: chr(ord("a") + n) for n, channel in enumerate(dict.fromkeys(formula.channels))
     }
@@ -17,11 +34,9 @@ def add_driver(rig: bpy.types.Object, target: Channel, formula: Formula) -> None
         raise ValueError(f"Blender would cut this driver's expression short: {expression}")
 
     drivers = (rig.animation_data or rig.animation_data_create()).drivers
-    if target.is_bone:
-        curve = drivers.new(rig.pose.bones[target.name].path_from_id("rotation_euler"))
-    else:
+    if not target.is_bone:
         rig[target.name] = 0.0
-        curve = drivers.new(f'["{target.name}"]')
+    curve = drivers.new(_path(rig, target, bones))
     # A new driver comes with keys or a modifier, depending on the version.
     curve.keyframe_points.clear()
     for modifier in list(curve.modifiers):
@@ -30,10 +45,18 @@ def add_driver(rig: bpy.types.Object, target: Channel, formula: Formula) -> None
     assert driver is not None
     driver.type = "SCRIPTED"
     for channel, name in names.items():
-        _add_variable(driver, name, rig, channel)
+        _add_variable(
+            driver, name, rig, replace(channel, name=bones.get(channel.name, channel.name))
+        )
     driver.expression = expression
     if formula.keys:
         _write_keys(curve, formula.keys)
+
+
+def _path(rig: bpy.types.Object, channel: Channel, bones: Mapping[str, str]) -> str:
+    if channel.is_bone:
+        return rig.pose.bones[bones[channel.name]].path_from_id("rotation_euler")
+    return f'["{channel.name}"]'
 
 
 def _add_variable(

@@ -3,13 +3,13 @@
 import bpy
 import numpy as np
 
-from ..anatomy.controls import OFFSETS
+from ..anatomy.controls import JOINTS, OFFSETS
 from ..anatomy.model import HandModel
 from ..kinematics.mechanism import Control
 from ..kinematics.skeleton import Segment
-from ..kinematics.transforms import frame
+from ..kinematics.transforms import Array, frame
 from .armature import BoneCollection, BonePlan, MechanismPlan, build_mechanism, plan_mechanism
-from .names import WRIST, control_bone, deform_bone
+from .names import WRIST, bones_by_role, control_bone, deform_bone
 from .record import write_record
 from .scene import armature_of
 from .shapes import shape_object
@@ -19,6 +19,7 @@ WRIST_SHARE = 0.22
 
 _COLOURS = {"L": (0.35, 0.62, 1.0), "R": (1.0, 0.36, 0.36)}
 _SPREAD_COLOURS = {"L": (0.35, 1.0, 0.95), "R": (1.0, 0.85, 0.3)}
+_TWEAK_COLOUR = (0.5, 1.0, 0.4)
 
 
 def hand_plan(model: HandModel) -> MechanismPlan:
@@ -28,22 +29,8 @@ def hand_plan(model: HandModel) -> MechanismPlan:
 
 def build_hand_rig(rig: bpy.types.Object, model: HandModel) -> None:
     """Add one hand, whose tables are in the armature's units, to an armature."""
-    skeleton, side = model.mechanism.skeleton, model.side
-    carried = {axis.name: segment for segment in skeleton.segments for axis in segment.axes}
-    wrist = BonePlan(
-        control_bone(WRIST, side), None, np.eye(4), model.table.length * WRIST_SHARE, "Controls"
-    )
-    plans = [wrist]
-    for control in model.mechanism.controls.values():
-        # Controls hang from the wrist: on a bone that they drive, they would make a cycle.
-        axis, segment = skeleton.axes[control.axis], carried[control.axis]
-        direction = axis.direction * control.sign
-        rest = frame(axis.centre, x=direction, y=axis.along)
-        collection: BoneCollection = "Offsets" if control.name in OFFSETS else "Controls"
-        plans.append(
-            BonePlan(control_bone(control.name, side), wrist.name, rest, segment.length, collection)
-        )
-    build_mechanism(rig, hand_plan(model), plans)
+    side, (wrist, *controls) = model.side, _control_plans(model)
+    build_mechanism(rig, hand_plan(model), [wrist, *controls])
 
     bone = rig.pose.bones[wrist.name]
     bone.rotation_mode = "QUATERNION"
@@ -51,8 +38,58 @@ def build_hand_rig(rig: bpy.types.Object, model: HandModel) -> None:
     _dress(bone, "wrist", _COLOURS[side])
     bone.custom_shape_scale_xyz = (girth := model.table.breadth / wrist.length * 0.5, 1, girth)
     for control in model.mechanism.controls.values():
-        _set_up_control(rig, model, control, carried[control.axis])
+        _set_up_control(rig, model, control, _carrier(model, control))
+    _set_up_tweaks(rig, model)
     write_record(armature_of(rig), model)
+
+
+def rebuild_hand_rig(rig: bpy.types.Object, old: HandModel, new: HandModel) -> None:
+    """Give a hand other tables with the same controls. Its pose and its animation stay."""
+    place = rest_placement(rig, old)
+    build_mechanism(rig, hand_plan(new), _control_plans(new), place=place, replacing=hand_plan(old))
+    write_record(armature_of(rig), new)
+
+
+def rest_placement(rig: bpy.types.Object, model: HandModel) -> Array:
+    """Return the (4, 4) similarity from the model to the armature. Apply Scale changes it."""
+    wrist = bones_by_role(rig, [control_bone(WRIST, model.side)])[0].bone
+    scale = wrist.length / (model.table.length * WRIST_SHARE)
+    return np.asarray(np.array(wrist.matrix_local) @ np.diag([scale, scale, scale, 1.0]))
+
+
+def _carrier(model: HandModel, control: Control) -> Segment:
+    segments = model.mechanism.skeleton.segments
+    return next(each for each in segments if any(axis.name == control.axis for axis in each.axes))
+
+
+def _control_plans(model: HandModel) -> list[BonePlan]:
+    """Controls hang from the wrist: on a bone that they drive, they would make a cycle."""
+    wrist = control_bone(WRIST, model.side)
+    plans = [BonePlan(wrist, None, np.eye(4), model.table.length * WRIST_SHARE, "Controls")]
+    for control in model.mechanism.controls.values():
+        axis = model.mechanism.skeleton.axes[control.axis]
+        rest = frame(axis.centre, x=axis.direction * control.sign, y=axis.along)
+        collection: BoneCollection = "Offsets" if control.name in OFFSETS else "Controls"
+        name, length = control_bone(control.name, model.side), _carrier(model, control).length
+        plans.append(BonePlan(name, wrist, rest, length, collection))
+    return plans
+
+
+def _set_up_tweaks(rig: bpy.types.Object, model: HandModel) -> None:
+    """The deform bones are in the chain and have no drivers, so turning them is a free tweak."""
+    armature = armature_of(rig)
+    collection = armature.collections_all.get("Tweaks")
+    if collection is None:
+        collection = armature.collections.new("Tweaks")
+        collection.is_visible = False
+    for digit in model.table.digits:
+        for name in (name for name in digit.segments if name in JOINTS):
+            bone = rig.pose.bones[deform_bone(name, model.side)]
+            bone.lock_rotation = (False, False, False)
+            collection.assign(bone)
+            _dress(bone, "frame", _TWEAK_COLOUR)
+            size = digit.width / bone.length
+            bone.custom_shape_scale_xyz = (size, 1, size)
 
 
 def _set_up_control(

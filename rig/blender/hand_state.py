@@ -5,10 +5,13 @@ from collections.abc import Mapping
 import bpy
 import numpy as np
 
+from ..anatomy.controls import JOINTS
 from ..anatomy.model import LANDMARK_COUNT, HandModel
+from ..anatomy.pose import Pose
 from ..errors import RigError
-from ..kinematics.transforms import Array, transform_points
-from .hand_rig import hand_plan
+from ..kinematics.skeleton import Tweaks
+from ..kinematics.transforms import Array, Vector, transform_points
+from .hand_rig import hand_plan, rest_placement
 from .names import WRIST, bones_by_role, control_bone, deform_bone
 
 
@@ -38,30 +41,69 @@ def check_posable(rig: bpy.types.Object) -> None:
         raise RigError(f"'{rig.name}' is in Edit Mode. Switch to Object or Pose Mode.")
 
 
-def read_controls(rig: bpy.types.Object, model: HandModel) -> dict[str, float]:
-    """Return each control's value, clamped as the drivers clamp it."""
-    values = {name: _turn(bone) for name, bone in control_bones(rig, model).items()}
-    return _clamped(model, values)
+def tweak_bones(rig: bpy.types.Object, model: HandModel) -> dict[str, bpy.types.PoseBone]:
+    """Return the bone of each joint that can be tweaked."""
+    names = [name for name in JOINTS if name in model.mechanism.skeleton.index]
+    bones = bones_by_role(rig, [deform_bone(name, model.side) for name in names])
+    return dict(zip(names, bones, strict=True))
 
 
-def write_controls(rig: bpy.types.Object, model: HandModel, values: Mapping[str, float]) -> None:
-    """Set the controls that the hand has among ``values``, clamped to their ranges."""
+def wrist_bone(rig: bpy.types.Object, model: HandModel) -> bpy.types.PoseBone:
+    """Return the bone that moves the whole hand."""
+    return bones_by_role(rig, [control_bone(WRIST, model.side)])[0]
+
+
+def read_pose(rig: bpy.types.Object, model: HandModel) -> Pose:
+    """Return the pose, with each control clamped as the drivers clamp it."""
+    values = {name: _turn(bone)[0] for name, bone in control_bones(rig, model).items()}
+    tweaks = {name: _turn(bone) for name, bone in tweak_bones(rig, model).items()}
+    return Pose(tweaks=model.sided(tweaks), **_clamped(model, values))
+
+
+def write_pose(
+    rig: bpy.types.Object, model: HandModel, values: Mapping[str, float], tweaks: Tweaks
+) -> None:
+    """Set those of some controls and tweaks that the hand has. Controls are clamped."""
     check_posable(rig)
-    bones = control_bones(rig, model)
-    for name, value in _clamped(model, values).items():
-        if bones[name].rotation_mode != "XYZ":
-            bones[name].rotation_mode = "XYZ"
-        bones[name].rotation_euler = (value, 0.0, 0.0)
+    bones = control_bones(rig, model) | (tweak_bones(rig, model) if tweaks else {})
+    turns = {name: (value, 0.0, 0.0) for name, value in _clamped(model, values).items()}
+    for name, turn in {**turns, **model.sided(tweaks)}.items():
+        if name in bones:
+            use_euler(bones[name])
+            if bones[name].rotation_euler[:] != turn:
+                bones[name].rotation_euler = turn
+
+
+def use_euler(bone: bpy.types.PoseBone) -> None:
+    """Put a bone back into the rotation mode that we read and key, keeping its turn."""
+    if bone.rotation_mode != "XYZ":
+        bone.rotation_mode = "XYZ"
+
+
+def evaluated_rig(rig: bpy.types.Object) -> bpy.types.Object:
+    """Return the rig as Blender has posed it, or refuse one that Blender leaves out."""
+    evaluated = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    if not evaluated.is_evaluated:
+        raise RigError(
+            f"Blender does not evaluate '{rig.name}'. Enable it in viewports and the view layer."
+        )
+    return evaluated
+
+
+def model_to_world(rig: bpy.types.Object, model: HandModel) -> Array:
+    """Return the (4, 4) transform from the model to where the wrist has put it."""
+    evaluated, wrist = evaluated_rig(rig), wrist_bone(rig, model)
+    moved = evaluated.pose.bones[wrist.name].matrix @ wrist.bone.matrix_local.inverted()
+    matrix = np.array(evaluated.matrix_world @ moved) @ rest_placement(rig, model)
+    if not np.linalg.cond(matrix[:3, :3]) < 1e6:
+        raise RigError(f"'{rig.name}' or its wrist has a scale of zero")
+    return np.asarray(matrix)
 
 
 def read_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
     """Return the (21, 3) landmarks in world space, from the evaluated deform bones."""
     control_bones(rig, model)
-    evaluated = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    if not evaluated.is_evaluated or (rig.hide_viewport and not rig.children):
-        raise RigError(
-            f"Blender does not evaluate '{rig.name}'. Enable it in viewports and the view layer."
-        )
+    evaluated = evaluated_rig(rig)
     places = model.landmark_places
     bones = bones_by_role(rig, [deform_bone(place.segment, model.side) for place in places])
     points = np.full((LANDMARK_COUNT, 3), np.nan)
@@ -71,10 +113,9 @@ def read_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
     return transform_points(np.array(evaluated.matrix_world), points)
 
 
-def _turn(bone: bpy.types.PoseBone) -> float:
-    if bone.rotation_mode in ("QUATERNION", "AXIS_ANGLE"):
-        return bone.matrix_basis.to_euler().x
-    return bone.rotation_euler.x
+def _turn(bone: bpy.types.PoseBone) -> Vector:
+    turn = bone.rotation_euler if bone.rotation_mode == "XYZ" else bone.matrix_basis.to_euler()
+    return turn.x, turn.y, turn.z
 
 
 def _clamped(model: HandModel, values: Mapping[str, float]) -> dict[str, float]:

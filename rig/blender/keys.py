@@ -1,6 +1,7 @@
 """The one key writer. It goes through Blender's own, so slots and NLA tweak mode are respected."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -8,6 +9,20 @@ import bpy
 from ..errors import BadValueError, RigError, finite
 
 _LAST_FRAME = 1_048_574
+
+
+@dataclass(frozen=True)
+class KeyChannel:
+    """One part of a bone's transform. An index of -1 is all of it."""
+
+    bone: bpy.types.PoseBone
+    index: int = 0
+    path: str = "rotation_euler"
+
+    @property
+    def address(self) -> tuple[str, int]:
+        """The data path and the index of its F-curve."""
+        return self.bone.path_from_id(self.path), self.index
 
 
 def checked_frame(frame: object) -> float:
@@ -28,22 +43,22 @@ def check_keyable(rig: bpy.types.Object) -> None:
         )
 
 
-def key_controls(
+def insert_keys(
     rig: bpy.types.Object,
-    bones: Iterable[bpy.types.PoseBone],
+    channels: Iterable[KeyChannel],
     frame: float,
     *,
     group: str,
     options: frozenset[str] = frozenset(),
 ) -> list[str]:
-    """Key the turn of control bones as they stand. Return the names of those that took no key."""
+    """Key channels as they stand. Return the names of the bones that took no key."""
     check_keyable(rig)
     flags: Any = set(options)
     return [
-        bone.name
-        for bone in bones
-        if not bone.keyframe_insert(
-            "rotation_euler", index=0, frame=frame, group=group, options=flags
+        each.bone.name
+        for each in channels
+        if not each.bone.keyframe_insert(
+            each.path, index=each.index, frame=frame, group=group, options=flags
         )
     ]
 

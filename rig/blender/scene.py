@@ -1,7 +1,9 @@
 """Working in the user's scene without disturbing it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import bpy
 
@@ -12,6 +14,16 @@ def units_per_metre() -> float:
     """Return how many Blender units make a metre in the current scene."""
     units = bpy.context.scene.unit_settings
     return 1.0 if units.system == "NONE" else 1 / units.scale_length
+
+
+def user_folder(package: str) -> Path:
+    """Return the folder of the user's own files, which outlives an upgrade. It may not exist."""
+    if os.environ.get("NATURAL_HAND_LIBRARY"):
+        return Path(os.environ["NATURAL_HAND_LIBRARY"])
+    try:
+        return Path(bpy.utils.extension_path_user(package))
+    except ValueError:  # Installed by pip: share the folder that the extension would have.
+        return Path(bpy.utils.user_resource("EXTENSIONS"), ".user", "user_default", "natural_hand")
 
 
 def armature_of(rig: bpy.types.Object) -> bpy.types.Armature:

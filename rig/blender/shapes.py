@@ -42,6 +42,11 @@ def _band() -> list[Array]:
     return [_ring(0.46, 0.46) + (0, 0.3, 0.06)]
 
 
+def _frame() -> list[Array]:
+    corners = [(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)]
+    return [np.array([(0.66 * x, 0.62, 0.66 * z) for x, z in corners])]
+
+
 def _swing() -> list[Array]:
     """An arc over the thumb's metacarpal, with a head at the end that it opposes towards."""
     arc = _ring(0.5, 0.5, 30, 150) + (0, 0.6, 0)
@@ -56,6 +61,7 @@ _SHAPES: dict[str, Callable[[], list[Array]]] = {
     "arrows": _arrows,
     "band": _band,
     "swing": _swing,
+    "frame": _frame,
 }
 
 

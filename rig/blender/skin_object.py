@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ..anatomy.model import HandModel
+from ..kinematics.transforms import Array
 from ..skin.hand_skin import Skin, build_skin
 from .material import FLUSH, hand_materials
 from .names import deform_bone
@@ -33,6 +34,27 @@ def add_skin(rig: bpy.types.Object, model: HandModel) -> bpy.types.Object:
     subdivision.levels = subdivision.render_levels = 2
     link(added)
     return added
+
+
+def reshape_skin(
+    skin: bpy.types.Object, rig: bpy.types.Object, place: Array, old: HandModel, new: HandModel
+) -> None:
+    """Move the vertices by as much as the tables move them, so that the user's sculpting stays."""
+    mesh: Any = skin.data
+    to_skin = np.array(skin.matrix_world.inverted_safe() @ rig.matrix_world) @ place
+    moves = (build_skin(new).points - build_skin(old).points) @ to_skin[:3, :3].T
+    for layer in (mesh.vertices, *(key.data for key in getattr(mesh.shape_keys, "key_blocks", ()))):
+        points = np.empty(moves.size)
+        layer.foreach_get("co", points)
+        layer.foreach_set("co", points + moves.ravel())
+    mesh.update()
+
+
+def can_reshape(skin: bpy.types.Object, model: HandModel) -> bool:
+    """Whether a skin still has the generated vertices, and is this hand's alone."""
+    mesh: Any = skin.data
+    own = mesh.users == 1 and not mesh.library and skin.mode != "EDIT"
+    return bool(own and len(mesh.vertices) == len(build_skin(model).points))
 
 
 def find_skin(rig: bpy.types.Object, side: str) -> bpy.types.Object | None:

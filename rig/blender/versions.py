@@ -27,6 +27,19 @@ def animation_curves(animated: bpy.types.Object) -> list[bpy.types.FCurve]:
     return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
+def new_curves(action: Any) -> Any:
+    """Return the empty collection of F-curves of a new action for an object."""
+    if bpy.app.version < (4, 4):
+        return action.fcurves
+    slot = action.slots.new("OBJECT", "Hand")
+    return action.layers.new("Layer").strips.new(type="KEYFRAME").channelbags.new(slot).fcurves
+
+
+def slot_number(animated: bpy.types.Object) -> int:
+    """Return what tells an object's part of its action from the parts of others."""
+    return int(getattr(animated.animation_data, "action_slot_handle", 0))
+
+
 def select_bone(bone: Any, selected: bool) -> None:
     """Select or deselect a pose bone. Before 5.0 the state belongs to the armature's bone."""
     (bone.bone if bpy.app.version < (5, 0) else bone).select = selected

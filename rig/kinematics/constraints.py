@@ -64,6 +64,11 @@ class Free:
     axis: str
     control: str
 
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The controls and axes that it reads."""
+        return (self.control,)
+
     def angle(self, known: Mapping[str, Value], algebra: Algebra[Value]) -> Value:
         return known[self.control]
 
@@ -83,6 +88,11 @@ class SpreadLimit:
     """1 where a positive control is radial, -1 where it is ulnar."""
     radial: Curve
     ulnar: Curve
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The controls and axes that it reads."""
+        return self.control, self.flexion
 
     def angle(self, known: Mapping[str, Value], algebra: Algebra[Value]) -> Value:
         asked = known[self.control] * self.sign
@@ -106,6 +116,11 @@ class Habit:
     containing: Curve
     getting: Curve
 
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The controls and axes that it reads."""
+        return self.control, self.flexion, self.spread
+
     def angle(self, known: Mapping[str, Value], algebra: Algebra[Value]) -> Value:
         containing = algebra.lookup(self.containing, known[self.flexion])
         getting = algebra.lookup(self.getting, known[self.flexion])
@@ -128,6 +143,11 @@ class Coupling:
 
     axis: str
     terms: tuple[Term, ...]
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The controls and axes that it reads."""
+        return tuple(term.source for term in self.terms)
 
     def angle(self, known: Mapping[str, Value], algebra: Algebra[Value]) -> Value:
         first, *rest = (algebra.lookup(term.curve, known[term.source]) for term in self.terms)

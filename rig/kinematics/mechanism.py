@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .constraints import Algebra, Arrays, Coupling, Habit, Rule, SpreadLimit, Value
-from .skeleton import Skeleton
+from .skeleton import Skeleton, Tweaks
 from .transforms import Array
 
 
@@ -46,8 +46,17 @@ class Mechanism:
             controls[rule.control] = Control(rule.control, rule.axis, low, high, sign)
         return controls
 
+    def needed_for(self, axes: frozenset[str]) -> "Mechanism":
+        """Return the mechanism with only the rules that these axes depend on, to ``constrain``."""
+        needed, rules = set(axes), []
+        for rule in reversed(self.rules):
+            if rule.axis in needed or getattr(rule, "control", None) in needed:
+                needed.update(rule.sources)
+                rules.append(rule)
+        return Mechanism(self.skeleton, tuple(reversed(rules)))
+
     def constrain(self, values: Mapping[str, Value], algebra: Algebra[Value]) -> dict[str, Value]:
-        """Return the angle of every axis, by name, with all end ranges held."""
+        """Return the angle of every rule's axis, by name, with all end ranges held."""
         known = {
             name: algebra.clamp(values[name], control.low, control.high)
             for name, control in self.controls.items()
@@ -55,14 +64,14 @@ class Mechanism:
         for rule in self.rules:
             axis = self.skeleton.axes[rule.axis]
             known[rule.axis] = algebra.clamp(rule.angle(known, algebra), axis.low, axis.high)
-        return {name: known[name] for name in self.skeleton.axes}
+        return {rule.axis: known[rule.axis] for rule in self.rules}
 
     def angles(self, values: ArrayLike) -> Array:
         """Return the (..., axes) angles of (..., controls) values."""
         columns = np.moveaxis(np.asarray(values, dtype=float), -1, 0)
         angles = self.constrain(dict(zip(self.controls, columns, strict=True)), Arrays())
-        return np.stack(list(angles.values()), axis=-1)
+        return np.stack([angles[name] for name in self.skeleton.axes], axis=-1)
 
-    def motions(self, values: ArrayLike) -> Array:
+    def motions(self, values: ArrayLike, tweaks: Tweaks | None = None) -> Array:
         """Return (..., segments, 4, 4) transforms from rest to the pose of these values."""
-        return self.skeleton.motions(self.angles(values))
+        return self.skeleton.motions(self.angles(values), tweaks)

@@ -1,12 +1,17 @@
 """A tree of rigid segments on natural joint axes, and its batched forward kinematics."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from .axis import Axis
-from .transforms import Array, mirror_frame
+from .transforms import Array, Vector, mirror_frame, turn_about
+
+Tweaks: TypeAlias = Mapping[str, Vector]
+"""Extra turns of some segments, on top of their joints."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +25,8 @@ class Segment:
     length: float
     axes: tuple[Axis, ...] = ()
     """The joint to the parent, proximal axis first."""
+    is_lever: bool = False
+    """Whether its one axis is its own X, and nothing else ever turns it."""
 
     @property
     def head(self) -> Array:
@@ -30,6 +37,11 @@ class Segment:
     def tail(self) -> Array:
         """The distal end."""
         return self.rest[:3, 3] + self.rest[:3, 1] * self.length
+
+    def tweak(self, turn: Vector) -> Array:
+        """Return the (4, 4) transform of an extra turn about the head, by local XYZ angles."""
+        x, y, z = (turn_about(self.head, self.rest[:3, n], angle) for n, angle in enumerate(turn))
+        return np.asarray(z @ y @ x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +63,11 @@ class Skeleton:
     def __getitem__(self, name: str) -> Segment:
         return self.segments[self.index[name]]
 
-    def motions(self, angles: Array) -> Array:
+    def lineage(self, name: str | None) -> list[Segment]:
+        """Return the segments from the root to this one."""
+        return [] if name is None else [*self.lineage(self[name].parent), self[name]]
+
+    def motions(self, angles: Array, tweaks: Tweaks | None = None) -> Array:
         """Return (..., segments, 4, 4) transforms from rest to the pose of (..., axes) angles."""
         batch = angles.shape[:-1]
         result = np.empty((len(self.segments), *batch, 4, 4))
@@ -60,6 +76,8 @@ class Skeleton:
             motion = np.eye(4) if segment.parent is None else result[self.index[segment.parent]]
             for axis in segment.axes:
                 motion = motion @ axis.motion(next(columns))
+            if tweaks and segment.name in tweaks:
+                motion = motion @ segment.tweak(tweaks[segment.name])
             result[place] = motion
         return np.moveaxis(result, 0, -3)
 

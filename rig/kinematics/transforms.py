@@ -60,6 +60,11 @@ def mirror_frame(matrix: Array) -> Array:
     return np.asarray(signs[:, None] * matrix * signs)
 
 
+def inverse(matrices: Array) -> Array:
+    """Return the inverses of (..., n, n) matrices."""
+    return np.asarray(np.linalg.inv(matrices), dtype=float)
+
+
 def transform_points(matrices: Array, points: ArrayLike) -> Array:
     """Apply (..., 4, 4) transforms to (..., 3) points."""
     columns = np.asarray(points, dtype=float)[..., None]

@@ -1,7 +1,7 @@
 """The whole skin of a hand, from its joint table."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,7 @@ def straight_cage(table: HandTable) -> Cage:
     return cage
 
 
+@lru_cache(maxsize=4)
 def build_skin(model: HandModel) -> Skin:
     """Return the skin of a five-digit hand whose table has its skin motors."""
     cage = straight_cage(model.table)

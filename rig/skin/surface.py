@@ -49,21 +49,43 @@ def faired(points: Array, quads: Indices, free: Sequence[int]) -> Array:
     return result
 
 
+def subdivide(points: Array, quads: Indices) -> tuple[Array, Indices]:
+    """Return one level of Catmull-Clark subdivision of a closed mesh: four quads for each."""
+    count, after = len(points), np.roll(quads, -1, axis=1)
+    codes = np.minimum(quads, after) * count + np.maximum(quads, after)
+    edges = np.unique(codes, return_inverse=True)[1].reshape(quads.shape)
+    centres = points[quads].mean(axis=1)
+    on_edges, around = np.zeros((edges.max() + 1, 3)), np.zeros_like(points)
+    np.add.at(on_edges, edges, (points[quads] + centres[:, None]) / 4)
+    np.add.at(around, quads, points[after] + centres[:, None])
+    valence = np.bincount(quads.ravel())[:, None]
+    moved = (around / valence + (valence - 2) * points) / valence
+    middles = np.broadcast_to(count + len(on_edges) + np.arange(len(quads))[:, None], quads.shape)
+    finer = np.stack([quads, count + edges, middles, count + np.roll(edges, 1, axis=1)], axis=-1)
+    return np.vstack([moved, on_edges, centres]), finer.reshape(-1, 4)
+
+
+def _quaternions(turns: Array) -> Array:
+    """Return the (n, 4) quaternions, scalar first, of (n, 3, 3) rotations of any size."""
+    trace, transposed = np.trace(turns, axis1=1, axis2=2), turns.transpose(0, 2, 1)
+    products = np.empty((len(turns), 4, 4))
+    products[:, 0, 0] = 1 + trace
+    products[:, 0, 1:] = products[:, 1:, 0] = (turns - transposed)[:, (2, 0, 1), (1, 2, 0)]
+    products[:, 1:, 1:] = turns + transposed + (1 - trace)[:, None, None] * np.eye(3)
+    return unit(products[np.arange(len(turns)), np.diagonal(products, 0, 1, 2).argmax(axis=1)])
+
+
 def deform(points: Array, weights: Array, motions: Array) -> Array:
     """Skin (n, 3) points with (n, segments) weights and (segments, 4, 4) motions.
 
-    It blends dual quaternions, as Blender's Preserve Volume does. No motion may be a half turn.
+    It blends dual quaternions, as Blender's Preserve Volume does.
     """
-    turns, moves = motions[:, :3, :3], motions[:, :3, 3]
-    w = np.sqrt(1 + np.trace(turns, axis1=1, axis2=2))[:, None] / 2
-    skew = turns - turns.transpose(0, 2, 1)
-    v = skew[:, (2, 0, 1), (1, 2, 0)] / (4 * w)
-    dual_w, dual_v = (
-        -(moves * v).sum(axis=1, keepdims=True) / 2,
-        (w * moves + np.cross(moves, v)) / 2,
-    )
-
-    blend = weights @ np.hstack([w, v, dual_w, dual_v])
+    turns, moves = _quaternions(motions[:, :3, :3]), motions[:, :3, 3]
+    w, v = turns[:, :1], turns[:, 1:]
+    dual_w = -(moves * v).sum(axis=1, keepdims=True) / 2
+    dual_v = (w * moves + np.cross(moves, v)) / 2
+    the_short_way = np.sign(turns @ turns.T)[weights.argmax(axis=1)]
+    blend = (weights * the_short_way) @ np.hstack([turns, dual_w, dual_v])
     blend /= np.linalg.norm(blend[:, :4], axis=1, keepdims=True)
     w, v, dual_w, dual_v = np.split(blend, [1, 4, 5], axis=1)
     turned = points + 2 * np.cross(v, np.cross(v, points) + w * points)

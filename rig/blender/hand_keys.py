@@ -1,0 +1,188 @@
+"""Which channels of a hand take keys, and keyed motions that can be replaced."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import bpy
+
+from ..anatomy.model import HandModel
+from ..anatomy.pose import Pose, digit_of
+from ..errors import FormatError, RigError, check_format
+from . import hand_state
+from .keys import KeyChannel, check_keyable, insert_keys
+from .versions import animation_curves, slot_number
+
+EASINGS = {
+    "SMOOTH": ("BEZIER", "AUTO"),
+    "EACH": ("SINE", "EASE_IN_OUT"),
+    "SNAP": ("CUBIC", "EASE_OUT"),
+    "LINEAR": ("LINEAR", "AUTO"),
+}
+"""Blender's interpolation and easing for each of ours."""
+
+FORMAT = 1
+_PROPERTY = "natural_hand_motions"
+_SAME_FRAME = 0.01
+"""Blender's own tolerance."""
+
+Name = tuple[str, int]
+"""A control or a joint, and the index of its rotation."""
+
+
+def channels(rig: bpy.types.Object, model: HandModel) -> dict[Name, KeyChannel]:
+    """Return every channel of a hand's pose."""
+    controls = {(name, 0): bone for name, bone in hand_state.control_bones(rig, model).items()}
+    tweaks = {
+        (name, n): bone
+        for name, bone in hand_state.tweak_bones(rig, model).items()
+        for n in range(3)
+    }
+    return {name: KeyChannel(bone, name[1]) for name, bone in (controls | tweaks).items()}
+
+
+def curves(rig: bpy.types.Object, model: HandModel) -> dict[Name, bpy.types.FCurve]:
+    """Return the F-curves that the active action has for a hand's pose."""
+    found = {(curve.data_path, curve.array_index): curve for curve in animation_curves(rig)}
+    if not found:
+        return {}
+    return {
+        name: found[each.address]
+        for name, each in channels(rig, model).items()
+        if each.address in found
+    }
+
+
+def key_pose(
+    rig: bpy.types.Object,
+    model: HandModel,
+    frame: float,
+    only: Collection[str] | None = None,
+    options: frozenset[str] = frozenset(),
+) -> list[str]:
+    """Key all controls and used tweaks, or ``only`` some. Return the bones that took no key."""
+    hand_state.check_posable(rig)
+    used = _used(rig, model, [hand_state.read_pose(rig, model)])
+    chosen = [each for (name, _), each in used.items() if only is None or name in only]
+    for each in chosen:
+        hand_state.use_euler(each.bone)
+    return insert_keys(rig, chosen, frame, group=group_of(model), options=options)
+
+
+def key_motion(
+    rig: bpy.types.Object,
+    model: HandModel,
+    poses: Sequence[Pose],
+    frames: Mapping[str, Sequence[float]],
+    easing: str,
+) -> None:
+    """Key each digit in ``frames`` through the poses, in place of earlier motions at that time.
+
+    Only keys that a motion wrote, and that nobody has changed since, are ever removed or replaced.
+    """
+    hand_state.check_posable(rig)
+    check_keyable(rig)
+    existing = {
+        name: curve for name, curve in curves(rig, model).items() if digit_of(name[0]) in frames
+    }
+    locked = sorted(
+        {
+            name
+            for (name, _), curve in existing.items()
+            if curve.lock or getattr(curve.group, "lock", False)
+        }
+    )
+    if locked:
+        raise RigError(f"The channels of {', '.join(locked)} are locked")
+    times = {digit: [_action_time(rig, frame) for frame in row] for digit, row in frames.items()}
+    span = min(map(min, times.values())), max(map(max, times.values()))
+    records = _remove_earlier(rig, model, existing, span)
+
+    before, written = hand_state.read_pose(rig, model), []
+    used = {
+        name: each for name, each in _used(rig, model, poses).items() if digit_of(name[0]) in frames
+    }
+    for step, pose in enumerate(poses):
+        write_whole(rig, model, pose)
+        for name, channel in used.items():
+            frame, time = frames[digit_of(name[0])][step], times[digit_of(name[0])][step]
+            if name not in existing or _key_at(existing[name], time) is None:
+                insert_keys(rig, [channel], frame, group=group_of(model))
+                written.append((name, time))
+    write_whole(rig, model, before)
+
+    existing, keys = curves(rig, model), []
+    for name, time in written:
+        key = _key_at(existing[name], time)
+        key.interpolation, key.easing = EASINGS[easing]
+        key.handle_left_type = key.handle_right_type = "AUTO_CLAMPED"
+        keys.append([*name, *key.co])
+    for curve in existing.values():
+        curve.update()
+    records.append({"side": model.side, "slot": slot_number(rig), "span": span, "keys": keys})
+    action: Any = rig.animation_data.action
+    action[_PROPERTY] = json.dumps({"format": FORMAT, "motions": records})
+
+
+def write_whole(rig: bpy.types.Object, model: HandModel, pose: Pose) -> None:
+    """Set every control and every tweak."""
+    untweaked = dict.fromkeys(hand_state.tweak_bones(rig, model), (0.0, 0.0, 0.0))
+    hand_state.write_pose(rig, model, pose.values, untweaked | pose.tweaks)
+
+
+def group_of(model: HandModel) -> str:
+    """Return the channel group of a hand's keys."""
+    return f"Hand.{model.side}"
+
+
+def _used(rig: bpy.types.Object, model: HandModel, poses: Sequence[Pose]) -> dict[Name, KeyChannel]:
+    """A tweak gets keys only once it is used, since every F-curve costs time in playback."""
+    names = {*model.mechanism.controls, *(name for name, _ in curves(rig, model))}
+    names.update(*(pose.tweaks for pose in poses))
+    return {name: each for name, each in channels(rig, model).items() if name[0] in names}
+
+
+def _action_time(rig: bpy.types.Object, frame: float) -> float:
+    data = rig.animation_data
+    return float(data.nla_tweak_strip_time_to_scene(frame, invert=True)) if data else frame
+
+
+def _key_at(curve: bpy.types.FCurve, time: float) -> Any:
+    return next((key for key in curve.keyframe_points if abs(key.co.x - time) < _SAME_FRAME), None)
+
+
+def _remove_earlier(
+    rig: bpy.types.Object,
+    model: HandModel,
+    existing: Mapping[Name, bpy.types.FCurve],
+    span: tuple[float, float],
+) -> list[dict[str, Any]]:
+    """Remove the untouched keys of motions that overlap ``span``, and return the records left."""
+    action = rig.animation_data.action if rig.animation_data else None
+    if action is None or action.get(_PROPERTY) is None:
+        return []
+    stale = []
+    try:
+        stored = json.loads(action[_PROPERTY])
+        check_format(f"The action '{action.name}'", stored["format"], FORMAT)
+        for record in stored["motions"]:
+            ours = record["side"] == model.side and record["slot"] in (0, slot_number(rig))
+            if ours and record["span"][0] < span[1] and span[0] < record["span"][1]:
+                keys = [
+                    ((name, index), float(time), float(value))
+                    for name, index, time, value in record["keys"]
+                ]
+                stale += [key for key in keys if key[0] in existing]
+                record["keys"] = [
+                    [*name, time, value] for name, time, value in keys if name not in existing
+                ]
+        records = [record for record in stored["motions"] if record["keys"]]
+    except (ValueError, TypeError, LookupError) as error:
+        raise FormatError(
+            f"The property {_PROPERTY} of the action '{action.name}' is damaged. Delete it."
+        ) from error
+    for name, time, value in stale:
+        key = _key_at(existing[name], time)
+        if key and abs(key.co.y - value) < 1e-6:
+            existing[name].keyframe_points.remove(key)
+    return records

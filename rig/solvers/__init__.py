@@ -1,0 +1,1 @@
+"""The one least-squares solver, and the problems that it solves."""
