@@ -1,37 +1,105 @@
-"""Reading a JSON document that carries a format number."""
+"""Reading and writing JSON documents that carry a format number."""
 
 import json
-from math import radians
+import os
+import unicodedata
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..rig.anatomy.pose import checked_values
 from ..rig.errors import BadValueError, FormatError, brief, check_format
 
 FOLDER = Path(__file__).parent
+LARGEST_FILE = 1_000_000
+LONGEST_NAME = 120
 
 
-def read_document(path: Path, newest_format: int) -> dict[str, Any]:
-    """Return a file's top-level object. UTF-8, UTF-16 and UTF-32 all read, marked or not."""
+def as_path(path: object) -> Path:
+    """Return a path that a script gave, or refuse what is none."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path) or not Path(path).name:
+        raise BadValueError(f"path must name a file, not {brief(path)}")
+    return Path(path)
+
+
+@contextmanager
+def reading(path: Path, newest_format: int, fields: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    """Give a file's top-level object, and put the file's name on any bad value found in the block.
+
+    UTF-8 and UTF-16 read, marked or not, and keys come in lower case.
+    """
     try:
-        document = json.loads(path.read_bytes())
+        document = _parse(path)
+        check_format(path.name, document.get("format"), newest_format)
+        for field in document.keys() - {"format", *fields}:
+            raise BadValueError(f"{brief(field)} is not one of its fields: {', '.join(fields)}")
+        yield document
+    except BadValueError as error:
+        raise FormatError(f"{path.name}: {error}") from error
+
+
+def checked_name(field: str, text: object) -> str:
+    """Return one line of text, in any script, without the spaces round it."""
+    name = unicodedata.normalize("NFC", text).strip() if isinstance(text, str) else ""
+    if (
+        not name
+        or len(name) > LONGEST_NAME
+        or any(unicodedata.category(c) in ("Cc", "Cs") for c in name)
+    ):
+        raise BadValueError(
+            f"'{field}' must be one line of 1 to {LONGEST_NAME} characters, not {brief(text)}"
+        )
+    return name
+
+
+def write_document(path: Path, document: dict[str, Any], *, overwrite: bool) -> None:
+    """Write a document as UTF-8."""
+    if not overwrite and os.path.lexists(path):
+        raise BadValueError(f"{path.name} exists. Confirm, or give overwrite=True, to replace it.")
+    write_atomically(path, (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode())
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file whole, or leave it as it was."""
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        try:
+            with temporary.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise FormatError(f"Cannot read {path.name}: {error.strerror}") from error
+        raise BadValueError(f"Cannot write {path}: {error.strerror}") from error
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        if not path.is_file():
+            raise BadValueError("there is no such file")
+        if path.stat().st_size > LARGEST_FILE:
+            raise BadValueError(f"it is larger than {LARGEST_FILE:,} bytes")
+        document = json.loads(path.read_bytes(), object_pairs_hook=_with_lower_keys)
+    except BadValueError:
+        raise
+    except OSError as error:
+        raise BadValueError(f"cannot read it: {error.strerror}") from error
+    except UnicodeError as error:
+        raise BadValueError("it is not text in UTF-8 or UTF-16. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
-        raise FormatError(f"{path.name} is not valid JSON: {error}") from error
+        raise BadValueError(f"it is not valid JSON: {error}") from error
     if not isinstance(document, dict):
-        raise FormatError(f"{path.name} must hold a JSON object, not {brief(document)}")
-    check_format(path.name, document.get("format"), newest_format)
+        raise BadValueError(f"it must hold a JSON object, not {brief(document)}")
     return document
 
 
-def read_degrees(path: Path, degrees: object) -> dict[str, float]:
-    """Return the controls of a ``degrees`` field, in radians."""
-    if not isinstance(degrees, dict):
-        raise FormatError(
-            f"{path.name}: 'degrees' must map controls to angles, not {brief(degrees)}"
-        )
-    try:
-        return {name: radians(value) for name, value in checked_values(degrees).items()}
-    except BadValueError as error:
-        raise FormatError(f"{path.name}, in 'degrees': {error}") from error
+def _with_lower_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = {}
+    for key, value in pairs:
+        if key.lower() in result:
+            raise BadValueError(f"{brief(key)} is given twice")
+        result[key.lower()] = value
+    return result

@@ -13,7 +13,7 @@ PACKAGES = ("api", "operators", "panels", "presets", "rig")
 def shipped_files() -> list[Path]:
     """Return the files of the extension, relative to the root."""
     found = (path for package in PACKAGES for path in sorted((ROOT / package).rglob("*")))
-    inner = (path.relative_to(ROOT) for path in found if path.suffix in (".py", ".json"))
+    inner = (path.relative_to(ROOT) for path in found if path.suffix in (".py", ".json", ".png"))
     return [*map(Path, TOP_FILES), *inner]
 
 

@@ -28,6 +28,7 @@ DEBIAN_LIBRARIES = "libgl1 libsm6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxr
 SCRIPTS = {
     "demo": "write the zip, out/demo.blend and out/postures.png",
     "benchmark": "compare speed with Rigify",
+    "thumbnails": "draw the thumbnails of the shipped postures",
     "pictures": "render the pictures of the docs, and print their figures",
 }
 
