@@ -143,14 +143,14 @@ def _open_hands(options: argparse.Namespace) -> list["Hand"]:
 
 def _pose_and_save(hand: "Hand", options: argparse.Namespace) -> None:
     from .api import files
-    from .api.hand import keyed_controls
+    from .api.hand import is_keyed
 
     if options.posture is not None:
         hand.apply_posture(options.posture)
     hand.set_parameters(**dict(map(_setting, options.set)))
     if options.frame is not None:
         hand.insert_keys(options.frame)
-    elif keyed_controls(hand):
+    elif is_keyed(hand):
         raise BadValueError(f"'{hand.rig.name}' has keys that would hide this pose. Give --frame.")
     files.save_blend(options.output)
     print(f"Wrote {options.output}")

@@ -6,7 +6,18 @@ What this package lists in ``__all__`` keeps working in later releases. Everythi
 from ..rig.anatomy.pose import Pose
 from ..rig.errors import NaturalHandError
 from .hand import Hand
-from .library import motion_pose, posture_pose, postures
+from .library import (
+    delete_posture,
+    export_posture,
+    import_posture,
+    library_problems,
+    motion_pose,
+    posture_pose,
+    postures,
+    profiles,
+    rename_posture,
+    save_posture,
+)
 from .scene import add_hand, find_hands
 
 __all__ = [
@@ -14,8 +25,15 @@ __all__ = [
     "NaturalHandError",
     "Pose",
     "add_hand",
+    "delete_posture",
+    "export_posture",
     "find_hands",
+    "import_posture",
+    "library_problems",
     "motion_pose",
     "posture_pose",
     "postures",
+    "profiles",
+    "rename_posture",
+    "save_posture",
 ]

@@ -1,18 +1,30 @@
 """The handle on one hand in the scene."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
 
 import bpy
+import numpy as np
+from mathutils import Matrix
 
+from ..presets import profile_file
+from ..presets.documents import as_path
+from ..rig.anatomy import editing
+from ..rig.anatomy.controls import FINGERS
 from ..rig.anatomy.model import HandModel, Side
-from ..rig.anatomy.pose import Pose, checked_values
-from ..rig.blender import hand_state, keys
+from ..rig.anatomy.pose import Pose, checked_tweaks, checked_values
+from ..rig.anatomy.table import HandTable
+from ..rig.blender import hand_keys, hand_state, keys
+from ..rig.blender.assets import publish_pose
 from ..rig.blender.record import read_record, recorded_sides
+from ..rig.blender.scene import units_per_metre
 from ..rig.blender.skin_object import find_skin
-from ..rig.blender.versions import animation_curves
-from ..rig.errors import BadValueError, RigError, brief
-from ..rig.kinematics.transforms import Array
-from .library import posture_pose
+from ..rig.errors import BadValueError, RigError, brief, unknown, vector
+from ..rig.kinematics.transforms import Array, inverse, mirror_frame, transform_points
+from ..rig.solvers import fingertips
+from . import motions, tables
+from .library import FilePath, posture_pose, shelf
 
 
 class Hand:
@@ -70,34 +82,173 @@ class Hand:
 
     @property
     def pose(self) -> Pose:
-        """The parameters and offsets as they stand."""
-        return Pose(**hand_state.read_controls(self.rig, model_of(self)))
+        """The parameters, offsets and tweaks as they stand."""
+        return hand_state.read_pose(self.rig, model_of(self))
 
     def set_parameters(self, /, **values: float) -> None:
         """Set some parameters or offsets, clamped to their limits. The others stay."""
-        hand_state.write_controls(self.rig, model_of(self), checked_values(values))
+        hand_state.write_pose(self.rig, model_of(self), checked_values(values), {})
 
-    def apply_pose(self, pose: Pose) -> None:
-        """Set all parameters and offsets."""
-        if not isinstance(pose, Pose):
-            raise BadValueError(f"pose must be a Pose, not {brief(pose)}")
-        self.set_parameters(**pose.values)
+    def set_tweaks(self, /, **turns: Sequence[float]) -> None:
+        """Give some bones an extra bend, twist and side turn, which no limit holds."""
+        hand_state.write_pose(self.rig, model_of(self), {}, checked_tweaks(turns))
 
-    def apply_posture(self, name: str) -> None:
-        """Take one of the poses that ``postures()`` names."""
-        self.apply_pose(posture_pose(name))
+    def apply_pose(
+        self, pose: Pose, *, blend: float = 1.0, digits: Collection[str] | None = None
+    ) -> None:
+        """Move some digits, or all, a share of the way to a pose."""
+        hand_keys.write_whole(self.rig, model_of(self), self.pose.blend(pose, blend, digits))
+
+    def apply_posture(
+        self, name: str, *, blend: float = 1.0, digits: Collection[str] | None = None
+    ) -> None:
+        """Apply one of the poses that ``postures()`` names."""
+        self.apply_pose(posture_pose(name), blend=blend, digits=digits)
+
+    def copy_to(
+        self, other: "Hand", *, digits: Collection[str] | None = None, wrist: bool = False
+    ) -> None:
+        """Give another hand this pose, and if asked the wrist's. The other side mirrors both."""
+        if not isinstance(other, Hand):
+            raise BadValueError(f"other must be a Hand, not {brief(other)}")
+        other.apply_pose(self.pose, digits=digits)
+        if wrist:
+            mine, theirs = (
+                hand_state.wrist_bone(each.rig, model_of(each)) for each in (self, other)
+            )
+            basis = np.array(mine.matrix_basis)
+            theirs.matrix_basis = Matrix(
+                (basis if other.side == self.side else mirror_frame(basis)).tolist()
+            )
+
+    def move_fingertip(
+        self, digit: str, target: Sequence[float] | bpy.types.Object, *, offsets: bool = False
+    ) -> float:
+        """Bring a fingertip to a point or an object, and return the metres that it falls short.
+
+        A finger keeps its habit and so moves on a surface, unless ``offsets`` frees its joints.
+        """
+        model = model_of(self)
+        to_world = hand_state.model_to_world(self.rig, model)
+        point = vector(
+            "target",
+            target.matrix_world.translation if isinstance(target, bpy.types.Object) else target,
+        )
+        local = transform_points(inverse(to_world), point)
+        # Beyond this only the direction matters, and a nearer point keeps the numbers sound.
+        nearer = local * min(1.0, 100 * model.table.length / max(np.abs(local).max(), 1e-30))
+        pose, miss = fingertips.reach_point(
+            model, self.pose, model.digit(digit).name, nearer, offsets=offsets
+        )
+        return self._take_solved(pose, miss + float(np.linalg.norm(local - nearer)), to_world)
+
+    def touch(self, finger: str) -> float:
+        """Bring the pads of the thumb and a finger together, and return the metres left between."""
+        if finger not in FINGERS:
+            raise unknown("finger", finger, FINGERS)
+        model = model_of(self)
+        to_world = hand_state.model_to_world(self.rig, model)
+        pinch = posture_pose(f"PINCH_{finger.upper()}")
+        return self._take_solved(*fingertips.touch(model, self.pose, finger, pinch), to_world)
+
+    def _take_solved(self, pose: Pose, miss: float, to_world: Array) -> float:
+        before = self.pose.values
+        self.set_parameters(
+            **{name: value for name, value in pose.values.items() if value != before[name]}
+        )
+        return miss * float(np.linalg.norm(to_world[:3, 1])) / units_per_metre()
 
     def insert_keys(self, frame: float) -> None:
-        """Key all parameters and offsets as they stand, at a frame that may be fractional."""
-        refused = write_keys(self, keys.checked_frame(frame))
+        """Key the parameters, the offsets and any used tweaks. The frame may be fractional."""
+        refused = hand_keys.key_pose(self.rig, model_of(self), keys.checked_frame(frame))
         if refused:
             raise RigError(
                 f"Blender refused to key {', '.join(refused)}. Are their channels locked?"
             )
 
+    def key_motion(
+        self,
+        motion: motions.Motion,
+        start: float,
+        end: float,
+        *,
+        easing: str = "SMOOTH",
+        overlap: float = 0.4,
+        reverse: bool = False,
+        digits: Collection[str] | None = None,
+    ) -> None:
+        """Key "CONTAINING", "GETTING" or a list of postures and poses, from one frame to another.
+
+        It replaces the keys of earlier motions that overlap those frames, and no others.
+        """
+        motions.key_motion(
+            self.rig, model_of(self), motion, (start, end),
+            easing=easing, overlap=overlap, reverse=reverse, digits=digits,
+        )  # fmt: skip
+
+    def publish_postures(self, names: Collection[str] | None = None) -> list[bpy.types.Action]:
+        """Add some postures, or all, to the open file as pose assets for this hand's bones."""
+        known, model = shelf(), model_of(self)
+        names = [names] if isinstance(names, str) else names
+        chosen = list(known.postures.values() if names is None else map(known.find, names))
+        return [
+            publish_pose(self.rig, model, each.name, each.pose, each.thumbnail) for each in chosen
+        ]
+
     def landmarks(self) -> Array:
         """Return the (21, 3) joints and tips in world space, in MediaPipe's order."""
         return hand_state.read_landmarks(self.rig, model_of(self))
+
+    @property
+    def limits_relaxed(self) -> bool:
+        """Whether each control goes 45 degrees past its anatomical range. Setting it rebuilds."""
+        return model_of(self).table.relaxed
+
+    @limits_relaxed.setter
+    def limits_relaxed(self, relaxed: bool) -> None:
+        rebuild(self, replace(table_of(self), relaxed=bool(relaxed)))
+
+    @property
+    def axes(self) -> dict[str, dict[str, Any]]:
+        """The fields of each natural joint axis. Its angles count from the straight digit."""
+        rows = editing.axis_rows(table_of(self))
+        return {
+            name: {field: getattr(row, field) for field in editing.AXIS_FIELDS}
+            for name, row in rows.items()
+        }
+
+    @property
+    def curves(self) -> dict[str, list[tuple[float, float]]]:
+        """The (x, y) points of each constraint's curve."""
+        return {
+            name: list(zip(each.x, each.y, strict=True))
+            for name, each in editing.curves(model_of(self).table).items()
+        }
+
+    def edit_axis(self, name: str, /, **fields: float | str) -> None:
+        """Change fields of one of the ``axes``, and rebuild."""
+        rebuild(self, editing.with_axis(table_of(self), name, **fields))
+
+    def edit_curve(self, name: str, points: Sequence[tuple[float, float]]) -> None:
+        """Give one of the ``curves`` other points, and rebuild."""
+        rebuild(self, editing.with_curve(table_of(self), name, points))
+
+    def apply_profile(self, name: str, *, size: bool = True) -> None:
+        """Rebuild with one of the ``profiles()``. Without ``size``, the hand keeps its own."""
+        profiles = profile_file.profiles()
+        if not isinstance(name, str) or name.upper() not in profiles:
+            raise unknown("profile", name, profiles)
+        tables.adopt_profile(self.rig, model_of(self), profiles[name.upper()].table, size=size)
+
+    def load_profile(self, path: FilePath, *, size: bool = True) -> None:
+        """Rebuild with the profile in a file."""
+        table = profile_file.read_profile(as_path(path)).table
+        tables.adopt_profile(self.rig, model_of(self), table, size=size)
+
+    def save_profile(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write the hand's tables to a JSON file."""
+        file = as_path(path)
+        profile_file.write_profile(file, file.stem, table_of(self), overwrite=overwrite)
 
 
 def model_of(hand: Hand) -> HandModel:
@@ -107,28 +258,23 @@ def model_of(hand: Hand) -> HandModel:
     return read_record(hand.rig, hand.side)
 
 
-def write_keys(
-    hand: Hand,
-    frame: float,
-    controls: Collection[str] | None = None,
-    options: frozenset[str] = frozenset(),
-) -> list[str]:
-    """Key some of a hand's controls, or all, and return the bones that took no key."""
-    hand_state.check_posable(hand.rig)
-    bones = hand_state.control_bones(hand.rig, model_of(hand))
-    chosen = [bone for name, bone in bones.items() if controls is None or name in controls]
-    return keys.key_controls(hand.rig, chosen, frame, group=f"Hand.{hand.side}", options=options)
+def table_of(hand: Hand) -> HandTable:
+    """Return a hand's tables in metres."""
+    return tables.table_in_metres(hand.rig, model_of(hand))
 
 
-def keyed_controls(hand: Hand) -> set[str]:
-    """Return the controls that the rig's active action animates."""
-    paths = {curve.data_path for curve in animation_curves(hand.rig) if curve.array_index == 0}
-    bones = hand_state.control_bones(hand.rig, model_of(hand))
-    return {name for name, bone in bones.items() if bone.path_from_id("rotation_euler") in paths}
+def rebuild(hand: Hand, table: HandTable) -> None:
+    """Give a hand other tables, which are in metres."""
+    tables.rebuild(hand.rig, model_of(hand), table)
 
 
-def auto_key(hand: Hand, controls: Collection[str]) -> None:
-    """Key some controls at the current frame, if and as Auto Keying says."""
+def is_keyed(hand: Hand) -> bool:
+    """Whether the rig's active action animates any of a hand's pose."""
+    return bool(hand_keys.curves(hand.rig, model_of(hand)))
+
+
+def auto_key(hand: Hand, names: Collection[str]) -> None:
+    """Key some controls and tweaks at the current frame, if and as Auto Keying says."""
     options = keys.auto_key_options()
     if options is not None:
-        write_keys(hand, bpy.context.scene.frame_float, controls, options)
+        hand_keys.key_pose(hand.rig, model_of(hand), bpy.context.scene.frame_float, names, options)

@@ -1,18 +1,34 @@
-"""Poses by name, and by their place in the motion space."""
+"""Poses by name and by their place in the motion space, and the user's own postures."""
 
-from ..presets import library
+import os
+from dataclasses import replace
+
+from ..presets import library, profile_file
+from ..presets.documents import as_path, checked_name
+from ..presets.posture_file import OWN_CATEGORY, Posture, read_posture, write_posture
+from ..presets.shelf import Shelf, shelf_in
 from ..rig.anatomy.pose import Pose
+from ..rig.blender.scene import user_folder
 from ..rig.errors import finite
 
+FilePath = str | os.PathLike[str]
 
-def postures() -> list[str]:
-    """Return the names that ``Hand.apply_posture`` takes."""
-    return list(library.postures())
+
+def shelf(*, thorough: bool = True) -> Shelf:
+    """Return all postures as they are on disk. Internal."""
+    package = __name__.rsplit(".", 2)[0]
+    return shelf_in(user_folder(package) / "postures").refresh(thorough=thorough)
+
+
+def postures(*, category: str | None = None) -> list[str]:
+    """Return the names that ``Hand.apply_posture`` takes: the shipped ones, then the user's."""
+    return [each.name for each in shelf().postures.values() if category in (None, each.category)]
 
 
 def posture_pose(name: str) -> Pose:
     """Return the pose of a named posture."""
-    return library.posture(name).pose
+    shipped = library.postures().get(name) if isinstance(name, str) else None
+    return (shipped or shelf().find(name)).pose
 
 
 def motion_pose(*, flexion: float, spread: float) -> Pose:
@@ -22,3 +38,48 @@ def motion_pose(*, flexion: float, spread: float) -> Pose:
     containing motion, and 1 gives HALT, GRASP and FIST, the getting motion. The centre is INACTIVE.
     """
     return library.motion_space().pose(finite("flexion", flexion), finite("spread", spread))
+
+
+def save_posture(
+    name: str, pose: Pose, *, category: str = OWN_CATEGORY, overwrite: bool = False
+) -> None:
+    """Store a pose as one of the user's own postures, with a thumbnail."""
+    name, category = checked_name("name", name), checked_name("category", category)
+    shelf().save(Posture(name, name, category, "", Pose().blend(pose)), overwrite=overwrite)
+
+
+def rename_posture(name: str, new_name: str) -> None:
+    """Rename one of the user's own postures. The new name must be free."""
+    postures, new_name = shelf(), checked_name("new_name", new_name)
+    renamed = replace(postures.find(name), name=new_name, label=new_name)
+    postures.save(renamed, overwrite=False, file=postures.file_of(name))
+
+
+def delete_posture(name: str) -> None:
+    """Delete one of the user's own postures."""
+    shelf().delete(name)
+
+
+def import_posture(path: FilePath, *, name: str | None = None, overwrite: bool = False) -> str:
+    """Add a posture file to the user's own, under its own name unless given, and return that."""
+    posture = read_posture(as_path(path))
+    if name is not None:
+        name = checked_name("name", name)
+        posture = replace(posture, name=name, label=name)
+    shelf().save(posture, overwrite=overwrite)
+    return posture.name
+
+
+def export_posture(name: str, path: FilePath, *, overwrite: bool = False) -> None:
+    """Write a posture to a JSON file."""
+    write_posture(as_path(path), shelf().find(name), overwrite=overwrite)
+
+
+def library_problems() -> list[str]:
+    """Return what is wrong with each file of the user's library that does not load."""
+    return list(shelf().problems)
+
+
+def profiles() -> list[str]:
+    """Return the names that ``Hand.apply_profile`` takes."""
+    return list(profile_file.profiles())

@@ -5,16 +5,15 @@ from functools import lru_cache
 import bpy
 
 from ..rig.anatomy.default_hand import BREADTH, LENGTH, default_table
+from ..rig.anatomy.editing import BREADTH_SHARES
 from ..rig.anatomy.model import SIDES, HandModel, Side
 from ..rig.blender.hand_rig import build_hand_rig
 from ..rig.blender.record import read_record, recorded_sides
 from ..rig.blender.scene import all_or_nothing, armature_of, link, units_per_metre
 from ..rig.blender.skin_object import add_skin
-from ..rig.errors import BadValueError, brief, positive, unknown
+from ..rig.errors import BadValueError, RigError, brief, positive, unknown
 from .hand import Hand
 
-_BREADTH_SHARES = (0.3, 0.7)
-"""The breadths, as shares of the length, at which the skin keeps its form."""
 _LENGTHS = (1e-3, 1e6)
 """In Blender units. Blender deletes the bones of a smaller hand."""
 
@@ -58,6 +57,18 @@ def find_hands(obj: bpy.types.Object) -> dict[str, Hand]:
     return {side: Hand(rig, read_record(rig, side).side) for side in recorded_sides(rig)}
 
 
+def other_hand(hand: Hand) -> Hand:
+    """Return the opposite hand: on the same rig, or else selected, or else the scene's only one."""
+    side = "L" if hand.side == "R" else "R"
+    objects = bpy.context.view_layer.objects
+    for candidates in ([hand.rig], objects.selected, objects):
+        rigs = {rig for each in candidates if (rig := rig_of(each)) and side in recorded_sides(rig)}
+        if len(rigs) == 1:
+            return find_hands(rigs.pop())[side]
+    word = {"L": "left", "R": "right"}[side]
+    raise RigError(f"Select one {word} hand as well" if rigs else f"The scene has no {word} hand")
+
+
 def rig_of(obj: bpy.types.Object) -> bpy.types.Object | None:
     """Return the armature with hands that an object is, or is deformed by."""
     try:
@@ -84,7 +95,7 @@ def _size_in_units(length: float, breadth: float | None) -> tuple[float, float]:
         raise BadValueError(
             f"length must be from {shortest:g} to {longest:g} m at this unit scale, not {length:g}"
         )
-    narrowest, widest = (length * share for share in _BREADTH_SHARES)
+    narrowest, widest = (length * share for share in BREADTH_SHARES)
     if not narrowest * 0.999 <= breadth <= widest * 1.001:
         raise BadValueError(
             f"breadth must be from {narrowest:.3g} to {widest:.3g} m for a length of {length:g} m, "

@@ -1,12 +1,17 @@
 """What the operators share: finding the hand to work on, and reporting errors."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import bpy
 
 from .. import api
 from ..api.hand import auto_key, model_of
+from ..api.scene import other_hand
+from ..rig.anatomy.controls import CONTROLS, JOINTS
+from ..rig.anatomy.model import DIGITS
+from ..rig.anatomy.pose import digit_of
 from ..rig.blender import hand_state, keys
 from ..rig.blender.names import ROLE
 from ..rig.blender.scene import armature_of
@@ -36,12 +41,54 @@ def posable_hand(context: bpy.types.Context) -> api.Hand:
     return hand
 
 
-def pose_and_key(hand: api.Hand, values: Mapping[str, float]) -> None:
-    """Set some controls, and key them if Auto Keying is on."""
-    if keys.auto_key_options() is not None:
-        keys.check_keyable(hand.rig)
-    hand.set_parameters(**values)
-    auto_key(hand, values)
+@contextmanager
+def auto_keyed(hands: Sequence[api.Hand], names: Collection[str]) -> Iterator[None]:
+    """Check that the hands can be posed; after the block, key some controls as Auto Keying says."""
+    for hand in hands:
+        hand_state.check_posable(hand.rig)
+        hand_state.control_bones(hand.rig, model_of(hand))
+        if keys.auto_key_options() is not None:
+            keys.check_keyable(hand.rig)
+    yield
+    for hand in hands:
+        auto_key(hand, names)
+
+
+def names_of(digits: Collection[str]) -> list[str]:
+    """Return the controls and the joints of some digits."""
+    return [name for name in (*CONTROLS, *JOINTS) if digit_of(name) in digits]
+
+
+def digits_property() -> Any:
+    """Return the property that chooses digits."""
+    items = [(name, name.title(), f"Include the {name}") for name in DIGITS]
+    enum_property: Any = bpy.props.EnumProperty
+    return enum_property(
+        name="Digits",
+        description="Which digits to change",
+        items=items,
+        default=set(DIGITS),
+        options={"ENUM_FLAG"},
+    )
+
+
+def hands_property() -> Any:
+    """Return the property that chooses hands."""
+    items = [
+        ("ACTIVE", "This", "The active hand"),
+        ("OTHER", "Other", "The opposite hand: a selected one, or the scene's only one"),
+        ("BOTH", "Both", "The active hand and the opposite one"),
+    ]
+    enum_property: Any = bpy.props.EnumProperty
+    return enum_property(name="Hands", description="Which hands to change", items=items)
+
+
+def chosen_hands(context: bpy.types.Context, choice: str) -> list[api.Hand]:
+    """Return the hands that a ``hands_property`` names."""
+    hand = posable_hand(context)
+    if choice == "ACTIVE":
+        return [hand]
+    return [other_hand(hand)] if choice == "OTHER" else [hand, other_hand(hand)]
 
 
 class ReportingOperator(bpy.types.Operator):
@@ -66,10 +113,63 @@ class HandOperator(ReportingOperator):
     """An operator on the active hand. While it is disabled, its tooltip says why."""
 
     @classmethod
+    def check_hand(cls, hand: api.Hand) -> None:
+        """Raise any further reason why the operator cannot work on this hand."""
+
+    @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         try:
-            posable_hand(context)
+            cls.check_hand(posable_hand(context))
         except api.NaturalHandError as error:
             cls.poll_message_set(str(error))
             return False
         return True
+
+
+class DragOperator(HandOperator):
+    """An operator that follows the mouse. It shows ``preview`` until confirmed, and then runs."""
+
+    bl_options = {"REGISTER", "UNDO", "BLOCKING"}
+    _before: dict[api.Hand, api.Pose]
+    _confirm: str
+
+    def preview(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
+        """Set the properties from the mouse, and pose the hands without keying them."""
+        raise NotImplementedError
+
+    def begin(
+        self,
+        context: bpy.types.Context,
+        event: bpy.types.Event,
+        hands: Sequence[api.Hand],
+        hint: str,
+    ) -> Result:
+        """Start. A held button confirms when it is let go, and otherwise a click does."""
+        self._before = {hand: hand.pose for hand in hands}
+        self._confirm = (
+            "RELEASE" if event.type == "LEFTMOUSE" and event.value == "PRESS" else "PRESS"
+        )
+        self.preview(context, event)
+        context.workspace.status_text_set(f"{hint}  Esc: cancel")
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        if event.type in ("ESC", "RIGHTMOUSE"):
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type in ("MOUSEMOVE", "LEFT_CTRL", "RIGHT_CTRL"):
+            self._restore()
+            self.preview(context, event)
+        elif event.type in ("LEFTMOUSE", "RET") and event.value == self._confirm:
+            self.cancel(context)  # So that the result is what a redo gives.
+            return self.execute(context)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        context.workspace.status_text_set(None)
+        self._restore()
+
+    def _restore(self) -> None:
+        for hand, pose in self._before.items():
+            hand.apply_pose(pose)

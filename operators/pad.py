@@ -8,7 +8,8 @@ import bpy
 from bpy.props import FloatProperty
 
 from .. import api
-from .base import HandOperator, Result, posable_hand, pose_and_key
+from ..rig.anatomy.controls import PARAMETERS
+from .base import DragOperator, Result, auto_keyed, posable_hand
 
 _REACH, _BORDER, _GAP = 72, 36, 10
 """In interface pixels: from the centre to a posture, on to the pad's edge, and round it."""
@@ -57,12 +58,11 @@ def pad_area(context: bpy.types.Context) -> PadArea:
     return PadArea(right - inset, bottom + inset, scale)
 
 
-class NATURAL_HAND_OT_motion_pad(HandOperator):
+class NATURAL_HAND_OT_motion_pad(DragOperator):
     """Set the twelve parameters from one point: open to closed, and together to apart"""
 
     bl_idname = "natural_hand.motion_pad"
     bl_label = "Motion Pad"
-    bl_options = {"REGISTER", "UNDO", "BLOCKING"}
 
     if TYPE_CHECKING:
         flexion: float
@@ -83,10 +83,10 @@ class NATURAL_HAND_OT_motion_pad(HandOperator):
             subtype="FACTOR",
         )
 
-    _before: dict[str, float]
-
     def run(self, context: bpy.types.Context) -> None:
-        pose_and_key(posable_hand(context), self._parameters())
+        hand = posable_hand(context)
+        with auto_keyed([hand], PARAMETERS):
+            hand.set_parameters(**self._parameters())
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         in_viewport = (
@@ -96,28 +96,10 @@ class NATURAL_HAND_OT_motion_pad(HandOperator):
             in_viewport and pad_area(context).holds(event.mouse_region_x, event.mouse_region_y)
         ):
             return self.execute(context)
-        self._before = posable_hand(context).parameters
-        self._follow(context, event)
-        context.workspace.status_text_set("Drag to pose.  Ctrl: snap to a posture.  Esc: cancel")
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
+        hint = "Drag to pose.  Ctrl: snap to a posture."
+        return self.begin(context, event, [posable_hand(context)], hint)
 
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        if event.type in ("ESC", "RIGHTMOUSE"):
-            self.cancel(context)
-            return {"CANCELLED"}
-        if event.type in ("MOUSEMOVE", "LEFT_CTRL", "RIGHT_CTRL"):
-            self._follow(context, event)
-        elif event.type == "LEFTMOUSE" and event.value == "RELEASE":
-            self.cancel(context)  # So that a refusal to key leaves the hand as it was.
-            return self.execute(context)
-        return {"RUNNING_MODAL"}
-
-    def cancel(self, context: bpy.types.Context) -> None:
-        context.workspace.status_text_set(None)
-        posable_hand(context).set_parameters(**self._before)
-
-    def _follow(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
+    def preview(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
         point = pad_area(context).point(event.mouse_region_x, event.mouse_region_y)
         self.flexion, self.spread = (round(each, 0 if event.ctrl else 2) for each in point)
         posable_hand(context).set_parameters(**self._parameters())

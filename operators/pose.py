@@ -1,44 +1,17 @@
-"""Postures, keys and controls of the active hand."""
+"""Resetting, keying and selecting the controls of the active hand."""
 
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import EnumProperty, FloatProperty, StringProperty
+from bpy.props import EnumProperty, FloatProperty
 
-from .. import api
 from ..api.hand import model_of
-from ..presets import library
-from ..rig.anatomy.controls import CONTROLS, OFFSETS, WORDS
+from ..rig.anatomy.controls import CONTROLS, JOINTS, OFFSETS, WORDS
 from ..rig.blender.hand_state import control_bones
 from ..rig.blender.scene import armature_of
 from ..rig.blender.versions import select_bone
 from ..rig.errors import RigError
-from .base import HandOperator, posable_hand, pose_and_key
-
-
-class NATURAL_HAND_OT_apply_posture(HandOperator):
-    """Put the hand into a posture"""
-
-    bl_idname = "natural_hand.apply_posture"
-    bl_label = "Apply Posture"
-
-    if TYPE_CHECKING:
-        posture: str
-    else:
-        posture: StringProperty(
-            name="Posture",
-            description="The name of the posture",
-            default="INACTIVE",
-            search=lambda self, context, text: api.postures(),
-        )
-
-    @classmethod
-    def description(cls, context: bpy.types.Context, properties: Any) -> str:
-        posture = library.postures().get(properties.posture)
-        return posture.description if posture else ""
-
-    def run(self, context: bpy.types.Context) -> None:
-        pose_and_key(posable_hand(context), api.posture_pose(self.posture).values)
+from .base import HandOperator, auto_keyed, posable_hand
 
 
 class NATURAL_HAND_OT_reset(HandOperator):
@@ -54,19 +27,24 @@ class NATURAL_HAND_OT_reset(HandOperator):
             name="Controls",
             description="Which controls to set to zero",
             items=[
-                ("ALL", "All", "The twelve parameters and the eight offsets"),
+                ("ALL", "All", "The parameters, the offsets and the tweaks"),
+                ("TWEAKS", "Tweaks", "Only the tweaks"),
                 ("OFFSETS", "Offsets", "Only the offsets, so that the fingers follow their habit"),
             ],
             options={"SKIP_SAVE"},
         )
 
     def run(self, context: bpy.types.Context) -> None:
-        names = OFFSETS if self.controls == "OFFSETS" else CONTROLS
-        pose_and_key(posable_hand(context), dict.fromkeys(names, 0.0))
+        hand = posable_hand(context)
+        controls = {"ALL": CONTROLS, "OFFSETS": OFFSETS}.get(self.controls, ())
+        joints = () if self.controls == "OFFSETS" else tuple(JOINTS)
+        with auto_keyed([hand], controls + joints):
+            hand.set_parameters(**dict.fromkeys(controls, 0.0))
+            hand.set_tweaks(**dict.fromkeys(joints, (0, 0, 0)))
 
 
 class NATURAL_HAND_OT_insert_keys(HandOperator):
-    """Key the twelve parameters and the eight offsets"""
+    """Key the parameters, the offsets and any tweaks in use"""
 
     bl_idname = "natural_hand.insert_keys"
     bl_label = "Key Hand"

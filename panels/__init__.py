@@ -4,17 +4,27 @@ from typing import Any
 
 import bpy
 
-from . import pad, sidebar
+from . import browser, overlays, pad, sidebar, state, tools
+from .common import SETTINGS
 
 CLASSES: tuple[Any, ...] = (
+    state.NATURAL_HAND_PG_state,
+    browser.NATURAL_HAND_MT_library,
+    browser.NATURAL_HAND_MT_pie,
     sidebar.NATURAL_HAND_PT_hand,
     sidebar.NATURAL_HAND_PT_postures,
-    sidebar.NATURAL_HAND_PT_more_postures,
+    sidebar.NATURAL_HAND_PT_apply_to,
+    browser.NATURAL_HAND_PT_browser,
     sidebar.NATURAL_HAND_PT_parameters,
     sidebar.NATURAL_HAND_PT_offsets,
+    tools.NATURAL_HAND_PT_fingertips,
+    tools.NATURAL_HAND_PT_tweaks,
+    tools.NATURAL_HAND_PT_tables,
     pad.NATURAL_HAND_GT_pad,
     pad.NATURAL_HAND_GGT_pad,
+    overlays.NATURAL_HAND_GGT_fingertips,
 )
+_draw_handlers: list[object] = []
 
 
 def _draw_add_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
@@ -23,17 +33,17 @@ def _draw_add_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
 
 def register() -> None:
     """Add all of the interface that is not a class."""
-    bool_property: Any = bpy.props.BoolProperty
-    show_pad = bool_property(
-        name="Motion Pad",
-        description="Show the pad beside this sidebar. Drag on it to pose the whole hand",
-        default=True,
-    )
-    setattr(bpy.types.WindowManager, sidebar.SHOW_PAD, show_pad)
+    pointer_property: Any = bpy.props.PointerProperty
+    setattr(bpy.types.WindowManager, SETTINGS, pointer_property(type=state.NATURAL_HAND_PG_state))
     bpy.types.VIEW3D_MT_armature_add.append(_draw_add_entry)
+    _draw_handlers.append(
+        bpy.types.SpaceView3D.draw_handler_add(overlays.draw_axes, (), "WINDOW", "POST_VIEW")
+    )
 
 
 def unregister() -> None:
     """Remove what ``register`` added."""
+    bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     bpy.types.VIEW3D_MT_armature_add.remove(_draw_add_entry)
-    delattr(bpy.types.WindowManager, sidebar.SHOW_PAD)
+    delattr(bpy.types.WindowManager, SETTINGS)
+    browser.release_previews()

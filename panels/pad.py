@@ -11,7 +11,7 @@ from gpu_extras.batch import batch_for_shader
 
 from ..operators.pad import PadArea, pad_area
 from ..presets import library
-from .sidebar import SHOW_PAD, TAB, usable_hand
+from .common import TAB, press_keymap, settings, usable_hand
 
 Colour = tuple[float, float, float, float]
 
@@ -113,9 +113,7 @@ class NATURAL_HAND_GGT_pad(bpy.types.GizmoGroup):
     def poll(cls, context: bpy.types.Context) -> bool:
         sidebar = next(region for region in context.area.regions if region.type == "UI")
         shown = sidebar.width > 1 and sidebar.active_panel_category == TAB
-        return (
-            shown and getattr(context.window_manager, SHOW_PAD) and usable_hand(context) is not None
-        )
+        return shown and settings(context).show_pad and usable_hand(context) is not None
 
     def setup(self, context: bpy.types.Context) -> None:
         gizmo = self.gizmos.new(NATURAL_HAND_GT_pad.bl_idname)
@@ -125,8 +123,4 @@ class NATURAL_HAND_GGT_pad(bpy.types.GizmoGroup):
 
     @classmethod
     def setup_keymap(cls, keyconfig: bpy.types.KeyConfig) -> bpy.types.KeyMap:
-        """Act on the press. A gizmo's usual keymap waits for a drag, and lets clicks through."""
-        keymap = keyconfig.keymaps.new(cls.bl_label, space_type="VIEW_3D", region_type="WINDOW")
-        if not keymap.keymap_items:
-            keymap.keymap_items.new("gizmogroup.gizmo_tweak", "LEFTMOUSE", "PRESS", any=True)
-        return keymap
+        return press_keymap(keyconfig, cls.bl_label)

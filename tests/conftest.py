@@ -29,6 +29,13 @@ def scene():
     return bpy.context.scene
 
 
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """The folder of the user's postures, empty for each test."""
+    monkeypatch.setenv("NATURAL_HAND_LIBRARY", str(tmp_path / "library"))
+    return tmp_path / "library" / "postures"
+
+
 @pytest.fixture
 def hand():
     return api.add_hand()
@@ -45,3 +52,10 @@ def addon():
     natural_hand.register()
     yield bpy.ops.natural_hand
     natural_hand.unregister()
+
+
+@pytest.fixture
+def active(addon):
+    """A hand that the operators work on."""
+    addon.add_hand()
+    return api.find_hands(bpy.context.object)["R"]

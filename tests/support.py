@@ -94,6 +94,41 @@ def keyed_frames(rig):
     return sorted({key.co.x for curve in animation_curves(rig) for key in curve.keyframe_points})
 
 
+def keys_of(rig):
+    """Every key of the active action, as (data path, index, frame, value)."""
+    return {
+        (curve.data_path, curve.array_index, *key.co)
+        for curve in animation_curves(rig)
+        for key in curve.keyframe_points
+    }
+
+
+def assert_same_pose(actual, expected):
+    assert actual.values == pytest.approx(expected.values, abs=1e-5)
+    assert actual.tweaks.keys() == expected.tweaks.keys()
+    for name, turn in expected.tweaks.items():
+        assert actual.tweaks[name] == pytest.approx(turn, abs=1e-5)
+
+
+def enter_tweak_mode(rig, start):
+    """Push the action into a strip that starts at a frame, and edit it there."""
+    data = rig.animation_data
+    track = data.nla_tracks.new()
+    strip = track.strips.new("Acting", start, data.action)
+    data.action = None
+    data.nla_tracks.active, track.select, strip.select = track, True, True
+    editor = bpy.context.screen.areas[0]
+    editor.type = "NLA_EDITOR"
+    select_only(rig)
+    with bpy.context.temp_override(area=editor):
+        bpy.ops.nla.tweakmode_enter()
+
+
+def census():
+    kinds = ("objects", "armatures", "meshes", "materials", "images", "actions")
+    return {kind: len(getattr(bpy.data, kind)) for kind in kinds}
+
+
 def delete_bone(rig, name):
     select_only(rig)
     bpy.ops.object.mode_set(mode="EDIT")

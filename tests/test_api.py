@@ -7,18 +7,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import delete_bone, keyed_frames, link_hand, select_only
+from support import census, delete_bone, enter_tweak_mode, keyed_frames, link_hand
 
 from natural_hand import api
 from natural_hand.api import scene as api_scene
 from natural_hand.rig.blender.versions import animation_curves
 
 NOT_NUMBERS = [float("nan"), float("inf"), -float("inf"), "0.2", None, True, 10**400, [1]]
-
-
-def census():
-    kinds = ("objects", "armatures", "meshes", "materials", "images", "actions")
-    return {kind: len(getattr(bpy.data, kind)) for kind in kinds}
 
 
 def test_a_new_hand_is_relaxed_and_found_again(hand):
@@ -67,16 +62,7 @@ def test_keys_play_back_at_fractional_frames_in_one_group(bare, scene):
 def test_keys_land_on_the_scenes_frame_in_nla_tweak_mode(bare, scene):
     bare.insert_keys(1)
     bare.insert_keys(21)
-    data = bare.rig.animation_data
-    track = data.nla_tracks.new()
-    strip = track.strips.new("Acting", 101, data.action)
-    data.action = None
-    data.nla_tracks.active, track.select, strip.select = track, True, True
-    editor = bpy.context.screen.areas[0]
-    editor.type = "NLA_EDITOR"
-    select_only(bare.rig)
-    with bpy.context.temp_override(area=editor):
-        bpy.ops.nla.tweakmode_enter()
+    enter_tweak_mode(bare.rig, 101)
     bare.apply_posture("FIST")
     bare.insert_keys(111)
     assert keyed_frames(bare.rig) == [1, 11, 21]

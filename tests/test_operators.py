@@ -1,5 +1,7 @@
 """The operators, as the panel calls them. ``test_executable.py`` uses them by mouse."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -8,12 +10,6 @@ from support import delete_bone, keyed_frames, select_only
 from natural_hand import api, operators
 from natural_hand.api.hand import model_of
 from natural_hand.rig.blender.versions import animation_curves
-
-
-@pytest.fixture
-def active(addon):
-    addon.add_hand()
-    return api.find_hands(bpy.context.object)["R"]
 
 
 def test_add_selects_the_hand_at_the_cursor(addon, scene):
@@ -93,9 +89,15 @@ def test_a_disabled_operator_says_why(addon, active):
     refuses("Select a natural hand")
 
 
-@pytest.mark.parametrize("operator", operators.CLASSES)
+OFF_THE_SCENE = re.compile(r"(save|rename|delete|import|export|refresh|revert)_")
+
+
+@pytest.mark.parametrize(
+    "operator", [each for each in operators.CLASSES if issubclass(each, bpy.types.Operator)]
+)
 def test_each_operator_is_one_undo_step_with_a_redo_panel_and_tooltips(addon, operator):
-    assert {"REGISTER", "UNDO"} <= operator.bl_options
-    described = getattr(addon, operator.bl_idname.split(".")[1]).get_rna_type()
+    name = operator.bl_idname.split(".")[1]
+    assert ({"REGISTER", "UNDO"} <= operator.bl_options) != bool(OFF_THE_SCENE.match(name))
+    described = getattr(addon, name).get_rna_type()
     assert described.description
-    assert all(each.description for each in described.properties)
+    assert [each.identifier for each in described.properties if not each.description] == []

@@ -52,12 +52,18 @@ def test_the_sixteen_postures_ship_and_the_taxonomy_uses_the_twelve_alone(bare):
         assert bare.pose.values == pytest.approx(api.posture_pose(name).values, abs=1e-6), name
 
 
+def test_the_gestures_and_everyday_postures_ship_with_thumbnails():
+    names = "ATTENTION COWABUNGA HITCHHIKE PEACE POINT ROCK_N_ROLL SHOOT THUMB_UP BIG SMALL CLAW"
+    names += " HOOK FLAT COUNT_ONE COUNT_FIVE KEY_GRIP WRITING_GRIP CROSSED_FINGERS"
+    assert set(names.split()) <= set(api.postures())
+    assert all(each.thumbnail.is_file() for each in library.postures().values())
+
+
 def test_no_digit_passes_through_another(body):
     for name in api.postures():
         skin = body.posed(name)
         for one, other in combinations(DIGITS, 2):
-            if one == "thumb" or (one, other) in pairwise(FINGERS):
-                assert skin.gap(body.digit(one), body.digit(other)) > -2, (name, one, other)
+            assert skin.gap(body.digit(one), body.digit(other)) > -2, (name, one, other)
 
 
 def test_fist(body):

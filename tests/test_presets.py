@@ -6,7 +6,7 @@ from math import radians
 import pytest
 
 from natural_hand import api
-from natural_hand.presets.library import read_posture
+from natural_hand.presets.posture_file import read_posture
 
 GOOD = {"format": 1, "name": "Zeigen/指", "degrees": {"index_flex": -20, "ring_tip": 4.5}}
 
@@ -14,9 +14,9 @@ GOOD = {"format": 1, "name": "Zeigen/指", "degrees": {"index_flex": -20, "ring_
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_posture_of_format_1_reads_however_it_was_saved(tmp_path, encoding):
     path = tmp_path / "p.json"
-    path.write_text(
-        json.dumps(GOOD, indent=1, ensure_ascii=False), encoding=encoding, newline="\r\n"
-    )
+    text = json.dumps(GOOD, indent=1, ensure_ascii=False)
+    text = text.replace("degrees", "Degrees").replace("ring_tip", "RING_TIP")
+    path.write_text(text, encoding=encoding, newline="\r\n")
     posture = read_posture(path)
     assert (posture.name, posture.label) == ("Zeigen/指", "Zeigen/指")
     assert posture.pose == api.Pose(index_flex=radians(-20), ring_tip=radians(4.5))
@@ -27,6 +27,10 @@ def test_a_posture_of_format_1_reads_however_it_was_saved(tmp_path, encoding):
     [
         ({"format": 2}, "format 2.*newer Natural Hand"),
         ({"format": "1"}, "'format'"),
+        ({"degres": {}}, "'degres' is not one of its fields"),
+        ({"tweaks": {"index_middle": [1, 2]}}, "index_middle must be three numbers"),
+        ({"NAME": "Other"}, "given twice"),
+        ({"description": "x" * 2_000_000}, "larger than"),
         ({"name": ""}, "'name'"),
         ({"degrees": [1]}, "'degrees'"),
         ({"degrees": {"index": 1}}, "'index'.*index_flex"),

@@ -1,4 +1,4 @@
-"""Play FILE with Auto Run off and no add-on, and write the fingertips of FRAMES frames to OUTPUT."""
+"""Play FILE with Auto Run off and no add-on, and write FRAMES frames of fingertips to OUTPUT."""
 
 import json
 import sys

@@ -2,9 +2,11 @@
 
 import importlib
 import os
+from pathlib import Path
 
 import bpy
 
+os.environ.pop("NATURAL_HAND_LIBRARY", None)
 if "NATURAL_HAND_ZIP" in os.environ:
     bpy.ops.extensions.package_install_files(
         filepath=os.environ["NATURAL_HAND_ZIP"], repo="user_default", enable_on_install=True
@@ -19,6 +21,14 @@ bpy.ops.natural_hand.apply_posture(posture="FIST")
 bpy.ops.natural_hand.insert_keys()
 assert hand.landmarks()[12][1] < open_tip[1] - 0.08
 assert len(hand.skin.data.polygons) > 1000
+
+if "NATURAL_HAND_ZIP" in os.environ:  # An upgrade keeps the user's postures.
+    api.save_posture("Mine", hand.pose)
+    bpy.ops.extensions.package_install_files(
+        filepath=os.environ["NATURAL_HAND_ZIP"], repo="user_default", enable_on_install=True
+    )
+    assert "Mine" in importlib.import_module(f"{package}.api").postures()
+    assert list(Path(bpy.utils.extension_path_user(package)).glob("postures/*.json"))
 
 bpy.ops.preferences.addon_disable(module=package)
 assert not hasattr(bpy.types, "NATURAL_HAND_PT_hand")

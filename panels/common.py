@@ -1,0 +1,97 @@
+"""What the panels share."""
+
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from .. import api
+from ..operators.base import posable_hand
+
+TAB = "Natural Hand"
+SETTINGS = "natural_hand"
+"""The property of the window manager that holds the interface's own state."""
+
+
+def settings(context: bpy.types.Context) -> Any:
+    """Return the interface's state. None of it is saved, and no rig depends on it."""
+    return getattr(context.window_manager, SETTINGS)
+
+
+def usable_hand(context: bpy.types.Context) -> api.Hand | None:
+    """Return the active hand, if there is one and nothing stops it from being posed."""
+    try:
+        return posable_hand(context)
+    except api.NaturalHandError:
+        return None
+
+
+def draw_message(
+    layout: bpy.types.UILayout, context: bpy.types.Context, text: str, icon: Any
+) -> None:
+    """Draw text, wrapped to the sidebar."""
+    letters = int(context.region.width / context.preferences.system.ui_scale - 85) // 6
+    column = layout.column(align=True)
+    column.scale_y = 0.85
+    for number, line in enumerate(textwrap.wrap(text, max(letters, 12))):
+        column.label(text=line, icon="BLANK1" if number else icon, translate=False)
+
+
+def draw_button(
+    layout: bpy.types.UILayout, operator: str, text: str, icon: Any = "NONE", **values: object
+) -> None:
+    """Draw a button for one of our operators, with some of its properties set."""
+    button = layout.operator(
+        f"natural_hand.{operator}", text=text, icon=icon, translate="posture" not in values
+    )
+    for name, value in values.items():
+        setattr(button, name, value)
+
+
+def draw_posture(
+    layout: bpy.types.UILayout,
+    context: bpy.types.Context,
+    name: str,
+    text: str,
+    *,
+    drag: bool = False,
+) -> None:
+    """Draw a button that applies a posture to the chosen digits and hands."""
+    state, icon = settings(context), "ARROW_LEFTRIGHT" if drag else "NONE"
+    draw_button(
+        layout,
+        "apply_posture",
+        text,
+        icon,
+        posture=name,
+        digits=state.digits,
+        hands=state.hands,
+        drag=drag,
+    )
+
+
+def press_keymap(keyconfig: bpy.types.KeyConfig, name: str) -> bpy.types.KeyMap:
+    """Make a gizmo act on the press. Its usual keymap waits for a drag, and lets clicks through."""
+    keymap = keyconfig.keymaps.new(name, space_type="VIEW_3D", region_type="WINDOW")
+    if not keymap.keymap_items:
+        keymap.keymap_items.new("gizmogroup.gizmo_tweak", "LEFTMOUSE", "PRESS", any=True)
+    return keymap
+
+
+class Sidebar(bpy.types.Panel):
+    """A panel of our tab."""
+
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = TAB
+
+    if TYPE_CHECKING:
+        layout: bpy.types.UILayout
+
+
+class HandPanel(Sidebar):
+    """A panel that shows while a hand can be posed."""
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return usable_hand(context) is not None
