@@ -100,7 +100,7 @@ def test_touch_closes_on_the_skin(hand, profile):
 def test_the_operators_take_the_cursor_or_an_object_and_obey_auto_key(addon, active, scene):
     active.apply_posture("GRASP")
     targets = active.landmarks()[[8, 12]]
-    active.apply_posture("HALT")
+    active.apply_posture("HALT", digits=["index", "middle"])
     scene.cursor.location = targets[0]
     addon.move_fingertip(digit="index", target="CURSOR")
     with pytest.raises(RuntimeError, match="Select one other object"):

@@ -27,7 +27,7 @@ LINTERS = ("ruff==0.17.8", "mypy==2.5.0", "fake-bpy-module-4.5==20260730", "nump
 DEBIAN_LIBRARIES = "libgl1 libsm6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
 SCRIPTS = {
     "demo": "write the zip, out/demo.blend and out/postures.png",
-    "benchmark": "compare speed with Rigify",
+    "benchmark": "measure speed against its targets",
     "thumbnails": "draw the thumbnails of the shipped postures",
     "pictures": "render the pictures of the docs, and print their figures",
 }
