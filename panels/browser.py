@@ -46,6 +46,13 @@ def matching(text: str, category: str) -> list[Posture]:
     ]
 
 
+def _draw_cell(cell: bpy.types.UILayout, context: bpy.types.Context, posture: Posture) -> None:
+    top = cell.box().row(align=True)
+    top.template_icon(icon_value=_icon(posture), scale=2.9)
+    draw_posture(top, context, posture.name, "", drag=True)
+    draw_posture(cell, context, posture.name, posture.label)
+
+
 class NATURAL_HAND_PT_browser(HandPanel):
     bl_label = "Library"
     bl_options = {"DEFAULT_CLOSED"}
@@ -66,7 +73,7 @@ class NATURAL_HAND_PT_browser(HandPanel):
         )
         grid = layout.grid_flow(row_major=True, columns=columns, even_columns=True, align=True)
         for posture in found[first : first + PAGE]:
-            self._draw_cell(grid.column(align=True), context, posture)
+            _draw_cell(grid.column(align=True), context, posture)
         if not found:
             layout.label(text="No posture matches")
         if pages > 1:
@@ -76,14 +83,6 @@ class NATURAL_HAND_PT_browser(HandPanel):
             draw_message(layout, context, problem, "ERROR")
         if len(problems) > 3:
             layout.label(text=f"{len(problems) - 3} more files do not load")
-
-    def _draw_cell(
-        self, cell: bpy.types.UILayout, context: bpy.types.Context, posture: Posture
-    ) -> None:
-        top = cell.box().row(align=True)
-        top.template_icon(icon_value=_icon(posture), scale=2.9)
-        draw_posture(top, context, posture.name, "", drag=True)
-        draw_posture(cell, context, posture.name, posture.label)
 
 
 class NATURAL_HAND_MT_library(bpy.types.Menu):

@@ -51,6 +51,9 @@ def test_a_background_script(blender):
     )
 
 
-def test_the_panel_by_mouse(blender):
+@pytest.mark.parametrize(
+    ("script", "verdict"), [("drive_panel", "The panel works"), ("drive_tools", "The tools work")]
+)
+def test_the_panels_by_mouse(blender, script, verdict):
     window = ("--enable-event-simulate", "--window-geometry", "0", "0", "1600", "1000")
-    assert "The panel works" in blender(*window, "--python", SCRIPTS / "drive_panel.py")
+    assert verdict in blender(*window, "--python", SCRIPTS / f"{script}.py")

@@ -9,24 +9,15 @@ import numpy as np
 from bl_ext.user_default.natural_hand import api
 from bl_ext.user_default.natural_hand.operators.pad import pad_area
 from bl_ext.user_default.natural_hand.rig.blender.versions import animation_curves
-from bpy_extras.view3d_utils import location_3d_to_region_2d
-from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 from window import Window, play
 
 ui = Window(os.environ.get("NATURAL_HAND_PICTURES"))
-buttons = {}
 
 
 def hand():
     return api.find_hands(bpy.data.objects["Hand.R"])["R"]
-
-
-def button(*words):
-    matches = [place for text, place in buttons.items() if text and all(w in text for w in words)]
-    assert matches, (words, list(buttons))
-    return np.mean(matches[0], axis=0)
 
 
 def assert_pose(expected, tolerance=1e-5):
@@ -50,32 +41,25 @@ def undo():
 
 
 def add_from_the_menu():
-    bpy.data.batch_remove(list(bpy.data.objects))
-    ui.area.spaces[0].show_region_ui = True
-    view = ui.area.spaces[0].region_3d
-    view.view_location, view.view_distance = (0.02, 0.07, -0.02), 0.42
-    view.view_rotation = Euler((0.75, 0, -0.9)).to_quaternion()
-    yield from ui.move(500, 600)
-    yield from ui.tap("ESC")
+    yield from ui.clear_scene((0.02, 0.07, -0.02), 0.42, (0.75, 0, -0.9))
     yield from ui.tap("A", shift=True)
     yield from ui.type("natural")  # Typing in the Add menu searches it and its submenus.
     yield from ui.picture("menu")
     yield from ui.tap("RET")
     assert bpy.context.view_layer.objects.active == hand().rig
     assert hand().skin
-    ui.region("UI").active_panel_category = "Natural Hand"
-    ui.area.tag_redraw()
+    yield from ui.open_tab()
     yield from ui.picture("added")
-    yield from ui.find_buttons(buttons)
+    yield from ui.find_buttons()
 
 
 def click_postures():
-    for name in api.postures():
-        yield from ui.click(*button("apply_posture", f'"{name}"'))
+    for name in ("HALT", "GRASP", "INACTIVE", "EMPTY", "CUP", "CAGE"):
+        yield from ui.click(*ui.button("apply_posture", f'"{name}"'))
         assert_pose(api.posture_pose(name))
-    yield from ui.click(*button('"FIST"'))
+    yield from ui.click(*ui.button('"FIST"'))
     yield from ui.picture("fist")
-    yield from ui.click(*button("reset"))
+    yield from ui.click(*ui.button("reset"))
     assert_pose(api.Pose())
     yield from undo()
     assert_pose(api.posture_pose("FIST"))
@@ -103,13 +87,13 @@ def key_and_auto_key():
     scene.tool_settings.use_keyframe_insert_auto = True
     ui.area.tag_redraw()
     yield from ui.picture("auto_key")
-    yield from ui.click(*button("insert_keys"))
+    yield from ui.click(*ui.button("insert_keys"))
     assert keyed_frames() == {1}
     scene.frame_set(10)
     yield from ui.drag(on_pad(0, 0), on_pad(0.5, -0.5), on_pad(1.2, -1.2))
     assert keyed_frames() == {1, 10}
     scene.frame_set(20)
-    x, y = button("index_flex.R", "rotation_euler")
+    x, y = ui.button("index_flex.R", "rotation_euler")
     before = hand().parameters["index_flex"]
     yield from ui.drag(*[(x - step, y) for step in range(0, 60, 10)])
     assert hand().parameters["index_flex"] < before - 0.02
@@ -118,24 +102,23 @@ def key_and_auto_key():
 
 
 def turn_a_control_in_the_viewport():
-    yield from ui.click(*button('"GRASP"'))
-    yield from ui.click(*button("select_control", "middle_flex"))
+    yield from ui.click(*ui.button('"GRASP"'))
+    yield from ui.click(*ui.button("select_control", "middle_flex"))
     assert hand().rig.mode == "POSE"
     assert hand().rig.data.bones.active.name == "middle_flex.R"
     yield from ui.picture("pose_mode")
-    region, before = ui.region("WINDOW"), hand().parameters
-    pivot = hand().rig.pose.bones["middle_flex.R"].head
-    x, y = location_3d_to_region_2d(region, ui.area.spaces[0].region_3d, pivot)
-    yield from ui.move(region.x + x - 150, region.y + y)
+    before = hand().parameters
+    x, y = ui.pixel(hand().rig.pose.bones["middle_flex.R"].head)
+    yield from ui.move(x - 150, y)
     yield from ui.tap("R")
-    yield from ui.move(region.x + x - 140, region.y + y - 40)
-    yield from ui.move(region.x + x - 120, region.y + y - 90)
+    yield from ui.move(x - 140, y - 40)
+    yield from ui.move(x - 120, y - 90)
     yield from ui.tap("LEFTMOUSE")
     changed = {
         name for name, value in hand().parameters.items() if abs(value - before[name]) > 0.05
     }
     assert changed == {"middle_flex"}, changed
-    yield from ui.click(*button('"CUP"'))
+    yield from ui.click(*ui.button('"CUP"'))
     assert_pose(api.posture_pose("CUP"))
 
 

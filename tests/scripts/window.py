@@ -6,12 +6,16 @@ import sys
 import traceback
 
 import bpy
+import numpy as np
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Euler
 
 
 class Window:
     def __init__(self, pictures):
         self.pictures = pictures
         self.mouse = (0, 0)
+        self.buttons = {}
 
     @property
     def window(self):
@@ -71,13 +75,74 @@ class Window:
                     return bpy.context.window_manager.clipboard
         return None
 
-    def find_buttons(self, found, across=(0.2, 0.45, 0.75)):
+    def find_buttons(self, across=(0.14, 0.42, 0.62, 0.76)):
         """Sweep the sidebar with the mouse, and note all the places where each button was."""
-        sidebar = self.region("UI")
+        sidebar, self.buttons = self.region("UI"), {}
         for share in across:
-            for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -9):
+            blank = 0
+            for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -13):
                 yield from self.move(sidebar.x + sidebar.width * share, y)
-                found.setdefault(self.hovered(), []).append(self.mouse)
+                text = self.hovered()
+                self.buttons.setdefault(text, []).append(self.mouse)
+                blank = 0 if text else blank + 1
+                if blank > 14:
+                    break
+
+    def places(self, *words, without="\0"):
+        matches = [
+            places
+            for text, places in self.buttons.items()
+            if text and without not in text and all(word in text for word in words)
+        ]
+        assert matches, (words, list(self.buttons))
+        return matches[0]
+
+    def button(self, *words, **options):
+        return np.mean(self.places(*words, **options), axis=0)
+
+    def press(self, *words):
+        if not any(text and all(word in text for word in words) for text in self.buttons):
+            yield from self.find_buttons()
+        yield from self.click(*self.button(*words))
+
+    def pixel(self, point):
+        region = self.region("WINDOW")
+        x, y = location_3d_to_region_2d(region, self.area.spaces[0].region_3d, point)
+        return region.x + x, region.y + y
+
+    def clear_scene(self, centre, distance, turn):
+        bpy.data.batch_remove(list(bpy.data.objects))
+        self.area.spaces[0].show_region_ui = True
+        self.look(centre, distance, turn)
+        yield from self.move(500, 600)
+        yield from self.tap("ESC")
+
+    def look(self, centre, distance, turn):
+        view = self.area.spaces[0].region_3d
+        view.view_location, view.view_distance = centre, distance
+        view.view_rotation = Euler(turn).to_quaternion()
+
+    def open_tab(self):
+        yield
+        self.region("UI").active_panel_category = "Natural Hand"
+        self.area.tag_redraw()
+        yield
+
+    def show_panels(self, *names):
+        """Show the top panel and these alone, open. Python cannot open a panel in any other way."""
+        panels = sys.modules["bl_ext.user_default.natural_hand.panels"].CLASSES
+        panels = [each for each in panels if issubclass(each, bpy.types.Panel)][1:]
+        for panel in reversed(panels):
+            if panel.is_registered:
+                bpy.utils.unregister_class(panel)
+        for panel in panels:
+            if panel.__name__.removeprefix("NATURAL_HAND_PT_") in names:
+                if "DEFAULT_CLOSED" in getattr(panel, "bl_options", ()):
+                    panel.bl_options, panel.bl_idname = set(), f"{panel.__name__}_open"
+                bpy.utils.register_class(panel)
+        self.area.tag_redraw()
+        yield
+        yield from self.find_buttons()
 
     def picture(self, name):
         yield
