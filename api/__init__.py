@@ -5,6 +5,15 @@ What this package lists in ``__all__`` keeps working in later releases. Everythi
 
 from ..rig.anatomy.pose import Pose
 from ..rig.errors import NaturalHandError
+from .baking import bake
+from .characters import (
+    attach_hands,
+    bone_map_of,
+    detach_hands,
+    load_bone_map,
+    reattach_hands,
+    save_bone_map,
+)
 from .hand import Hand
 from .library import (
     delete_posture,
@@ -25,15 +34,22 @@ __all__ = [
     "NaturalHandError",
     "Pose",
     "add_hand",
+    "attach_hands",
+    "bake",
+    "bone_map_of",
     "delete_posture",
+    "detach_hands",
     "export_posture",
     "find_hands",
     "import_posture",
     "library_problems",
+    "load_bone_map",
     "motion_pose",
     "posture_pose",
     "postures",
     "profiles",
+    "reattach_hands",
     "rename_posture",
+    "save_bone_map",
     "save_posture",
 ]

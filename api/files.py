@@ -1,37 +1,59 @@
-"""Opening and saving .blend files for the command line. Internal."""
+"""Opening, saving and exporting files for the command line. Internal."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import bpy
 
+from ..rig.blender.character import own_constraints
+from ..rig.blender.figure_reader import meshes_of
 from ..rig.blender.keys import checked_frame
-from ..rig.errors import BadValueError
+from ..rig.blender.record import recorded_sides
+from ..rig.blender.versions import action_curves
+from ..rig.errors import BadValueError, unknown
 from .hand import Hand
 from .scene import find_hands
 
+EXPORTS = (".glb", ".gltf", ".fbx")
+_GLTF = (".glb", ".gltf", ".vrm")
 
-def check_output(path: Path, *, overwrite: bool) -> None:
+
+def check_output(path: Path, *, overwrite: bool, kinds: Sequence[str] = (".blend",)) -> None:
     """Refuse, before any work, a file that cannot or should not be written."""
-    if path.suffix.lower() != ".blend":
-        raise BadValueError(f"The output must end in .blend, which {path} does not")
+    if path.suffix.lower() not in kinds:
+        raise BadValueError(f"The output must end in {' or '.join(kinds)}, which {path} does not")
     if path.exists() and not overwrite:
         raise BadValueError(f"{path} exists. Give --overwrite to replace it.")
     if not path.absolute().parent.is_dir():
         raise BadValueError(f"There is no folder {path.absolute().parent}")
 
 
-def open_blend(path: Path | None) -> None:
-    """Open a file without running its scripts, or start an empty one."""
-    if path is None:
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-        return
-    if not path.is_file():
+def open_scene(path: Path | None) -> None:
+    """Open a .blend file without running its scripts, import a character, or start empty."""
+    if path is not None and not path.is_file():
         raise BadValueError(f"There is no file {path}")
+    kind = path.suffix.lower() if path else ""
     try:
-        bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=False)
+        if path and kind not in (*_GLTF, ".fbx", ".bvh"):
+            bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=False)
+            return
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        if path:
+            _import(str(path.absolute()), kind)
     except RuntimeError as error:
-        raise BadValueError(f"Blender cannot open {path}. {str(error).strip()}") from error
+        raise BadValueError(f"Blender cannot open {path}. {_last_words(error)}") from error
+
+
+def _import(path: str, kind: str) -> None:
+    operators: Any = bpy.ops
+    if kind == ".fbx":
+        operators.import_scene.fbx(filepath=path, anim_offset=0)
+    elif kind == ".bvh":
+        operators.import_anim.bvh(filepath=path, update_scene_fps=True, update_scene_duration=True)
+    else:
+        operators.import_scene.gltf(filepath=path)
 
 
 def save_blend(path: Path) -> None:
@@ -40,6 +62,104 @@ def save_blend(path: Path) -> None:
         bpy.ops.wm.save_as_mainfile(filepath=str(path.absolute()))
     except RuntimeError as error:
         raise BadValueError(f"Blender cannot write {path}. {str(error).strip()}") from error
+
+
+def export(armature: bpy.types.Object, actions: Sequence[bpy.types.Action], path: Path) -> None:
+    """Write an armature, its meshes and some actions. It strips the scene, which is not saved."""
+    kept = [armature, *meshes_of(armature)]
+    for bone, constraint in list(own_constraints(armature)):
+        bone.constraints.remove(constraint)
+    data = armature.animation_data
+    for curve in list(data.drivers):
+        data.drivers.remove(curve)
+    for track in list(data.nla_tracks):
+        data.nla_tracks.remove(track)
+    bpy.data.batch_remove([each for each in bpy.data.actions if _moves_bones(each, actions)])
+    for action in actions:
+        action.name = action.name.removesuffix(" Baked")
+        track = data.nla_tracks.new()
+        track.mute = True
+        track.strips.new(action.name, int(action.frame_range[0]), action)
+    scene, (start, end) = bpy.context.scene, actions[0].frame_range[:]
+    scene.frame_start, scene.frame_end = int(start), math.ceil(end)
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for each in bpy.context.view_layer.objects:
+        each.select_set(each in kept)
+    try:
+        _export(str(path.absolute()), path.suffix.lower())
+    except (RuntimeError, OSError) as error:
+        raise BadValueError(f"Blender cannot write {path}. {_last_words(error)}") from error
+
+
+def _moves_bones(action: bpy.types.Action, exported: Sequence[bpy.types.Action]) -> bool:
+    """Both exporters would take any other action that fits the bones as well."""
+    curves = () if action in exported else action_curves(action)
+    return any(curve.data_path.startswith("pose.bones") for curve in curves)
+
+
+def _export(path: str, kind: str) -> None:
+    operators: Any = bpy.ops
+    if kind == ".fbx":
+        operators.export_scene.fbx(
+            filepath=path,
+            use_selection=True,
+            add_leaf_bones=False,
+            bake_anim_use_nla_strips=False,
+            bake_anim_simplify_factor=0,
+        )
+    else:
+        operators.export_scene.gltf(
+            filepath=path,
+            export_format="GLB" if kind == ".glb" else "GLTF_SEPARATE",
+            use_selection=True,
+            export_apply=True,
+            export_force_sampling=True,
+        )
+
+
+def _last_words(error: Exception) -> str:
+    """An importer's error holds a whole traceback, of which the cause is the end."""
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
+    return lines[-1] if lines else ""
+
+
+def keyed_span(hand: Hand) -> tuple[float, float]:
+    """Return the first and the last keyed frame of a hand and its character, or the current one."""
+    ends = [
+        end
+        for each in (hand.rig, hand.character)
+        if each and each.animation_data and each.animation_data.action
+        for end in each.animation_data.action.frame_range[:]
+    ] or [bpy.context.scene.frame_current]
+    return min(ends), max(ends)
+
+
+def named_actions(names: Sequence[str]) -> list[bpy.types.Action]:
+    """Return the file's actions of some names."""
+    for name in names:
+        if name not in bpy.data.actions:
+            raise unknown("action", name, bpy.data.actions.keys())
+    return [bpy.data.actions[name] for name in names]
+
+
+def scene_character(name: str | None) -> bpy.types.Object:
+    """Return the scene's armature of some name, or else its only one with a mesh."""
+    armatures = {
+        each.name: each
+        for each in bpy.context.scene.objects
+        if each.type == "ARMATURE" and not recorded_sides(each)
+    }
+    if name is not None and name not in armatures:
+        raise unknown("armature", name, armatures)
+    skinned = [each for each in armatures.values() if meshes_of(each)]
+    choice = [armatures[name]] if name is not None else skinned or list(armatures.values())
+    if len(choice) > 1:
+        names = ", ".join(f"'{each.name}'" for each in choice)
+        raise BadValueError(f"The file has several armatures. Choose one with --rig: {names}")
+    if not choice:
+        raise BadValueError("The file's scene has no armature. Give a rigged character.")
+    return choice[0]
 
 
 def go_to_frame(frame: float) -> None:
@@ -54,7 +174,12 @@ def scene_hands(*, rig: str | None, side: str | None) -> list[Hand]:
     hands = [hand for each in armatures for hand in find_hands(each).values() if hand.rig == each]
     if not hands:
         raise BadValueError("The file's scene has no natural hand")
-    matches = [hand for hand in hands if rig in (None, hand.rig.name) and side in (None, hand.side)]
+    matches = [
+        hand
+        for hand in hands
+        if rig in (None, hand.rig.name, hand.character and hand.character.name)
+        and side in (None, "BOTH", hand.side)
+    ]
     if not matches:
         names = ", ".join(f"'{hand.rig.name}' ({hand.side})" for hand in hands)
         raise BadValueError(f"No hand matches --rig and --side. The file has: {names}")

@@ -11,20 +11,22 @@ from mathutils import Matrix
 from ..presets import profile_file
 from ..presets.documents import as_path
 from ..rig.anatomy import editing
-from ..rig.anatomy.controls import FINGERS
+from ..rig.anatomy.controls import FINGERS, JOINTS
+from ..rig.anatomy.default_hand import BREADTH, LENGTH, default_table
 from ..rig.anatomy.model import HandModel, Side
 from ..rig.anatomy.pose import Pose, checked_tweaks, checked_values
 from ..rig.anatomy.table import HandTable
-from ..rig.blender import hand_keys, hand_state, keys
+from ..rig.blender import baked_actions, character, hand_keys, hand_state, influence, keys
 from ..rig.blender.assets import publish_pose
-from ..rig.blender.record import read_record, recorded_sides
+from ..rig.blender.record import is_attached, read_record, recorded_sides
 from ..rig.blender.scene import units_per_metre
 from ..rig.blender.skin_object import find_skin
-from ..rig.errors import BadValueError, RigError, brief, unknown, vector
+from ..rig.errors import BadValueError, RigError, brief, finite, unknown, vector
 from ..rig.kinematics.transforms import Array, inverse, mirror_frame, transform_points
 from ..rig.solvers import fingertips
+from ..rig.solvers.posing import match_turns
 from . import motions, tables
-from .library import FilePath, posture_pose, shelf
+from .library import FilePath, fitted, fitted_posture, shelf
 
 
 class Hand:
@@ -69,6 +71,41 @@ class Hand:
         return find_skin(self.rig, self._side)
 
     @property
+    def character(self) -> bpy.types.Object | None:
+        """The user's armature that the hand is attached to, if any."""
+        return character.character_of(self.rig)
+
+    @property
+    def influence(self) -> float:
+        """From 0, where a character keeps its own finger animation, to 1, where it has ours."""
+        return influence.read_influence(self.rig, self._side) if is_attached(self.rig.data) else 1.0
+
+    @influence.setter
+    def influence(self, value: float) -> None:
+        _check_attached(self)
+        influence.write_influence(
+            self.rig, self._side, min(max(finite("influence", value), 0.0), 1.0)
+        )
+
+    def key_influence(self, frame: float) -> None:
+        """Key the influence as it stands."""
+        _check_attached(self)
+        influence.key_influence(self.rig, self._side, keys.checked_frame(frame))
+
+    def take_over(self) -> None:
+        """Set the influence to 1. A hand with no keys first takes the character's present pose.
+
+        After ``bake``, it goes back to the editable animation.
+        """
+        _check_attached(self)
+        character.check_linked(self.rig, self._side)
+        if character_is_baked(self):
+            baked_actions.take_off(self.rig)
+        elif not is_keyed(self):
+            follow_character(self)
+        self.influence = 1.0
+
+    @property
     def parameters(self) -> dict[str, float]:
         """The twelve action parameters."""
         return self.pose.parameters
@@ -102,8 +139,8 @@ class Hand:
     def apply_posture(
         self, name: str, *, blend: float = 1.0, digits: Collection[str] | None = None
     ) -> None:
-        """Apply one of the poses that ``postures()`` names."""
-        self.apply_pose(posture_pose(name), blend=blend, digits=digits)
+        """Apply one of the poses that ``postures()`` names. A shipped one adapts to a character."""
+        self.apply_pose(fitted_posture(model_of(self), name), blend=blend, digits=digits)
 
     def copy_to(
         self, other: "Hand", *, digits: Collection[str] | None = None, wrist: bool = False
@@ -112,7 +149,7 @@ class Hand:
         if not isinstance(other, Hand):
             raise BadValueError(f"other must be a Hand, not {brief(other)}")
         other.apply_pose(self.pose, digits=digits)
-        if wrist:
+        if wrist and not (self.character or other.character):
             mine, theirs = (
                 hand_state.wrist_bone(each.rig, model_of(each)) for each in (self, other)
             )
@@ -148,7 +185,7 @@ class Hand:
             raise unknown("finger", finger, FINGERS)
         model = model_of(self)
         to_world = hand_state.model_to_world(self.rig, model)
-        pinch = posture_pose(f"PINCH_{finger.upper()}")
+        pinch = fitted_posture(model, f"PINCH_{model.digit(finger).name.upper()}")
         return self._take_solved(*fingertips.touch(model, self.pose, finger, pinch), to_world)
 
     def _take_solved(self, pose: Pose, miss: float, to_world: Array) -> float:
@@ -192,11 +229,14 @@ class Hand:
         names = [names] if isinstance(names, str) else names
         chosen = list(known.postures.values() if names is None else map(known.find, names))
         return [
-            publish_pose(self.rig, model, each.name, each.pose, each.thumbnail) for each in chosen
+            publish_pose(self.rig, model, each.name, fitted(model, each), each.thumbnail)
+            for each in chosen
         ]
 
     def landmarks(self) -> Array:
         """Return the (21, 3) joints and tips in world space, in MediaPipe's order."""
+        if is_attached(self.rig.data):
+            return character.character_landmarks(self.rig, model_of(self))
         return hand_state.read_landmarks(self.rig, model_of(self))
 
     @property
@@ -247,8 +287,11 @@ class Hand:
 
     def save_profile(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write the hand's tables to a JSON file."""
-        file = as_path(path)
-        profile_file.write_profile(file, file.stem, table_of(self), overwrite=overwrite)
+        file, table = as_path(path), table_of(self)
+        if is_attached(self.rig.data):  # A character's joints would suit no other hand.
+            size = table.length, table.length * BREADTH / LENGTH
+            table = editing.with_ranges_of(default_table().resized(*size), table)
+        profile_file.write_profile(file, file.stem, table, overwrite=overwrite)
 
 
 def model_of(hand: Hand) -> HandModel:
@@ -266,6 +309,24 @@ def table_of(hand: Hand) -> HandTable:
 def rebuild(hand: Hand, table: HandTable) -> None:
     """Give a hand other tables, which are in metres."""
     tables.rebuild(hand.rig, model_of(hand), table)
+
+
+def follow_character(hand: Hand) -> None:
+    """Give an attached hand the pose that its character's fingers have now."""
+    model, pose = model_of(hand), hand.pose
+    turns = character.segment_turns(hand.rig, model, JOINTS)
+    hand.apply_pose(match_turns(model, turns, pose))
+
+
+def character_is_baked(hand: Hand) -> bool:
+    """Whether a hand's character plays baked keys instead."""
+    return hand.character is not None and baked_actions.is_baked(hand.character)
+
+
+def _check_attached(hand: Hand) -> None:
+    if not is_attached(hand.rig.data):
+        raise RigError(f"'{hand.rig.name}' is on no character, so it has no influence")
+    hand_state.check_posable(hand.rig)
 
 
 def is_keyed(hand: Hand) -> bool:

@@ -2,14 +2,18 @@
 
 import os
 from dataclasses import replace
+from functools import lru_cache
 
 from ..presets import library, profile_file
 from ..presets.documents import as_path, checked_name
 from ..presets.posture_file import OWN_CATEGORY, Posture, read_posture, write_posture
 from ..presets.shelf import Shelf, shelf_in
+from ..rig.anatomy.model import HandModel
 from ..rig.anatomy.pose import Pose
 from ..rig.blender.scene import user_folder
 from ..rig.errors import finite
+from ..rig.motion.motion_space import MotionSpace
+from ..rig.solvers.adaptation import adapt
 
 FilePath = str | os.PathLike[str]
 
@@ -27,8 +31,30 @@ def postures(*, category: str | None = None) -> list[str]:
 
 def posture_pose(name: str) -> Pose:
     """Return the pose of a named posture."""
+    return _posture(name).pose
+
+
+def _posture(name: str) -> Posture:
     shipped = library.postures().get(name) if isinstance(name, str) else None
-    return (shipped or shelf().find(name)).pose
+    return shipped or shelf().find(name)
+
+
+def fitted_posture(model: HandModel, name: str) -> Pose:
+    """Return a named posture as one hand takes it. Internal."""
+    return fitted(model, _posture(name))
+
+
+def fitted(model: HandModel, posture: Posture) -> Pose:
+    """Adapt a shipped posture to a character. The user's own stay as they were saved. Internal."""
+    is_adapted = model.table.is_tailored and posture.file is None
+    return adapt(model, posture.pose) if is_adapted else posture.pose
+
+
+@lru_cache(maxsize=16)
+def fitted_space(model: HandModel) -> MotionSpace:
+    """Return the motion space as one hand takes it. Internal."""
+    space = library.motion_space()
+    return space.mapped(lambda pose: adapt(model, pose)) if model.table.is_tailored else space
 
 
 def motion_pose(*, flexion: float, spread: float) -> Pose:

@@ -5,14 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 import bpy
 import numpy as np
 
-from ..presets import library
 from ..rig.anatomy.model import HandModel
 from ..rig.anatomy.pose import Pose, checked_digits
 from ..rig.blender import hand_keys
 from ..rig.blender.keys import checked_frame
 from ..rig.errors import BadValueError, brief, finite, unknown
 from ..rig.motion.timing import key_frames
-from .library import posture_pose
+from .library import fitted_posture, fitted_space
 
 Motion = str | Sequence[str | Pose]
 _PATHS = {"CONTAINING": 0, "GETTING": -1}
@@ -31,7 +30,7 @@ def key_motion(
 ) -> None:
     """Check everything, then key a motion."""
     start, end = map(checked_frame, span)
-    poses, ways = _stops(motion)
+    poses, ways = _stops(model, motion)
     if end - start < len(poses) - 1:
         raise BadValueError(
             f"end must be at least {len(poses) - 1} frames after start, for this motion"
@@ -49,15 +48,15 @@ def key_motion(
     hand_keys.key_motion(rig, model, poses, chosen, easing)
 
 
-def _stops(motion: Motion) -> tuple[list[Pose], list[float]]:
+def _stops(model: HandModel, motion: Motion) -> tuple[list[Pose], list[float]]:
     """Return a motion's poses, and where each lies from 0 to 1."""
     if isinstance(motion, str):
         if motion.upper() not in _PATHS:
             raise unknown("motion", motion, _PATHS)
-        stops = library.motion_space().paths[_PATHS[motion.upper()]].stops
+        stops = fitted_space(model).paths[_PATHS[motion.upper()]].stops
         return [stop.pose for stop in stops], [(stop.flexion + 1) / 2 for stop in stops]
     items = motion if isinstance(motion, Iterable) else ()
-    poses = [each if isinstance(each, Pose) else posture_pose(each) for each in items]
+    poses = [each if isinstance(each, Pose) else fitted_posture(model, each) for each in items]
     if len(poses) < 2:
         raise BadValueError(f"A motion needs two or more postures, not {brief(motion)}")
     return poses, np.linspace(0, 1, len(poses)).tolist()

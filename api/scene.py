@@ -7,6 +7,7 @@ import bpy
 from ..rig.anatomy.default_hand import BREADTH, LENGTH, default_table
 from ..rig.anatomy.editing import BREADTH_SHARES
 from ..rig.anatomy.model import SIDES, HandModel, Side
+from ..rig.blender.character import rig_on
 from ..rig.blender.hand_rig import build_hand_rig
 from ..rig.blender.record import read_record, recorded_sides
 from ..rig.blender.scene import all_or_nothing, armature_of, link, units_per_metre
@@ -48,7 +49,7 @@ def add_hand(
 
 
 def find_hands(obj: bpy.types.Object) -> dict[str, Hand]:
-    """Return the hands of a rig, or of the rig that deforms a mesh, by side. There may be none."""
+    """Return the hands of a rig, a character or their mesh, by side. There may be none."""
     if not isinstance(obj, bpy.types.Object):
         raise BadValueError(f"obj must be a Blender object, not {brief(obj)}")
     rig = rig_of(obj)
@@ -69,15 +70,22 @@ def other_hand(hand: Hand) -> Hand:
     raise RigError(f"Select one {word} hand as well" if rigs else f"The scene has no {word} hand")
 
 
-def rig_of(obj: bpy.types.Object) -> bpy.types.Object | None:
-    """Return the armature with hands that an object is, or is deformed by."""
+def armatures_behind(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the armatures that an object is, is deformed by, or is the child of."""
     try:
         deformers = [
             each.object for each in obj.modifiers if isinstance(each, bpy.types.ArmatureModifier)
         ]
     except ReferenceError:
         raise BadValueError("obj has been deleted") from None
-    return next((rig for rig in (obj, *deformers) if rig and recorded_sides(rig)), None)
+    parents = [obj.parent] if obj.type == "MESH" and obj.parent_type != "OBJECT" else []
+    return [each for each in (obj, *deformers, *parents) if each and each.type == "ARMATURE"]
+
+
+def rig_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    """Return the armature that holds the hands of an object."""
+    rigs = (each if recorded_sides(each) else rig_on(each) for each in armatures_behind(obj))
+    return next(filter(None, rigs), None)
 
 
 @lru_cache(maxsize=8)

@@ -9,15 +9,18 @@ from ..rig.anatomy import editing
 from ..rig.anatomy.model import HandModel
 from ..rig.anatomy.table import HandTable
 from ..rig.blender import hand_state
+from ..rig.blender.attachment import socket_plans
 from ..rig.blender.hand_rig import rebuild_hand_rig, rest_placement
+from ..rig.blender.record import is_attached
 from ..rig.blender.scene import armature_of, units_per_metre
 from ..rig.blender.skin_object import can_reshape, find_skin, reshape_skin
 from ..rig.errors import RigError
 
 
 def metres_per_unit(rig: bpy.types.Object, model: HandModel) -> float:
-    """Return the size of one unit of a hand's stored tables, without the object's own scale."""
-    return float(np.linalg.norm(rest_placement(rig, model)[:3, 0])) / units_per_metre()
+    """Return the size of one unit of a hand's tables. Only a character's object scale counts."""
+    scale = rig.matrix_world.median_scale if is_attached(rig.data) else 1.0
+    return float(np.linalg.norm(rest_placement(rig, model)[:3, 0]) * scale) / units_per_metre()
 
 
 def table_in_metres(rig: bpy.types.Object, model: HandModel) -> HandTable:
@@ -45,9 +48,9 @@ def rebuild(rig: bpy.types.Object, old: HandModel, table: HandTable) -> None:
     if not any(row.motor for row in old.table.segments):
         table = table.without_motors()
     editing.check_same_joints(table, old.table)
-    editing.check_table(table)
+    (editing.check_joints if is_attached(rig.data) else editing.check_table)(table)
     scale = metres_per_unit(rig, old)
-    new = HandModel(table.resized(table.length / scale, table.breadth / scale), old.side)
+    new = replace(old, table=table.resized(table.length / scale, table.breadth / scale))
 
     skin, place = find_skin(rig, old.side), rest_placement(rig, old)
     if _same_shape(old, new):
@@ -57,15 +60,20 @@ def rebuild(rig: bpy.types.Object, old: HandModel, table: HandTable) -> None:
             f"'{skin.name}' is shared, linked, in Edit Mode or remodelled, so it cannot follow "
             "these joints. Remove its Armature modifier to rebuild the rig alone."
         )
-    rebuild_hand_rig(rig, old, new)
+    rebuild_hand_rig(rig, old, new, socket_plans(rig, old, new, place))
     if skin:
         bpy.context.view_layer.update()
         reshape_skin(skin, rig, place, old, new)
 
 
 def adopt_profile(rig: bpy.types.Object, model: HandModel, table: HandTable, *, size: bool) -> None:
-    """Rebuild with a profile's tables, at its size or at the hand's own."""
-    if not size:
+    """Rebuild with a profile's tables, at its size or at the hand's own.
+
+    A character keeps its own joints, and takes only the ranges and the curves.
+    """
+    if is_attached(rig.data):
+        table = editing.with_ranges_of(table_in_metres(rig, model), table)
+    elif not size:
         own = table_in_metres(rig, model)
         table = table.resized(own.length, own.breadth)
     rebuild(rig, model, replace(table, relaxed=model.table.relaxed))

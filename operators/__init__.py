@@ -2,11 +2,35 @@
 
 from typing import Any
 
-from . import add, fingertips, library, motion, pad, pose, postures, tables
+from . import (
+    add,
+    baking,
+    bone_maps,
+    characters,
+    fingertips,
+    library,
+    motion,
+    pad,
+    pose,
+    postures,
+    tables,
+)
 
 CLASSES: tuple[Any, ...] = (
     motion.NATURAL_HAND_PG_step,
+    baking.NATURAL_HAND_PG_action,
     add.NATURAL_HAND_OT_add_hand,
+    baking.NATURAL_HAND_OT_bake,
+    bone_maps.NATURAL_HAND_OT_find_bones,
+    bone_maps.NATURAL_HAND_OT_flip_palms,
+    bone_maps.NATURAL_HAND_OT_load_bone_map,
+    bone_maps.NATURAL_HAND_OT_save_bone_map,
+    characters.NATURAL_HAND_OT_attach,
+    characters.NATURAL_HAND_OT_reattach,
+    characters.NATURAL_HAND_OT_detach,
+    characters.NATURAL_HAND_OT_take_over,
+    characters.NATURAL_HAND_OT_key_influence,
+    characters.NATURAL_HAND_OT_choose_hand,
     fingertips.NATURAL_HAND_OT_move_fingertip,
     fingertips.NATURAL_HAND_OT_touch,
     library.NATURAL_HAND_OT_save_posture,

@@ -8,7 +8,8 @@ import bpy
 from bpy.props import FloatProperty
 
 from .. import api
-from ..rig.anatomy.controls import PARAMETERS
+from ..api.hand import model_of
+from ..api.library import fitted_space
 from .base import DragOperator, Result, auto_keyed, posable_hand
 
 _REACH, _BORDER, _GAP = 72, 36, 10
@@ -85,8 +86,9 @@ class NATURAL_HAND_OT_motion_pad(DragOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         hand = posable_hand(context)
-        with auto_keyed([hand], PARAMETERS):
-            hand.set_parameters(**self._parameters())
+        values = self._values(hand)
+        with auto_keyed([hand], values):
+            hand.set_parameters(**values)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         in_viewport = (
@@ -102,9 +104,13 @@ class NATURAL_HAND_OT_motion_pad(DragOperator):
     def preview(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
         point = pad_area(context).point(event.mouse_region_x, event.mouse_region_y)
         self.flexion, self.spread = (round(each, 0 if event.ctrl else 2) for each in point)
-        posable_hand(context).set_parameters(**self._parameters())
+        hand = posable_hand(context)
+        hand.set_parameters(**self._values(hand))
 
-    def _parameters(self) -> dict[str, float]:
-        pose = api.motion_pose(flexion=self.flexion, spread=self.spread)
+    def _values(self, hand: api.Hand) -> dict[str, float]:
+        """On a character the pad sets the offsets too: they keep its fingers out of its palm."""
+        model = model_of(hand)
+        pose = fitted_space(model).pose(self.flexion, self.spread)
+        values = pose.values if model.table.is_tailored else pose.parameters
         # Blender shows these channels to five digits, which is noise to an animator.
-        return {name: radians(round(degrees(value), 1)) for name, value in pose.parameters.items()}
+        return {name: radians(round(degrees(value), 1)) for name, value in values.items()}

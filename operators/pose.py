@@ -86,15 +86,19 @@ class NATURAL_HAND_OT_select_control(HandOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         hand = posable_hand(context)
+        chosen = control_bones(hand.rig, model_of(hand)).get(self.control)
+        if chosen is None:
+            raise RigError(f"This hand has no joint for {WORDS[self.control].title}")
         if not hand.rig.visible_get():
             raise RigError(f"'{hand.rig.name}' is hidden. Show it to select its bones.")
         if hand.rig.mode != "POSE":
             if context.mode != "OBJECT":
                 bpy.ops.object.mode_set(mode="OBJECT")
+            if hand.character:  # It would enter Pose Mode too, and take the clicks.
+                hand.character.select_set(False)
             hand.rig.select_set(True)
             context.view_layer.objects.active = hand.rig
             bpy.ops.object.mode_set(mode="POSE")
-        chosen = control_bones(hand.rig, model_of(hand))[self.control]
         for collection in chosen.bone.collections:
             collection.is_visible = True
         for bone in hand.rig.pose.bones:

@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from .. import api
 from ..api.hand import model_of
-from ..api.library import shelf
+from ..api.library import fitted, shelf
 from ..api.scene import other_hand
 from ..presets.shelf import key_of
 from ..rig.blender import hand_state, keys
@@ -100,13 +100,12 @@ class NATURAL_HAND_OT_apply_posture(DragOperator):
         context.workspace.status_text_set(f"Blend {self.blend:.0%}.  Click: confirm.  Esc: cancel")
 
     def _apply(self, hands: list[api.Hand]) -> None:
-        pose = (
-            shelf(thorough=False).find(self.posture).pose
-            if self.drag
-            else api.posture_pose(self.posture)
-        )
         for hand in hands:
-            hand.apply_pose(pose, blend=self.blend, digits=self.digits)
+            if self.drag:  # Without looking through the user's folder at each move of the mouse.
+                pose = fitted(model_of(hand), shelf(thorough=False).find(self.posture))
+                hand.apply_pose(pose, blend=self.blend, digits=self.digits)
+            else:
+                hand.apply_posture(self.posture, blend=self.blend, digits=self.digits)
 
 
 class NATURAL_HAND_OT_copy_pose(HandOperator):
@@ -151,7 +150,11 @@ class NATURAL_HAND_OT_copy_pose(HandOperator):
             if self.mode == "SWAP":
                 hand.apply_pose(theirs, digits=self.digits)
         options = keys.auto_key_options()
-        if self.mode == "MIRROR" and options is not None:
+        if (
+            self.mode == "MIRROR"
+            and options is not None
+            and not (hand.character or other.character)
+        ):
             model = model_of(other)
             wrist = hand_state.wrist_bone(other.rig, model)
             turn = {"QUATERNION": "quaternion", "AXIS_ANGLE": "axis_angle"}.get(

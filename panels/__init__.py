@@ -4,10 +4,11 @@ from typing import Any
 
 import bpy
 
-from . import browser, overlays, pad, sidebar, state, tools
+from . import browser, character, overlays, pad, sidebar, state, tools
 from .common import SETTINGS
 
 CLASSES: tuple[Any, ...] = (
+    character.NATURAL_HAND_PG_bone_map,
     state.NATURAL_HAND_PG_state,
     browser.NATURAL_HAND_MT_library,
     browser.NATURAL_HAND_MT_pie,
@@ -20,6 +21,7 @@ CLASSES: tuple[Any, ...] = (
     tools.NATURAL_HAND_PT_fingertips,
     tools.NATURAL_HAND_PT_tweaks,
     tools.NATURAL_HAND_PT_tables,
+    character.NATURAL_HAND_PT_character,
     pad.NATURAL_HAND_GT_pad,
     pad.NATURAL_HAND_GGT_pad,
     overlays.NATURAL_HAND_GGT_fingertips,

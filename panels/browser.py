@@ -11,8 +11,7 @@ from ..presets.posture_file import Posture
 from ..presets.shelf import key_of
 from .common import HandPanel, draw_button, draw_message, draw_posture, settings, usable_hand
 
-PAGE = 9
-_CELL_WIDTH = 82
+_ROWS, _CELL_WIDTH = 4, 105
 _PIE = ("HALT", "FIST", "CUP", "GRASP", "INACTIVE", "POINT", "EMPTY", "PINCH_INDEX")
 """West, east, south, north and then the corners: as on the motion pad, where that can be."""
 _previews: list[Any] = []
@@ -47,10 +46,10 @@ def matching(text: str, category: str) -> list[Posture]:
 
 
 def _draw_cell(cell: bpy.types.UILayout, context: bpy.types.Context, posture: Posture) -> None:
-    top = cell.box().row(align=True)
-    top.template_icon(icon_value=_icon(posture), scale=2.9)
-    draw_posture(top, context, posture.name, "", drag=True)
-    draw_posture(cell, context, posture.name, posture.label)
+    cell.box().template_icon(icon_value=_icon(posture), scale=4.4)
+    row = cell.row(align=True)
+    draw_posture(row, context, posture.name, posture.label)
+    draw_posture(row, context, posture.name, "", drag=True)
 
 
 class NATURAL_HAND_PT_browser(HandPanel):
@@ -66,18 +65,23 @@ class NATURAL_HAND_PT_browser(HandPanel):
         row.menu("NATURAL_HAND_MT_library", text="", icon="DOWNARROW_HLT")
 
         found = matching(state.filter, state.category)
-        pages = max(1, -(-len(found) // PAGE))
-        first = (min(state.page, pages) - 1) * PAGE
-        columns = max(
-            2, int(context.region.width / context.preferences.system.ui_scale - 30) // _CELL_WIDTH
-        )
-        grid = layout.grid_flow(row_major=True, columns=columns, even_columns=True, align=True)
-        for posture in found[first : first + PAGE]:
+        width = context.region.width / context.preferences.system.ui_scale - 30
+        columns = max(2, int(width) // _CELL_WIDTH)
+        size = columns * _ROWS
+        pages = max(1, -(-len(found) // size))
+        first = (min(state.page, pages) - 1) * size
+        grid = layout.grid_flow(row_major=True, columns=columns, even_columns=True)
+        shown = found[first : first + size]
+        for posture in shown:
             _draw_cell(grid.column(align=True), context, posture)
+        for _ in range(columns - len(shown)):  # So that one match keeps its size.
+            grid.label()
         if not found:
             layout.label(text="No posture matches")
         if pages > 1:
-            layout.prop(state, "page", text=f"Page, of {pages}")
+            row = layout.split(factor=0.75)
+            row.prop(state, "page")
+            row.label(text=f"of {pages}")
         problems = shelf(thorough=False).problems
         for problem in problems[:3]:
             draw_message(layout, context, problem, "ERROR")

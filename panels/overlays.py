@@ -1,5 +1,6 @@
 """What is drawn on the hand in the viewport: its axes and ranges, and the fingertips' handles."""
 
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -12,7 +13,7 @@ from .. import api
 from ..api.hand import model_of
 from ..api.tables import metres_per_unit
 from ..operators.tables import draft_of
-from ..rig.anatomy.model import DIGITS, HandModel
+from ..rig.anatomy.model import DIGITS
 from ..rig.anatomy.pose import pose_array
 from ..rig.blender.hand_state import model_to_world
 from ..rig.kinematics.transforms import Array, transform_points
@@ -29,7 +30,7 @@ def axis_lines(hand: api.Hand) -> dict[str, tuple[Array, Array]]:
     model = built = model_of(hand)
     to_world, draft, pose = model_to_world(hand.rig, built), draft_of(hand), hand.pose
     if draft:
-        model = HandModel(draft, hand.side)
+        model = replace(built, table=draft)
         to_world = to_world @ np.diag([*[1 / metres_per_unit(hand.rig, built)] * 3, 1])
     skeleton, size = model.mechanism.skeleton, model.table.length
     angles = model.mechanism.angles(pose_array(pose, model.mechanism.controls))

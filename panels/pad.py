@@ -9,6 +9,8 @@ import bpy
 import gpu
 from gpu_extras.batch import batch_for_shader
 
+from ..api.hand import model_of
+from ..api.library import fitted_space
 from ..operators.pad import PadArea, pad_area
 from ..presets import library
 from .common import TAB, press_keymap, settings, usable_hand
@@ -89,7 +91,7 @@ class NATURAL_HAND_GT_pad(bpy.types.Gizmo):
         hand = usable_hand(context)
         if hand is None:
             return
-        pad, space, pose = pad_area(context), library.motion_space(), hand.pose
+        pad, space, pose = pad_area(context), fitted_space(model_of(hand)), hand.pose
         _draw_space(pad)
         # The pad keeps no state: its handle is wherever the pad's pose is most like the hand's.
         point = space.nearest(pose)

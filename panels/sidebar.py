@@ -14,6 +14,7 @@ from ..rig.anatomy.model import DIGITS
 from ..rig.blender import hand_keys
 from ..rig.blender.hand_state import control_bones
 from ..rig.blender.scene import armature_of
+from .character import draw_influence
 from .common import HandPanel, Sidebar, draw_button, draw_message, draw_posture, settings
 
 _UNNAMED_CELLS = {-1: "Open", 1: "Closed"}
@@ -46,14 +47,18 @@ class NATURAL_HAND_PT_hand(Sidebar):
         draw_button(row, "insert_keys", "Key", "KEY_HLT")
         draw_button(row, "key_motion", "Motion", "IPO_EASE_IN_OUT")
         draw_button(row, "reset", "Reset", "LOOP_BACK")
+        draw_button(row, "bake", "", "ACTION")
         try:
             if active_hand(context) is None:
-                draw_message(layout, context, "Select a natural hand, or add one.", "INFO")
+                draw_message(layout, context, "Select a character, or add a hand.", "INFO")
+                draw_button(layout, "attach", "Attach to Character", "OUTLINER_OB_ARMATURE")
                 row = layout.row(align=True)
                 for side, text in (("L", "Add Left"), ("R", "Add Right")):
                     draw_button(row, "add_hand", text, "ADD", side=side)
                 return
             hand = posable_hand(context)
+            if hand.character:
+                draw_influence(layout, context, hand)
         except api.NaturalHandError as error:
             draw_message(layout, context, str(error), "ERROR")
             return

@@ -10,6 +10,7 @@ from bpy.props import (
     FloatProperty,
     FloatVectorProperty,
     IntProperty,
+    PointerProperty,
     StringProperty,
 )
 
@@ -21,6 +22,7 @@ from ..rig.anatomy import editing
 from ..rig.anatomy.default_hand import default_table
 from ..rig.anatomy.model import DIGITS
 from ..rig.anatomy.table import HandTable
+from .character import NATURAL_HAND_PG_bone_map
 from .common import usable_hand
 
 _LOCKS = ("DORSAL", "VOLAR")
@@ -63,7 +65,8 @@ def _axis_field(
         return from_table(getattr(row, field)) if row else 0
 
     def write(state: Any, value: Any) -> None:
-        _edit(lambda table: editing.with_axis(table, state.axis, **{field: to_table(value)}))
+        if state.axis in editing.axis_rows(shown_table()):
+            _edit(lambda table: editing.with_axis(table, state.axis, **{field: to_table(value)}))
 
     return {"get": read, "set": write}
 
@@ -114,6 +117,7 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
             description="Draw the joints' axes and ranges in the viewport",
             update=_redraw,
         )
+        bone_map: PointerProperty(type=NATURAL_HAND_PG_bone_map, description="The map's fields")
         digits: digits_property()
         hands: hands_property()
         filter: StringProperty(

@@ -82,6 +82,7 @@ class NATURAL_HAND_PT_tables(HandPanel):
         layout.prop(state, "show_axes")
         layout.prop(state, "axis", text="")
         column = layout.column(align=True)
+        column.enabled = state.axis in editing.axis_rows(shown_table())
         for field in ("low", "high", "obliquity", "twist", "shift"):
             column.prop(state, field)
         row = layout.row(align=True)

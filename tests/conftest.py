@@ -26,7 +26,9 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def scene():
     bpy.ops.wm.read_homefile(use_empty=True)
-    return bpy.context.scene
+    yield bpy.context.scene
+    if "rigify" in bpy.context.preferences.addons:  # Blender would hang at exit.
+        bpy.ops.preferences.addon_disable(module="rigify")
 
 
 @pytest.fixture(autouse=True)

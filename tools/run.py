@@ -29,6 +29,7 @@ SCRIPTS = {
     "demo": "write the zip, out/demo.blend and out/postures.png",
     "benchmark": "measure speed against its targets",
     "thumbnails": "draw the thumbnails of the shipped postures",
+    "characters": "draw natural hands on the shared characters, on one sheet",
     "pictures": "render the pictures of the docs, and print their figures",
 }
 

@@ -22,7 +22,7 @@ from numpy.typing import ArrayLike
 from ..kinematics.axis import Lock
 from ..kinematics.constraints import Coupling, Free, Habit, Rule, SpreadLimit, Term
 from ..kinematics.curve import Curve
-from ..kinematics.transforms import Array, Vector, rotation, unit
+from ..kinematics.transforms import Array, Vector, as_vector, rotation, unit
 from .table import AxisRow, DigitRow, HandTable, SegmentRow
 
 MM = 0.001
@@ -124,16 +124,13 @@ def _axis(
     return AxisRow(name, "z" if turn_z else "x", low, high, *angles, shift * MM, lock, offset * MM)
 
 
-def _vector(values: ArrayLike, scale: float = 1.0) -> Vector:
-    x, y, z = (np.asarray(values, dtype=float) * scale).tolist()
-    return x, y, z
-
-
 def _segment(
     name: str, parent: str | None, ends: ArrayLike, palm: ArrayLike, *axes: AxisRow
 ) -> SegmentRow:
     head, tail = np.asarray(ends)
-    return SegmentRow(name, parent, _vector(head, MM), _vector(tail, MM), _vector(palm), axes)
+    return SegmentRow(
+        name, parent, as_vector(head * MM), as_vector(tail * MM), as_vector(palm), axes
+    )
 
 
 def _angles(*points: tuple[float, float]) -> Curve:

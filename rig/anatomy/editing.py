@@ -82,6 +82,31 @@ def with_curve(table: HandTable, name: str, points: Any) -> HandTable:
     )
 
 
+def with_ranges_of(table: HandTable, other: HandTable) -> HandTable:
+    """Return the tables with another hand's ranges and curves, for the joints that both have."""
+    theirs, rules = axis_rows(other), {rule.axis: rule for rule in other.rules}
+
+    def ranged(axis: AxisRow) -> AxisRow:
+        like = theirs.get(axis.name, axis)
+        return replace(
+            axis,
+            low=like.low - like.neutral + axis.neutral,
+            high=like.high - like.neutral + axis.neutral,
+            lock=like.lock,
+        )
+
+    def taken(rule: Rule) -> Rule:
+        like = rules.get(rule.axis, rule)
+        return like if like.sources == rule.sources else rule
+
+    return replace(
+        table,
+        segments=tuple(replace(row, axes=tuple(map(ranged, row.axes))) for row in table.segments),
+        rules=tuple(map(taken, table.rules)),
+        relaxed=other.relaxed,
+    )
+
+
 def with_motors(table: HandTable) -> HandTable:
     """Return the tables with the default skin motors, unless they have their own."""
     if any(row.motor for row in table.segments):
@@ -105,11 +130,17 @@ def check_table(table: HandTable) -> None:
             raise BadValueError(f"{row.name}: head and tail are out of proportion to the length")
         if not np.linalg.norm(np.cross(along, row.palm)) > 1e-3 * np.linalg.norm(row.palm):
             raise BadValueError(f"{row.name}.palm must point across the bone")
-        for axis in row.axes:
-            _check_axis(axis, table.length)
     for digit in table.digits:
         if not 0.02 < digit.width / table.length < 0.3:
             raise BadValueError(f"{digit.name}.width is out of proportion to the length")
+    check_joints(table)
+
+
+def check_joints(table: HandTable) -> None:
+    """Refuse axes and curves that would not work, whatever the hand's proportions."""
+    for row in table.segments:
+        for axis in row.axes:
+            _check_axis(axis, table.length)
     for rule in table.rules:
         _check_rule(rule)
     mechanism = HandModel(table).mechanism

@@ -1,5 +1,6 @@
 """From a hand's tables to the mechanism that numpy evaluates and the rig is built from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -33,11 +34,12 @@ RELAXED_BY = np.pi / 4
 
 @dataclass(frozen=True)
 class Landmark:
-    """One of MediaPipe's 21 points, as an end of a segment."""
+    """One of MediaPipe's 21 points, as a place on a segment."""
 
     number: int
     segment: str
-    at_tail: bool = False
+    along: float = 0.0
+    """From 0 at the head to 1 at the tail."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,22 +48,31 @@ class HandModel:
 
     table: HandTable
     side: Side = "R"
+    mirrored: bool = False
+    """Whether it lives in a mirrored object, where a left hand has a right one's shape."""
+
+    @property
+    def sign(self) -> int:
+        """1 if the bones have the table's shape, and -1 if they have its mirror image."""
+        return 1 if (self.side == "R") != self.mirrored else -1
 
     @cached_property
     def mechanism(self) -> Mechanism:
         """The skeleton and its constraints."""
         skeleton = relaxed_skeleton(self.table)
-        return Mechanism(skeleton if self.side == "R" else skeleton.mirrored(), self.table.rules)
+        return Mechanism(skeleton if self.sign > 0 else skeleton.mirrored(), self.table.rules)
 
     @cached_property
     def landmark_places(self) -> tuple[Landmark, ...]:
-        """Where on the skeleton each landmark is. A missing digit or joint has none."""
+        """Where on the skeleton each landmark is. A missing digit has none."""
         places = [Landmark(0, self.table.segments[0].name)]
         for digit in self.table.digits:
             first = 1 + 4 * DIGITS.index(digit.name)
             chain = digit.segments if digit.name == "thumb" else digit.segments[1:]
             places += [Landmark(first + step, name) for step, name in enumerate(chain[:3])]
-            places.append(Landmark(first + 3, chain[-1], at_tail=True))
+            if len(chain) == 2:
+                places.append(Landmark(first + 2, chain[-1], 0.5))
+            places.append(Landmark(first + 3, chain[-1], 1.0))
         return tuple(places)
 
     def digit(self, name: object) -> DigitRow:
@@ -77,7 +88,7 @@ class HandModel:
 
     def sided(self, tweaks: Tweaks) -> Tweaks:
         """Convert tweaks between a pose, where they are a right hand's, and this side's bones."""
-        sign = 1 if self.side == "R" else -1
+        sign = self.sign
         return {name: (x, y * sign, z * sign) for name, (x, y, z) in tweaks.items()}
 
     def landmarks(self, values: ArrayLike, tweaks: Tweaks | None = None) -> Array:
@@ -89,7 +100,7 @@ class HandModel:
             segment = skeleton[place.segment]
             result[..., place.number, :] = transform_points(
                 motions[..., skeleton.index[place.segment], :, :],
-                segment.tail if place.at_tail else segment.head,
+                segment.point(place.along),
             )
         return result
 
@@ -98,6 +109,13 @@ def straight_frame(row: SegmentRow) -> Array:
     """Return a segment's (4, 4) frame in the straight hand."""
     along = unit(np.subtract(row.tail, row.head))
     return frame(row.head, x=cross_matrix(along) @ row.palm, y=along)
+
+
+def joint_motion(axes: Sequence[AxisRow], angles: Sequence[float]) -> Array:
+    """Return where angles from the relaxed pose put a segment, in its own straight frame."""
+    row = SegmentRow("", None, (0, 0, 0), (0, 1, 0), (0, 0, 1), tuple(axes))
+    skeleton = relaxed_skeleton(HandTable(1, 1, (row,), (), ()))
+    return np.asarray(skeleton.motions(np.array(angles))[0] @ skeleton.segments[0].rest)
 
 
 def relaxed_skeleton(table: HandTable) -> Skeleton:

@@ -4,13 +4,14 @@ The joint table describes a right hand with straight digits: origin at the wrist
 +Y distal, +Z dorsal. Metres and radians.
 """
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from ..kinematics.axis import Lock
-from ..kinematics.constraints import Rule
+from ..kinematics.constraints import Coupling, Rule
 from ..kinematics.transforms import Array, Vector
 
 
@@ -37,6 +38,15 @@ class AxisRow:
 
 
 @dataclass(frozen=True)
+class Ball:
+    """A sphere that fills part of a segment's flesh."""
+
+    centre: Vector
+    """In the segment's frame: X towards the thumb, Y along the bone, Z towards the palm."""
+    radius: float
+
+
+@dataclass(frozen=True)
 class SegmentRow:
     """One bone, or one skin motor, and the joint to its parent."""
 
@@ -49,6 +59,8 @@ class SegmentRow:
     axes: tuple[AxisRow, ...] = ()
     motor: bool = False
     """A skin motor is a lever under the skin that makes a bulge, and no part of the anatomy."""
+    flesh: tuple[Ball, ...] = ()
+    """A character's own thickness, from the head on. Without it, the digit's width stands in."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +87,8 @@ class HandTable:
     rules: tuple[Rule, ...]
     relaxed: bool = False
     """Whether the joints that have controls may pass their end ranges."""
+    is_tailored: bool = False
+    """Whether it was measured on a character, so that postures must be adapted to it."""
 
     def stretch_to(self, length: float, breadth: float) -> Array:
         """Return the factors on X, Y and Z that give another size. Depth goes with breadth."""
@@ -97,6 +111,7 @@ class HandTable:
                     replace(axis, shift=axis.shift * along, offset=axis.offset * along)
                     for axis in row.axes
                 ),
+                flesh=tuple(Ball(stretched(b.centre), b.radius * across) for b in row.flesh),
             )
             for row in self.segments
         )
@@ -118,7 +133,27 @@ class HandTable:
 
     def without_motors(self) -> "HandTable":
         """Return the hand without its skin motors, which only our own skin needs."""
-        segments = tuple(row for row in self.segments if not row.motor)
+        return self.keeping(row.name for row in self.segments if not row.motor)
+
+    def keeping(self, names: Iterable[str], *, fixed: Collection[str] = ()) -> "HandTable":
+        """Return the hand with only some segments, and with no joint for the ``fixed`` ones."""
+        kept = set(names)
+        segments = tuple(
+            replace(row, axes=()) if row.name in fixed else row
+            for row in self.segments
+            if row.name in kept
+        )
         axes = {axis.name for row in segments for axis in row.axes}
-        rules = tuple(rule for rule in self.rules if rule.axis in axes)
-        return replace(self, segments=segments, rules=rules)
+        known: set[str] = set()
+        rules = []
+        for rule in (rule for rule in self.rules if rule.axis in axes):
+            if isinstance(rule, Coupling):
+                rule = replace(rule, terms=tuple(t for t in rule.terms if t.source in known))
+            known |= {rule.axis, getattr(rule, "control", rule.axis)}
+            rules.append(rule)
+        digits = tuple(
+            replace(digit, segments=tuple(name for name in digit.segments if name in kept))
+            for digit in self.digits
+            if digit.segments[1] in kept
+        )
+        return replace(self, segments=segments, digits=digits, rules=tuple(rules))

@@ -6,7 +6,7 @@ positive ones. The segment's deform bone follows them. All geometry is thus in t
 Clear Pose cannot lose it and Apply Scale scales it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -14,7 +14,7 @@ from typing import Literal
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
 from ..kinematics.axis import Axis
 from ..kinematics.mechanism import Mechanism
@@ -81,7 +81,8 @@ def build_mechanism(
             role: bone.name for role, bone in zip(roles, bones_by_role(rig, roles), strict=True)
         }
         remove_drivers(rig, (channel for channel, _ in replacing.drivers), names)
-    _write_bones(rig, plans, np.eye(4) if place is None else place, names)
+    gone = names.keys() - {each.name for each in plans}
+    write_bones(rig, plans, np.eye(4) if place is None else place, names, remove=gone)
     for channel, formula in plan.drivers:
         add_driver(rig, channel, formula, names)
 
@@ -130,8 +131,13 @@ def _drivers(mechanism: Mechanism, side: str) -> list[tuple[Channel, Formula]]:
     return drivers
 
 
-def _write_bones(
-    rig: bpy.types.Object, plans: Sequence[BonePlan], place: Array, names: dict[str, str]
+def write_bones(
+    rig: bpy.types.Object,
+    plans: Sequence[BonePlan],
+    place: Array,
+    names: dict[str, str],
+    *,
+    remove: Collection[str] = (),
 ) -> None:
     """Make the bones match the plans. ``names`` has those that exist, and gains the new ones."""
     armature, scale = armature_of(rig), float(np.linalg.norm(place[:3, 0]))
@@ -152,11 +158,11 @@ def _write_bones(
             armature.collections_all[plan.collection].assign(bone)
         for plan in plans:
             bone = edit_bones[names[plan.name]]
-            bone.tail = bone.head + Vector((0, plan.length * scale, 0))
+            bone.head, bone.tail = (0, 0, 0), (0, plan.length * scale, 0)
             bone.matrix = Matrix((place @ plan.rest / (scale, scale, scale, 1)).tolist())
             if plan.parent:
                 bone.parent = edit_bones[names[plan.parent]]
-        for role in names.keys() - {plan.name for plan in plans}:
+        for role in remove:
             edit_bones.remove(edit_bones[names.pop(role)])
 
     for plan in new:

@@ -65,7 +65,7 @@ def key_pose(
     used = _used(rig, model, [hand_state.read_pose(rig, model)])
     chosen = [each for (name, _), each in used.items() if only is None or name in only]
     for each in chosen:
-        hand_state.use_euler(each.bone)
+        hand_state.use_euler(each.owner)
     return insert_keys(rig, chosen, frame, group=group_of(model), options=options)
 
 

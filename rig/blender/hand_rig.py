@@ -1,5 +1,7 @@
 """The hand's armature: its mechanism, and the controls that an animator sees."""
 
+from collections.abc import Sequence
+
 import bpy
 import numpy as np
 
@@ -27,10 +29,10 @@ def hand_plan(model: HandModel) -> MechanismPlan:
     return plan_mechanism(model.mechanism, model.side, control_bone(WRIST, model.side))
 
 
-def build_hand_rig(rig: bpy.types.Object, model: HandModel) -> None:
-    """Add one hand, whose tables are in the armature's units, to an armature."""
+def build_hand_rig(rig: bpy.types.Object, model: HandModel, place: Array | None = None) -> None:
+    """Add one hand to an armature: at its origin, or where a (4, 4) similarity puts it."""
     side, (wrist, *controls) = model.side, _control_plans(model)
-    build_mechanism(rig, hand_plan(model), [wrist, *controls])
+    build_mechanism(rig, hand_plan(model), [wrist, *controls], place=place)
 
     bone = rig.pose.bones[wrist.name]
     bone.rotation_mode = "QUATERNION"
@@ -43,10 +45,12 @@ def build_hand_rig(rig: bpy.types.Object, model: HandModel) -> None:
     write_record(armature_of(rig), model)
 
 
-def rebuild_hand_rig(rig: bpy.types.Object, old: HandModel, new: HandModel) -> None:
-    """Give a hand other tables with the same controls. Its pose and its animation stay."""
-    place = rest_placement(rig, old)
-    build_mechanism(rig, hand_plan(new), _control_plans(new), place=place, replacing=hand_plan(old))
+def rebuild_hand_rig(
+    rig: bpy.types.Object, old: HandModel, new: HandModel, riders: Sequence[BonePlan] = ()
+) -> None:
+    """Give a hand other tables, and move some bones that ride on it. Pose and animation stay."""
+    place, others = rest_placement(rig, old), [*_control_plans(new), *riders]
+    build_mechanism(rig, hand_plan(new), others, place=place, replacing=hand_plan(old))
     write_record(armature_of(rig), new)
 
 

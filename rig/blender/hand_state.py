@@ -109,7 +109,7 @@ def read_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
     points = np.full((LANDMARK_COUNT, 3), np.nan)
     for place, bone in zip(places, bones, strict=True):
         posed = evaluated.pose.bones[bone.name]
-        points[place.number] = posed.tail if place.at_tail else posed.head
+        points[place.number] = posed.head.lerp(posed.tail, place.along)
     return transform_points(np.array(evaluated.matrix_world), points)
 
 

@@ -5,24 +5,29 @@ from dataclasses import dataclass
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..errors import BadValueError, RigError, finite
+from ..kinematics.transforms import Array
+from .versions import new_curve
 
 _LAST_FRAME = 1_048_574
+_LINEAR = 1
+"""The number of that interpolation."""
 
 
 @dataclass(frozen=True)
 class KeyChannel:
-    """One part of a bone's transform. An index of -1 is all of it."""
+    """One part of a property of a bone, or of anything else. An index of -1 is all of it."""
 
-    bone: bpy.types.PoseBone
+    owner: Any
     index: int = 0
     path: str = "rotation_euler"
 
     @property
     def address(self) -> tuple[str, int]:
         """The data path and the index of its F-curve."""
-        return self.bone.path_from_id(self.path), self.index
+        return self.owner.path_from_id(self.path), self.index
 
 
 def checked_frame(frame: object) -> float:
@@ -55,12 +60,24 @@ def insert_keys(
     check_keyable(rig)
     flags: Any = set(options)
     return [
-        each.bone.name
+        each.owner.name
         for each in channels
-        if not each.bone.keyframe_insert(
+        if not each.owner.keyframe_insert(
             each.path, index=each.index, frame=frame, group=group, options=flags
         )
     ]
+
+
+def write_curve(
+    curves: Any, path: str, index: int, group: str, frames: Array, values: Array
+) -> None:
+    """Add a whole F-curve of linear keys to an action that is new, all at once."""
+    curve = new_curve(curves, path, index, group)
+    keys = curve.keyframe_points
+    keys.add(len(frames))
+    keys.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
+    keys.foreach_set("interpolation", np.full(len(frames), _LINEAR, dtype=np.int32))
+    curve.update()
 
 
 def auto_key_options() -> frozenset[str] | None:

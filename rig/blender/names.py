@@ -24,6 +24,21 @@ def mechanism_bone(part: str, side: str) -> str:
     return f"MCH-{part}.{side}"
 
 
+def follower_bone(side: str) -> str:
+    """The bone that follows a character's wrist."""
+    return mechanism_bone("follow", side)
+
+
+def socket_bone(socket: str, side: str, *, relayed: bool = False) -> str:
+    """A bone that stands for one of a character's, on our model or in the character's hierarchy."""
+    return mechanism_bone(f"{socket}_{'relay' if relayed else 'socket'}", side)
+
+
+def influence_property(side: str) -> str:
+    """The custom property of the rig that holds an attached hand's influence. It is public."""
+    return f"influence.{side}"
+
+
 def table_property(number: int, side: str) -> str:
     """A custom property of the rig that holds a value read off a constraint's curve."""
     return f"nh_table_{number:02}.{side}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bpy
 
-_DATA_THAT_WE_MAKE = ("objects", "armatures", "meshes", "materials", "images")
+_DATA_THAT_WE_MAKE = ("objects", "armatures", "meshes", "materials", "images", "actions")
 
 
 def units_per_metre() -> float:
@@ -76,11 +76,36 @@ def all_or_nothing() -> Iterator[None]:
         raise
 
 
-def link(new: bpy.types.Object) -> None:
-    """Put an object in the active collection, or in the scene's if that is hidden or read-only."""
-    layer = bpy.context.view_layer.active_layer_collection
-    collection = layer.collection
-    hidden = layer.hide_viewport or collection.hide_viewport or not layer.is_visible
-    if hidden or collection.library or collection.override_library:
-        collection = bpy.context.scene.collection
-    collection.objects.link(new)
+@contextmanager
+def pose_kept(rig: bpy.types.Object) -> Iterator[None]:
+    """After the block, give the bones that have the same names the pose that they had."""
+    bases = {bone.name: bone.matrix_basis.copy() for bone in rig.pose.bones}
+    turns = {bone.name: bone.rotation_euler.copy() for bone in rig.pose.bones}
+    try:
+        yield
+    finally:
+        for bone in rig.pose.bones:
+            if bone.name in bases and bone.matrix_basis != bases[bone.name]:
+                bone.matrix_basis, bone.rotation_euler = bases[bone.name], turns[bone.name]
+
+
+def link(new: bpy.types.Object, *, beside: bpy.types.Object | None = None) -> None:
+    """Put an object beside another, or in the active collection.
+
+    If that is hidden or read-only, the object goes in the scene's own collection.
+    """
+    layers, waiting = [bpy.context.view_layer.active_layer_collection], []
+    if beside:
+        layers, waiting = [], [bpy.context.view_layer.layer_collection]
+    while beside and waiting:
+        layer = waiting.pop()
+        waiting += layer.children
+        layers += [layer] if layer.collection in beside.users_collection else []
+    usable = (
+        layer.collection
+        for layer in layers
+        if layer.is_visible
+        and not (layer.hide_viewport or layer.collection.hide_viewport)
+        and not (layer.collection.library or layer.collection.override_library)
+    )
+    next(usable, bpy.context.scene.collection).objects.link(new)

@@ -79,3 +79,9 @@ def shape_object(name: str) -> bpy.types.Object:
     shape = bpy.data.objects.new(label, mesh)
     shape[_MARK] = name
     return shape
+
+
+def remove_unused_shapes() -> None:
+    """Delete the shapes that no bone has any more."""
+    unused = [each for each in bpy.data.objects if each.get(_MARK) and not each.users]
+    bpy.data.batch_remove([*unused, *(each.data for each in unused if each.data.users == 1)])

@@ -13,18 +13,79 @@ def node_tree_of(owner: Any) -> bpy.types.NodeTree:
     return tree
 
 
+def curve_collection(animated: bpy.types.Object) -> Any:
+    """Return the collection of an object's F-curves in its active action, or None."""
+    return _curves_in(animated.animation_data) if animated.animation_data else None
+
+
 def animation_curves(animated: bpy.types.Object) -> list[bpy.types.FCurve]:
-    """Return an object's F-curves in its active action. Actions have slots from 4.4."""
-    data: Any = animated.animation_data
-    if data is None or data.action is None:
-        return []
+    """Return an object's F-curves in its active action."""
+    return list(curve_collection(animated) or ())
+
+
+def playing_curves(animated: bpy.types.Object) -> list[bpy.types.FCurve]:
+    """Return an object's F-curves in its active action and in the NLA strips that play."""
+    data = animated.animation_data
+    tracks = data.nla_tracks if data and data.use_nla else ()
+    strips = [each for track in tracks if not track.mute for each in track.strips if not each.mute]
+    return animation_curves(animated) + [c for each in strips for c in _curves_in(each) or ()]
+
+
+def _curves_in(user: Any) -> Any:
+    """Return the F-curves that animation data or a strip uses. Actions have slots from 4.4."""
+    if user.action is None:
+        return None
     if bpy.app.version < (4, 4):
-        return list(data.action.fcurves)
-    if data.action_slot is None:
-        return []
-    strips = (strip for layer in data.action.layers for strip in layer.strips)
-    bags = (strip.channelbag(data.action_slot) for strip in strips)
-    return [curve for bag in bags if bag for curve in bag.fcurves]
+        return user.action.fcurves
+    if user.action_slot is None:
+        return None
+    strips = (strip for layer in user.action.layers for strip in layer.strips)
+    return next(
+        (bag.fcurves for each in strips if (bag := each.channelbag(user.action_slot))), None
+    )
+
+
+def assign_action(animated: bpy.types.Object, action: Any) -> None:
+    """Make an action, or None, the active one. From 4.4 Blender may leave it without a slot."""
+    data: Any = animated.animation_data or animated.animation_data_create()
+    data.action = action
+    if action and bpy.app.version >= (4, 4) and data.action_slot is None:
+        slots = list(data.action_suitable_slots)
+        named = (slot for slot in slots if slot.name_display == animated.name)
+        data.action_slot = next(named, slots[0] if slots else None)
+
+
+def action_curves(action: Any) -> list[bpy.types.FCurve]:
+    """Return an action's F-curves, in all of its slots."""
+    if bpy.app.version < (4, 4):
+        return list(action.fcurves)
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return [curve for bag in bags for curve in bag.fcurves]
+
+
+def curves_for(action: Any, animated: bpy.types.Object) -> Any:
+    """Return the F-curves for an object in a new action, or in a copy of its active one."""
+    if bpy.app.version < (4, 4):
+        return action.fcurves
+    active = getattr(animated.animation_data, "action_slot", None)
+    for slot in list(action.slots):
+        if active is None or slot.identifier != active.identifier:
+            action.slots.remove(slot)
+    slot = action.slots[0] if action.slots else action.slots.new("OBJECT", animated.name)
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    return strip.channelbag(slot, ensure=True).fcurves
+
+
+def new_curve(curves: Any, path: str, index: int, group: str) -> bpy.types.FCurve:
+    """Add an F-curve in a named group to a collection of them."""
+    if bpy.app.version < (4, 4):
+        grouped: bpy.types.FCurve = curves.new(path, index=index, action_group=group)
+        return grouped
+    curve: bpy.types.FCurve = curves.new(path, index=index)
+    groups = curves.data.groups
+    curve.group = groups.get(group) or groups.new(group)
+    return curve
 
 
 def new_curves(action: Any) -> Any:

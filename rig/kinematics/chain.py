@@ -73,7 +73,9 @@ class Chain:
                 carried = np.concatenate([carried, twist @ carried[:, :count]], axis=1)
                 slopes.append(angle.slope)
         speeds = carried[:3, count:].reshape(3, len(slopes), count).transpose(2, 0, 1)
-        return carried[:3, :count].T, speeds @ np.array(slopes)
+        return carried[:3, :count].T, speeds @ np.reshape(
+            slopes, (len(slopes), len(self._unknowns))
+        )
 
 
 def _twists(axis: Axis) -> list[tuple[Array, Array]]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import atan2, hypot
 from typing import TypeAlias
 
 import numpy as np
@@ -36,12 +37,25 @@ class Segment:
     @property
     def tail(self) -> Array:
         """The distal end."""
-        return self.rest[:3, 3] + self.rest[:3, 1] * self.length
+        return self.point(1.0)
+
+    def point(self, along: float) -> Array:
+        """Return the point that lies a share of the way from the head to the tail."""
+        return self.rest[:3, 3] + self.rest[:3, 1] * (self.length * along)
 
     def tweak(self, turn: Vector) -> Array:
         """Return the (4, 4) transform of an extra turn about the head, by local XYZ angles."""
         x, y, z = (turn_about(self.head, self.rest[:3, n], angle) for n, angle in enumerate(turn))
         return np.asarray(z @ y @ x)
+
+    def tweak_for(self, turn: Array) -> Vector:
+        """Return the angles whose ``tweak`` is a (3, 3) rotation."""
+        local = self.rest[:3, :3].T @ turn @ self.rest[:3, :3]
+        return (
+            atan2(local[2, 1], local[2, 2]),
+            atan2(-local[2, 0], hypot(local[0, 0], local[1, 0])),
+            atan2(local[1, 0], local[0, 0]),
+        )
 
 
 @dataclass(frozen=True, eq=False)

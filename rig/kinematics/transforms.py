@@ -13,6 +13,12 @@ MIRROR = np.array([-1.0, 1.0, 1.0])
 """Multiplies a point into its mirror image. A rotation axis takes ``-MIRROR``."""
 
 
+def as_vector(values: ArrayLike) -> Vector:
+    """Return three numbers as plain floats."""
+    x, y, z = np.asarray(values, dtype=float).tolist()
+    return x, y, z
+
+
 def unit(vectors: ArrayLike) -> Array:
     """Return (..., 3) vectors at length one."""
     array = np.asarray(vectors, dtype=float)
@@ -63,6 +69,12 @@ def mirror_frame(matrix: Array) -> Array:
 def inverse(matrices: Array) -> Array:
     """Return the inverses of (..., n, n) matrices."""
     return np.asarray(np.linalg.inv(matrices), dtype=float)
+
+
+def nearest_rotation(matrix: Array) -> Array:
+    """Return a (3, 3) matrix without its scale and shear."""
+    left, _, right = np.linalg.svd(matrix)
+    return np.asarray(left @ right)
 
 
 def transform_points(matrices: Array, points: ArrayLike) -> Array:

@@ -1,7 +1,7 @@
 """The taxonomy's motion space (van Nierop et al. 2007, section 4) as a smooth map to poses."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,14 @@ class MotionSpace:
     def pose(self, flexion: float, spread: float) -> Pose:
         """Return the pose at a point. A point outside the space counts as on its edge."""
         return Pose(**dict(zip(CONTROLS, self._values(flexion, spread).tolist(), strict=True)))
+
+    def mapped(self, change: Callable[[Pose], Pose]) -> "MotionSpace":
+        """Return the space with the pose of each stop changed."""
+        paths = (
+            replace(path, stops=tuple(replace(stop, pose=change(stop.pose)) for stop in path.stops))
+            for path in self.paths
+        )
+        return MotionSpace(tuple(paths))
 
     def nearest(self, pose: Pose) -> tuple[float, float]:
         """Return the flexion and the spread whose pose is most like this one."""

@@ -1,6 +1,6 @@
 """Bringing a fingertip to a point, and the thumb's pad to a finger's. All in the model's space."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -8,20 +8,15 @@ import numpy as np
 from ..anatomy.controls import OFFSETS, WORDS
 from ..anatomy.model import HandModel
 from ..anatomy.pose import Pose, pose_array
-from ..kinematics.chain import Chain
 from ..kinematics.transforms import Array, transform_points
-from .least_squares import solve
-
-Residuals = Callable[[Array], tuple[Array, Array]]
-"""One pose's residuals and Jacobian."""
+from .posing import Residuals, chain_of, control_limits, solve_controls
 
 # Lengths are shares of the hand's, and weights are such shares for each radian.
-_TOLERANCE = 2e-4
 _PAD_ALONG, _PAD_DEPTH = 0.76, 0.4
 """Where a pad touches: along the last phalanx, and below it as a share of the digit's width."""
 _FACING, _HABIT, _STAY = 0.002, 0.012, 0.002
-_SEEDS = {2: (13, 9), 4: (7, 4, 5, 4)}
-"""How many values of each parameter are tried in advance, for a finger and for the thumb."""
+_SEEDS = {2: (13, 9), 3: (9, 6, 5), 4: (7, 4, 5, 4)}
+"""How many values of each parameter are tried in advance, by how many the digit has."""
 
 
 def digit_controls(model: HandModel, digit: str, *, offsets: bool) -> list[str]:
@@ -35,7 +30,7 @@ def tip_problem(
 ) -> Residuals:
     """Return how far a fingertip is from a target, as a function of some controls."""
     last = model.last_segment(digit)
-    chain = _chain(model, pose, {last.name: np.append(last.tail, 1.0)[None]}, names)
+    chain = chain_of(model, pose, {last.name: np.append(last.tail, 1.0)[None]}, names)
 
     def residuals(unknowns: Array) -> tuple[Array, Array]:
         points, jacobian = chain(unknowns)[last.name]
@@ -63,7 +58,7 @@ def reach_point(
         problem(start)[0]
     ):
         start = seed
-    solved = _solve(model, problem, names, start)
+    solved = solve_controls(model, problem, names, start)
     return pose.replace(**dict(zip(names, solved, strict=True))), float(
         np.linalg.norm(problem(solved)[0])
     )
@@ -74,7 +69,7 @@ def touch_problem(
 ) -> Residuals:
     """Return the gap between two pads, then how far they are from facing and from ``usual``."""
     pads = dict(_pad(model, digit) for digit in ("thumb", finger))
-    chain = _chain(model, pose, pads, names)
+    chain = chain_of(model, pose, pads, names)
     weights = [_STAY if name == f"{finger}_flex" else _HABIT for name in names]
     habit, facing = np.diag(weights) * model.table.length, _FACING * model.table.length
 
@@ -99,44 +94,28 @@ def touch(model: HandModel, pose: Pose, finger: str, pinch: Pose) -> tuple[Pose,
     start = pose_array(pinch, names)
     usual = pose_array(pinch.replace(**{f"{finger}_flex": pose.values[f"{finger}_flex"]}), names)
     problem = touch_problem(model, pose, finger, usual, names)
-    solved = _solve(model, problem, names, start)
+    solved = solve_controls(model, problem, names, start)
     return pose.replace(**dict(zip(names, solved, strict=True))), float(
         np.linalg.norm(problem(solved)[0][:3])
     )
 
 
-def _chain(model: HandModel, pose: Pose, points: dict[str, Array], names: Sequence[str]) -> Chain:
-    return Chain(model.mechanism, points, names, pose.values, model.sided(pose.tweaks))
-
-
 def _pad(model: HandModel, digit: str) -> tuple[str, Array]:
     """Return a digit's last segment, with the point and the normal of its pad."""
     last = model.last_segment(digit)
-    point = (0, last.length * _PAD_ALONG, model.digit(digit).width * _PAD_DEPTH, 1)
-    return last.name, np.array([point, (0, 0.4, 0.92, 0)]) @ last.rest.T
-
-
-def _limits(model: HandModel, names: Sequence[str]) -> Array:
-    controls = model.mechanism.controls
-    return np.array([(controls[name].low, controls[name].high) for name in names]).T
-
-
-def _solve(model: HandModel, residuals: Residuals, names: Sequence[str], start: Array) -> Array:
-    def batch_of_one(unknowns: Array) -> tuple[Array, Array]:
-        rows, slopes = residuals(unknowns[0])
-        return rows[None], slopes[None]
-
-    low, high = _limits(model, names)
-    return np.asarray(
-        solve(batch_of_one, start[None], low, high, tolerance=_TOLERANCE * model.table.length)[0]
-    )
+    point = np.array((0, last.length * _PAD_ALONG, model.digit(digit).width * _PAD_DEPTH, 1))
+    normal = np.array((0, 0.4, 0.92, 0))
+    flesh = next(row.flesh for row in model.table.segments if row.name == last.name)
+    if flesh:
+        point = np.append(flesh[-1].centre, 1) * (model.sign, 1, 1, 1) + normal * flesh[-1].radius
+    return last.name, np.array([point, normal]) @ last.rest.T
 
 
 @lru_cache(maxsize=40)
 def _seeds(model: HandModel, digit: str) -> tuple[list[str], Array, Array]:
     """Return a digit's parameters, a grid of their values, and the fingertip at each."""
     names = digit_controls(model, digit, offsets=False)
-    axes = map(np.linspace, *_limits(model, names), _SEEDS[len(names)])
+    axes = map(np.linspace, *control_limits(model, names), _SEEDS[len(names)])
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(names))
     mechanism, last = model.mechanism, model.last_segment(digit)
     values = np.zeros((len(grid), len(mechanism.controls)))

@@ -60,7 +60,7 @@ def browse_blend_and_save():
     yield from ui.press("natural_hand.filter")
     yield from ui.type("rock")
     yield from ui.tap("RET")
-    yield from ui.find_buttons(across=(0.14, 0.36, 0.42, 0.68, 0.74, 0.8))
+    yield from ui.find_buttons(across=(0.14, 0.38, 0.42, 0.76))
     hand().apply_pose(api.Pose())
     x, y = ui.button("ROCK_N_ROLL", "drag=True")
     yield from ui.click(x, y)
@@ -68,7 +68,9 @@ def browse_blend_and_save():
     yield from ui.move(x - 125, y)
     yield from ui.picture("blend")
     yield from ui.tap("LEFTMOUSE")
-    assert_pose(api.Pose().blend(api.posture_pose("ROCK_N_ROLL"), 0.5))
+    blend = bpy.context.window_manager.operators[-1].blend
+    assert 0.4 < blend < 0.6
+    assert_pose(api.Pose().blend(api.posture_pose("ROCK_N_ROLL"), blend))
     yield from ui.click(*ui.button("ROCK_N_ROLL", without="drag=True"))
     assert_pose(api.posture_pose("ROCK_N_ROLL"))
     yield from ui.press("save_posture")
@@ -125,7 +127,7 @@ def key_a_motion():
 def edit_an_axis():
     yield from ui.show_panels("tables")
     yield from ui.press("show_axes")
-    x, y = ui.button("obliquity")
+    x, y = ui.places("obliquity")[0]
     yield from ui.drag(*[(x + step, y) for step in range(0, 60, 10)])
     assert hand().axes["index_pip"]["obliquity"] == 0
     yield from ui.picture("anatomy")

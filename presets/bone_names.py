@@ -1,0 +1,25 @@
+"""What the words in a bone's name suggest. Names only ever tip a balance that shape leaves open."""
+
+import re
+from functools import cache, lru_cache
+
+from .documents import FOLDER, reading
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+@cache
+def _words() -> dict[str, list[str]]:
+    with reading(FOLDER / "bone_names.json", 1, ("words",)) as document:
+        return dict(document["words"])
+
+
+@lru_cache(maxsize=4096)
+def hints_of(name: str) -> frozenset[str]:
+    """Return the meanings, such as "thumb" or "left", of the words in a name."""
+    found = {word.lower() for word in _WORD.findall(name)}
+    return frozenset(
+        meaning
+        for meaning, words in _words().items()
+        if any(word in (found if word.isascii() else name) for word in words)
+    )

@@ -1,0 +1,58 @@
+"""Transforms as location, quaternion and scale, as keys hold them. Leading axes are a batch."""
+
+import numpy as np
+
+from .transforms import Array, unit
+
+LOCATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
+
+
+def decompose(matrices: Array) -> Array:
+    """Return the (frames, 10) channels of (frames, 4, 4) transforms, with no flips of sign.
+
+    Shear is dropped in a way that keeps the Y axis, along which a bone lies.
+    """
+    linear = matrices[:, :3, :3]
+    scale = np.linalg.norm(linear, axis=1) * np.where(np.linalg.det(linear) < 0, -1, 1)[:, None]
+    is_flat = np.abs(scale).min(axis=1) < 1e-9
+    axes = np.where(is_flat[:, None, None], np.eye(3), linear * np.sign(scale)[:, None])
+    y = unit(axes[..., 1])
+    z = unit(np.cross(axes[..., 0], y))
+    turns = _quaternions(np.stack([np.cross(y, z), y, z], axis=-1))
+    flips = np.where((turns[1:] * turns[:-1]).sum(axis=1) < 0, -1.0, 1.0)
+    turns *= np.cumprod(np.append(-1.0 if turns[0, 0] < 0 else 1.0, flips))[:, None]
+    return np.hstack([matrices[:, :3, 3], turns, scale])
+
+
+def compose(channels: Array) -> Array:
+    """Return the (frames, 4, 4) transforms of (frames, 10) channels."""
+    w, x, y, z = unit(channels[:, ROTATION]).T
+    matrices = np.zeros((len(channels), 4, 4))
+    matrices[:, :3, :3] = 2 * np.moveaxis(
+        np.array(
+            [
+                [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
+                [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
+                [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
+            ]
+        ),
+        -1,
+        0,
+    )
+    matrices[:, :3, :3] *= channels[:, None, SCALE]
+    matrices[:, :3, 3], matrices[:, 3, 3] = channels[:, LOCATION], 1.0
+    return matrices
+
+
+def _quaternions(turns: Array) -> Array:
+    """Each row of this matrix is the quaternion times one of its parts. The largest is exact."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(turns, 0, -1)
+    products = np.array(
+        [
+            [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
+            [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
+            [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
+            [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
+        ]
+    )
+    return unit(products[np.diagonal(products).argmax(axis=1), :, np.arange(len(turns))])
