@@ -21,7 +21,7 @@ from ..rig.blender import attachment, influence
 from ..rig.blender.character import (
     character_of,
     check_character,
-    fingers_are_animated,
+    finger_animation,
     present_names,
     rig_on,
 )
@@ -35,6 +35,9 @@ from .hand import Hand, follow_character
 from .library import FilePath
 from .scene import armatures_behind, find_hands
 from .tables import check_rebuildable
+
+_UNNOTICED = 3e-4
+"""A share of the hand's length."""
 
 MapData = Mapping[str, Mapping[str, Any]]
 
@@ -187,7 +190,7 @@ def _plan(character: bpy.types.Object, bone_map: BoneMap | None) -> dict[Side, _
             "the bone map."
         )
     check_bones_exist(bone_map, figure.index)
-    bones, plans = armature_of(character).bones, {}
+    plans = {}
     for side, hand in bone_map.items():
         _check_lengths(character, figure, hand)
         shape, wiring = measure_hand(figure, hand), attachment.wire(character, hand)
@@ -197,11 +200,6 @@ def _plan(character: bpy.types.Object, bone_map: BoneMap | None) -> dict[Side, _
             side,
             mirrored=figure.mirrored,
             scale=character.matrix_world.median_scale,
-            connected=[
-                name
-                for name, driven in wiring.drives.items()
-                if bones[driven].use_connect or bones[name].use_connect
-            ],
         )
         plans[side] = _Plan(hand, shape, wiring, fit)
     return plans
@@ -247,9 +245,14 @@ def _start(hand: Hand, character: bpy.types.Object, plan: _Plan) -> None:
     """Give a new hand the pose that the character has, and its influence."""
     hand.apply_pose(plan.fit.rest)
     hand.influence = 0.0
-    if not fingers_are_animated(character, plan.wiring.drives.values(), plan.wiring.follows):
+    animation = finger_animation(character, plan.wiring.drives.values(), plan.wiring.follows)
+    if animation != "MOVING":
+        before = hand.landmarks()
         follow_character(hand)
         hand.influence = 1.0
+        moved = np.nanmax(np.abs(hand.landmarks() - before)) / plan.fit.model.table.length
+        if animation == "HELD" and moved > _UNNOTICED:  # Keys that the model cannot match.
+            hand.influence = 0.0
 
 
 def _release(character: bpy.types.Object, had_animation_data: bool) -> None:

@@ -87,7 +87,7 @@ def export(armature: bpy.types.Object, actions: Sequence[bpy.types.Action], path
     for each in bpy.context.view_layer.objects:
         each.select_set(each in kept)
     try:
-        _export(str(path.absolute()), path.suffix.lower())
+        _export(str(path.absolute()), path.suffix.lower(), several=len(actions) > 1)
     except (RuntimeError, OSError) as error:
         raise BadValueError(f"Blender cannot write {path}. {_last_words(error)}") from error
 
@@ -98,7 +98,7 @@ def _moves_bones(action: bpy.types.Action, exported: Sequence[bpy.types.Action])
     return any(curve.data_path.startswith("pose.bones") for curve in curves)
 
 
-def _export(path: str, kind: str) -> None:
+def _export(path: str, kind: str, *, several: bool) -> None:
     operators: Any = bpy.ops
     if kind == ".fbx":
         operators.export_scene.fbx(
@@ -106,6 +106,7 @@ def _export(path: str, kind: str) -> None:
             use_selection=True,
             add_leaf_bones=False,
             bake_anim_use_nla_strips=False,
+            bake_anim_use_all_actions=several,
             bake_anim_simplify_factor=0,
         )
     else:

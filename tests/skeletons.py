@@ -46,20 +46,57 @@ WORDS = ("Left", "Right")
 XR = ("metacarpal", "proximal", "intermediate", "distal", "tip")
 CONVENTIONS = {
     "mixamo": Convention("rig7:{s}Hand", "rig7:{s}Hand{d}{n}", sides=WORDS, ends=True),
-    "unreal": Convention("hand_{s}", "{d}_0{n}_{s}", "thumb index middle ring pinky", ("l", "r"), metacarpals=FOUR),
+    "unreal": Convention(
+        "hand_{s}", "{d}_0{n}_{s}", "thumb index middle ring pinky", ("l", "r"), metacarpals=FOUR
+    ),
     "vroid": Convention("J_Bip_{s}_Hand", "J_Bip_{s}_{d}{n}", "Thumb Index Middle Ring Little"),
     "makehuman": Convention("wrist.{s}", "finger{d}-{n}.{s}", "1 2 3 4 5", metacarpals=FOUR),
-    "biped": Convention("Bip01 {s} Hand", "Bip01 {s} Finger{d}{n}", "0 1 2 3 4", joints=("M", "", 1, 2, "Nub"), ends=True),
-    "daz": Convention("{s}Hand", "{s}{d}{n}", "Thumb Index Mid Ring Pinky", ("l", "r"), shared_carpals=True),
+    "biped": Convention(
+        "Bip01 {s} Hand",
+        "Bip01 {s} Finger{d}{n}",
+        "0 1 2 3 4",
+        joints=("M", "", 1, 2, "Nub"),
+        ends=True,
+    ),
+    "daz": Convention(
+        "{s}Hand", "{s}{d}{n}", "Thumb Index Mid Ring Pinky", ("l", "r"), shared_carpals=True
+    ),
     "creator": Convention("CC_Base_{s}_Hand", "CC_Base_{s}_{d}{n}", "Thumb Index Mid Ring Pinky"),
-    "openxr": Convention("{s}_wrist", "{s}_{d}_{n}", joints=XR, metacarpals=FOUR, ends=True, body=False),
-    "webxr": Convention("wrist-{s}", "{d}-{n}-{s}", joints=XR, metacarpals=FOUR, ends=True, hierarchy="none", body=False),
-    "steamvr": Convention("wrist_{s}", "finger_{d}_{n}_{s}", sides=("l", "r"), joints=("meta", 0, 1, 2, "end"), metacarpals=FOUR, ends=True, body=False),
-    "oculus": Convention("b_{s}_wrist", "b_{s}_{d}{n}", sides=("l", "r"), joints=(0, 1, 2, 3, "_null"), metacarpals=("little",), ends=True, carpal=True, body=False),
+    "openxr": Convention(
+        "{s}_wrist", "{s}_{d}_{n}", joints=XR, metacarpals=FOUR, ends=True, body=False
+    ),
+    "webxr": Convention(
+        "wrist-{s}",
+        "{d}-{n}-{s}",
+        joints=XR,
+        metacarpals=FOUR,
+        ends=True,
+        hierarchy="none",
+        body=False,
+    ),
+    "steamvr": Convention(
+        "wrist_{s}",
+        "finger_{d}_{n}_{s}",
+        sides=("l", "r"),
+        joints=("meta", 0, 1, 2, "end"),
+        metacarpals=FOUR,
+        ends=True,
+        body=False,
+    ),
+    "oculus": Convention(
+        "b_{s}_wrist",
+        "b_{s}_{d}{n}",
+        sides=("l", "r"),
+        joints=(0, 1, 2, 3, "_null"),
+        metacarpals=("little",),
+        ends=True,
+        carpal=True,
+        body=False,
+    ),
     "rigify_export": Convention("DEF-hand.{s}", "DEF-f_{d}.0{n}.{s}", hierarchy="strays"),
     "bvh": Convention("{s}Wrist", "{s}Finger{d}{n}", "1 2 3 4 5", WORDS),
     "no_hand_bone": Convention(None, "{d}{n}.{s}"),
-}  # fmt: skip
+}
 
 
 @dataclass

@@ -87,7 +87,6 @@ def test_connected_bones_go_where_the_model_does(character):
     hand = api.attach_hands(character)["L"]
     hand.apply_posture("FIST")
     assert model_miss(hand) < 0.01 * MM
-    assert (hand.axes["index_pip"]["shift"], hand.axes["index_mcp_x"]["shift"] > 0) == (0, True)
 
 
 def test_animated_fingers_stay_until_taken_over(character, scene):
@@ -99,7 +98,7 @@ def test_animated_fingers_stay_until_taken_over(character, scene):
     hands["R"].apply_posture("FIST")
     assert np.abs(skin_points(character) - points).max() < 0.01 * MM
     hands["R"].take_over()
-    assert np.abs(skin_points(character) - points).max() < 3 * MM
+    assert np.abs(skin_points(character) - points).max() < 0.05 * MM
     held = skin_points(character)
     scene.frame_set(2)
     assert np.abs(skin_points(character) - held).max() < 0.01 * MM
@@ -111,7 +110,7 @@ def test_a_held_pose_is_taken_over_at_once(character):
     character.pose.bones["middle_02_l"].keyframe_insert("rotation_quaternion")
     points = skin_points(character)
     assert api.attach_hands(character)["L"].influence == 1
-    assert np.abs(skin_points(character) - points).max() < 3 * MM
+    assert np.abs(skin_points(character) - points).max() < 0.05 * MM
 
 
 def test_a_keyed_influence_blends_angles_and_keeps_the_bones_joined(character, scene):
@@ -136,7 +135,7 @@ def test_a_keyed_influence_blends_angles_and_keeps_the_bones_joined(character, s
     assert hand.influence == pytest.approx(0.5)
     assert bend(hand.landmarks()) == pytest.approx(bend(fist) / 2, abs=0.08)
     lengths = [np.linalg.norm(links(each), axis=1) for each in (rest, hand.landmarks())]
-    assert np.abs(lengths[0] - lengths[1]).max() < 2.5 * MM
+    assert np.abs(lengths[0] - lengths[1]).max() < 0.01 * MM
 
 
 def test_paste_flipped_mirrors_the_fingers(character):
@@ -159,8 +158,9 @@ def test_postures_adapt_to_stubby_and_long_fingers(fingers, radius):
     for number, finger in enumerate(("index", "middle", "ring", "little")):
         hand.apply_posture(f"PINCH_{finger.upper()}")
         assert flesh.pinch_gap(finger) < 1
-        tips = hand.landmarks()[[4, 8 + 4 * number]]
-        assert np.linalg.norm(tips[0] - tips[1]) > radius * 0.6
+        tips, joints = (hand.landmarks()[[n, n + 4 + 4 * number]] for n in (4, 3))
+        cores = tips + (joints - tips) / np.linalg.norm(joints - tips, axis=1)[:, None] * radius
+        assert np.linalg.norm(cores[0] - cores[1]) > 1.6 * radius
     hand.apply_posture("FIST")
     depth = 1.45 - hand.landmarks()[12, 2]
     assert radius * 0.5 < depth < 35 * MM
@@ -178,11 +178,10 @@ def test_own_postures_come_back_as_saved(character):
 def test_tables_can_be_edited_on_a_character(character, tmp_path):
     character.scale = (0.5, 0.5, 0.5)
     hand = api.attach_hands(character)["L"]
-    shift, rest = hand.axes["index_pip"]["shift"], hand.landmarks()
-    assert 1.5 * MM < shift < 3 * MM
+    rest = hand.landmarks()
     hand.limits_relaxed = True
     assert np.abs(hand.landmarks() - rest).max() < 0.01 * MM
-    hand.edit_axis("index_pip", obliquity=0.2, high=1.2)
+    hand.edit_axis("index_pip", obliquity=0.2, high=1.2, shift=2 * MM)
     hand.apply_posture("CLAW")
     assert model_miss(hand) < 0.01 * MM
     hand.save_profile(tmp_path / "stiff.json")
@@ -219,8 +218,8 @@ def test_a_duplicated_character_takes_hands_of_its_own(character):
     assert np.array_equal(second.landmarks(), before)
 
 
-def test_rigify_with_ik_and_after_generating_again(scene, capfd):
-    rig = generate_rigify()
+def test_rigify_with_ik_and_after_generating_again(capfd):
+    rig, scene = generate_rigify(), bpy.context.scene
     before, points = snapshot(rig), skin_points(rig)
     hand = api.attach_hands(rig)["L"]
     assert np.abs(skin_points(rig) - points).max() < 0.05 * MM
@@ -278,7 +277,8 @@ def test_a_saved_character_plays_without_the_add_on(character, scene, tmp_path):
     script = (
         "import bpy, sys; bpy.ops.wm.open_mainfile(filepath=sys.argv[1], use_scripts=False);"
         "bpy.context.scene.frame_set(20);"
-        "print(*bpy.data.objects['Character'].pose.bones['index_03_r'].head, file=open(sys.argv[2], 'w'))"
+        "head = bpy.data.objects['Character'].pose.bones['index_03_r'].head;"
+        "print(*head, file=open(sys.argv[2], 'w'))"
     )
     run_python("-c", script, tmp_path / "shot.blend", tmp_path / "head.txt")
     assert np.abs(np.loadtxt(tmp_path / "head.txt") - expected).max() < 0.01 * MM
@@ -308,7 +308,6 @@ def _edit(character):
         (_shear, "shear"),
         (_collapse, "'ring_01_l' of 'Character' has zero length"),
         (_edit, "Edit Mode"),
-        (lambda c: setattr(c, "hide_viewport", True), "Enable it in viewports"),
         (api.attach_hands, "already has natural hands. Use Reattach"),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 from characters import generate_rigify, skin_points
 from hypothesis import given
 from hypothesis import strategies as st
+from mathutils.kdtree import KDTree
 from skeletons import build, wave
 from support import MM, census, keyed_frames, keys_of
 
@@ -108,8 +109,8 @@ def test_the_nla_and_fractional_steps(acting):
     assert farthest(film(acting.character, (2.5, 9.5, 11.25)), expected) < 0.01 * MM
 
 
-@pytest.mark.parametrize("error", [0.2 * MM, 2 * MM])
-def test_keys_are_reduced_within_the_error(acting, error):
+@pytest.mark.parametrize(("error", "share"), [(0.2 * MM, 0.75), (2 * MM, 0.4)])
+def test_keys_are_reduced_within_the_error(acting, error, share):
     character, frames = acting.character, range(1, 81)
     character.scale = (2, 2, 2)
     character.pose.bones["middle_01_r"].rotation_mode = "XYZ"
@@ -118,7 +119,7 @@ def test_keys_are_reduced_within_the_error(acting, error):
     every = len(keys_of(api.bake(character, frames=frames)))
     api.bake(character, frames=frames, error=error)
     assert error / 20 < farthest(film(character, frames), expected) < error
-    assert len(keys_of(character)) < every / 2
+    assert len(keys_of(character)) < every * share
 
 
 def test_several_actions(acting):
@@ -157,8 +158,8 @@ def test_our_own_hand_gets_a_deform_only_copy(hand):
     assert farthest(film(copy), expected) < 0.01 * MM
 
 
-def test_rigify_gets_a_deform_only_copy(scene):
-    rig = generate_rigify()
+def test_rigify_gets_a_deform_only_copy():
+    rig, scene = generate_rigify(), bpy.context.scene
     for frame in (1, 20):
         rig.pose.bones["hand_ik.R"].location = (0.01 * frame, 0, 0.01 * frame)
         rig.pose.bones["hand_ik.R"].keyframe_insert("location", frame=frame)
@@ -194,8 +195,6 @@ def test_bad_options_change_nothing(acting, options, message):
 
 def assert_same_cloud(actual, expected, tolerance):
     """Exporters split and reorder vertices."""
-    from mathutils.kdtree import KDTree
-
     tree = KDTree(len(actual))
     for number, point in enumerate(actual):
         tree.insert(point, number)

@@ -85,14 +85,14 @@ def test_a_character_with_no_fingers_is_refused():
         disguise(character, 0)
 
 
-def test_a_dancing_robot_keeps_its_dance(scene):
+def test_a_dancing_robot_keeps_its_dance():
     shared_data("characters")
     character = load("robot")
     bpy.context.scene.frame_set(20)
     points = skin_points(character)
     api.attach_hands(character)
     bpy.context.scene.frame_set(20)
-    assert np.abs(skin_points(character) - points).max() < 5 * MM
+    assert np.abs(skin_points(character) - points).max() < 0.3 * MM
 
 
 def test_motion_capture_with_stubs_for_fingers_is_refused():

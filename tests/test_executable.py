@@ -4,9 +4,10 @@ import os
 
 import pytest
 from build import build_zip
-from support import ROOT, SCRIPTS, run
+from support import ROOT, SCRIPTS, run, shared_data
 
 pytestmark = pytest.mark.executable
+WINDOW = ("--enable-event-simulate", "--window-geometry", "0", "0", "1600", "1000")
 
 
 @pytest.fixture(scope="module")
@@ -16,9 +17,14 @@ def blender(tmp_path_factory):
         pytest.skip("set NATURAL_HAND_BLENDER to a Blender executable")
     profile = tmp_path_factory.mktemp("profile")
 
-    def start(*arguments, status=0):
+    def start(*arguments, status=0, **environment):
         output = run(
-            executable, *arguments, status=status, cwd=ROOT, BLENDER_USER_RESOURCES=profile
+            executable,
+            *arguments,
+            status=status,
+            cwd=ROOT,
+            BLENDER_USER_RESOURCES=profile,
+            **environment,
         )
         assert "Traceback" not in output
         assert "cycle" not in output.lower()
@@ -55,5 +61,11 @@ def test_a_background_script(blender):
     ("script", "verdict"), [("drive_panel", "The panel works"), ("drive_tools", "The tools work")]
 )
 def test_the_panels_by_mouse(blender, script, verdict):
-    window = ("--enable-event-simulate", "--window-geometry", "0", "0", "1600", "1000")
-    assert verdict in blender(*window, "--python", SCRIPTS / f"{script}.py")
+    assert verdict in blender(*WINDOW, "--python", SCRIPTS / f"{script}.py")
+
+
+def test_a_character_by_mouse(blender):
+    character = shared_data("characters/makehuman/makehuman.glb")
+    script = SCRIPTS / "drive_character.py"
+    output = blender(*WINDOW, "--python", script, NATURAL_HAND_CHARACTER=character)
+    assert "The character works" in output

@@ -7,7 +7,7 @@ import sys
 
 import bpy
 
-PARTS = ("rig", "posing")
+PARTS = ("rig", "posing", "characters")
 
 
 def main() -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise, permutations
 from typing import TypeAlias
 
 import numpy as np
@@ -110,14 +110,12 @@ def _stray_bundles(
         return
     starts = figure.heads[[chain[0] for chain in chains]]
     reach = np.array([5 * figure.distance(chain[0], chain[1]) for chain in chains])
+    spans = np.array([figure.distance(chain[0], chain[-1]) for chain in chains])
     for end in (bone for bone, below in children.items() if not below and bone not in strays):
         near = np.linalg.norm(starts - figure.heads[end], axis=1) < reach
-        digits = tuple(
-            c for c, is_near in zip(chains, near, strict=True) if is_near and end not in c
-        )
-        longest = max((figure.distance(chain[0], chain[-1]) for chain in digits), default=0.0)
-        is_arm = figure.parents[end] >= 0 and figure.distance(end, figure.parents[end]) > longest
-        if is_arm and 1 < len(digits) <= _MOST_CHAINS:
+        near &= spans < figure.distance(end, figure.parents[end])  # Shorter than the forearm.
+        digits = tuple(c for c in compress(chains, near) if end not in c)
+        if 1 < len(digits) <= _MOST_CHAINS:
             yield Bundle(end, digits)
 
 
@@ -172,4 +170,12 @@ def _thread(points: Array, lengths: Sequence[int]) -> tuple[float, list[list[int
         total += float(cost.min())
         link_cost[chain], link_cost[:, chain] = 1e3, 1e3
         chains.append(chain)
-    return total, chains
+    return total, _uncrossed(chains, sizes)
+
+
+def _uncrossed(chains: list[list[int]], sizes: Array) -> list[list[int]]:
+    """First joints crowd together at the wrist. The shortest links are those that do not cross."""
+    seconds = [chain[1] for chain in chains]
+    orders = np.array(list(permutations(chain[0] for chain in chains)))
+    firsts = orders[(sizes[orders, seconds] ** 2).sum(axis=1).argmin()].tolist()
+    return [[first, *chain[1:]] for first, chain in zip(firsts, chains, strict=True)]

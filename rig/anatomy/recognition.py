@@ -73,7 +73,7 @@ def _stands_alone(figure: Figure, candidate: _Candidate) -> bool:
     """A few chains on their own could be hair or ears, unless they are most of the skeleton."""
     return (
         len(candidate.hand.digits) > 3
-        or candidate.size > 0.4 * figure.extent
+        or len(candidate.bones) > 0.35 * len(figure.deforming)
         or "hand" in figure.hints[candidate.root]
     )
 
@@ -93,7 +93,8 @@ def _down(figure: Figure, wrists: list[int]) -> Array:
 
 
 def _rightness(figure: Figure, candidate: _Candidate, down: Array) -> float:
-    shape = rightness(measure_hand(figure, candidate.hand), down)
+    with np.errstate(all="ignore"):  # A bone of zero length is refused later, by name.
+        shape = float(np.nan_to_num(rightness(measure_hand(figure, candidate.hand), down)))
     hints = [figure.hints[bone] for bone in candidate.bones]
     named = float(np.mean([("right" in each) - ("left" in each) for each in hints]))
     return (-shape if figure.mirrored else shape) + 0.5 * named
@@ -132,6 +133,8 @@ def _read_chain(figure: Figure, bundle: Bundle, chain: BoneChain) -> _Digit | No
         chain = chain[:-1]
     if figure.distance(chain[0], chain[-1]) == 0:
         return None
+    if len(bundle.chains) == 2 and _link_ratio(figure, chain) < 0.7:
+        return _Digit(chain[:3], 1, None)
     whole = beyond(chain) > 0.6 if has_flesh else None
     nearness = figure.distance(bundle.root, chain[0]) / (
         figure.distance(bundle.root, chain[1]) + 1e-30
@@ -140,7 +143,6 @@ def _read_chain(figure: Figure, bundle: Bundle, chain: BoneChain) -> _Digit | No
     in_palm = (
         "metacarpal" in figure.hints[chain[0]]
         or _spacing(figure, bundle, chain, 0) < fans_out * _spacing(figure, bundle, chain, 1)
-        or (len(bundle.chains) == 2 and _link_ratio(figure, chain) < 0.7)
         or nearness < (0.42 if len(chain) == 3 else 0.55)
     )
     knuckle = max(len(chain) - 4, int(in_palm and len(chain) > 2))
@@ -159,14 +161,14 @@ def _spacing(figure: Figure, bundle: Bundle, chain: BoneChain, place: int) -> fl
     return min(figure.distance(chain[place], other[place]) for other in others)
 
 
-def _has_mirror_image(figure: Figure, root: int, chain: BoneChain) -> bool:
-    """An arm has its like under the hips, and an ear under the head. A thumb has none."""
+def _has_mirror_image(figure: Figure, root: int, chain: BoneChain, among: set[int]) -> bool:
+    """An arm has its like under the hips, and an ear under the head. A digit has none."""
     reach = np.linalg.norm(figure.heads - figure.heads[root], axis=1)
-    others = [b for b in figure.family([root]) if figure.distance(b, chain[-1]) > 0.1 * reach[b]]
+    others = [b for b in among if figure.distance(b, chain[-1]) > 0.1 * reach[b]]
     return any(
-        np.allclose(reach[[bone, figure.parents[bone]]], reach[[chain[-1], chain[-2]]], rtol=2e-3)
+        np.allclose(reach[[bone, figure.parents[bone]]], reach[[chain[-1], chain[-2]]], rtol=5e-4)
         for bone in others
-        if abs(reach[bone] - reach[chain[-1]]) < 2e-3 * reach[bone]
+        if abs(reach[bone] - reach[chain[-1]]) < 5e-4 * reach[bone]
     )
 
 
@@ -218,7 +220,13 @@ def _reading(figure: Figure, root: int, thumb: _Digit, fingers: list[_Digit]) ->
         + _named(figure, bones | {root})
         + 0.5 * ("thumb" in figure.hints[thumb_bones[-1]])
     )
-    if score < _LEAST_SCORE or _has_mirror_image(figure, root, thumb.bones):
+    if score < _LEAST_SCORE:
+        return None
+    below = figure.family([root])
+    unused = below - figure.family(bones)
+    if _has_mirror_image(figure, root, thumb.bones, below) or (
+        len(fingers) < 3 and any(_has_mirror_image(figure, root, f.bones, unused) for f in fingers)
+    ):
         return None
     named = dict(_name_fingers(figure, fingers, heads[list(thumb_bones)].mean(axis=0), distal))
     chains = {"thumb": thumb_bones} | {name: each.phalanges for name, each in named.items()}

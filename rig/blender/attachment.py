@@ -137,15 +137,12 @@ def build_hand(
     collections["Mechanism"].assign(wrist)
     _copy(rig.pose.bones[names[follower_bone(side)]], character, wiring.follows, "POSE")
     for socket, driven in sockets.items():
-        target, relay = (
-            names[socket_bone(socket, side)],
-            names.get(socket_bone(socket, side, relayed=True)),
-        )
-        if relay:
-            for flag in _INHERITANCE:
-                setattr(rig.pose.bones[relay].bone, flag, getattr(bones[driven], flag))
-            _copy(rig.pose.bones[relay], rig, target, "POSE")
-        _copy(character.pose.bones[driven], rig, relay or target, "LOCAL" if relay else "POSE")
+        relay = rig.pose.bones[names[socket_bone(socket, side, relayed=True)]]
+        for flag in _INHERITANCE:
+            setattr(relay.bone, flag, getattr(bones[driven], flag))
+        _copy(relay, rig, names[socket_bone(socket, side)], "POSE")
+        # A bone that does not hang from the wrist has no local space in common with its relay.
+        _copy(character.pose.bones[driven], rig, relay.name, "LOCAL" if relay.parent else "POSE")
     tips = {digit: as_vector(joints[-1]) for digit, joints in shape.joints.items()}
     write_attachment(armature_of(rig), side, Attachment(hand, sockets, tips, had_animation_data))
     add_influence(rig, side)
@@ -175,7 +172,7 @@ def _plans(
             if above.name == follows:
                 return follower
             if above.name in socket_of:
-                return socket_bone(socket_of[above.name], side, relayed=bool(carrier(above.name)))
+                return socket_bone(socket_of[above.name], side, relayed=True)
         return None
 
     for socket, driven in sockets.items():
@@ -184,8 +181,8 @@ def _plans(
         relaxed = fit.place @ inverse(motions[skeleton.index[segment]]) @ inverse(fit.place) @ rest
         name = socket_bone(socket, side)
         yield BonePlan(name, deform_bone(segment, side), relaxed, size, "Mechanism")
-        if parent := carrier(driven):
-            yield BonePlan(socket_bone(socket, side, relayed=True), parent, rest, size, "Mechanism")
+        relay = socket_bone(socket, side, relayed=True)
+        yield BonePlan(relay, carrier(driven), rest, size, "Mechanism")
 
 
 def _copy(bone: bpy.types.PoseBone, target: bpy.types.Object, source: str, space: str) -> None:

@@ -83,6 +83,11 @@ def put_on(rig: bpy.types.Object, character: bpy.types.Object, action: Any) -> N
     before = {
         "influence": {side: read_influence(rig, side) for side in recorded_sides(rig)},
         "blending": {field: getattr(data, field) for field in _BLENDING},
+        # The baked keys overwrite the channels that the original leaves unkeyed.
+        "pose": {
+            bone.name: [getattr(bone, path)[:] for path in TRANSFORMS]
+            for bone in character.pose.bones
+        },
     }
     action[_RECORD] = json.dumps(_record(action) | {"before": before})
     if data.action:
@@ -110,6 +115,9 @@ def take_off(rig: bpy.types.Object) -> None:
         assign_action(character, action.get(_ORIGINAL))
         for field in _BLENDING:
             setattr(data, field, before["blending"][field])
+        for bone in character.pose.bones:
+            for path, values in zip(TRANSFORMS, before["pose"].get(bone.name, ()), strict=False):
+                setattr(bone, path, values)
     for side in recorded_sides(rig):
         for curve in influence_curves(rig, side):
             curve.mute = False

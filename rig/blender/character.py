@@ -1,7 +1,7 @@
 """A character that hands are attached to: finding it, checking it, and reading its fingers."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import bpy
 import numpy as np
@@ -80,11 +80,7 @@ def own_constraints(character: bpy.types.Object) -> Iterator[tuple[bpy.types.Pos
 def links(rig: bpy.types.Object, side: Side) -> dict[str, tuple[bpy.types.PoseBone, Any]]:
     """Return the character's bone and our constraint on it, for each socket that still has one."""
     bones, sockets = armature_of(rig).bones, read_attachment(rig, side).driven
-    roles = {
-        socket_bone(socket, side, relayed=relayed): socket
-        for socket in sockets
-        for relayed in (False, True)
-    }
+    roles = {socket_bone(socket, side, relayed=True): socket for socket in sockets}
     return {
         roles[role]: (bone, constraint)
         for bone, constraint in own_constraints(needed_character(rig))
@@ -154,15 +150,17 @@ def segment_turns(
     return turns
 
 
-def fingers_are_animated(character: bpy.types.Object, bones: Iterable[str], wrist: str) -> bool:
-    """Whether anything that now plays moves some bones against their wrist."""
+def finger_animation(
+    character: bpy.types.Object, bones: Iterable[str], wrist: str
+) -> Literal["NONE", "HELD", "MOVING"]:
+    """Return what the animation that now plays does to some bones, against their wrist."""
     movers, foreign = _movers(character, bones)
     with_wrist, foreign_to_wrist = _movers(character, [wrist])
     paths = tuple(character.pose.bones[name].path_from_id() for name in movers - with_wrist)
-    return bool(foreign - foreign_to_wrist) or any(
-        curve.data_path.startswith(paths) and not curve.mute and _varies(curve)
-        for curve in playing_curves(character)
-    )
+    curves = [c for c in playing_curves(character) if c.data_path.startswith(paths) and not c.mute]
+    if foreign - foreign_to_wrist or any(map(_varies, curves)):
+        return "MOVING"
+    return "HELD" if curves else "NONE"
 
 
 def _varies(curve: bpy.types.FCurve) -> bool:

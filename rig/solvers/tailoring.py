@@ -4,7 +4,7 @@ The default hand is posed to point as the character's bones do. That gives the r
 first guess at the way that each digit bends. The character's hand is then unbent by those angles.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import asin, radians
@@ -58,12 +58,8 @@ def tailor(
     *,
     mirrored: bool,
     scale: float,
-    connected: Collection[str],
 ) -> Tailored:
-    """Fit a hand, whose tables are to be ``scale`` times its size in the armature.
-
-    The joint of a ``connected`` bone gets no ovoid shift, since Blender would not move its head.
-    """
+    """Fit a hand, whose tables are to be ``scale`` times its size in the armature."""
     is_right = (side == "R") != mirrored
     place = shape.axes @ np.diag([1, 1, 1, 1] if is_right else [-1, 1, -1, 1])
     place = place @ turn_about((0, 0, 0), (0, 1, 0), hand.palm_roll * (1 if is_right else -1))
@@ -81,12 +77,11 @@ def tailor(
     frames, hinges = _frames(guess, values, ends, hand.thumb_roll)
 
     angles = dict(zip(guess.mechanism.skeleton.axes, guess.mechanism.angles(values), strict=True))
-    pinned = {segments[bone] for bone in connected if bone in segments}
     unbends: dict[str | None, Array] = {None: np.eye(4)}
     rows = []
     for row in template.segments:
         length = float(np.linalg.norm(np.subtract(*ends[row.name])))
-        axes = _axes(row, length, hinges.get(row.name), is_pinned=row.name in pinned)
+        axes = _axes(row, hinges.get(row.name))
         bent = frames[row.name] @ inverse(joint_motion(axes, [angles[a.name] for a in axes]))
         straight = unbends[row.parent] @ bent
         unbends[row.name] = straight @ inverse(frames[row.name])
@@ -187,16 +182,15 @@ def _hinge(ways: Array, guessed: Array, kind: str) -> Array:
     return rotation(along, np.clip(roll, -_MOST_ROLL[kind], _MOST_ROLL[kind])) @ guessed
 
 
-def _axes(
-    row: SegmentRow, length: float, hinge: Array | None, *, is_pinned: bool
-) -> tuple[AxisRow, ...]:
-    """A finger's joints share one hinge, so that a kink in its bones cannot curl it sideways."""
-    share = min(length / float(np.linalg.norm(np.subtract(row.tail, row.head))), 1.0)
-    slides = not (is_pinned or row.name.endswith("metacarpal"))
+def _axes(row: SegmentRow, hinge: Array | None) -> tuple[AxisRow, ...]:
+    """Return a joint's axes, all through the character's own pivot.
+
+    A finger's joints share one hinge, so that a kink in its bones cannot curl it sideways.
+    """
     return tuple(
         replace(
             axis,
-            shift=axis.shift * share * slides,
+            shift=0.0,
             offset=0.0,
             obliquity=axis.obliquity if hinge is None else asin(np.clip(hinge[1], -0.9, 0.9)),
         )

@@ -133,7 +133,7 @@ def edit_an_axis():
     yield from ui.picture("anatomy")
     yield from ui.find_buttons()
     pose = hand().pose
-    yield from ui.press("natural_hand.rebuild")
+    yield from ui.click(*ui.places("natural_hand.rebuild")[0])
     assert hand().axes["index_pip"]["obliquity"] > 0.02
     assert_pose(pose)
 
