@@ -37,7 +37,7 @@ def posable_hand(context: bpy.types.Context) -> api.Hand:
     if hand is None:
         raise RigError("Select a natural hand, or its skin")
     hand_state.check_posable(hand.rig)
-    hand_state.control_bones(hand.rig, model_of(hand))
+    hand_state.check_whole(hand.rig, model_of(hand))
     return hand
 
 

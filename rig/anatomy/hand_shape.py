@@ -180,5 +180,5 @@ def _tip_of_flesh(flesh: Array, joints: Array) -> Array | None:
         return None
     for _ in range(4):
         along = offsets @ way
-        way = unit(np.clip(along / along.max() - 0.55, 0, 0.25) @ offsets)
+        way = unit(np.einsum("p,pk", np.clip(along / along.max() - 0.55, 0, 0.25), offsets))
     return np.asarray(joints[-1] + way * (offsets @ way).max())

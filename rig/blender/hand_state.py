@@ -1,5 +1,6 @@
 """Reading and writing the pose of a hand's rig."""
 
+from collections import deque
 from collections.abc import Mapping
 
 import bpy
@@ -13,6 +14,8 @@ from ..kinematics.skeleton import Tweaks
 from ..kinematics.transforms import Array, Vector, transform_points
 from .hand_rig import hand_plan, rest_placement
 from .names import WRIST, bones_by_role, control_bone, deform_bone
+
+_found_whole: deque[object] = deque(maxlen=4)
 
 
 def control_bones(rig: bpy.types.Object, model: HandModel) -> dict[str, bpy.types.PoseBone]:
@@ -28,6 +31,14 @@ def control_bones(rig: bpy.types.Object, model: HandModel) -> dict[str, bpy.type
                 "Undo the deletion, or add a new hand."
             )
     return dict(zip(names, bones, strict=False))
+
+
+def check_whole(rig: bpy.types.Object, model: HandModel) -> None:
+    """Refuse a rig that has lost a bone. Each panel asks at each redraw, so it remembers."""
+    state = rig.session_uid, model, len(rig.pose.bones), len(rig.keys())
+    if state not in _found_whole:
+        control_bones(rig, model)
+        _found_whole.append(state)
 
 
 def check_posable(rig: bpy.types.Object) -> None:

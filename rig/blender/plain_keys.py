@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Euler, Matrix, Quaternion
 
 from ..kinematics.channels import LOCATION, ROTATION, SCALE, compose, decompose
-from ..kinematics.transforms import Array, Indices, inverse, unit
+from ..kinematics.transforms import Array, Indices, determinant, inverse, unit
 from ..motion.reduction import joined, reduce_keys
 from .keys import write_curve
 from .sampling import Samples
@@ -20,7 +20,7 @@ _STILL = 2e-6
 
 @dataclass(frozen=True, eq=False)
 class _Track:
-    """One bone's channels at every frame."""
+    """One bone's channels at every frame, or at one if it is still."""
 
     bone: bpy.types.PoseBone
     offset: Array
@@ -82,22 +82,23 @@ def _tracks(armature: bpy.types.Object, samples: Samples) -> list[_Track]:
     """Return the bones' channels, parents first."""
     bones = sorted(armature.pose.bones, key=lambda bone: len(bone.parent_recursive))
     reaches = _reaches(bones)
-    tracks = []
+    tracks, size = [], max(reaches.values())
     keyed: dict[str, Array] = {}
     for bone in bones:
         rest, parent = bone.bone.matrix_local, bone.parent
         offset = np.array(parent.bone.matrix_local.inverted() @ rest if parent else rest)
         pose = samples.bones[bone.name].astype(float)
-        if _is_ordinary(bone.bone):
-            # Against the parent as it will be keyed, so that lost shear moves no joint.
-            channels = decompose(
-                _solid_inverse(keyed[parent.name] @ offset if parent else offset) @ pose
-            )
-            keyed[bone.name] = (
-                (keyed[parent.name] if parent else np.eye(4)) @ offset @ compose(channels)
-            )
-        else:
+        if not _is_ordinary(bone.bone):
             channels, keyed[bone.name] = decompose(_by_blender(bone, samples)), pose
+        else:
+            # Against the parent as it will be keyed, so that lost shear moves no joint.
+            frame = keyed[parent.name] @ offset if parent else offset[None]
+            channels = decompose(_solid_inverse(frame[:1]) @ pose[:1])
+            keyed[bone.name] = frame @ compose(channels)
+            misses = np.abs(keyed[bone.name] - pose)
+            if misses[:, :3, :3].max() > _STILL or misses[:, :3, 3].max() > _STILL * size:
+                channels = decompose(_solid_inverse(frame) @ pose)
+                keyed[bone.name] = frame @ compose(channels)
         turns = _in_mode(channels[:, ROTATION], bone.rotation_mode)
         tracks.append(_Track(bone, offset, channels, turns, reaches[bone.name]))
     return tracks
@@ -105,7 +106,7 @@ def _tracks(armature: bpy.types.Object, samples: Samples) -> list[_Track]:
 
 def _solid_inverse(matrices: Array) -> Array:
     """Animators scale bones to zero, to hide things."""
-    is_flat = np.abs(np.linalg.det(matrices)) < 1e-30
+    is_flat = np.abs(determinant(matrices)) < 1e-30
     return inverse(np.where(is_flat[..., None, None], np.eye(4), matrices))
 
 
@@ -175,7 +176,7 @@ def _reduced(tracks: list[_Track], frames: Array, error: float) -> dict[_Track, 
             turn = share / track.reach / (2 if track.bone.rotation_mode == "QUATERNION" else 1)
             tolerances = zip(_parts(track), (share, turn, share / track.reach), strict=True)
             kept[track] = rows = [reduce_keys(frames, part, each) for part, each in tolerances]
-            place, turns, scale = map(joined, [frames] * 3, _parts(track), rows)
+            place, turns, scale = map(joined, [frames[: len(track.turns)]] * 3, _parts(track), rows)
             channels.append(np.hstack([place, _from_mode(turns, track.bone.rotation_mode), scale]))
         worst = max(
             float(
@@ -196,4 +197,4 @@ def _poses(tracks: list[_Track], channels: list[Array]) -> Array:
     for track, values in zip(tracks, channels, strict=True):
         above = poses[track.bone.parent.name] if track.bone.parent else np.eye(4)
         poses[track.bone.name] = above @ track.offset @ compose(values)
-    return np.array(list(poses.values()))
+    return np.array(np.broadcast_arrays(*poses.values()))

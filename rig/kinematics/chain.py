@@ -1,6 +1,7 @@
 """Points on a few segments and their Jacobian, for one pose at a time and as fast as can be."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import cos, sin
 
 import numpy as np
@@ -66,11 +67,10 @@ class Chain:
                 carried = self._tweaks[segment.name] @ carried
             for axis in reversed(segment.axes):
                 angle = angles[axis.name]
-                twist, square = self._twists[axis.name][angle.value > 0]
-                carried = (
-                    _IDENTITY + sin(angle.value) * twist + (1 - cos(angle.value)) * square
-                ) @ carried
-                carried = np.concatenate([carried, twist @ carried[:, :count]], axis=1)
+                twist, terms = self._twists[axis.name][angle.value > 0]
+                turn = np.dot(terms, (1.0, sin(angle.value), 1 - cos(angle.value)))
+                carried = turn.dot(carried)
+                carried = np.concatenate([carried, twist.dot(carried[:, :count])], axis=1)
                 slopes.append(angle.slope)
         speeds = carried[:3, count:].reshape(3, len(slopes), count).transpose(2, 0, 1)
         return carried[:3, :count].T, speeds @ np.reshape(
@@ -78,11 +78,12 @@ class Chain:
         )
 
 
+@lru_cache(maxsize=256)
 def _twists(axis: Axis) -> list[tuple[Array, Array]]:
-    """Return the generator of the turn and its square, for extension and then for flexion."""
+    """Return the turn's generator and Rodrigues' three terms, for extension and then flexion."""
     cross, pairs = cross_matrix(axis.direction), []
     for pivot in (axis.extension_pivot, axis.flexion_pivot):
         twist = np.zeros((4, 4))
         twist[:3, :3], twist[:3, 3] = cross, -cross @ pivot
-        pairs.append((twist, twist @ twist))
+        pairs.append((twist, np.stack([_IDENTITY, twist, twist @ twist], axis=-1)))
     return pairs

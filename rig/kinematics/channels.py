@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .transforms import Array, unit
+from .transforms import Array, determinant, unit
 
 LOCATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 
@@ -13,7 +13,7 @@ def decompose(matrices: Array) -> Array:
     Shear is dropped in a way that keeps the Y axis, along which a bone lies.
     """
     linear = matrices[:, :3, :3]
-    scale = np.linalg.norm(linear, axis=1) * np.where(np.linalg.det(linear) < 0, -1, 1)[:, None]
+    scale = np.linalg.norm(linear, axis=1) * np.where(determinant(linear) < 0, -1, 1)[:, None]
     is_flat = np.abs(scale).min(axis=1) < 1e-9
     axes = np.where(is_flat[:, None, None], np.eye(3), linear * np.sign(scale)[:, None])
     y = unit(axes[..., 1])

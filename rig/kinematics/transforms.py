@@ -67,8 +67,20 @@ def mirror_frame(matrix: Array) -> Array:
 
 
 def inverse(matrices: Array) -> Array:
-    """Return the inverses of (..., n, n) matrices."""
-    return np.asarray(np.linalg.inv(matrices), dtype=float)
+    """Return the inverses of (..., 4, 4) transforms. LAPACK's threads cost more than they save."""
+    x, y, z, origin = np.moveaxis(matrices[..., :3, :], -1, 0)
+    rows = np.cross(np.stack([y, z, x], axis=-2), np.stack([z, x, y], axis=-2))
+    rows /= (rows[..., 0, :] * x).sum(axis=-1)[..., None, None]
+    result = np.zeros(matrices.shape)
+    result[..., :3, :3], result[..., 3, 3] = rows, 1.0
+    result[..., :3, 3] = -(rows * origin[..., None, :]).sum(axis=-1)
+    return result
+
+
+def determinant(matrices: Array) -> Array:
+    """Return the determinants of the (..., 3, 3) linear parts of transforms."""
+    x, y, z = np.moveaxis(matrices[..., :3, :3], -1, 0)
+    return np.asarray((x * np.cross(y, z)).sum(axis=-1))
 
 
 def nearest_rotation(matrix: Array) -> Array:
