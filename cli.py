@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from .rig.errors import BadValueError, NaturalHandError, brief
 
 if TYPE_CHECKING:
-    from .api import Hand
+    from .api import Capture, Hand
 
 
 def main(arguments: Sequence[str] | None = None, *, program: str = "natural-hand") -> int:
@@ -89,6 +89,33 @@ def _parser(program: str) -> argparse.ArgumentParser:
         command.add_argument("--copy", action="store_true", help="use a deform-only skeleton")
         command.set_defaults(run=_bake, exports=command is export)
 
+    fit = commands.add_parser("fit", help="fit a recorded hand, and key it in a .blend file")
+    fit.add_argument("capture", type=Path, help="a .csv, .json or .npy recording")
+    fit.add_argument("--onto", type=Path, help="a .blend file with hands; default: new hands")
+    fit.add_argument("--rig", help="the armature's name, if several have hands")
+    fit.add_argument("--start", type=float, default=1.0, help="the first frame; default: 1")
+    fit.add_argument("--axes", type=int, default=20, help="12 or 20; default: 20")
+    fit.add_argument("--smoothing", type=float, default=0.5, help="from 0 to 1; default: 0.5")
+    fit.add_argument("--error", type=float, default=0.002, help="of key reduction, in metres")
+    fit.add_argument("--wrist", action="store_true", help="key the wrist's motion too")
+    fit.add_argument("--calibrate", action="store_true", help="take the person's proportions")
+    fit.set_defaults(run=_fit)
+    compare = commands.add_parser("compare", help="print how far apart postures or recordings are")
+    compare.add_argument("items", nargs="+", metavar="ITEM", help="a posture's name or a file")
+    compare.add_argument("--metric", default="POSITIONS", help="or ROTATION, EULER or PAPER")
+    compare.add_argument("--no-warp", action="store_true", help="compare frame by frame")
+    compare.add_argument("--active", action="store_true", help="compare only the active phases")
+    compare.add_argument("-o", "--output", type=Path, help="also write a .csv or .svg table")
+    compare.add_argument("--overwrite", action="store_true", help="replace an existing output")
+    compare.set_defaults(run=_compare)
+    for command in (fit, compare):
+        command.add_argument("--side", type=str.upper, help="L or R; default: detected")
+        command.add_argument(
+            "--units", type=str.upper, help="M, CM, MM or IMAGE; default: detected"
+        )
+        command.add_argument("--up", type=str.upper, help="Z, Y or -Y, as in --up=-Y")
+        command.add_argument("--rate", type=float, help="frames a second; default: the file's")
+
     pose = commands.add_parser("pose", help="pose a hand in a file, and key it")
     pose.set_defaults(run=_pose)
     info = commands.add_parser("info", help="print each hand's angles and landmarks as JSON")
@@ -111,7 +138,7 @@ def _parser(program: str) -> argparse.ArgumentParser:
             help="a parameter or an offset, on top of the posture; may be repeated",
         )
         command.add_argument("--frame", type=float, help="key the pose at this frame")
-    for command in (add, attach, pose, bake, export):
+    for command in (add, attach, pose, bake, export, fit):
         command.add_argument("-o", "--output", type=Path, required=True, help="the file to write")
         command.add_argument("--overwrite", action="store_true", help="replace an existing output")
     return parser
@@ -181,10 +208,80 @@ def _bake(options: argparse.Namespace) -> None:
     print(f"Wrote {options.output}")
 
 
+def _captures(path: Path, options: argparse.Namespace) -> list["Capture"]:
+    from . import api
+
+    found = api.read_capture(
+        path, side=options.side, units=options.units, up=options.up, rate=options.rate
+    )
+    return [each for each in found if options.side in (None, each.side)]
+
+
+def _fit(options: argparse.Namespace) -> None:
+    from . import api
+    from .api import files
+
+    files.check_output(options.output, overwrite=options.overwrite)
+    captures = _captures(options.capture, options)
+    files.open_scene(options.onto)
+    hands = (
+        files.scene_hands(rig=options.rig, side=None)
+        if options.onto
+        else [api.add_hand(side=each.side) for each in captures]
+    )
+    pairs = [(hand, each) for hand in hands for each in captures if hand.side == each.side]
+    if len({hand.side for hand, _ in pairs}) < len(pairs):
+        _check_one_rig(hands, options)
+    names = ("start", "axes", "smoothing", "error", "wrist", "calibrate")
+    for hand, capture in pairs or [(hands[0], captures[0])]:
+        fit = hand.key_capture(capture, **{name: getattr(options, name) for name in names})
+        if not hand.influence:
+            hand.take_over()
+        print(f"Hand {hand.side}: {len(fit.poses)} frames, fitted to {fit.error * 1000:.2f} mm")
+    files.save_blend(options.output)
+    print(f"Wrote {options.output}")
+
+
+def _compare(options: argparse.Namespace) -> None:
+    """Print the table of the items as JSON, or for one item its nearest postures."""
+    from . import api
+    from .api import files
+    from .api.similarity import clip_table, for_people
+
+    clips = []
+    for item in options.items:
+        if not Path(item).suffix or not Path(item).is_file():
+            clips.append([api.posture_pose(item)])
+        elif posture := files.posture_in(Path(item)):
+            clips.append([posture])
+        else:
+            capture = _captures(Path(item), options)[-1]
+            first, last = (
+                api.active_phase(capture.landmarks)
+                if options.active
+                else (0, len(capture.landmarks))
+            )
+            clips.append(list(api.fit_poses(capture, smoothing=0).poses[first : last + 1]))
+    if len(clips) == 1:
+        nearest = api.similar_postures(clips[0][len(clips[0]) // 2], metric=options.metric)
+        found = {name: round(for_people(far, options.metric)[0], 3) for name, far in nearest}
+        print(json.dumps({"unit": for_people(0, options.metric)[1], "nearest": found}))
+        return
+    table, unit = clip_table(
+        options.items,
+        clips,
+        options.metric,
+        options.output,
+        warp=not options.no_warp,
+        overwrite=options.overwrite,
+    )
+    print(json.dumps({"unit": unit, "items": options.items, "distances": table.round(3).tolist()}))
+
+
 def _check_one_rig(hands: list["Hand"], options: argparse.Namespace) -> None:
     names = sorted({f"'{hand.rig.name}'" for hand in hands})
     if len(names) > 1:
-        raise BadValueError(f"{options.file} has several rigs. Use --rig: {', '.join(names)}")
+        raise BadValueError(f"The file has several rigs. Use --rig: {', '.join(names)}")
 
 
 def _pose(options: argparse.Namespace) -> None:

@@ -4,8 +4,10 @@ What this package lists in ``__all__`` keeps working in later releases. Everythi
 """
 
 from ..rig.anatomy.pose import Pose
+from ..rig.capture.capture import Capture
 from ..rig.errors import NaturalHandError
 from .baking import bake
+from .captures import capture_armature
 from .characters import (
     attach_hands,
     bone_map_of,
@@ -14,6 +16,7 @@ from .characters import (
     reattach_hands,
     save_bone_map,
 )
+from .fitting import Fit, fit_poses, read_capture
 from .hand import Hand
 from .library import (
     delete_posture,
@@ -28,28 +31,47 @@ from .library import (
     save_posture,
 )
 from .scene import add_hand, find_hands
+from .similarity import (
+    active_phase,
+    clip_distance,
+    joint_differences,
+    pose_distances,
+    save_distance_table,
+    similar_postures,
+)
 
 __all__ = [
+    "Capture",
+    "Fit",
     "Hand",
     "NaturalHandError",
     "Pose",
+    "active_phase",
     "add_hand",
     "attach_hands",
     "bake",
     "bone_map_of",
+    "capture_armature",
+    "clip_distance",
     "delete_posture",
     "detach_hands",
     "export_posture",
     "find_hands",
+    "fit_poses",
     "import_posture",
+    "joint_differences",
     "library_problems",
     "load_bone_map",
     "motion_pose",
+    "pose_distances",
     "posture_pose",
     "postures",
     "profiles",
+    "read_capture",
     "reattach_hands",
     "rename_posture",
     "save_bone_map",
+    "save_distance_table",
     "save_posture",
+    "similar_postures",
 ]

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ..rig.blender import baked_actions, deform_copy, plain_keys
 from ..rig.blender.character import character_of, needed_character
 from ..rig.blender.hand_state import check_posable, evaluated_rig
-from ..rig.blender.keys import checked_frame
+from ..rig.blender.keys import frame_range
 from ..rig.blender.names import ROLE
 from ..rig.blender.record import is_attached
 from ..rig.blender.sampling import playing, sample
@@ -19,8 +18,6 @@ from ..rig.blender.versions import action_curves, assign_action
 from ..rig.errors import BadValueError, RigError, brief, finite, positive
 from ..rig.kinematics.transforms import Array
 from .scene import rig_of
-
-_MOST_FRAMES = 200_000
 
 Takes = Iterable[bpy.types.Action | Sequence[bpy.types.Action]]
 
@@ -148,7 +145,7 @@ def _takes(
     scene = bpy.context.scene
     if actions is None:
         asked = (scene.frame_start, scene.frame_end) if frames is None else frames
-        return [_Take(source.name, _frames(asked, step), {})]
+        return [_Take(source.name, frame_range(asked, step), {})]
     controls = tuple(
         bone.path_from_id()
         for bone in rig.pose.bones
@@ -169,24 +166,7 @@ def _takes(
             raise BadValueError(f"The action '{group[0].name}' animates no bone")
         ends = [end for each in group for end in each.frame_range]
         span = (min(ends), max(ends)) if frames is None else frames
-        takes.append(_Take(group[0].name, _frames(span, step), played))
+        takes.append(_Take(group[0].name, frame_range(span, step), played))
     if not takes:
         raise BadValueError("Choose at least one action")
     return takes
-
-
-def _frames(frames: Iterable[float], step: float) -> Array:
-    """Return the frames from the first that is given to the last, which is always included."""
-    if isinstance(frames, range):
-        step *= abs(frames.step)
-        frames = [*frames[:1], *frames[-1:]]
-    is_listed = isinstance(frames, Iterable) and not isinstance(frames, str)
-    given = [checked_frame(each) for each in frames] if is_listed else []
-    if not given or given[-1] < given[0]:
-        raise BadValueError(f"frames must be a first frame and a later one, not {brief(frames)}")
-    start, end = given[0], given[-1]
-    if step < 0.05 or (end - start) / step > _MOST_FRAMES:
-        raise BadValueError(
-            f"step must be at least 0.05, and give at most {_MOST_FRAMES:,} frames, not {step:g}"
-        )
-    return np.append(np.arange(start, end - 0.02, step), end)

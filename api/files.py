@@ -7,11 +7,15 @@ from typing import Any
 
 import bpy
 
+from ..presets.documents import LARGEST_FILE
+from ..presets.posture_file import read_posture
+from ..rig.anatomy.pose import Pose
 from ..rig.blender.character import own_constraints
 from ..rig.blender.figure_reader import meshes_of
 from ..rig.blender.keys import checked_frame
 from ..rig.blender.record import recorded_sides
 from ..rig.blender.versions import action_curves
+from ..rig.capture.text import open_text
 from ..rig.errors import BadValueError, unknown
 from .hand import Hand
 from .scene import find_hands
@@ -134,6 +138,14 @@ def keyed_span(hand: Hand) -> tuple[float, float]:
         for end in each.animation_data.action.frame_range[:]
     ] or [bpy.context.scene.frame_current]
     return min(ends), max(ends)
+
+
+def posture_in(path: Path) -> Pose | None:
+    """Return the pose in a file, if it is a posture file rather than a recording."""
+    if path.suffix.lower() != ".json" or path.stat().st_size > LARGEST_FILE:
+        return None
+    with open_text(path) as file:
+        return read_posture(path).pose if '"degrees"' in file.read().lower() else None
 
 
 def named_actions(names: Sequence[str]) -> list[bpy.types.Action]:

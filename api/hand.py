@@ -1,6 +1,6 @@
 """The handle on one hand in the scene."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,11 +21,14 @@ from ..rig.blender.assets import publish_pose
 from ..rig.blender.record import is_attached, read_record, recorded_sides
 from ..rig.blender.scene import units_per_metre
 from ..rig.blender.skin_object import find_skin
+from ..rig.capture.capture import Capture
 from ..rig.errors import BadValueError, RigError, brief, finite, unknown, vector
 from ..rig.kinematics.transforms import Array, inverse, mirror_frame, transform_points
+from ..rig.motion.tracking import finish
 from ..rig.solvers import fingertips
 from ..rig.solvers.posing import match_turns
-from . import motions, tables
+from . import captures, motions, searching, tables
+from .fitting import Fit
 from .library import FilePath, fitted, fitted_posture, shelf
 
 
@@ -222,6 +225,39 @@ class Hand:
             self.rig, model_of(self), motion, (start, end),
             easing=easing, overlap=overlap, reverse=reverse, digits=digits,
         )  # fmt: skip
+
+    def key_capture(
+        self,
+        capture: Capture,
+        *,
+        start: float = 1.0,
+        axes: int = 20,
+        smoothing: float = 0.5,
+        error: float = 0.002,
+        wrist: bool = False,
+        calibrate: bool = False,
+    ) -> Fit:
+        """Fit and clean a recording, and key it at the scene's rate, to within ``error``.
+
+        On our own hand, ``wrist`` keys the wrist, and ``calibrate`` gives it the person's shape.
+        If the user's own keys lie in those frames, the work is done in a copy of their action.
+        """
+        work = captures.keying(
+            self.rig, model_of(self), capture, start=start, axes=axes, smoothing=smoothing,
+            error=error, wrist=wrist, calibrate=calibrate,
+        )  # fmt: skip
+        return finish(work)()
+
+    def spell(self, text: str, start: float = 1.0, *, frames: float = 10.0) -> float:
+        """Key a text in ASL's manual alphabet, at some frames a letter. Return the last frame."""
+        return searching.spell(self.rig, model_of(self), text, start, frames)
+
+    def find_pose(
+        self, pose: Pose | str, *, within: float = 0.01, frames: Iterable[float] | None = None
+    ) -> list[tuple[float, float]]:
+        """Return the best frame and its distance, for each time that the animation nears a pose."""
+        wanted = pose if isinstance(pose, Pose) else fitted_posture(model_of(self), pose)
+        return searching.find_pose(self.rig, model_of(self), wanted, within, frames)
 
     def publish_postures(self, names: Collection[str] | None = None) -> list[bpy.types.Action]:
         """Add some postures, or all, to the open file as pose assets for this hand's bones."""

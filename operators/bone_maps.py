@@ -25,7 +25,6 @@ class NATURAL_HAND_OT_find_bones(CharacterOperator):
 
     bl_idname = "natural_hand.find_bones"
     bl_label = "Find Bones"
-    bl_options = {"REGISTER"}
 
     def run(self, context: bpy.types.Context) -> None:
         character = active_character(context)
@@ -41,7 +40,6 @@ class NATURAL_HAND_OT_flip_palms(CharacterOperator):
 
     bl_idname = "natural_hand.flip_palms"
     bl_label = "Flip Palms"
-    bl_options = {"REGISTER"}
 
     def run(self, context: bpy.types.Context) -> None:
         character, other = active_character(context), {"L": "R", "R": "L"}
@@ -53,7 +51,6 @@ class NATURAL_HAND_OT_load_bone_map(FileDialog, CharacterOperator):
 
     bl_idname = "natural_hand.load_bone_map"
     bl_label = "Load Bone Map"
-    bl_options = {"REGISTER"}
 
     def run(self, context: bpy.types.Context) -> None:
         map_draft.keep(active_character(context), api.load_bone_map(self.path))

@@ -140,7 +140,6 @@ class NATURAL_HAND_OT_choose_hand(HandOperator):
 
     bl_idname = "natural_hand.choose_hand"
     bl_label = "Choose Hand"
-    bl_options = {"UNDO"}
 
     if TYPE_CHECKING:
         side: str

@@ -7,6 +7,7 @@ from bpy.props import CollectionProperty, StringProperty
 
 from .. import api
 from ..api.library import shelf
+from ..api.similarity import NEARLY_THE_SAME
 from ..presets.posture_file import OWN_CATEGORY
 from ..presets.shelf import key_of
 from .base import HandOperator, ReportingOperator, Result, posable_hand
@@ -46,6 +47,14 @@ class _OwnPostureOperator(_LibraryOperator):
         return context.window_manager.invoke_props_dialog(self, confirm_text=self.bl_label)
 
 
+def _near_duplicate(context: bpy.types.Context, own_name: str) -> str:
+    """Return a warning if another posture is nearly the active hand's pose."""
+    for name, distance in api.similar_postures(posable_hand(context).pose, count=2):
+        if distance < NEARLY_THE_SAME and key_of(name) != key_of(own_name):
+            return f"It is nearly the same as '{name}'"
+    return ""
+
+
 class NATURAL_HAND_OT_save_posture(_LibraryOperator, HandOperator):
     """Save the hand's pose as one of your own postures"""
 
@@ -75,6 +84,8 @@ class NATURAL_HAND_OT_save_posture(_LibraryOperator, HandOperator):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.prop(self, "posture")
         self.layout.prop(self, "category")
+        if twin := _near_duplicate(context, self.posture):
+            self.layout.label(text=twin, icon="INFO", translate=False)
         existing = shelf(thorough=False).postures.get(key_of(self.posture))
         if existing:
             self.layout.label(text="A posture has this name already", icon="ERROR")
@@ -82,13 +93,15 @@ class NATURAL_HAND_OT_save_posture(_LibraryOperator, HandOperator):
                 self.layout.prop(self, "overwrite", text="Replace it")
 
     def run(self, context: bpy.types.Context) -> None:
+        twin = _near_duplicate(context, self.posture)
         api.save_posture(
             self.posture,
             posable_hand(context).pose,
             category=self.category,
             overwrite=self.overwrite,
         )
-        self.report({"INFO"}, f"Saved '{self.posture}' in {self.category}")
+        message = f"Saved '{self.posture}' in {self.category}"
+        self.report({"WARNING" if twin else "INFO"}, f"{message}. {twin}" if twin else message)
 
 
 class NATURAL_HAND_OT_rename_posture(_OwnPostureOperator):

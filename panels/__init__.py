@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from . import browser, character, overlays, pad, sidebar, state, tools
+from . import browser, capture, character, overlays, pad, sidebar, state, tools
 from .common import SETTINGS
 
 CLASSES: tuple[Any, ...] = (
@@ -21,6 +21,8 @@ CLASSES: tuple[Any, ...] = (
     tools.NATURAL_HAND_PT_fingertips,
     tools.NATURAL_HAND_PT_tweaks,
     tools.NATURAL_HAND_PT_tables,
+    capture.NATURAL_HAND_PT_similar,
+    capture.NATURAL_HAND_PT_capture,
     character.NATURAL_HAND_PT_character,
     pad.NATURAL_HAND_GT_pad,
     pad.NATURAL_HAND_GGT_pad,

@@ -1,5 +1,6 @@
 """The posture browser, its menu, and the pie of common postures."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import bpy
@@ -45,11 +46,32 @@ def matching(text: str, category: str) -> list[Posture]:
     ]
 
 
-def _draw_cell(cell: bpy.types.UILayout, context: bpy.types.Context, posture: Posture) -> None:
-    cell.box().template_icon(icon_value=_icon(posture), scale=4.4)
-    row = cell.row(align=True)
-    draw_posture(row, context, posture.name, posture.label)
-    draw_posture(row, context, posture.name, "", drag=True)
+def _columns(context: bpy.types.Context) -> int:
+    width = context.region.width / context.preferences.system.ui_scale - 30
+    return max(2, int(width) // _CELL_WIDTH)
+
+
+def draw_thumbnails(
+    layout: bpy.types.UILayout,
+    context: bpy.types.Context,
+    shown: list[Posture],
+    notes: Mapping[str, str],
+) -> None:
+    """Draw postures with buttons that apply them, and a note under some, by name."""
+    grid = layout.grid_flow(row_major=True, columns=_columns(context), even_columns=True)
+    for posture in shown:
+        cell = grid.column(align=True)
+        box = cell.box().column(align=True)
+        box.template_icon(icon_value=_icon(posture), scale=4.4)
+        if posture.name in notes:
+            note = box.row()
+            note.alignment = "CENTER"
+            note.label(text=notes[posture.name])
+        row = cell.row(align=True)
+        draw_posture(row, context, posture.name, posture.label)
+        draw_posture(row, context, posture.name, "", drag=True)
+    for _ in range(_columns(context) - len(shown) if shown else 0):  # One alone keeps its size.
+        grid.label()
 
 
 class NATURAL_HAND_PT_browser(HandPanel):
@@ -65,17 +87,10 @@ class NATURAL_HAND_PT_browser(HandPanel):
         row.menu("NATURAL_HAND_MT_library", text="", icon="DOWNARROW_HLT")
 
         found = matching(state.filter, state.category)
-        width = context.region.width / context.preferences.system.ui_scale - 30
-        columns = max(2, int(width) // _CELL_WIDTH)
-        size = columns * _ROWS
+        size = _columns(context) * _ROWS
         pages = max(1, -(-len(found) // size))
         first = (min(state.page, pages) - 1) * size
-        grid = layout.grid_flow(row_major=True, columns=columns, even_columns=True)
-        shown = found[first : first + size]
-        for posture in shown:
-            _draw_cell(grid.column(align=True), context, posture)
-        for _ in range(columns - len(shown)):  # So that one match keeps its size.
-            grid.label()
+        draw_thumbnails(layout, context, found[first : first + size], {})
         if not found:
             layout.label(text="No posture matches")
         if pages > 1:

@@ -53,10 +53,15 @@ def checked_name(field: str, text: object) -> str:
     return name
 
 
-def write_document(path: Path, document: dict[str, Any], *, overwrite: bool) -> None:
-    """Write a document as UTF-8."""
+def check_free(path: Path, *, overwrite: bool) -> None:
+    """Refuse to replace a file unasked."""
     if not overwrite and os.path.lexists(path):
         raise BadValueError(f"{path.name} exists. Confirm, or give overwrite=True, to replace it.")
+
+
+def write_document(path: Path, document: dict[str, Any], *, overwrite: bool) -> None:
+    """Write a document as UTF-8."""
+    check_free(path, overwrite=overwrite)
     write_atomically(path, (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode())
 
 

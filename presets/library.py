@@ -9,7 +9,7 @@ from .documents import FOLDER, reading
 from .posture_file import Posture, pose_from_degrees, read_posture
 
 MOTION_SPACE_FORMAT = 1
-CATEGORIES = ("Taxonomy", "Pinches", "Gestures", "Everyday", "Counting")
+CATEGORIES = ("Taxonomy", "Pinches", "Gestures", "Everyday", "Counting", "ASL")
 _COUNTS = ("COUNT_ONE", "COUNT_TWO", "COUNT_THREE", "COUNT_FOUR", "COUNT_FIVE")
 
 

@@ -89,7 +89,7 @@ def test_a_disabled_operator_says_why(addon, active):
     refuses("Select a natural hand")
 
 
-OFF_THE_SCENE = re.compile(r"(save|rename|delete|import|export|refresh|revert)_")
+OFF_THE_SCENE = re.compile(r"(save|rename|delete|export|refresh|revert)_|import_postures|compare")
 
 
 @pytest.mark.parametrize(

@@ -210,7 +210,7 @@ def test_digits_and_phalanges_are_data(scene):
     toon = api.find_hands(rig)["R"]
     assert worst_bone_error(toon) < TOLERANCE
     toon.apply_posture("FIST")
-    assert np.flatnonzero(np.isnan(toon.landmarks()[:, 0])).tolist() == [7, 13, 14, 15, 16]
+    assert np.flatnonzero(np.isnan(toon.landmarks()[:, 0])).tolist() == [13, 14, 15, 16]
 
 
 def test_a_rig_of_format_1_opens_whole():

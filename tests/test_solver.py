@@ -41,11 +41,11 @@ def test_the_solver_finds_the_optimum_within_limits_for_each_row(seed):
     random = np.random.default_rng(seed)
     matrices, goals = random.normal(size=(6, 8, 4)), random.normal(size=(6, 8)) * 3
 
-    def problem(unknowns):
-        return (matrices @ unknowns[..., None])[..., 0] - goals, matrices.copy()
+    def problem(unknowns, rows):
+        return (matrices[rows] @ unknowns[..., None])[..., 0] - goals[rows], matrices[rows]
 
     best = solve(problem, np.zeros((6, 4)), -np.ones(4), np.ones(4), tolerance=1e-7, steps=60)
-    uphill = np.einsum("bmn,bm->bn", matrices, problem(best)[0])
+    uphill = np.einsum("bmn,bm->bn", matrices, problem(best, np.arange(6))[0])
     np.testing.assert_allclose(np.clip(best - uphill, -1, 1), best, atol=1e-3)
 
 

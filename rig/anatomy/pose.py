@@ -1,7 +1,8 @@
 """A hand's pose, apart from any hand."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,14 @@ class Pose:
         object.__setattr__(self, "_values", tuple(checked.get(name, 0.0) for name in CONTROLS))
         turns = checked_tweaks({} if tweaks is None else tweaks).items()
         object.__setattr__(self, "_tweaks", tuple(sorted(each for each in turns if any(each[1]))))
+
+    @cached_property
+    def memo(self) -> dict[int, bytes]:
+        """What has been worked out from the pose, which cannot change. Internal."""
+        return {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_values": self._values, "_tweaks": self._tweaks}
 
     @property
     def values(self) -> dict[str, float]:
@@ -120,3 +129,18 @@ def pose_array(pose: Pose, names: Iterable[str]) -> Array:
     """Return a pose's values in the order of ``names``."""
     values = pose.values
     return np.array([values[name] for name in names])
+
+
+def pose_rows(poses: Sequence[Pose]) -> Array:
+    """Return the (poses, 20) values of many poses, in the order of ``CONTROLS``."""
+    return np.array([pose._values for pose in poses]).reshape(-1, len(CONTROLS))
+
+
+def poses_of(values: Array, names: Sequence[str]) -> tuple[Pose, ...]:
+    """Return a pose for each row of values that a solver gave, and that so need no check."""
+    rows = np.zeros((len(values), len(CONTROLS)))
+    rows[:, [CONTROLS.index(name) for name in names]] = values
+    poses = tuple(object.__new__(Pose) for _ in rows)
+    for pose, row in zip(poses, rows.tolist(), strict=True):
+        pose.__dict__.update(_values=tuple(row), _tweaks=())
+    return poses

@@ -1,6 +1,5 @@
 """The actions that baking makes: marking them, putting them on, and going back to the original."""
 
-import hashlib
 import json
 from typing import Any
 
@@ -8,8 +7,8 @@ import bpy
 
 from ..errors import FormatError, check_format
 from .character import CONSTRAINT, character_of
-from .figure_reader import read_floats
 from .influence import influence_curves, read_influence, write_influence
+from .keys import fingerprint
 from .plain_keys import TRANSFORMS
 from .record import recorded_sides
 from .versions import action_curves, assign_action, curves_for
@@ -48,7 +47,9 @@ def new_action(carrier: bpy.types.Object, name: str, *, keep_others: bool) -> tu
 def mark(action: Any, source: bpy.types.Object, take: str) -> None:
     """Note what an action was baked from and what it holds, so that a rerun can replace it."""
     action.use_fake_user, action[_OWNER] = True, source
-    action[_RECORD] = json.dumps({"format": FORMAT, "take": take, "keys": _fingerprint(action)})
+    action[_RECORD] = json.dumps(
+        {"format": FORMAT, "take": take, "keys": fingerprint(action_curves(action))}
+    )
 
 
 def is_ours(action: Any) -> bool:
@@ -59,7 +60,7 @@ def is_ours(action: Any) -> bool:
 def is_untouched(action: Any) -> bool:
     """Whether an action is one of ours, as we left it."""
     ours = is_ours(action) and not action.library
-    return ours and _record(action).get("keys") == _fingerprint(action)
+    return ours and _record(action).get("keys") == fingerprint(action_curves(action))
 
 
 def earlier_bakes(source: bpy.types.Object, takes: list[str]) -> list[bpy.types.Action]:
@@ -134,11 +135,3 @@ def _record(action: Any) -> dict[str, Any]:
             f"The property {_RECORD} of the action '{action.name}' is damaged. Delete it."
         ) from error
     return record
-
-
-def _fingerprint(action: Any) -> str:
-    digest = hashlib.sha1(usedforsecurity=False)
-    for curve in action_curves(action):
-        digest.update(read_floats(curve.keyframe_points, "co", 2).tobytes())
-        digest.update(bytes([len(curve.modifiers) % 256]))
-    return digest.hexdigest()

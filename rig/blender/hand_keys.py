@@ -94,7 +94,7 @@ def key_motion(
     )
     if locked:
         raise RigError(f"The channels of {', '.join(locked)} are locked")
-    times = {digit: [_action_time(rig, frame) for frame in row] for digit, row in frames.items()}
+    times = {digit: [action_time(rig, frame) for frame in row] for digit, row in frames.items()}
     span = min(map(min, times.values())), max(map(max, times.values()))
     records = _remove_earlier(rig, model, existing, span)
 
@@ -142,7 +142,8 @@ def _used(rig: bpy.types.Object, model: HandModel, poses: Sequence[Pose]) -> dic
     return {name: each for name, each in channels(rig, model).items() if name[0] in names}
 
 
-def _action_time(rig: bpy.types.Object, frame: float) -> float:
+def action_time(rig: bpy.types.Object, frame: float) -> float:
+    """Return where a frame lies in the active action, which differs in NLA tweak mode."""
     data = rig.animation_data
     return float(data.nla_tweak_strip_time_to_scene(frame, invert=True)) if data else frame
 

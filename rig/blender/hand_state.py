@@ -35,7 +35,7 @@ def control_bones(rig: bpy.types.Object, model: HandModel) -> dict[str, bpy.type
 
 def check_whole(rig: bpy.types.Object, model: HandModel) -> None:
     """Refuse a rig that has lost a bone. Each panel asks at each redraw, so it remembers."""
-    state = rig.session_uid, model, len(rig.pose.bones), len(rig.keys())
+    state = rig.session_uid, model, len(rig.pose.bones), len(list(rig.keys()))
     if state not in _found_whole:
         control_bones(rig, model)
         _found_whole.append(state)

@@ -1,5 +1,6 @@
 """The one key writer. It goes through Blender's own, so slots and NLA tweak mode are respected."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -7,11 +8,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..errors import BadValueError, RigError, finite
+from ..errors import BadValueError, RigError, brief, finite
 from ..kinematics.transforms import Array
-from .versions import new_curve
+from .versions import keys_only_available, new_curve
 
-_LAST_FRAME = 1_048_574
+_LAST_FRAME, _MOST_FRAMES = 1_048_574, 200_000
 _LINEAR = 1
 """The number of that interpolation."""
 
@@ -36,6 +37,23 @@ def checked_frame(frame: object) -> float:
     if abs(number) > _LAST_FRAME:
         raise BadValueError(f"frame must be within {_LAST_FRAME:,} of zero, not {number:g}")
     return number
+
+
+def frame_range(frames: Iterable[float], step: float) -> Array:
+    """Return the frames from the first that is given to the last, which is always included."""
+    if isinstance(frames, range):
+        step *= abs(frames.step)
+        frames = [*frames[:1], *frames[-1:]]
+    is_listed = isinstance(frames, Iterable) and not isinstance(frames, str)
+    given = [checked_frame(each) for each in frames] if is_listed else []
+    if not given or given[-1] < given[0]:
+        raise BadValueError(f"frames must be a first frame and a later one, not {brief(frames)}")
+    start, end = given[0], given[-1]
+    if step < 0.05 or (end - start) / step > _MOST_FRAMES:
+        raise BadValueError(
+            f"step must be at least 0.05, and give at most {_MOST_FRAMES:,} frames, not {step:g}"
+        )
+    return np.append(np.arange(start, end - 0.02, step), end)
 
 
 def check_keyable(rig: bpy.types.Object) -> None:
@@ -80,6 +98,16 @@ def write_curve(
     curve.update()
 
 
+def fingerprint(curves: Iterable[bpy.types.FCurve]) -> str:
+    """Return a digest of some F-curves' keys, which tells later whether they were edited."""
+    digest = hashlib.sha1(usedforsecurity=False)
+    for curve in curves:
+        keys = np.empty(2 * len(curve.keyframe_points), dtype=np.float32)
+        curve.keyframe_points.foreach_get("co", keys)
+        digest.update(keys.tobytes() + bytes([len(curve.modifiers) % 256]))
+    return digest.hexdigest()
+
+
 def auto_key_options() -> frozenset[str] | None:
     """Return how Auto Keying wants keys written, or None while it is off."""
     settings = bpy.context.scene.tool_settings
@@ -88,7 +116,7 @@ def auto_key_options() -> frozenset[str] | None:
     preferences = bpy.context.preferences.edit
     wanted = {
         "INSERTKEY_REPLACE": settings.auto_keying_mode == "REPLACE_KEYS",
-        "INSERTKEY_AVAILABLE": preferences.use_keyframe_insert_available,
+        "INSERTKEY_AVAILABLE": keys_only_available(),
         "INSERTKEY_NEEDED": preferences.use_auto_keyframe_insert_needed,
         "INSERTKEY_CYCLE_AWARE": settings.use_keyframe_cycle_aware,
     }

@@ -24,23 +24,29 @@ class Samples:
     """(frames, 4, 4) for each bone, in the armature's space."""
 
 
-def sample(armature: bpy.types.Object, frames: Array) -> Samples:
-    """Evaluate an armature in a scene of its own, where no mesh is deformed along with it."""
-    names, shown = armature.pose.bones.keys(), bpy.context.scene
-    poses = np.empty((len(frames), len(names) * 16), dtype=np.float32)
-    world = np.empty((len(frames), 4, 4))
+def evaluated_at(armature: bpy.types.Object, frames: Array) -> Iterator[bpy.types.Object]:
+    """Yield an armature as it evaluates in a scene of its own, where no mesh deforms with it."""
+    shown = bpy.context.scene
     scene: Any = bpy.data.scenes.new("Natural Hand Sampling")
     try:
         for field in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
             setattr(scene.render, field, getattr(shown.render, field))
         scene.collection.objects.link(armature)
-        for number, frame in enumerate(frames.tolist()):
+        for frame in frames.tolist():
             scene.frame_set(math.floor(frame), subframe=frame - math.floor(frame))
-            evaluated = armature.evaluated_get(scene.view_layers[0].depsgraph)
-            evaluated.pose.bones.foreach_get("matrix", poses[number])
-            world[number] = np.array(evaluated.matrix_world)
+            yield armature.evaluated_get(scene.view_layers[0].depsgraph)
     finally:
         bpy.data.scenes.remove(scene)
+
+
+def sample(armature: bpy.types.Object, frames: Array) -> Samples:
+    """Return an armature's bones at some frames."""
+    names = armature.pose.bones.keys()
+    poses = np.empty((len(frames), len(names) * 16), dtype=np.float32)
+    world = np.empty((len(frames), 4, 4))
+    for number, evaluated in enumerate(evaluated_at(armature, frames)):
+        evaluated.pose.bones.foreach_get("matrix", poses[number])
+        world[number] = np.array(evaluated.matrix_world)
     by_bone = poses.reshape(len(frames), -1, 4, 4).transpose(1, 0, 3, 2)
     return Samples(frames, world, dict(zip(names, by_bone, strict=True)))
 

@@ -16,6 +16,11 @@ def units_per_metre() -> float:
     return 1.0 if units.system == "NONE" else 1 / units.scale_length
 
 
+def frames_per_second() -> float:
+    """Return the current scene's rate."""
+    return bpy.context.scene.render.fps / bpy.context.scene.render.fps_base
+
+
 def user_folder(package: str) -> Path:
     """Return the folder of the user's own files, which outlives an upgrade. It may not exist."""
     if os.environ.get("NATURAL_HAND_LIBRARY"):

@@ -104,3 +104,11 @@ def slot_number(animated: bpy.types.Object) -> int:
 def select_bone(bone: Any, selected: bool) -> None:
     """Select or deselect a pose bone. Before 5.0 the state belongs to the armature's bone."""
     (bone.bone if bpy.app.version < (5, 0) else bone).select = selected
+
+
+def keys_only_available() -> bool:
+    """Whether the user wants Auto Keying to leave unkeyed channels alone.
+
+    Blender 5 has that on from the factory, where it would key only part of a posture, or none.
+    """
+    return bpy.app.version < (5, 0) and bpy.context.preferences.edit.use_keyframe_insert_available

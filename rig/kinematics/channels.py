@@ -18,7 +18,7 @@ def decompose(matrices: Array) -> Array:
     axes = np.where(is_flat[:, None, None], np.eye(3), linear * np.sign(scale)[:, None])
     y = unit(axes[..., 1])
     z = unit(np.cross(axes[..., 0], y))
-    turns = _quaternions(np.stack([np.cross(y, z), y, z], axis=-1))
+    turns = quaternions(np.stack([np.cross(y, z), y, z], axis=-1))
     flips = np.where((turns[1:] * turns[:-1]).sum(axis=1) < 0, -1.0, 1.0)
     turns *= np.cumprod(np.append(-1.0 if turns[0, 0] < 0 else 1.0, flips))[:, None]
     return np.hstack([matrices[:, :3, 3], turns, scale])
@@ -44,8 +44,9 @@ def compose(channels: Array) -> Array:
     return matrices
 
 
-def _quaternions(turns: Array) -> Array:
-    """Each row of this matrix is the quaternion times one of its parts. The largest is exact."""
+def quaternions(turns: Array) -> Array:
+    """Return the (frames, 4) quaternions of (frames, 3, 3) rotations."""
+    # Each row of the products is the quaternion times one of its parts. The largest is exact.
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(turns, 0, -1)
     products = np.array(
         [

@@ -7,7 +7,7 @@ import numpy as np
 from ..anatomy.model import HandModel
 from ..anatomy.pose import Pose, pose_array
 from ..kinematics.chain import Chain
-from ..kinematics.transforms import Array, Vector
+from ..kinematics.transforms import Array, Indices, Vector
 from .least_squares import solve
 
 Residuals = Callable[[Array], tuple[Array, Array]]
@@ -38,7 +38,7 @@ def solve_controls(
 ) -> Array:
     """Return the values that minimise the residuals. ``tolerance`` is a share of the length."""
 
-    def batch_of_one(unknowns: Array) -> tuple[Array, Array]:
+    def batch_of_one(unknowns: Array, _: Indices) -> tuple[Array, Array]:
         rows, slopes = residuals(unknowns[0])
         return rows[None], slopes[None]
 

@@ -1,0 +1,108 @@
+"""Points on a skeleton and their Jacobian, for many poses at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .curve import Curve
+from .mechanism import Mechanism
+from .transforms import Array, cross_matrix
+
+_STEP = 1e-6
+
+
+@dataclass(slots=True)
+class _Sloped:
+    """Values, and their derivatives by the few controls that they depend on."""
+
+    value: Array
+    slopes: Mapping[int, Array | float]
+
+    def __add__(self, other: "_Sloped") -> "_Sloped":
+        keys = {*self.slopes, *other.slopes}
+        sums = {key: self.slopes.get(key, 0.0) + other.slopes.get(key, 0.0) for key in keys}
+        return _Sloped(self.value + other.value, sums)
+
+    def __mul__(self, other: "_Sloped | float") -> "_Sloped":
+        if not isinstance(other, _Sloped):
+            return self.through(self.value * other, other)
+        product = self.value * other.value
+        return self.through(product, other.value) + other.through(0 * product, self.value)
+
+    def through(self, value: Array, slope: Array | float) -> "_Sloped":
+        """Return a function of this, given the function's value and slope."""
+        return _Sloped(value, {key: each * slope for key, each in self.slopes.items()})
+
+
+class _Slopes:
+    """The algebra of those. On a bound, a value has the slope of the inside."""
+
+    def clamp(self, value: _Sloped, low: float, high: float) -> _Sloped:
+        held = np.clip(value.value, low, high)
+        return value.through(held, (held == value.value) * 1.0)
+
+    def lookup(self, curve: Curve, at: _Sloped) -> _Sloped:
+        value, before = curve(np.stack([at.value, at.value - _STEP]))
+        return at.through(value, (value - before) / _STEP)
+
+    def lookup_by_sign(self, sign: _Sloped, above: Curve, below: Curve, at: _Sloped) -> _Sloped:
+        both = np.stack([at.value, at.value - _STEP])
+        value, before = np.where(sign.value > 0, above(both), below(both))
+        return at.through(value, (value - before) / _STEP)
+
+    def blend(self, start: _Sloped, end: _Sloped, by: _Sloped, low: float, high: float) -> _Sloped:
+        t = np.clip((by.value - low) / (high - low), 0.0, 1.0)
+        share = by.through(t * t * (3 - 2 * t), 6 * t * (1 - t) / (high - low))
+        return start + (end + start * -1.0) * share
+
+
+class Points:
+    """Points that ride on segments, as a function of the controls. The batch axis is last."""
+
+    def __init__(self, mechanism: Mechanism, segments: Sequence[str], points: Array) -> None:
+        self._mechanism, self._segments, self._points = mechanism, segments, points
+        lines = [mechanism.skeleton.lineage(name) for name in segments]
+        self._moved = {
+            name: [n for n, line in enumerate(lines) if any(axis in each.axes for each in line)]
+            for name, axis in mechanism.skeleton.axes.items()
+        }
+
+    def __call__(self, values: Array) -> tuple[Array, NDArray[np.float32]]:
+        """Return (points, 3, batch) places and their (controls, points, 3, batch) Jacobian."""
+        controls, count = self._mechanism.controls, len(values)
+        known = {name: _Sloped(values[:, n], {n: 1.0}) for n, name in enumerate(controls)}
+        angles = self._mechanism.constrain(known, _Slopes())
+        start = np.broadcast_to(np.eye(3)[..., None], (3, 3, count)), np.zeros((3, count))
+        frames: dict[str | None, tuple[Array, Array]] = {None: start}
+        hinges = []
+        for segment in self._mechanism.skeleton.segments:
+            turn, place = frames[segment.parent]
+            for axis in (each for each in segment.axes if self._moved[each.name]):
+                angle = angles[axis.name]
+                pivot = np.where(
+                    angle.value > 0, axis.flexion_pivot[:, None], axis.extension_pivot[:, None]
+                )
+                centre = place + (turn * pivot).sum(axis=1)
+                hinges.append((axis.name, np.einsum("ijb,j->ib", turn, axis.direction), centre))
+                cross = cross_matrix(axis.direction)
+                own = cross[..., None] * np.sin(angle.value)
+                own += (cross @ cross)[..., None] * (1 - np.cos(angle.value))
+                turn = turn + np.einsum("ijb,jkb->ikb", turn, own)
+                place = centre - (turn * pivot).sum(axis=1)
+            frames[segment.name] = turn, place
+        places = np.array(
+            [
+                frames[name][1] + np.einsum("ijb,j->ib", frames[name][0], point)
+                for name, point in zip(self._segments, self._points, strict=True)
+            ]
+        )
+        jacobian = np.zeros((len(controls), *places.shape), dtype=np.float32)
+        for name, (x, y, z), centre in hinges:
+            moved = self._moved[name]
+            a, b, c = (places[moved] - centre).transpose(1, 0, 2)
+            speeds = np.stack([y * c - z * b, z * a - x * c, x * b - y * a], axis=1)
+            for control, slope in angles[name].slopes.items():
+                jacobian[control, moved] += speeds * slope
+        return places, jacobian
