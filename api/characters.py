@@ -17,7 +17,7 @@ from ..rig.anatomy.figure import Figure
 from ..rig.anatomy.hand_shape import HandShape, measure_hand
 from ..rig.anatomy.model import Side
 from ..rig.anatomy.recognition import recognise_hands
-from ..rig.blender import attachment, influence
+from ..rig.blender import attachment, baked_actions, influence
 from ..rig.blender.character import (
     character_of,
     check_character,
@@ -119,6 +119,7 @@ def detach_hands(armature: bpy.types.Object) -> None:
     if bpy.context.mode not in ("OBJECT", "POSE"):
         raise RigError("Switch to Object or Pose Mode")
     _release(character, read_attachment(rig, recorded_sides(rig)[0]).had_animation_data)
+    baked_actions.settle(character)
     objects = bpy.context.view_layer.objects
     was_active = objects.active == rig
     attachment.remove_rig(rig)

@@ -35,6 +35,7 @@ class _CaptureOperator(HandOperator):
         error: float
         wrist: bool
         calibrate: bool
+        interactive: bool
     else:
         start: FloatProperty(
             name="Start",
@@ -74,10 +75,14 @@ class _CaptureOperator(HandOperator):
             name="Calibrate",
             description="Give the hand the person's proportions. Not on a character",
         )
+        interactive: BoolProperty(
+            name="Interactive",
+            description="Work a little at a time, showing progress, so that Esc can cancel",
+            options={"HIDDEN", "SKIP_SAVE"},
+        )
 
     _work: Work[str]
     _timer: bpy.types.Timer
-    _is_interactive = False
 
     def captures(self, context: bpy.types.Context) -> list[api.Capture]:
         """Return the recorded hands."""
@@ -85,7 +90,7 @@ class _CaptureOperator(HandOperator):
 
     def begin(self, context: bpy.types.Context) -> None:
         """Note that a user has started it, who may want to cancel."""
-        self._is_interactive = True
+        self.interactive = True
         self.start = (
             self.start if self.properties.is_property_set("start") else context.scene.frame_current
         )
@@ -119,9 +124,9 @@ class _CaptureOperator(HandOperator):
         self.report({"INFO"}, finish(self._keying(context)))
 
     def execute(self, context: bpy.types.Context) -> Result:
-        if not self._is_interactive:
+        if not self.interactive or bpy.app.background:
             return super().execute(context)
-        manager, self._is_interactive = context.window_manager, False
+        manager, self.interactive = context.window_manager, False  # A redo must finish at once.
         self._work, self._timer = (
             self._keying(bpy.context),
             manager.event_timer_add(0.01, window=context.window),

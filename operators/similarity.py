@@ -165,6 +165,7 @@ class NATURAL_HAND_OT_spell(HandOperator):
 
     bl_idname = "natural_hand.spell"
     bl_label = "Spell"
+    bl_property = "text"
 
     if TYPE_CHECKING:
         text: str

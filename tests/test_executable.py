@@ -2,8 +2,10 @@
 
 import os
 
+import numpy as np
 import pytest
 from build import build_zip
+from recordings import performance
 from support import ROOT, SCRIPTS, run, shared_data
 
 pytestmark = pytest.mark.executable
@@ -69,3 +71,10 @@ def test_a_character_by_mouse(blender):
     script = SCRIPTS / "drive_character.py"
     output = blender(*WINDOW, "--python", script, NATURAL_HAND_CHARACTER=character)
     assert "The character works" in output
+
+
+def test_capture_and_search_by_mouse(blender, tmp_path):
+    np.save(tmp_path / "take.npy", performance(frames=2500)[1])
+    script = SCRIPTS / "drive_capture.py"
+    output = blender(*WINDOW, "--python", script, NATURAL_HAND_RECORDING=tmp_path / "take.npy")
+    assert "The capture works" in output

@@ -7,7 +7,7 @@ import sys
 
 import bpy
 
-PARTS = ("rig", "posing", "characters")
+PARTS = ("rig", "posing", "characters", "capture")
 
 
 def main() -> int:

@@ -29,6 +29,8 @@ SCRIPTS = {
     "demo": "write the zip, out/demo.blend and out/postures.png",
     "benchmark": "measure speed against its targets",
     "thumbnails": "draw the thumbnails of the shipped postures",
+    "accuracy": "measure the fit and the metrics on the shared recordings",
+    "alphabet": "write the ASL postures from the shared recordings",
     "characters": "draw natural hands on the shared characters, on one sheet",
     "pictures": "render the pictures of the docs, and print their figures",
 }

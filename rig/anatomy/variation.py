@@ -22,7 +22,7 @@ BASE, LINKS, AIM, BOW, OBLIQUITY, SHIFT, OWN = (
 """``OWN`` is a finger's four habits, or the lie of the two axes at the thumb's base."""
 WIDTH = OWN.stop
 
-BASE_SPREAD, LINK_SPREAD, _SHIFT, _HABIT = 0.06, 0.2, 0.008, 0.25
+BASE_SPREAD, LINK_SPREAD, _SHIFT, _HABIT = 0.06, 0.2, 0.012, 0.25
 _ANGLE = radians(5)
 
 

@@ -103,6 +103,13 @@ def put_on(rig: bpy.types.Object, character: bpy.types.Object, action: Any) -> N
         write_influence(rig, side, 0.0)
 
 
+def settle(character: bpy.types.Object) -> None:
+    """Make a baked action the character's own for good, since its hands are going."""
+    if is_baked(character):
+        action: Any = character.animation_data.action
+        action[_RECORD] = json.dumps({k: v for k, v in _record(action).items() if k != "before"})
+
+
 def take_off(rig: bpy.types.Object) -> None:
     """Go back from a baked action to the hands. One that the user has edited stays on."""
     character = character_of(rig)

@@ -159,6 +159,8 @@ def _units(points: Array) -> str:
     for name, metres in UNITS.items():
         if metres and 0.4 < size * metres < 2.2:
             return name
+    if disproportion(points) > _UNLIKE_A_HAND:
+        return "M"  # It is refused next, for a better reason.
     raise BadValueError(
         f"the hand is {size * 0.19:.3g} long, which is not in metres, centimetres or millimetres. "
         "Give its units."

@@ -10,8 +10,6 @@ from .curve import Curve
 from .mechanism import Mechanism
 from .transforms import Array, cross_matrix
 
-_STEP = 1e-6
-
 
 @dataclass(slots=True)
 class _Sloped:
@@ -44,13 +42,11 @@ class _Slopes:
         return value.through(held, (held == value.value) * 1.0)
 
     def lookup(self, curve: Curve, at: _Sloped) -> _Sloped:
-        value, before = curve(np.stack([at.value, at.value - _STEP]))
-        return at.through(value, (value - before) / _STEP)
+        return at.through(*curve.values_and_slopes(at.value))
 
     def lookup_by_sign(self, sign: _Sloped, above: Curve, below: Curve, at: _Sloped) -> _Sloped:
-        both = np.stack([at.value, at.value - _STEP])
-        value, before = np.where(sign.value > 0, above(both), below(both))
-        return at.through(value, (value - before) / _STEP)
+        sides = (each.values_and_slopes(at.value) for each in (above, below))
+        return at.through(*np.where(sign.value > 0, *sides))
 
     def blend(self, start: _Sloped, end: _Sloped, by: _Sloped, low: float, high: float) -> _Sloped:
         t = np.clip((by.value - low) / (high - low), 0.0, 1.0)

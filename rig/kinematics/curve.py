@@ -38,7 +38,23 @@ class Curve:
         return float(hull.min()), float(hull.max())
 
     def __call__(self, at: ArrayLike) -> Array:
-        return hermite(np.array(self.x), np.array(self.y), self.slopes, at)
+        return np.asarray(self.values_and_slopes(np.asarray(at, dtype=float))[0])
+
+    @cached_property
+    def _cubics(self) -> Array:
+        """Each span's start, and its four coefficients from there."""
+        widths, slopes = np.diff(self.x), self.slopes
+        chords = np.diff(self.y) / widths
+        square = (3 * chords - 2 * slopes[:-1] - slopes[1:]) / widths
+        cube = (slopes[:-1] + slopes[1:] - 2 * chords) / widths**2
+        return np.array([self.x[:-1], self.y[:-1], slopes[:-1], square, cube])
+
+    def values_and_slopes(self, at: Array) -> tuple[Array, Array]:
+        """Return many values and their derivatives."""
+        held = np.minimum(np.maximum(at, self.x[0]), self.x[-1])
+        start, a, b, c, d = self._cubics.take(self._cubics[0, 1:].searchsorted(held, "right"), 1)
+        t = held - start
+        return a + t * (b + t * (c + t * d)), (b + t * (2 * c + 3 * t * d)) * (held == at)
 
     def value_and_slope(self, at: float) -> tuple[float, float]:
         """Return one value and its derivative, in a tenth of the time that numpy would take."""

@@ -79,16 +79,12 @@ class MotionSpace:
 
 
 def monotone_spline(knots: Sequence[float], values: Array, at: ArrayLike) -> Array:
-    """Interpolate (knots, ...) values smoothly and with no overshoot, so that contacts hold."""
+    """Interpolate (knots, ...) values smoothly and with no overshoot, so that contacts hold.
+
+    The slope at a knot is the harmonic mean of its two chords (Fritsch and Butland 1984).
+    """
     x = np.array(knots, dtype=float)
-    return hermite(x, values, monotone_slopes(x, values), at)
-
-
-def monotone_slopes(knots: Array, values: Array) -> Array:
-    """Return the harmonic mean of each knot's two chords (Fritsch and Butland 1984)."""
-    if len(knots) < 2:
-        return np.zeros_like(values)
-    chords = (np.diff(values, axis=0).T / np.diff(knots)).T
+    chords = (np.diff(values, axis=0).T / np.diff(x)).T
     product, total = chords[:-1] * chords[1:], chords[:-1] + chords[1:]
     inner = np.divide(2 * product, total, out=np.zeros_like(total), where=product > 0)
-    return np.concatenate([chords[:1], inner, chords[-1:]])
+    return hermite(x, values, np.concatenate([chords[:1], inner, chords[-1:]]), at)

@@ -9,7 +9,6 @@ from ..anatomy.model import DIGITS, HandModel
 from ..anatomy.pose import digit_of
 from ..kinematics.curve import hermite
 from ..kinematics.transforms import Array, Indices
-from .motion_space import monotone_slopes
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +55,20 @@ def joined(times: Array, values: Array, kept: Indices) -> Array:
 def smooth_keys(times: Array, values: Array, tolerance: float) -> SmoothKeys:
     """Return few keys whose spline stays within a tolerance of one channel's samples."""
 
-    def keys(kept: Indices) -> SmoothKeys:
-        # The chords' harmonic mean, which is flat at a turn and so never overshoots a contact.
-        return SmoothKeys(times[kept], values[kept], monotone_slopes(times[kept], values[kept]))
+    slopes = np.gradient(values, times) if len(times) > 1 else np.zeros(1)
 
-    return keys(
-        reduce_keys(times, values[:, None], tolerance, lambda kept: keys(kept)(times)[:, None])
-    )
+    def keys(kept: Indices) -> SmoothKeys:
+        return SmoothKeys(times[kept], values[kept], slopes[kept] * (len(kept) > 1))
+
+    kept = reduce_keys(times, values[:, None], tolerance, lambda each: keys(each)(times)[:, None])
+    # Splitting leaves keys that later ones made needless. Neighbours are tried in turn.
+    for first in (1, 2, 1, 2) if tolerance else ():
+        tried = np.arange(first, len(kept) - 1, 2)
+        if len(tried):
+            fewer = np.delete(kept, tried)
+            worst = np.maximum.reduceat(np.abs(keys(fewer)(times) - values), fewer)
+            kept = np.delete(kept, tried[worst[fewer.searchsorted(kept[tried]) - 1] <= tolerance])
+    return keys(kept)
 
 
 def smooth_controls(

@@ -16,13 +16,13 @@ from ..errors import BadValueError
 from ..kinematics.channels import compose, decompose
 from ..kinematics.transforms import Array, Indices, unit
 from ..solvers.calibration import calibrate
-from ..solvers.fitting import FitProblem, Fitted, fit_frames, keep_pinches, pinch_gaps
+from ..solvers.fitting import PALM, FitProblem, Fitted, align, fit_frames, keep_pinches, pinch_gaps
 from .cleaning import bridged, smoothed, without_outliers
 
 Result = TypeVar("Result")
 Work: TypeAlias = Generator[float, None, Result]
 
-_BATCH = 250
+_BATCH = 1000
 _OUTLIER, _LOST = 0.07, 0.12
 """Shares of the length: a landmark's leap, and a frame's mean miss."""
 _BLUR_SECONDS, _BLUR_FRAMES = 0.08, 3.0
@@ -136,17 +136,19 @@ def _cleaned(
     gaps = bridged(
         times, np.nan_to_num(pinch_gaps(points), nan=size) + np.where(known, 0, np.nan)[:, None]
     )
-    wrists = compose(smoothed(bridged(times, channels), width))
+    channels = bridged(times, channels)
+    blurred = smoothed(channels, width)
+    # Giving back the smooth part of what was lost keeps the reach of a fast wave.
+    wrists = compose(blurred + smoothed(channels - blurred, width))
     return smoothed(values, width), wrists, _steadied(gaps / size, width)
 
 
 def _steadied(gaps: Array, width: float) -> Array:
     """Smooth gaps without opening a closed one: the least of a neighbourhood, lightly blurred."""
-    light = smoothed(gaps, min(width, 0.7))
     reach = int(width + 0.5)
-    padded = np.pad(light, ((reach, reach), (0, 0)), mode="edge")
+    padded = np.pad(gaps, ((reach, reach), (0, 0)), mode="edge")
     least = np.min([padded[n : n + len(gaps)] for n in range(2 * reach + 1)], axis=0)
-    return smoothed(least, width / 2)
+    return smoothed(least, width / 2.2)
 
 
 def retarget(source: HandModel, values: Array, target: HandModel, *, offsets: bool) -> Work[Array]:
@@ -155,6 +157,8 @@ def retarget(source: HandModel, values: Array, target: HandModel, *, offsets: bo
     theirs = [list(source.mechanism.controls).index(name) for name in target.mechanism.controls]
     result = values[:, theirs].copy()
     relaxed = target.landmarks(np.zeros(len(theirs)))
+    palms = source.landmarks(np.zeros(values.shape[1]))[PALM], relaxed[None, PALM]
+    turn = align(*palms)[0, :3, :3]
     lengths = link_lengths(relaxed).reshape(5, 4, 1)[:, 1:]
     for batch, done in _batches(np.arange(len(values))):
         seen, start = (
@@ -163,7 +167,7 @@ def retarget(source: HandModel, values: Array, target: HandModel, *, offsets: bo
         )
         aims = target.landmarks(start.values)
         joints = aims[:, 1:].reshape(-1, 5, 4, 3)
-        links = unit(np.diff(seen[:, 1:].reshape(-1, 5, 4, 3), axis=2)) * lengths
+        links = unit(np.diff(seen[:, 1:].reshape(-1, 5, 4, 3), axis=2)) @ turn.T * lengths
         joints[:, :, 1:] = joints[:, :, :1] + links.cumsum(axis=2)
         aims[:, 1:] = joints.reshape(-1, 20, 3)
         problem = FitProblem(target, aims, start, offsets=offsets, usual=start.values)

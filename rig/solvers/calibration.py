@@ -13,12 +13,12 @@ from ..anatomy.default_hand import default_table
 from ..anatomy.landmarks import link_lengths, middle
 from ..anatomy.model import HandModel
 from ..kinematics.transforms import Array, inverse, transform_points
-from .fitting import PALM, FitProblem, Fitted, align, fit_frames
+from .fitting import PALM, FitProblem, align, fit_frames
 
 FRAMES = 60
-_ROUNDS, _STEP = 3, 0.02
-_NOISE = 0.018
-"""The miss of a landmark, against the hand's length, that counts as much as the prior."""
+_ROUNDS, _STEP = 4, 0.02
+_LEAST_NOISE = 0.004, 0.02
+"""Shares of the length: a landmark is never trusted more, with many frames and with one."""
 
 
 def calibrate(targets: Array, *, offsets: bool) -> Generator[float, None, HandModel]:
@@ -28,10 +28,13 @@ def calibrate(targets: Array, *, offsets: bool) -> Generator[float, None, HandMo
     fitted = fit_frames(model, targets, offsets=offsets)
     for done in range(_ROUNDS):
         yield done / _ROUNDS
-        numbers = _improved(numbers, model, targets, fitted, offsets=offsets)
+        if done % 2 == 0:  # They are most of the cost, and change little.
+            slopes = _slopes(numbers, model, fitted.values)
+        problem = FitProblem(model, targets, fitted, offsets=offsets)
+        numbers = _improved(numbers, problem, slopes, model.table.length)
         model = _model(numbers)
         if done < _ROUNDS - 1:
-            fitted = FitProblem(model, targets, fitted, offsets=offsets).solve(steps=6)
+            fitted = FitProblem(model, targets, fitted, offsets=offsets).solve(steps=4)
     return model
 
 
@@ -75,15 +78,12 @@ def _varied_frames(targets: Array) -> Array:
     return np.asarray(pool[[group[len(group) // 2] for group in groups]])
 
 
-def _improved(
-    numbers: Array, model: HandModel, targets: Array, fitted: Fitted, *, offsets: bool
-) -> Array:
-    problem = FitProblem(model, targets, fitted, offsets=offsets)
-    misses, own = problem(problem.start, np.arange(len(targets)))
-    own, size = own.astype(float), model.table.length
+def _improved(numbers: Array, problem: FitProblem, slopes: Array, size: float) -> Array:
+    misses, own = problem(problem.start, np.arange(len(slopes)))
+    own = own.astype(float)
     shared = np.zeros((*misses.shape, len(numbers)))
     known = problem.weights.transpose(2, 0, 1)[..., None]
-    shared[:, :63] = (_slopes(numbers, model, fitted.values) * known).reshape(len(targets), 63, -1)
+    shared[:, :63] = (slopes * known).reshape(len(slopes), 63, -1)
 
     # A control on its limit cannot take up an error, and a wild landmark counts for less.
     own *= ~problem.on_limits()[:, None]
@@ -93,10 +93,13 @@ def _improved(
     own, shared, misses = own * trust[..., None], shared * trust[..., None], misses * trust
 
     across = own.transpose(0, 2, 1)
-    curvature = across @ own + (0.01 * size) ** 2 * np.eye(own.shape[2])
+    curvature = across @ own + (0.003 * size) ** 2 * np.eye(own.shape[2])
     both = np.concatenate([shared, misses[..., None]], axis=2)
     left = (both - own @ np.linalg.solve(curvature, across @ both)).reshape(-1, len(numbers) + 1)
-    normal = left.T @ both.reshape(left.shape) / (_NOISE * size) ** 2
+    noise = max(
+        1.5 * float(np.median(distances)) / size, _LEAST_NOISE[0] + _LEAST_NOISE[1] / len(slopes)
+    )
+    normal = left.T @ both.reshape(left.shape) / (noise * size) ** 2
     step = np.linalg.solve(normal[:-1, :-1] + np.eye(len(numbers)), -normal[:-1, -1] - numbers)
     improved = numbers + np.clip(step, -1.5, 1.5)
     improved[-1] = max(improved[-1], -1.0)

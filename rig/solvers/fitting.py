@@ -14,7 +14,7 @@ from ..anatomy.controls import OFFSETS
 from ..anatomy.model import DIGITS, LANDMARK_COUNT, HandModel
 from ..kinematics.batch import Points
 from ..kinematics.channels import compose
-from ..kinematics.transforms import Array, Indices, inverse, transform_points
+from ..kinematics.transforms import Array, Indices, inverse, transform_points, unit
 from .fingertips import digit_controls
 from .least_squares import solve
 from .posing import control_limits
@@ -24,7 +24,7 @@ PALM = [0, 1, 5, 9, 13, 17]
 
 _STAY, _STAY_OFFSET = 0.002, 0.004
 """Shares of the length for each radian. They settle only what the landmarks leave open."""
-_SEEDS = 500
+_SEEDS, _PINCH_ROUNDS = 500, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,12 +127,12 @@ class FitProblem:
         self._stay = self._size * np.where(np.isin(self._names, OFFSETS), _STAY_OFFSET, _STAY)
         self.start = np.hstack([start.values[:, self._free], np.zeros((len(targets), 6))])
 
-    def solve(self, *, steps: int = 14, moves_wrist: bool = True) -> Fitted:
+    def solve(self, *, steps: int = 8, moves_wrist: bool = True) -> Fitted:
         """Return the best fit near the start."""
         room = np.full(6, np.inf if moves_wrist else 0.0)
         low, high = control_limits(self._model, self._names)
         bounds = np.append(low, -room), np.append(high, room)
-        solved = solve(self, self.start, *bounds, tolerance=1.5e-3 * self._size, steps=steps)
+        solved = solve(self, self.start, *bounds, tolerance=4e-3 * self._size, steps=steps)
         return Fitted(self._values(solved, slice(None)), self._start.wrists @ self._nudges(solved))
 
     def on_limits(self) -> NDArray[np.bool_]:
@@ -193,28 +193,30 @@ def keep_pinches(model: HandModel, values: Array, gaps: Array, *, offsets: bool)
 
     ``gaps`` are the ``pinch_gaps`` that were seen, as shares of the hand's length.
     """
-    gaps = np.nan_to_num(gaps, nan=1.0)
-    rows = np.flatnonzero(gaps.min(axis=1) < 0.2)
-    if not len(rows):
-        return values
-    gaps, targets = gaps[rows], model.landmarks(values[rows])
-    firmness = np.clip((0.2 - gaps) / 0.08, 0, 1) * np.clip(
-        1 - (gaps - gaps.min(axis=1)[:, None]) / 0.05, 0, 1
-    )
-    apart = np.nan_to_num(targets[:, 8::4] - targets[:, 4:5])
-    excess = 1 - gaps * model.table.length / (np.linalg.norm(apart, axis=2) + 1e-12)
-    moves = apart * (firmness * np.maximum(excess, 0))[..., None]
-    thumb = (
-        moves.sum(axis=1, keepdims=True) / (1 + np.maximum(firmness.sum(axis=1), 1))[:, None, None]
-    )
-    targets[:, 4:5] += thumb
-    targets[:, 8::4] += thumb * firmness[..., None] - moves
-    weights = np.full((len(rows), LANDMARK_COUNT), 0.15)
-    weights[:, 4::4] = 1.0
-    start = Fitted(values[rows], np.tile(np.eye(4), (len(rows), 1, 1)))
-    problem = FitProblem(
-        model, targets, start, offsets=offsets, weights=weights, usual=start.values
-    )
-    kept = values.copy()
-    kept[rows] = problem.solve(moves_wrist=False).values
-    return kept
+    values, gaps = values.copy(), np.nan_to_num(gaps, nan=1.0)
+    nearest = gaps.min(axis=1, keepdims=True)
+    firmness = np.clip((0.2 - gaps) / 0.08, 0, 1) * np.clip(1 - (gaps - nearest) / 0.05, 0, 1)
+    rows = np.flatnonzero(firmness.any(axis=1))
+    now = pinch_gaps(model.landmarks(values[rows]))
+    goals = now - firmness[rows] * np.maximum(now - gaps[rows] * model.table.length, 0)
+    goals[firmness[rows] == 0] = np.inf
+    # Each round aims both tips halfway, and so makes up what one of them could not reach.
+    for _ in range(_PINCH_ROUNDS):
+        targets = model.landmarks(values[rows])
+        excess = np.nan_to_num(np.maximum(pinch_gaps(targets) - goals, 0))
+        is_open = excess.max(axis=1) > 2e-3 * model.table.length
+        rows, targets, excess, goals = (each[is_open] for each in (rows, targets, excess, goals))
+        if not len(rows):
+            break
+        moves = np.nan_to_num(unit(targets[:, 8::4] - targets[:, 4:5] + 1e-30)) * excess[..., None]
+        thumb = moves.sum(axis=1, keepdims=True) / (1 + (excess > 0).sum(axis=1))[:, None, None]
+        targets[:, 4:5] += thumb
+        targets[:, 8::4] += thumb * (excess > 0)[..., None] - moves
+        weights = np.full((len(rows), LANDMARK_COUNT), 0.25)
+        weights[:, 4::4] = 3.0
+        start = Fitted(values[rows], np.tile(np.eye(4), (len(rows), 1, 1)))
+        problem = FitProblem(
+            model, targets, start, offsets=offsets, weights=weights, usual=start.values
+        )
+        values[rows] = problem.solve(moves_wrist=False).values
+    return values
