@@ -83,6 +83,18 @@ def hands_property() -> Any:
     return enum_property(name="Hands", description="Which hands to change", items=items)
 
 
+def start_property() -> Any:
+    """Return the property for the frame at which new keys start."""
+    float_property: Any = bpy.props.FloatProperty
+    return float_property(
+        name="Start",
+        description="The first frame; the current one unless given",
+        step=100,
+        precision=0,
+        options={"SKIP_SAVE"},
+    )
+
+
 def chosen_hands(context: bpy.types.Context, choice: str) -> list[api.Hand]:
     """Return the hands that a ``hands_property`` names."""
     hand = posable_hand(context)

@@ -12,7 +12,7 @@ from ..api.captures import keying
 from ..api.hand import model_of
 from ..rig.errors import BadValueError
 from ..rig.motion.tracking import Work, finish, part_of
-from .base import HandOperator, Result, posable_hand
+from .base import HandOperator, Result, posable_hand, start_property
 
 _SLICE = 0.1
 """Seconds of work between looks at the keyboard."""
@@ -37,13 +37,7 @@ class _CaptureOperator(HandOperator):
         calibrate: bool
         interactive: bool
     else:
-        start: FloatProperty(
-            name="Start",
-            description="The first frame; the current one unless given",
-            step=100,
-            precision=0,
-            options={"SKIP_SAVE"},
-        )
+        start: start_property()
         axes: EnumProperty(
             name="Controls",
             description="Which controls to fit",

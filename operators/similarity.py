@@ -13,7 +13,14 @@ from ..rig.anatomy.controls import JOINTS
 from ..rig.anatomy.model import DIGITS
 from ..rig.anatomy.pose import digit_of
 from ..rig.errors import BadValueError
-from .base import HandOperator, ReportingOperator, Result, digits_property, posable_hand
+from .base import (
+    HandOperator,
+    ReportingOperator,
+    Result,
+    digits_property,
+    posable_hand,
+    start_property,
+)
 from .files import FileDialog, overwrite_property
 
 found: list[tuple[str, str]] = []
@@ -102,7 +109,7 @@ class NATURAL_HAND_OT_compare(HandOperator):
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         self.posture = self.posture or api.similar_postures(posable_hand(context).pose)[0][0]
-        return context.window_manager.invoke_props_dialog(self)
+        return context.window_manager.invoke_props_dialog(self, width=400)
 
     def _differences(self, context: bpy.types.Context) -> dict[str, float]:
         return api.joint_differences(posable_hand(context).pose, api.posture_pose(self.posture))
@@ -117,13 +124,13 @@ class NATURAL_HAND_OT_compare(HandOperator):
             row = self.layout.row(align=True)
             row.label(text=digit.title())
             for name in (name for name in JOINTS if digit_of(name) == digit):
-                text = f"{JOINTS[name][0]} {differences[name]:.0f}°"
+                text = f"{JOINTS[name]} {differences[name]:.0f}°"
                 row.progress(factor=min(differences[name] / 90, 1.0), text=text)
 
     def run(self, context: bpy.types.Context) -> None:
         name, angle = max(self._differences(context).items(), key=lambda item: item[1])
         self.report(
-            {"INFO"}, f"The {digit_of(name)}'s {JOINTS[name].lower()} differs most: {angle:.0f}°"
+            {"INFO"}, f"Most unlike: {digit_of(name).title()}, {JOINTS[name]}, by {angle:.0f}°"
         )
 
 
@@ -173,13 +180,7 @@ class NATURAL_HAND_OT_spell(HandOperator):
         frames: float
     else:
         text: StringProperty(name="Text", description="Letters, digits and spaces")
-        start: FloatProperty(
-            name="Start",
-            description="The first frame; the current one unless given",
-            step=100,
-            precision=0,
-            options={"SKIP_SAVE"},
-        )
+        start: start_property()
         frames: FloatProperty(
             name="Frames a Letter",
             description="From one letter to the next",

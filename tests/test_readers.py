@@ -102,6 +102,7 @@ def test_a_table_reads_the_same_however_it_was_saved(
         wide(range(25), points=with_xr_joints(RIGHT, palm=False) * 1000),
         wide(range(26), points=with_xr_joints(RIGHT, palm=True) * 100),
         wide()[1:],
+        [wide()[0], ["", *["(m)"] * 63], *wide()[1:]],
         [row[1:] for row in wide()[1:]],
         [[*row, "label" if number == 0 else "LR"[number % 2]] for number, row in enumerate(wide())],
     ],
@@ -126,6 +127,17 @@ def test_empty_cells_zeros_and_skipped_frames_are_gaps(read):
     del rows[7]
     expected[1, 1] = expected[3] = expected[4] = expected[6] = np.nan
     assert_hands(read(text(rows)), R=expected)
+
+
+def test_a_hand_that_is_mislabelled_for_a_frame_stays_one_hand(read):
+    labels = ["Right", None, "Right", "Left", *["Right"] * 4]
+    frames = [
+        {"timestamp": str(n * 40), "hands": [{"handedness": labels[n], "landmarks": xyz(each)}]}
+        for n, each in enumerate(RIGHT)
+    ]
+    captures = read(frames, ".json")
+    assert_hands(captures, R=RIGHT)
+    assert captures[0].times[1] == pytest.approx(0.04)
 
 
 def _spoiled(row, column, value):

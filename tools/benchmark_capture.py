@@ -25,7 +25,7 @@ NAMES = list(MODEL.mechanism.controls)
 
 
 def recording(frames: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return controls that wander through the postures, and their landmarks with 1.5 mm of noise."""
+    """Return controls that wander through the postures, and their noisy landmarks."""
     random = np.random.default_rng(0)
     names = random.choice(api.postures(), frames // 20 + 2).tolist()
     keys = np.array([pose_array(api.posture_pose(name), NAMES) for name in names])
@@ -99,9 +99,7 @@ def searching() -> bool:
     poses = poses_of(recording(POSES)[0], NAMES)
     first, *later = (timed(partial(api.pose_distances, [pose], poses)) for pose in poses[:12])
     seconds = statistics.median(later)
-    print(
-        f"Searching {POSES:,} poses: {seconds * 1000:.1f} ms, target 20; {first * 1000:.0f} ms at first"
-    )
+    print(f"Searching {POSES:,} poses: {seconds * 1000:.1f} ms of 20; first {first * 1000:.0f} ms")
     return seconds <= SEARCH_SECONDS
 
 

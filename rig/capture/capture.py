@@ -22,7 +22,7 @@ UPS["-Y"] = UPS["Y"].T
 
 _READERS = {".npy": read_npy, ".json": read_json, ".jsonl": read_json}
 _ASPECTS = (1, 4 / 3, 16 / 9, 3 / 4, 9 / 16)
-_CLEAR, _UNLIKE_A_HAND = 0.3, 0.62
+_CLEAR, _UNLIKE_A_HAND = 0.3, 0.55
 """The least handedness that tells a side, and the most disproportion that is still a hand."""
 
 
@@ -78,6 +78,7 @@ def _tidied(recording: Recording) -> list[Track]:
     tracks = [track for track in recording.tracks if np.isfinite(track.points).any()]
     if not tracks:
         raise BadValueError("it holds no hand: no frame has 21, 25 or 26 joints")
+    tracks = _rejoined(tracks)
     if len(tracks) > 2:
         raise BadValueError(f"it holds {len(tracks)} hands, and one or two can be read")
     numbers = recording.numbers
@@ -91,6 +92,21 @@ def _tidied(recording: Recording) -> list[Track]:
     if len(tracks) == 2 and not any(track.side for track in tracks):
         _untangle(*(track.points for track in tracks))
     return tracks
+
+
+def _rejoined(tracks: list[Track]) -> list[Track]:
+    """A tracker mislabels a hand now and then. Like shapes never seen together are one hand."""
+    seen = {track: np.isfinite(track.points).any(axis=(1, 2)) for track in tracks}
+    kept: list[Track] = []
+    for track in sorted(tracks, key=lambda each: -seen[each].sum()):
+        apart = (each for each in kept if not (seen[each] & seen[track]).any())
+        alike = (each for each in apart if handedness(each.points) * handedness(track.points) > 0)
+        if home := next(alike, None):
+            home.points[seen[track]] = track.points[seen[track]]
+            home.side, seen[home] = home.side or track.side, seen[home] | seen[track]
+        else:
+            kept.append(track)
+    return kept
 
 
 def _untangle(one: Array, other: Array) -> None:
@@ -132,7 +148,8 @@ def _capture(
         aspects = [aspect] if aspect else _ASPECTS if np.nanmax(points) < 2 else [1]
         aspect = min(aspects, key=lambda each: disproportion(points / (1, each, 1)))
         points, up = points / (1, aspect, 1), up or "-Y"
-    if disproportion(points) > _UNLIKE_A_HAND:
+    # Single frames from a camera can be far off, and an image's layout has shown itself already.
+    if disproportion(points) > _UNLIKE_A_HAND * (2 if units == "IMAGE" else 1 + 0.4 / len(points)):
         raise BadValueError(
             "its points do not make a hand. The joints must be in the order of MediaPipe, WebXR "
             "or OpenXR, each with its x, y and z together."

@@ -32,6 +32,8 @@ Row = tuple[int, list[str]]
 _TITLE_ROWS = 60
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_UNIT = re.compile(r"[(\[]?(m|cm|mm|px|units?)[)\]]?", re.IGNORECASE)
+"""A cell of a row of units under the header."""
 _ROLES = {
     "time": {"time", "timestamp", "t", "seconds", "sec", "ms"},
     "frame": {"frame", "frames", "sample"},
@@ -181,6 +183,8 @@ def _table(columns: _Columns, rows: Iterator[Row]) -> tuple[Array, Array, list[S
     is_label = "hand" in roles and "label" in words_of(columns.names[roles["hand"]])
     for number, cells in rows:
         if cells == columns.names:  # Files that were joined repeat their header.
+            continue
+        if not values and all(_UNIT.fullmatch(cells[n]) for n in places if n < len(cells)):
             continue
         check_frame_count(number / 52)
         values.extend(_numbers((number, cells), places, columns.names))

@@ -115,7 +115,7 @@ def _hand(node: Any, where: str) -> Array | None:
         rows = [joints.get(number) or _NOWHERE for number in range(21)]
     elif not isinstance(node, list) or not node:
         return None
-    elif len(node) / 3 in LAYOUTS and isinstance(node[0], int | float):
+    elif len(node) / 3 in LAYOUTS and _is_number(node[0]):
         rows = [node[3 * joint : 3 * joint + 3] for joint in LAYOUTS[len(node) // 3]]
     elif len(node) > 10 and _point(next((each for each in node if each is not None), None)):
         if len(node) not in LAYOUTS:
@@ -150,6 +150,14 @@ def _together(tracks: list[list[_Frame]]) -> list[_Frame]:
             frame.hands += own.hands or [(None, None)]
             frame.time = own.time if frame.time is None else frame.time
     return frames
+
+
+def _is_number(value: object) -> bool:
+    """Some writers quote their numbers."""
+    try:
+        return isinstance(value, int | float | str) and abs(float(value)) < 1e30
+    except (ValueError, OverflowError):
+        return False
 
 
 def _seen(frames: list[_Frame]) -> bool:
@@ -227,7 +235,7 @@ class _Walker:
         return frames
 
     def _note(self, node: dict[str, Any], frames: list[_Frame]) -> None:
-        numbers = {k: v for k, v in node.items() if isinstance(v, int | float) and abs(v) < 1e30}
+        numbers = {k: float(v) for k, v in node.items() if _is_number(v)}
         if "jointpositions" in node:
             self.notes["up"] = "Y"
         for key in numbers.keys() & {"fps", "rate", "framerate", "frame_rate"}:

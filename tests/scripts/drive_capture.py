@@ -31,7 +31,8 @@ def search_and_spell():
     hand().apply_pose(api.posture_pose("SHOOT").blend(api.Pose(), 0.2))
     yield from ui.click(*ui.places("natural_hand.compare")[0])
     yield from ui.picture("compare")
-    yield from ui.tap("ESC")
+    for _ in ("field", "dialog"):
+        yield from ui.tap("ESC")
     yield from ui.click(*ui.places("natural_hand.spell")[0])
     yield from ui.type("abba")
     yield from ui.tap("RET")
