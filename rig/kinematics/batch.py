@@ -45,8 +45,8 @@ class _Slopes:
         return at.through(*curve.values_and_slopes(at.value))
 
     def lookup_by_sign(self, sign: _Sloped, above: Curve, below: Curve, at: _Sloped) -> _Sloped:
-        sides = (each.values_and_slopes(at.value) for each in (above, below))
-        return at.through(*np.where(sign.value > 0, *sides))
+        one, other = (each.values_and_slopes(at.value) for each in (above, below))
+        return at.through(*np.where(sign.value > 0, one, other))
 
     def blend(self, start: _Sloped, end: _Sloped, by: _Sloped, low: float, high: float) -> _Sloped:
         t = np.clip((by.value - low) / (high - low), 0.0, 1.0)

@@ -28,11 +28,6 @@ def search_and_spell():
         bpy.ops.natural_hand.add_hand(side="R")
     yield from ui.open_tab()
     yield from ui.show_panels("similar", "capture")
-    hand().apply_pose(api.posture_pose("SHOOT").blend(api.Pose(), 0.2))
-    yield from ui.click(*ui.places("natural_hand.compare")[0])
-    yield from ui.picture("compare")
-    for _ in ("field", "dialog"):
-        yield from ui.tap("ESC")
     yield from ui.click(*ui.places("natural_hand.spell")[0])
     yield from ui.type("abba")
     yield from ui.tap("RET")
@@ -41,6 +36,9 @@ def search_and_spell():
     bpy.context.scene.frame_set(2)
     yield from ui.click(*ui.places("find_in_animation")[0])
     assert sorted(marker.frame for marker in bpy.context.scene.timeline_markers) == [1, 31]
+    yield from ui.click(*ui.places("natural_hand.compare")[0])
+    yield from ui.picture("compare")
+    yield from ui.click(200, 300)
     yield from ui.click(*ui.places("find_similar")[0])
     yield from ui.find_buttons()
     yield from ui.picture("similar")
