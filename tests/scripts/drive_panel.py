@@ -104,9 +104,9 @@ def key_and_auto_key():
 def turn_a_control_in_the_viewport():
     yield from ui.click(*ui.button('"GRASP"'))
     yield from ui.click(*ui.button("select_control", "middle_flex"))
+    yield from ui.picture("pose_mode")
     assert hand().rig.mode == "POSE"
     assert hand().rig.data.bones.active.name == "middle_flex.R"
-    yield from ui.picture("pose_mode")
     before = hand().parameters
     x, y = ui.pixel(hand().rig.pose.bones["middle_flex.R"].head)
     yield from ui.move(x - 150, y)

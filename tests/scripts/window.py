@@ -98,7 +98,8 @@ class Window:
         return matches[0]
 
     def button(self, *words, **options):
-        return np.mean(self.places(*words, **options), axis=0)
+        # The sweep goes down, and Blender keeps a button active just past its lower edge.
+        return np.mean(self.places(*words, **options), axis=0) + (0, 2)
 
     def press(self, *words):
         if not any(text and all(word in text for word in words) for text in self.buttons):
