@@ -17,7 +17,9 @@ from .characters import (
     save_bone_map,
 )
 from .fitting import Fit, fit_poses, read_capture
+from .gripping import Grip, grip_styles
 from .hand import Hand
+from .holding import clear_holds, mend_holds
 from .library import (
     delete_posture,
     export_posture,
@@ -43,6 +45,7 @@ from .similarity import (
 __all__ = [
     "Capture",
     "Fit",
+    "Grip",
     "Hand",
     "NaturalHandError",
     "Pose",
@@ -52,16 +55,19 @@ __all__ = [
     "bake",
     "bone_map_of",
     "capture_armature",
+    "clear_holds",
     "clip_distance",
     "delete_posture",
     "detach_hands",
     "export_posture",
     "find_hands",
     "fit_poses",
+    "grip_styles",
     "import_posture",
     "joint_differences",
     "library_problems",
     "load_bone_map",
+    "mend_holds",
     "motion_pose",
     "pose_distances",
     "posture_pose",

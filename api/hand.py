@@ -27,7 +27,7 @@ from ..rig.kinematics.transforms import Array, inverse, mirror_frame, transform_
 from ..rig.motion.tracking import finish
 from ..rig.solvers import fingertips
 from ..rig.solvers.posing import match_turns
-from . import captures, motions, searching, tables
+from . import captures, gripping, holding, motions, searching, tables
 from .fitting import Fit
 from .library import FilePath, fitted, fitted_posture, shelf
 
@@ -258,6 +258,44 @@ class Hand:
         """Return the best frame and its distance, for each time that the animation nears a pose."""
         wanted = pose if isinstance(pose, Pose) else fitted_posture(model_of(self), pose)
         return searching.find_pose(self.rig, model_of(self), wanted, within, frames)
+
+    def grip(
+        self,
+        prop: bpy.types.Object,
+        *,
+        style: str = "AUTO",
+        move: str = "PROP",
+        squeeze: float = 0.0,
+        at: Sequence[float] | None = None,
+    ) -> gripping.Grip:
+        """Close the hand on a prop, in one of the ``grip_styles()``, or raise and change nothing.
+
+        ``move`` is "PROP" to seat the prop in the hand, "HAND" to bring the wrist to it, or
+        "NOTHING". ``squeeze``, from 0 to 1, indents the skin. ``at`` is where to take the prop.
+        """
+        return gripping.grip(
+            self.rig, model_of(self), prop, style=style, move=move, squeeze=squeeze, at=at
+        )
+
+    def pick_up(
+        self, prop: bpy.types.Object, frame: float | None = None, *, approach: float = 10.0
+    ) -> None:
+        """Key the present pose as a grip, after ``approach`` frames, and let the prop follow.
+
+        The frame is the current one unless given. If another hand has the prop, it hands it over.
+        """
+        holding.pick_up(self.rig, model_of(self), prop, frame, approach)
+
+    def release(
+        self, prop: bpy.types.Object, frame: float | None = None, *, opening: float = 6.0
+    ) -> None:
+        """Leave a held prop where it is at a frame, and key the fingers' ``opening`` frames."""
+        holding.release(self.rig, model_of(self), prop, frame, opening)
+
+    def held(self, frame: float | None = None) -> list[bpy.types.Object]:
+        """Return the props that follow the hand at a frame, or now."""
+        time = bpy.context.scene.frame_float if frame is None else keys.checked_frame(frame)
+        return holding.held_by(self.rig, model_of(self), time)
 
     def publish_postures(self, names: Collection[str] | None = None) -> list[bpy.types.Action]:
         """Add some postures, or all, to the open file as pose assets for this hand's bones."""

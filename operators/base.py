@@ -22,8 +22,15 @@ Result: TypeAlias = set[Any]
 
 
 def active_hand(context: bpy.types.Context) -> api.Hand | None:
-    """Return the active object's hand. Of two, it is the one that the active bone belongs to."""
-    hands = api.find_hands(context.active_object) if context.active_object else {}
+    """Return the active object's hand. Of two, it is the one that the active bone belongs to.
+
+    While a prop is active, it is a selected object's hand.
+    """
+    active = context.active_object
+    hands = api.find_hands(active) if active else {}
+    if active and not hands and active.type != "ARMATURE" and active.mode == "OBJECT":
+        others = context.view_layer.objects.selected[:8]
+        hands = next(filter(None, map(api.find_hands, others)), {})
     if not hands:
         return None
     hand = next(reversed(hands.values()))

@@ -4,11 +4,12 @@ from typing import Any
 
 import bpy
 
-from . import browser, capture, character, overlays, pad, sidebar, state, tools
+from . import browser, capture, character, grip, overlays, pad, sidebar, state, tools
 from .common import SETTINGS
 
 CLASSES: tuple[Any, ...] = (
     character.NATURAL_HAND_PG_bone_map,
+    grip.NATURAL_HAND_PG_grip,
     state.NATURAL_HAND_PG_state,
     browser.NATURAL_HAND_MT_library,
     browser.NATURAL_HAND_MT_pie,
@@ -16,6 +17,7 @@ CLASSES: tuple[Any, ...] = (
     sidebar.NATURAL_HAND_PT_postures,
     sidebar.NATURAL_HAND_PT_apply_to,
     browser.NATURAL_HAND_PT_browser,
+    grip.NATURAL_HAND_PT_grip,
     sidebar.NATURAL_HAND_PT_parameters,
     sidebar.NATURAL_HAND_PT_offsets,
     tools.NATURAL_HAND_PT_fingertips,

@@ -24,6 +24,7 @@ from ..rig.anatomy.model import DIGITS
 from ..rig.anatomy.table import HandTable
 from .character import NATURAL_HAND_PG_bone_map
 from .common import usable_hand
+from .grip import NATURAL_HAND_PG_grip
 
 _LOCKS = ("DORSAL", "VOLAR")
 
@@ -118,6 +119,7 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
             update=_redraw,
         )
         bone_map: PointerProperty(type=NATURAL_HAND_PG_bone_map, description="The map's fields")
+        grip: PointerProperty(type=NATURAL_HAND_PG_grip, description="The next grip's options")
         digits: digits_property()
         hands: hands_property()
         filter: StringProperty(

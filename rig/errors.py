@@ -23,6 +23,10 @@ class RigError(NaturalHandError):
     """A rig in the scene is damaged, gone or read-only."""
 
 
+class GripError(NaturalHandError):
+    """The hand cannot grip this prop in this way."""
+
+
 def brief(value: object) -> str:
     """Return a value as a message can quote it, however long it is."""
     text = repr(value)

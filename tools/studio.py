@@ -83,7 +83,7 @@ def render_sheet(rows: Sequence[Sequence[Cell]], path: Path, *, cell_pixels: int
     scene = bpy.data.scenes.new("Sheet")
     light_stage(scene, Matrix())
     across, down = max(map(len, rows)), len(rows)
-    ink = _ink()
+    ink = plain_material("Ink", (0.85, 0.85, 0.85, 1))
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):
             # Each hand stands at its own depth, so that it casts no shadow on the next.
@@ -109,10 +109,11 @@ def render_sheet(rows: Sequence[Sequence[Cell]], path: Path, *, cell_pixels: int
     bpy.data.batch_remove([*scene.objects, scene])
 
 
-def _ink() -> bpy.types.Material:
-    material = bpy.data.materials.new("Ink")
+def plain_material(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
+    """Return a new material of one colour."""
+    material = bpy.data.materials.new(name)
     shader = node_tree_of(material).nodes["Principled BSDF"]
-    shader.inputs["Base Color"].default_value = (0.85, 0.85, 0.85, 1)
+    shader.inputs["Base Color"].default_value = colour
     return material
 
 

@@ -12,8 +12,8 @@ from ..errors import RigError
 from ..kinematics.transforms import Array
 from ..motion.reduction import SmoothKeys
 from . import hand_state
-from .hand_keys import action_time, group_of
-from .keys import KeyChannel, check_keyable, fingerprint, insert_keys
+from .hand_keys import group_of
+from .keys import KeyChannel, action_time, check_keyable, fingerprint, insert_keys
 from .versions import animation_curves, assign_action
 
 _PROPERTY = "natural_hand_captured"

@@ -105,7 +105,7 @@ def present_names(rig: bpy.types.Object, side: Side) -> dict[str, str]:
     if all(name in bones for name in (attachment.hand.wrist, *attachment.hand.bones)):
         return {}
     names = {attachment.driven[socket]: bone.name for socket, (bone, _) in links(rig, side).items()}
-    return {attachment.hand.wrist: _followed(rig, side), **names}
+    return {attachment.hand.wrist: followed(rig, side), **names}
 
 
 def character_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
@@ -140,7 +140,7 @@ def segment_turns(
     """Return the (3, 3) turns from rest that would lay some segments on the character's pose."""
     side, place = model.side, rest_placement(rig, model)
     posed, linked = evaluated_rig(needed_character(rig)).pose.bones, links(rig, side)
-    wrist = posed[_followed(rig, side)]
+    wrist = posed[followed(rig, side)]
     to_model = inverse(np.array(wrist.matrix @ wrist.bone.matrix_local.inverted()) @ place)
     turns = {}
     for name in (name for name in names if name in linked):
@@ -190,6 +190,7 @@ def _movers(character: bpy.types.Object, names: Iterable[str]) -> tuple[set[str]
     return found, foreign
 
 
-def _followed(rig: bpy.types.Object, side: Side) -> str:
+def followed(rig: bpy.types.Object, side: Side) -> str:
+    """Return the character's bone that a hand follows."""
     follower = bones_by_role(rig, [follower_bone(side)])[0]
     return str(next((getattr(each, "subtarget", "") for each in follower.constraints), ""))

@@ -42,6 +42,15 @@ def read_floats(items: Any, name: str, width: int) -> Array:
     return values.reshape(-1, width).astype(float)
 
 
+def read_triangles(mesh: bpy.types.Mesh) -> Indices:
+    """Return the (triangles, 3) vertices of a mesh's faces."""
+    loops = np.empty(len(mesh.loop_triangles) * 3, dtype=np.int32)
+    mesh.loop_triangles.foreach_get("loops", loops)  # Several times faster than its "vertices".
+    vertices = np.empty(len(mesh.loops), dtype=np.int32)
+    mesh.loops.foreach_get("vertex_index", vertices)
+    return vertices[loops].reshape(-1, 3).astype(np.intp)
+
+
 def deforms(character: bpy.types.Object, mesh: bpy.types.Object) -> bool:
     """Whether an armature deforms an object."""
     return (mesh.parent == character and mesh.parent_type == "ARMATURE") or any(
@@ -93,9 +102,7 @@ def _read_surface(character: bpy.types.Object, index: dict[str, int]) -> Surface
             else:
                 used = {index.get(str(carrying_bone(character, each)), -1)}
                 owned = np.full(len(mesh.vertices), min(used))
-            corners = np.empty(len(mesh.loop_triangles) * 3, dtype=np.int32)
-            mesh.loop_triangles.foreach_get("vertices", corners)
-            triangles.append(corners.reshape(-1, 3).astype(np.intp) + sum(map(len, points)))
+            triangles.append(read_triangles(mesh) + sum(map(len, points)))
             matrix = to_armature @ np.array(evaluated.matrix_world)
             points.append(read_floats(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3])
             owners.append(owned)

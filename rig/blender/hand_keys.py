@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from math import inf
 from typing import Any
 
 import bpy
@@ -9,8 +10,9 @@ import bpy
 from ..anatomy.model import HandModel
 from ..anatomy.pose import Pose, digit_of
 from ..errors import FormatError, RigError, check_format
+from ..kinematics.transforms import as_vector
 from . import hand_state
-from .keys import KeyChannel, check_keyable, insert_keys
+from .keys import SAME_FRAME, KeyChannel, action_time, check_keyable, insert_keys
 from .versions import animation_curves, slot_number
 
 EASINGS = {
@@ -23,8 +25,6 @@ EASINGS = {
 
 FORMAT = 1
 _PROPERTY = "natural_hand_motions"
-_SAME_FRAME = 0.01
-"""Blender's own tolerance."""
 
 Name = tuple[str, int]
 """A control or a joint, and the index of its rotation."""
@@ -75,28 +75,21 @@ def key_motion(
     poses: Sequence[Pose],
     frames: Mapping[str, Sequence[float]],
     easing: str,
+    until: float | None = None,
 ) -> None:
     """Key each digit in ``frames`` through the poses, in place of earlier motions at that time.
 
     Only keys that a motion wrote, and that nobody has changed since, are ever removed or replaced.
+    With ``until``, earlier motions lose only their keys from this one's start to that frame.
     """
-    hand_state.check_posable(rig)
-    check_keyable(rig)
+    check_unlocked(rig, model, frames)
     existing = {
         name: curve for name, curve in curves(rig, model).items() if digit_of(name[0]) in frames
     }
-    locked = sorted(
-        {
-            name
-            for (name, _), curve in existing.items()
-            if curve.lock or getattr(curve.group, "lock", False)
-        }
-    )
-    if locked:
-        raise RigError(f"The channels of {', '.join(locked)} are locked")
     times = {digit: [action_time(rig, frame) for frame in row] for digit, row in frames.items()}
     span = min(map(min, times.values())), max(map(max, times.values()))
-    records = _remove_earlier(rig, model, existing, span)
+    window = None if until is None else (span[0], action_time(rig, until))
+    records = _remove_earlier(rig, model, existing, window or span, whole=window is None)
 
     before, written = hand_state.read_pose(rig, model), []
     used = {
@@ -124,6 +117,33 @@ def key_motion(
     action[_PROPERTY] = json.dumps({"format": FORMAT, "motions": records})
 
 
+def check_unlocked(rig: bpy.types.Object, model: HandModel, digits: Collection[str]) -> None:
+    """Refuse a hand on which some digits can take no keys."""
+    hand_state.check_posable(rig)
+    check_keyable(rig)
+    locked = {
+        name
+        for (name, _), curve in curves(rig, model).items()
+        if digit_of(name) in digits and (curve.lock or getattr(curve.group, "lock", False))
+    }
+    if locked:
+        raise RigError(f"The channels of {', '.join(sorted(locked))} are locked")
+
+
+def keyed_pose(
+    rig: bpy.types.Object, model: HandModel, frame: float, *, stepped: bool = False
+) -> Pose:
+    """Return the active action's pose at a frame, or at each channel's last key up to it."""
+    time = action_time(rig, frame)
+    turns: dict[str, list[float]] = {}
+    for (name, index), curve in curves(rig, model).items():
+        earlier = [key.co.x for key in curve.keyframe_points if key.co.x < time + SAME_FRAME]
+        value = curve.evaluate(earlier[-1] if stepped and earlier else time)
+        turns.setdefault(name, [0.0, 0.0, 0.0])[index] = value
+    values = {name: turns.pop(name)[0] for name in model.mechanism.controls if name in turns}
+    return Pose(tweaks=model.sided({name: as_vector(t) for name, t in turns.items()}), **values)
+
+
 def write_whole(rig: bpy.types.Object, model: HandModel, pose: Pose) -> None:
     """Set every control and every tweak."""
     untweaked = dict.fromkeys(hand_state.tweak_bones(rig, model), (0.0, 0.0, 0.0))
@@ -142,14 +162,8 @@ def _used(rig: bpy.types.Object, model: HandModel, poses: Sequence[Pose]) -> dic
     return {name: each for name, each in channels(rig, model).items() if name[0] in names}
 
 
-def action_time(rig: bpy.types.Object, frame: float) -> float:
-    """Return where a frame lies in the active action, which differs in NLA tweak mode."""
-    data = rig.animation_data
-    return float(data.nla_tweak_strip_time_to_scene(frame, invert=True)) if data else frame
-
-
 def _key_at(curve: bpy.types.FCurve, time: float) -> Any:
-    return next((key for key in curve.keyframe_points if abs(key.co.x - time) < _SAME_FRAME), None)
+    return next((key for key in curve.keyframe_points if abs(key.co.x - time) < SAME_FRAME), None)
 
 
 def _remove_earlier(
@@ -157,6 +171,8 @@ def _remove_earlier(
     model: HandModel,
     existing: Mapping[Name, bpy.types.FCurve],
     span: tuple[float, float],
+    *,
+    whole: bool,
 ) -> list[dict[str, Any]]:
     """Remove the untouched keys of motions that overlap ``span``, and return the records left."""
     action = rig.animation_data.action if rig.animation_data else None
@@ -173,10 +189,10 @@ def _remove_earlier(
                     ((name, index), float(time), float(value))
                     for name, index, time, value in record["keys"]
                 ]
-                stale += [key for key in keys if key[0] in existing]
-                record["keys"] = [
-                    [*name, time, value] for name, time, value in keys if name not in existing
-                ]
+                start, end = (-inf, inf) if whole else (span[0] - SAME_FRAME, span[1] + SAME_FRAME)
+                gone = [key for key in keys if key[0] in existing and start < key[1] < end]
+                record["keys"] = [[*key[0], *key[1:]] for key in keys if key not in gone]
+                stale += gone
         records = [record for record in stored["motions"] if record["keys"]]
     except (ValueError, TypeError, LookupError) as error:
         raise FormatError(

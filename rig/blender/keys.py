@@ -12,6 +12,8 @@ from ..errors import BadValueError, RigError, brief, finite
 from ..kinematics.transforms import Array
 from .versions import keys_only_available, new_curve
 
+SAME_FRAME = 0.01
+"""Blender's own tolerance."""
 _LAST_FRAME, _MOST_FRAMES = 1_048_574, 200_000
 _LINEAR = 1
 """The number of that interpolation."""
@@ -54,6 +56,12 @@ def frame_range(frames: Iterable[float], step: float) -> Array:
             f"step must be at least 0.05, and give at most {_MOST_FRAMES:,} frames, not {step:g}"
         )
     return np.append(np.arange(start, end - 0.02, step), end)
+
+
+def action_time(rig: bpy.types.Object, frame: float) -> float:
+    """Return where a frame lies in the active action, which differs in NLA tweak mode."""
+    data = rig.animation_data
+    return float(data.nla_tweak_strip_time_to_scene(frame, invert=True)) if data else frame
 
 
 def check_keyable(rig: bpy.types.Object) -> None:
