@@ -32,4 +32,6 @@ if "NATURAL_HAND_ZIP" in os.environ:  # An upgrade keeps the user's postures.
 
 bpy.ops.preferences.addon_disable(module=package)
 assert not hasattr(bpy.types, "NATURAL_HAND_PT_hand")
-print("The extension works")
+print("The extension works", flush=True)
+if bpy.app.version < (4, 3) and not bpy.app.binary_path:
+    os._exit(0)  # That wheel crashes at exit once any property group has had a callback.
