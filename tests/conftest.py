@@ -7,7 +7,7 @@ os.environ["BLENDER_USER_RESOURCES"] = _profile.name
 
 import bpy  # noqa: E402
 import pytest  # noqa: E402
-from hypothesis import HealthCheck, settings  # noqa: E402
+from hypothesis import HealthCheck, Phase, settings  # noqa: E402
 
 import natural_hand  # noqa: E402
 from natural_hand import api  # noqa: E402
@@ -17,6 +17,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
+    phases=[Phase.explicit, Phase.generate],  # Shrinking a case that builds rigs takes minutes.
     max_examples=40,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )

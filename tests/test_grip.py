@@ -144,7 +144,7 @@ def flip(mesh):
 
 
 def flip_some(mesh):
-    for face in mesh.polygons[::3]:
+    for face in list(mesh.polygons)[::3]:
         face.flip()
 
 
