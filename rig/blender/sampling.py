@@ -28,7 +28,10 @@ def evaluated_at(armature: bpy.types.Object, frames: Array) -> Iterator[bpy.type
     """Yield an armature as it evaluates in a scene of its own, where no mesh deforms with it."""
     shown = bpy.context.scene
     scene: Any = bpy.data.scenes.new("Natural Hand Sampling")
+    is_disabled = armature.hide_viewport
     try:
+        if is_disabled:  # Blender would leave it as it stands.
+            armature.hide_viewport = False
         for field in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
             setattr(scene.render, field, getattr(shown.render, field))
         scene.collection.objects.link(armature)
@@ -37,6 +40,8 @@ def evaluated_at(armature: bpy.types.Object, frames: Array) -> Iterator[bpy.type
             yield armature.evaluated_get(scene.view_layers[0].depsgraph)
     finally:
         bpy.data.scenes.remove(scene)
+        if is_disabled:
+            armature.hide_viewport = True
 
 
 def sample(armature: bpy.types.Object, frames: Array) -> Samples:

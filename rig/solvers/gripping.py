@@ -123,7 +123,8 @@ class Gripper:
         tips = model.landmarks(tried)[:, 4::4] * HAND_MM / model.table.length
         spans = np.nanmin(np.linalg.norm(tips[:, 1:3] - tips[:, :1], axis=2), axis=1)
         away = np.linalg.norm(points - np.nanmean(tips[0], axis=0), axis=1)
-        thickness = PropShape(points[away < away.min() + 70], np.eye(3), tips[0, 0]).size[2]
+        nearby = points[away < max(away.min() + 70, np.partition(away, 200)[200])]
+        thickness = PropShape(nearby, np.eye(3), tips[0, 0]).size[2]
         wanted = max(thickness, spans[0]) + _WIDER
         values = tried[int(np.minimum(spans, wanted).argmax())]
         cover, hold = self._cover_in(values), Hold(values, np.eye(4))
