@@ -60,7 +60,12 @@ def test_a_background_script(blender):
 
 
 @pytest.mark.parametrize(
-    ("script", "verdict"), [("drive_panel", "The panel works"), ("drive_tools", "The tools work")]
+    ("script", "verdict"),
+    [
+        ("drive_panel", "The panel works"),
+        ("drive_tools", "The tools work"),
+        ("drive_grip", "The grip works"),
+    ],
 )
 def test_the_panels_by_mouse(blender, script, verdict):
     assert verdict in blender(*WINDOW, "--python", SCRIPTS / f"{script}.py")

@@ -7,7 +7,7 @@ import sys
 
 import bpy
 
-PARTS = ("rig", "posing", "characters", "capture")
+PARTS = ("rig", "posing", "characters", "capture", "grip")
 
 
 def main() -> int:

@@ -87,7 +87,13 @@ class Gaps:
         on_edges = on_edges[on_edges[:, 1] > 0]
         cutting = _signed(BVHTree.FromPolygons(skin.tolist(), faces), on_edges)
         depth = max(0.0, -gaps.min(), -cutting.min(initial=0))
-        return depth, {name: float(gaps[mask].min(initial=99)) for name, mask in self.ends.items()}
+        ends = {name: float(gaps[mask].min(initial=99)) for name, mask in self.ends.items()}
+        for name, mask in self.ends.items():  # A coarse skin touches between its vertices.
+            own = [face for face in faces if mask[list(face)].any()]
+            if own and ends[name] > 1:
+                nearest = map(BVHTree.FromPolygons(skin.tolist(), own).find_nearest, on_edges)
+                ends[name] = min([ends[name], *(each[3] for each in nearest)])
+        return depth, ends
 
 
 def _signed(tree: BVHTree, points: np.ndarray) -> np.ndarray:

@@ -32,6 +32,7 @@ SCRIPTS = {
     "accuracy": "measure the fit and the metrics on the shared recordings",
     "alphabet": "write the ASL postures from the shared recordings",
     "characters": "draw natural hands on the shared characters, on one sheet",
+    "grips": "draw hands gripping props on one sheet, and print their figures",
     "pictures": "render the pictures of the docs, and print their figures",
 }
 
