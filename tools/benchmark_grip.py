@@ -19,11 +19,17 @@ SECONDS, MEMORY = {10_000: 0.3, 1_000_000: 2.0}, 2**30
 
 
 def with_faces(prop: bpy.types.Object, faces: int) -> bpy.types.Object:
-    """Cut a prop's faces until it has at least so many."""
+    """Cut a prop's faces, and then merge some, until it has about so many."""
+
+    def triangles() -> int:
+        return len(prop.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.loop_triangles)
+
     modifier = prop.modifiers.new("Denser", "SUBSURF")
     modifier.subdivision_type, modifier.levels = "SIMPLE", 0
-    while len(prop.data.loops) * 4 ** (modifier.levels - 1) < faces:
+    while triangles() < 2 * faces:
         modifier.levels += 1
+    ratio = 2 * faces / triangles()
+    prop.modifiers.new("Fewer", "DECIMATE").ratio = ratio
     evaluated = prop.evaluated_get(bpy.context.evaluated_depsgraph_get())
     prop.data = bpy.data.meshes.new_from_object(evaluated)
     prop.modifiers.clear()

@@ -80,9 +80,10 @@ class Gaps:
         gaps[used] = _signed(BVHTree.FromPolygons(points.tolist(), prop_faces), skin[used])
         # A thin prop can pass through a finger and leave every vertex of the skin outside it.
         edges = np.array([(f[n - 1], f[n]) for f in prop_faces for n in range(len(f))])
-        shares = np.random.default_rng(0).random((6000, 1))
+        random = np.random.default_rng(0)
+        shares = random.random((6000, 1))
         lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1)
-        chosen = edges[np.random.default_rng(0).choice(len(edges), 6000, p=lengths / lengths.sum())]
+        chosen = edges[random.choice(len(edges), 6000, p=lengths / lengths.sum())]
         on_edges = points[chosen[:, 0]] * shares + points[chosen[:, 1]] * (1 - shares)
         on_edges = on_edges[on_edges[:, 1] > 0]
         cutting = _signed(BVHTree.FromPolygons(skin.tolist(), faces), on_edges)

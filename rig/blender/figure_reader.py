@@ -46,9 +46,18 @@ def read_triangles(mesh: bpy.types.Mesh) -> Indices:
     """Return the (triangles, 3) vertices of a mesh's faces."""
     loops = np.empty(len(mesh.loop_triangles) * 3, dtype=np.int32)
     mesh.loop_triangles.foreach_get("loops", loops)  # Several times faster than its "vertices".
+    return read_corners(mesh)[loops].reshape(-1, 3)
+
+
+def read_corners(mesh: bpy.types.Mesh) -> Indices:
+    """Return the vertex at each corner of a mesh's faces."""
     vertices = np.empty(len(mesh.loops), dtype=np.int32)
-    mesh.loops.foreach_get("vertex_index", vertices)
-    return vertices[loops].reshape(-1, 3).astype(np.intp)
+    corners: Any = mesh.attributes.get(".corner_vert")  # Copied whole, unlike "vertex_index".
+    if corners:
+        corners.data.foreach_get("value", vertices)
+    else:
+        mesh.loops.foreach_get("vertex_index", vertices)
+    return vertices.astype(np.intp)
 
 
 def deforms(character: bpy.types.Object, mesh: bpy.types.Object) -> bool:

@@ -105,9 +105,11 @@ class PropMesh:
 
     @cached_property
     def _tree(self) -> Any:
-        return BVHTree.FromPolygons(
-            self._points.tolist(), self._triangles.tolist(), all_triangles=True
+        # Many lists would set off Python's garbage collector, which soon forgets tuples.
+        points, triangles = (
+            list(zip(*each.T.tolist(), strict=True)) for each in (self._points, self._triangles)
         )
+        return BVHTree.FromPolygons(points, triangles, all_triangles=True)
 
     def nearest(self, points: Array) -> Array:
         """Return the nearest point of the surface to each point."""

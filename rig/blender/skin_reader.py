@@ -59,7 +59,7 @@ class SkinReader:
         shapes = {each: self._shape(shown[each]) for each in meshes if shown[each].is_evaluated}
         counts = [len(shapes[each.mesh][0]) == each.vertex_count for each in self._marks or ()]
         if self._marks is None or not all(counts):
-            found = (self._mark(shown[each], shapes[each][0]) for each in shapes)
+            found = (self._mark(shown[each], *shapes[each]) for each in shapes)
             self._marks = [each for each in found if each]
         parts = [(np.empty((0, 3)), np.empty((0, 3)), np.empty(0, dtype=np.intp))]
         for marks in self._marks:
@@ -87,7 +87,7 @@ class SkinReader:
         middles = transform_points(motions, middles * HAND_MM / model.table.length)
         return 1.0 if (unit(points - middles[segments]) * normals).sum() >= 0 else -1.0
 
-    def _mark(self, evaluated: Any, points: Array) -> _Marks | None:
+    def _mark(self, evaluated: Any, points: Array, normals: Array) -> _Marks | None:
         near = (np.linalg.norm(points - _MIDDLE, axis=1) < _REACH) & (points[:, 1] > _BEHIND_WRIST)
         mesh: Any = evaluated.data
         carrier = carrying_bone(self._armature, evaluated.original)
@@ -98,7 +98,7 @@ class SkinReader:
         triangles = read_triangles(mesh)
         vertices, weights = _candidates(points, triangles[near[triangles].any(axis=1)])
         places = np.einsum("nk,nki->ni", weights, points[vertices])
-        normals = np.einsum("nk,nki->ni", weights, self._shape(evaluated)[1][vertices])
+        normals = np.einsum("nk,nki->ni", weights, normals[vertices])
         # Two fingers that touch share a cell, and their normals tell them apart.
         facing = np.abs(normals).argmax(axis=1)
         facing = 2 * facing + (normals[np.arange(len(facing)), facing] > 0)

@@ -200,7 +200,7 @@ class Gripper:
         shares[: len(pads)][is_thumb] = 0 if style.site == "HANDLE" else max(1, (len(pads) - 1) / 2)
         probes = np.vstack([spots, skin[:: len(skin) // 30 + 1]])
 
-        def tried(site: Site, axes: Array, turn: Array) -> tuple[float, Site, Array]:
+        def tried(site: Site, turn: Array) -> tuple[float, Site, Array]:
             depths = np.linalg.norm(facing @ axes * site.half, axis=1)
             seat = np.eye(4)
             seat[:3, :3] = turn
@@ -208,7 +208,7 @@ class Gripper:
             seat[:3, 3] = centre - turn @ site.centre
             gaps = distances(self._surface, transform_points(inverse(seat), probes))
             misfit = np.abs(gaps[: len(spots)]).mean() + np.minimum(gaps, 0).sum() / -len(spots)
-            return misfit + 0.4 * (3 - np.trace(turn)), site, seat
+            return misfit + _turn_cost(turn), site, seat
 
         axes, options = seat_axes(along, across), []
         for site in sites:
@@ -216,11 +216,15 @@ class Gripper:
             if site.is_round:
                 keep = 2 if style.site == "UNDERSIDE" else 0
                 own = _least_turned(own, axes, keep)
-            options.append(tried(site, axes, axes @ own.T))
+            options.append((site, axes @ own.T))
         if style.site == "WHOLE":
-            options.append(tried(sites[0], axes, np.eye(3)))
-        _, site, seat = min(options, key=lambda each: each[0])
-        return site, seat
+            options.append((sites[0], np.eye(3)))
+        options.sort(key=lambda each: round(_turn_cost(each[1]), 6))
+        best = tried(*options[0])
+        for site, turn in options[1:]:
+            if _turn_cost(turn) < best[0]:
+                best = min(best, tried(site, turn), key=lambda each: each[0])
+        return best[1:]
 
     def _settled(
         self, style: GripStyle, cover: Cover, start: Hold, usual: Hold, pivot: Array | None
@@ -248,6 +252,11 @@ class Gripper:
             least | {"palm": float(gaps[on_palm].min(initial=HAND_MM))},
             {name: float(gaps[cover.patch(name, face)].min()) for name, face in pads.items()},
         )
+
+
+def _turn_cost(turn: Array) -> float:
+    """Return the millimetres of misfit that a turn of the prop is worth."""
+    return 0.4 * (3 - float(np.trace(turn)))
 
 
 def _least_turned(own: Array, wanted: Array, keep: int) -> Array:

@@ -159,7 +159,8 @@ class PropShape:
             ):
                 axes = _axes(*(self.axes[:, order] * signs).T)
                 sites.append(Site(self._middle, axes, np.full(3, self.size[1:].mean() / 2 + 0.01)))
-        return sites
+        radii = np.linalg.norm(self._local - self._middle @ self.axes, axis=1)
+        return sites[:1] if radii.min() > 0.95 * radii.max() else sites  # A ball is one way up.
 
     def _edges(self) -> list[Site]:
         """Pinch a small thing through its middle, and a larger one near an end."""

@@ -23,8 +23,8 @@ def journey():
     bpy.context.scene.frame_set(20)
     yield from ui.open_tab()
     yield from ui.show_panels("grip")
-    yield from ui.press("natural_hand.grip")
-    assert bottle.location.length < 0.12
+    yield from ui.press("natural_hand.grip(")
+    assert bottle.location.length < 0.12, bottle.location
     yield from ui.find_buttons()
     yield from ui.press("pick_up")
     assert hand.held() == [bottle]
