@@ -1,4 +1,6 @@
+import atexit
 import os
+import sys
 import tempfile
 
 # Before bpy loads, so that no test reads or writes the developer's own Blender profile.
@@ -22,6 +24,18 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(exitstatus):
+    """The 4.2 wheel crashes at exit while anything still refers to it, so leave before that."""
+
+    def leave():
+        _profile.cleanup()
+        sys.stdout.flush()
+        os._exit(int(exitstatus))
+
+    if bpy.app.version < (4, 3):
+        atexit.register(leave)
 
 
 @pytest.fixture(autouse=True)
