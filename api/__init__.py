@@ -3,10 +3,22 @@
 What this package lists in ``__all__`` keeps working in later releases. Everything else is internal.
 """
 
+from ..rig.anatomy.body_pose import BodyPose
 from ..rig.anatomy.pose import Pose
 from ..rig.capture.capture import Capture
 from ..rig.errors import NaturalHandError
 from .baking import bake
+from .bodies import (
+    add_body,
+    attach_body,
+    body_map_of,
+    body_profiles,
+    detach_body,
+    find_body,
+    load_body_map,
+    save_body_map,
+)
+from .body import Body
 from .captures import capture_armature
 from .characters import (
     attach_hands,
@@ -43,6 +55,8 @@ from .similarity import (
 )
 
 __all__ = [
+    "Body",
+    "BodyPose",
     "Capture",
     "Fit",
     "Grip",
@@ -50,22 +64,29 @@ __all__ = [
     "NaturalHandError",
     "Pose",
     "active_phase",
+    "add_body",
     "add_hand",
+    "attach_body",
     "attach_hands",
     "bake",
+    "body_map_of",
+    "body_profiles",
     "bone_map_of",
     "capture_armature",
     "clear_holds",
     "clip_distance",
     "delete_posture",
+    "detach_body",
     "detach_hands",
     "export_posture",
+    "find_body",
     "find_hands",
     "fit_poses",
     "grip_styles",
     "import_posture",
     "joint_differences",
     "library_problems",
+    "load_body_map",
     "load_bone_map",
     "mend_holds",
     "motion_pose",
@@ -76,6 +97,7 @@ __all__ = [
     "read_capture",
     "reattach_hands",
     "rename_posture",
+    "save_body_map",
     "save_bone_map",
     "save_distance_table",
     "save_posture",

@@ -35,7 +35,7 @@ def add_hand(
     """
     if not isinstance(side, str) or side not in SIDES:
         raise unknown("side", side, SIDES)
-    model = _model(
+    model = hand_model(
         *_size_in_units(length, breadth), "L" if side == "L" else "R", bool(skin), bool(hinges)
     )
     with all_or_nothing():
@@ -89,7 +89,8 @@ def rig_of(obj: bpy.types.Object) -> bpy.types.Object | None:
 
 
 @lru_cache(maxsize=8)
-def _model(length: float, breadth: float, side: Side, skin: bool, hinges: bool) -> HandModel:
+def hand_model(length: float, breadth: float, side: Side, skin: bool, hinges: bool) -> HandModel:
+    """Return the default hand at a size in Blender units."""
     table = default_table().resized(length, breadth)
     table = table.with_hinges() if hinges else table
     return HandModel(table if skin else table.without_motors(), side)

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import pairwise
 
 from .documents import FOLDER, reading
 
@@ -17,7 +18,8 @@ def _words() -> dict[str, list[str]]:
 @lru_cache(maxsize=4096)
 def hints_of(name: str) -> frozenset[str]:
     """Return the meanings, such as "thumb" or "left", of the words in a name."""
-    found = {word.lower() for word in _WORD.findall(name)}
+    parts = [word.lower() for word in _WORD.findall(name)]
+    found = {*parts, *map("".join, pairwise(parts))}
     return frozenset(
         meaning
         for meaning, words in _words().items()

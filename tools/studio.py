@@ -6,9 +6,11 @@ from math import radians
 from pathlib import Path
 
 import bpy
+import numpy as np
 from mathutils import Euler, Matrix, Vector
 
 from natural_hand import api
+from natural_hand.rig.blender.figure_reader import read_floats
 from natural_hand.rig.blender.versions import node_tree_of
 
 VIEWS = {
@@ -33,6 +35,15 @@ class Cell:
 
     mesh: bpy.types.Mesh
     view: str
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One body of a sheet: a ``snapshot``, and the degrees that it is turned to its left."""
+
+    parts: list[tuple]
+    turn: float = 0.0
     label: str = ""
 
 
@@ -95,12 +106,69 @@ def render_sheet(rows: Sequence[Sequence[Cell]], path: Path, *, cell_pixels: int
             if cell.label:
                 _add_label(scene, cell.label, place + Vector((0, -0.143, 0.1)), ink)
 
+    _shoot(scene, (across, down), _CELL, -0.013, cell_pixels, path)
+
+
+def snapshot(objects: Sequence[bpy.types.Object], matrix: np.ndarray) -> list[tuple]:
+    """Return the evaluated points, faces and colours of some objects, to outlive their file."""
+    parts = []
+    for each in objects:
+        evaluated = each.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        mesh, to_stage = evaluated.data, matrix @ np.array(evaluated.matrix_world)
+        points = read_floats(mesh.vertices, "co", 3) @ to_stage[:3, :3].T + to_stage[:3, 3]
+        colours = [slot.material.diffuse_color[:] for slot in each.material_slots if slot.material]
+        faces = [face.vertices[:] for face in mesh.polygons]
+        parts.append((points, faces, colours, [face.material_index for face in mesh.polygons]))
+    return parts
+
+
+def render_figures(
+    rows: Sequence[Sequence[Figure]], path: Path, cell: tuple[float, float], cell_pixels: int
+) -> None:
+    """Render a grid of bodies in one picture. ``cell`` is the metres that each has."""
+    scene, materials = bpy.data.scenes.new("Sheet"), {}
+    light_stage(scene, Matrix())
+    across, ink = max(map(len, rows)), plain_material("Ink", (0.85, 0.85, 0.85, 1))
+    floor = bpy.data.meshes.new("Floor")
+    square = [(x * cell[0] * 0.47, y * 0.6, 0) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
+    floor.from_pydata(square, [], [range(4)])
+    floor.materials.append(plain_material("Floor", (0.13, 0.14, 0.16, 1)))
+    for row, figures in enumerate(rows):
+        for column, figure in enumerate(figures):
+            place = Vector((column * cell[0], -row * cell[1], -8 * (row * across + column + 1)))
+            stand = Matrix.Translation(place) @ Matrix.Rotation(radians(-84), 4, "X")
+            add_object(scene, "Floor", floor).matrix_world = stand
+            for points, faces, colours, numbers in figure.parts:
+                mesh = bpy.data.meshes.new("Part")
+                mesh.from_pydata(points.tolist(), [], faces, shade_flat=False)
+                for colour in colours:
+                    if colour not in materials:
+                        materials[colour] = _tinted(colour)
+                    mesh.materials.append(materials[colour])
+                mesh.polygons.foreach_set("material_index", numbers)
+                turn = Matrix.Rotation(radians(figure.turn), 4, "Z")
+                add_object(scene, "Part", mesh).matrix_world = stand @ turn
+            if figure.label:
+                _add_label(scene, figure.label, place + Vector((0, -0.16, 2)), ink, 0.11)
+    _shoot(scene, (across, len(rows)), cell, cell[1] / 2 - 0.2, cell_pixels, path)
+
+
+def _tinted(colour: tuple[float, ...]) -> bpy.types.Material:
+    material = plain_material("Part", (*np.minimum(colour[:3], 0.62), 1))
+    node_tree_of(material).nodes["Principled BSDF"].inputs["Alpha"].default_value = colour[3]
+    return material
+
+
+def _shoot(
+    scene: bpy.types.Scene, grid: tuple, cell: tuple, lift: float, cell_pixels: int, path: Path
+) -> None:
     scene.camera = add_object(scene, "Camera", bpy.data.cameras.new("Camera"))
-    width, height = across * _CELL[0], down * _CELL[1]
+    width, height = grid[0] * cell[0], grid[1] * cell[1]
     scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", max(width, height)
-    scene.camera.location = ((width - _CELL[0]) / 2, (_CELL[1] - height) / 2 - 0.013, 1)
-    scene.render.resolution_x = across * cell_pixels
-    scene.render.resolution_y = round(across * cell_pixels * height / width)
+    scene.camera.data.clip_end = 5000
+    scene.camera.location = ((width - cell[0]) / 2, (cell[1] - height) / 2 + lift, 1)
+    scene.render.resolution_x = grid[0] * cell_pixels
+    scene.render.resolution_y = round(grid[0] * cell_pixels * height / width)
     settings = scene.render.image_settings
     settings.file_format = "JPEG" if path.suffix == ".jpg" else "PNG"
     settings.color_mode, settings.quality = "RGB", 85
@@ -117,8 +185,10 @@ def plain_material(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
     return material
 
 
-def _add_label(scene: bpy.types.Scene, text: str, place: Vector, ink: bpy.types.Material) -> None:
+def _add_label(
+    scene: bpy.types.Scene, text: str, place: Vector, ink: bpy.types.Material, size: float = 0.016
+) -> None:
     curve = bpy.data.curves.new("Label", "FONT")
-    curve.body, curve.size, curve.align_x = text, 0.016, "CENTER"
+    curve.body, curve.size, curve.align_x = text, size, "CENTER"
     curve.materials.append(ink)
     add_object(scene, "Label", curve).location = place

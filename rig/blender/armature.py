@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 import bpy
 import numpy as np
@@ -25,7 +25,7 @@ from .formulas import Channel, Formula, Formulas
 from .names import ROLE, bones_by_role, control_bone, deform_bone, mechanism_bone, table_property
 from .scene import armature_of, editing
 
-BoneCollection = Literal["Controls", "Offsets", "Deform", "Mechanism"]
+BoneCollection = Literal["Body", "Controls", "Offsets", "Deform", "Mechanism"]
 
 _AXIS_BONE_SHARE = 0.4
 """The length of an axis's bone, against its segment's."""
@@ -131,6 +131,22 @@ def _drivers(mechanism: Mechanism, side: str) -> list[tuple[Channel, Formula]]:
     return drivers
 
 
+def swing_plan(plan: BonePlan) -> BonePlan:
+    """Plan a bone that points along another without twisting, once ``aim_swing`` has set it up.
+
+    Skin that fades from it to the other twists in proportion to the distance along them.
+    """
+    return BonePlan(f"DEF-{plan.name}_swing", plan.parent, plan.rest, plan.length, "Deform")
+
+
+def aim_swing(rig: bpy.types.Object, swing: str, bone: str) -> None:
+    """Make the bone of a ``swing_plan`` follow its bone."""
+    constraints = rig.pose.bones[swing].constraints
+    for kind, end in (("COPY_LOCATION", 0.0), ("DAMPED_TRACK", 1.0)):
+        constraint: Any = constraints.new(kind)
+        constraint.target, constraint.subtarget, constraint.head_tail = rig, bone, end
+
+
 def write_bones(
     rig: bpy.types.Object,
     plans: Sequence[BonePlan],
@@ -144,13 +160,13 @@ def write_bones(
     new = [plan for plan in plans if plan.name not in names]
     for name in dict.fromkeys(plan.collection for plan in new):
         if name not in armature.collections_all:
-            armature.collections.new(name).is_visible = name == "Controls"
+            armature.collections.new(name).is_visible = name in ("Body", "Controls")
 
     with editing(rig) as edit_bones:
         for plan in new:
             bone = edit_bones.new(plan.name)
             names[plan.name], bone[ROLE] = bone.name, plan.name
-            bone.use_deform = plan.collection == "Deform"
+            bone.use_deform = plan.collection in ("Body", "Deform")
             bone.bbone_x = bone.bbone_z = bone.head_radius = bone.tail_radius = (
                 plan.length * scale / 10
             )

@@ -19,7 +19,7 @@ from .shapes import shape_object
 WRIST_SHARE = 0.22
 """The length of the wrist's bone, against the hand's. It tells the size after Apply Scale."""
 
-_COLOURS = {"L": (0.35, 0.62, 1.0), "R": (1.0, 0.36, 0.36)}
+COLOURS = {"L": (0.35, 0.62, 1.0), "R": (1.0, 0.36, 0.36)}
 _SPREAD_COLOURS = {"L": (0.35, 1.0, 0.95), "R": (1.0, 0.85, 0.3)}
 _TWEAK_COLOUR = (0.5, 1.0, 0.4)
 
@@ -37,7 +37,7 @@ def build_hand_rig(rig: bpy.types.Object, model: HandModel, place: Array | None 
     bone = rig.pose.bones[wrist.name]
     bone.rotation_mode = "QUATERNION"
     bone.lock_location = bone.lock_rotation = bone.lock_scale = (False, False, False)
-    _dress(bone, "wrist", _COLOURS[side])
+    dress(bone, "wrist", COLOURS[side])
     bone.custom_shape_scale_xyz = (girth := model.table.breadth / wrist.length * 0.5, 1, girth)
     for control in model.mechanism.controls.values():
         _set_up_control(rig, model, control, _carrier(model, control))
@@ -91,7 +91,7 @@ def _set_up_tweaks(rig: bpy.types.Object, model: HandModel) -> None:
             bone = rig.pose.bones[deform_bone(name, model.side)]
             bone.lock_rotation = (False, False, False)
             collection.assign(bone)
-            _dress(bone, "frame", _TWEAK_COLOUR)
+            dress(bone, "frame", _TWEAK_COLOUR)
             size = digit.width / bone.length
             bone.custom_shape_scale_xyz = (size, 1, size)
 
@@ -103,9 +103,7 @@ def _set_up_control(
     bone.lock_rotation = (False, True, True)
     action = control.name.partition("_")[2]
     shape = {"oppose": "swing", "flex": "lever", "spread": "arrows"}.get(action, "band")
-    _dress(
-        bone, shape, (_SPREAD_COLOURS if action in ("spread", "oppose") else _COLOURS)[model.side]
-    )
+    dress(bone, shape, (_SPREAD_COLOURS if action in ("spread", "oppose") else COLOURS)[model.side])
     # The shape rides on the segment that it moves, and is sized by the digit's girth.
     bone.custom_shape_transform = rig.pose.bones[deform_bone(segment.name, model.side)]
     width = next(digit.width for digit in model.table.digits if segment.name in digit.segments)
@@ -113,7 +111,8 @@ def _set_up_control(
     bone.custom_shape_scale_xyz = (size, size, size)
 
 
-def _dress(bone: bpy.types.PoseBone, shape: str, colour: tuple[float, float, float]) -> None:
+def dress(bone: bpy.types.PoseBone, shape: str, colour: tuple[float, float, float]) -> None:
+    """Give a control its wire shape and its colour."""
     bone.custom_shape = shape_object(shape)
     bone.custom_shape_wire_width = 2.0
     bone.bone.show_wire = True

@@ -1,4 +1,4 @@
-"""The materials of the skin and the nails, which all hands of a file share."""
+"""The materials that all hands and mannequins of a file share."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ FLUSH = "flush"
 _MARK = "natural_hand_material"
 _SKIN = (0.60, 0.345, 0.235, 1.0)
 _NAIL = (0.70, 0.44, 0.38, 1.0)
+_CLOTHES = {"suit": (0.16, 0.25, 0.34, 1.0), "trim": (0.035, 0.045, 0.06, 1.0)}
 _FLUSHED = (1.06, 0.76, 0.80, 1.0)
 _CREASED = (0.66, 0.50, 0.47, 1.0)
 """The last two multiply the skin's colour, so that one swatch changes the whole complexion."""
@@ -23,6 +24,13 @@ def hand_materials() -> list[bpy.types.Material]:
     """Return the skin's material and the nails'."""
     ours = {each.get(_MARK): each for each in bpy.data.materials if not each.library}
     return [ours.get("skin") or _skin(), ours.get("nail") or _material("nail", _NAIL, 0.3)[0]]
+
+
+def body_materials() -> list[bpy.types.Material]:
+    """Return the mannequin's materials: its skin, its suit, and its shoes and trim."""
+    ours = {each.get(_MARK): each for each in bpy.data.materials if not each.library}
+    clothes = (ours.get(kind) or _material(kind, _CLOTHES[kind], 0.7)[0] for kind in _CLOTHES)
+    return [hand_materials()[0], *clothes]
 
 
 def _material(

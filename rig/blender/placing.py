@@ -70,6 +70,8 @@ def check_wrist_movable(rig: bpy.types.Object, model: HandModel, prop: bpy.types
     """Refuse a wrist that an arm or a constraint places, or that would take the prop with it."""
     if character_of(rig):
         raise RigError("A character's arm places its wrist. Set Move to Prop or to Nothing.")
+    if wrist_bone(rig, model).parent and all(wrist_bone(rig, model).lock_location):
+        raise RigError("An arm places this wrist. Set Move to Prop or to Nothing.")
     constraints = wrist_bone(rig, model).constraints
     if any(each.enabled and each.influence for each in constraints):
         raise RigError("A constraint places this wrist. Set Move to Prop or to Nothing.")

@@ -42,6 +42,16 @@ def _band() -> list[Array]:
     return [_ring(0.46, 0.46) + (0, 0.3, 0.06)]
 
 
+def _hoop() -> list[Array]:
+    return [_ring(1.0, 1.0)]
+
+
+def _ground() -> list[Array]:
+    """A circle on the floor, with a point towards the front."""
+    circle = _ring(1.0, 1.0, 100, 440)[:, (0, 2, 1)]
+    return [np.vstack([circle, (0, -1.25, 0), circle[0]])]
+
+
 def _frame() -> list[Array]:
     corners = [(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)]
     return [np.array([(0.66 * x, 0.62, 0.66 * z) for x, z in corners])]
@@ -62,6 +72,8 @@ _SHAPES: dict[str, Callable[[], list[Array]]] = {
     "band": _band,
     "swing": _swing,
     "frame": _frame,
+    "hoop": _hoop,
+    "ground": _ground,
 }
 
 

@@ -1,38 +1,66 @@
 """The skin as a mesh object that the rig deforms."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..anatomy.model import HandModel
-from ..kinematics.transforms import Array
+from ..kinematics.transforms import Array, smoothstep
 from ..skin.hand_skin import Skin, build_skin
 from .material import FLUSH, hand_materials
 from .names import deform_bone
 from .scene import link
 
 _SIDE = "natural_hand_skin"
+_WRIST = (-0.13, 0.09)
+"""Where the skin passes from a forearm to the hand, in hand lengths from the wrist."""
 
 
-def add_skin(rig: bpy.types.Object, model: HandModel) -> bpy.types.Object:
-    """Add the skin of one of a rig's hands, as the rig's child."""
+def add_skin(
+    rig: bpy.types.Object, model: HandModel, place: Array | None = None, forearm: str | None = None
+) -> bpy.types.Object:
+    """Add the skin of one of a rig's hands, as the rig's child.
+
+    On an arm, ``place`` is the (4, 4) frame of the wrist, and the skin behind it goes with the
+    bone ``forearm``.
+    """
     skin = build_skin(model)
-    name = f"Hand Skin.{model.side}"
-    added = bpy.data.objects.new(name, _mesh(name, skin))
+    names = [deform_bone(each.name, model.side) for each in model.mechanism.skeleton.segments]
+    weights = dict(zip(names, skin.weights.T, strict=True))
+    if forearm:
+        own = smoothstep(*_WRIST, skin.points[:, 1] / model.table.length)
+        weights = {name: each * own for name, each in weights.items()} | {forearm: 1 - own}
+    mesh = _mesh(f"Hand Skin.{model.side}", skin)
+    if place is not None:
+        mesh.transform(Matrix(place.tolist()))
+    added = add_skinned(rig, mesh, weights, subdivisions=2)
     added[_SIDE] = model.side
-    added.parent = rig
-    for segment, weights in zip(model.mechanism.skeleton.segments, skin.weights.T, strict=True):
-        group = added.vertex_groups.new(name=deform_bone(segment.name, model.side))
-        for weight in np.unique(weights[weights > 0]):
-            group.add(np.flatnonzero(weights == weight).tolist(), weight, "REPLACE")
+    return added
 
+
+def add_skinned(
+    rig: bpy.types.Object, mesh: bpy.types.Mesh, weights: Mapping[str, Array], *, subdivisions: int
+) -> bpy.types.Object:
+    """Put a mesh in the scene as a rig's child, with each bone's weight in every vertex."""
+    added = bpy.data.objects.new(mesh.name, mesh)
+    added.parent = rig
+    for name, shares in weights.items():
+        group = added.vertex_groups.new(name=name)
+        used = np.flatnonzero(shares > 0)
+        used = used[np.argsort(shares[used], kind="stable")]
+        values, starts = np.unique(shares[used], return_index=True)
+        for weight, vertices in zip(values.tolist(), np.split(used, starts[1:]), strict=False):
+            group.add(vertices.tolist(), weight, "REPLACE")
     armature: Any = added.modifiers.new("Armature", "ARMATURE")
     armature.object = rig
     armature.use_deform_preserve_volume = True
-    subdivision: Any = added.modifiers.new("Subdivision", "SUBSURF")
-    subdivision.levels = subdivision.render_levels = 2
-    link(added)
+    if subdivisions:
+        subdivision: Any = added.modifiers.new("Subdivision", "SUBSURF")
+        subdivision.levels = subdivision.render_levels = subdivisions
+    link(added, beside=rig)
     return added
 
 

@@ -25,6 +25,12 @@ def unit(vectors: ArrayLike) -> Array:
     return np.asarray(array / np.sqrt((array * array).sum(axis=-1, keepdims=True)))
 
 
+def smoothstep(low: float, high: float, values: ArrayLike) -> Array:
+    """Return 0 up to ``low`` and 1 from ``high``, with a smooth step between."""
+    share = np.clip((np.asarray(values, dtype=float) - low) / (high - low), 0.0, 1.0)
+    return np.asarray(share * share * (3 - 2 * share))
+
+
 def cross_matrix(vector: ArrayLike) -> Array:
     """Return the matrix that crosses one vector with others. For a few, it beats ``np.cross``."""
     x, y, z = np.asarray(vector, dtype=float).tolist()

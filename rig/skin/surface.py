@@ -55,7 +55,7 @@ def subdivide(points: Array, quads: Indices) -> tuple[Array, Indices]:
     codes = np.minimum(quads, after) * count + np.maximum(quads, after)
     edges = np.unique(codes, return_inverse=True)[1].reshape(quads.shape)
     centres = points[quads].mean(axis=1)
-    on_edges, around = np.zeros((edges.max() + 1, 3)), np.zeros_like(points)
+    on_edges, around = np.zeros((edges.max() + 1, points.shape[1])), np.zeros_like(points)
     np.add.at(on_edges, edges, (points[quads] + centres[:, None]) / 4)
     np.add.at(around, quads, points[after] + centres[:, None])
     valence = np.bincount(quads.ravel())[:, None]
