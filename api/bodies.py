@@ -28,11 +28,9 @@ from ..rig.blender.body_record import (
 from ..rig.blender.body_state import Puppet
 from ..rig.blender.character import character_of, check_character, rig_on
 from ..rig.blender.figure_reader import read_figure
-from ..rig.blender.hand_state import evaluated_rig
 from ..rig.blender.mannequin import build_mannequin
 from ..rig.blender.scene import all_or_nothing, link, units_per_metre
 from ..rig.errors import BadValueError, FormatError, RigError, brief, finite, positive, unknown
-from ..rig.kinematics.transforms import Array
 from .body import Body, show
 from .characters import attach_hands, bone_map_of, character_behind
 from .library import FilePath
@@ -107,14 +105,9 @@ def attach_body(armature: bpy.types.Object, *, body_map: Mapping[str, str] | Non
         raise BadValueError(
             f"The body map names {brief(lost[0])}, which the armature lacks. Correct the map."
         )
-    offsets = _pose_if_apart(character, bones)
-    if offsets:
-        figure = read_figure(character, hints_of, posed=True)
     up = np.array(character.matrix_world.inverted_safe())[:3, 2]
     measured = measure_body(figure, bones, hands, up)
-    record = BodyRecord(
-        bones, measured.build, False, figure.mirrored, narrowed, measured.strays, offsets
-    )
+    record = BodyRecord(bones, measured.build, False, figure.mirrored, narrowed, measured.strays)
     puppet = Puppet(fit_body(character, record))
     with puppet.restored():
         show(puppet, puppet.body.model.values(_TRIAL))
@@ -179,24 +172,6 @@ def _hands_of(character: bpy.types.Object, figure: Figure) -> BoneMap:
 
 def _recognised(character: bpy.types.Object, figure: Figure, hands: BoneMap) -> BodyMap:
     try:
-        bones = recognise_body(figure, hands)
-        if _pose_if_apart(character, bones):
-            return recognise_body(read_figure(character, hints_of, posed=True), hands)
+        return recognise_body(figure, hands)
     except RigError as error:
         raise RigError(f"Cannot attach a body to '{character.name}'. {error}") from error
-    return bones
-
-
-def _pose_if_apart(character: bpy.types.Object, bones: BodyMap) -> dict[str, Array]:
-    """Return each bone's pose against rest, if only the pose puts the feet on the legs.
-
-    Game rigs keep their feet as IK handles, apart from the shins, and may rest them anywhere.
-    """
-    posed = evaluated_rig(character).pose.bones
-    for side in (side for side in SIDES if f"foot.{side}" in bones):
-        shin, foot = (posed[bones[f"{kind}.{side}"]] for kind in ("shin", "foot"))
-        carried = shin.matrix @ shin.bone.matrix_local.inverted() @ foot.bone.head_local
-        gap = (carried - foot.head).length / (foot.head - shin.head).length
-        if shin not in foot.parent_recursive and not shin.constraints and gap > 0.1:
-            return {b.name: np.array(b.bone.matrix_local.inverted() @ b.matrix) for b in posed}
-    return {}

@@ -72,7 +72,7 @@ class BodyModel:
     @cached_property
     def fits(self) -> dict[str, Array]:
         """The (4, 4) motion of each segment from rest to the stance."""
-        return _fits(self.build.points)
+        return _fits(self.build)
 
     @cached_property
     def points(self) -> dict[str, Array]:
@@ -216,9 +216,9 @@ def _turns(kind: str, out: Array, span: Array) -> tuple[Array, dict[str, tuple[A
     return down, limbs[kind]
 
 
-def _fits(points: Mapping[str, Array]) -> dict[str, Array]:
+def _fits(build: Build) -> dict[str, Array]:
     """Hang the limbs straight down, and stand the body so that its ankles keep their height."""
-    turns = {name: np.eye(3) for name in PARENTS}
+    points, turns = build.points, {name: np.eye(3) for name in PARENTS}
     for side, out in (("L", LEFT), ("R", -LEFT)):
         for names, way in ((sided(ARM[1:], side), FORWARD), (sided(LEG[:3], side), -FORWARD)):
             upper, lower = unit(np.diff([points[name] for name in names], axis=0))
@@ -226,7 +226,10 @@ def _fits(points: Mapping[str, Array]) -> dict[str, Array]:
             turns[names[0]] = _turn(upper, hinge, -UP, np.cross(-UP, way))
             turns[names[1]] = _turn(lower, hinge, -UP, np.cross(-UP, way))
         wrist, tip, back = (points[name] for name in sided(("hand", "fingertip", "dorsum"), side))
-        turns[f"hand.{side}"] = _turn(unit(tip - wrist), back - wrist, -UP, out)
+        forearm, hand = sided(ARM[2:], side)
+        turns[forearm] = turns[hand] = _turn(wrist - points[forearm], back - wrist, -UP, out)
+        if hand in build.present:
+            turns[hand] = _turn(tip - wrist, back - wrist, -UP, out)
     fits: dict[str, Array] = {}
     for name, parent in PARENTS.items():
         head = transform_points(fits[parent], points[name]) if parent else points[name]

@@ -131,6 +131,7 @@ def limb_pairs(tree: Figure, bones: set[int], kind: Kind, hands: BoneMap) -> lis
         width = tree.distance(*roots) / sum(one.lengths)
         if width > 0.04:
             cost = one.cost + other.cost + 20 * unlike + 2 * log(width / _WIDTH[kind]) ** 2
+            cost += 2 * (len({len([*tree.ancestors(root)]) for root in roots}) - 1)
             pairs.append(Pair((one, other), fork, cost))
     return sorted(pairs, key=lambda pair: pair.cost)
 

@@ -35,8 +35,6 @@ class BodyRecord:
     narrowed: Ranges = field(default_factory=dict)
     strays: Mapping[str, str] = field(default_factory=dict)
     """The segment of each bone that carries flesh and hangs from no mapped bone."""
-    offsets: Mapping[str, Array] = field(default_factory=dict)
-    """For a rig that falls apart at rest: each bone's (4, 4) pose when measured, against rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +49,8 @@ class Rigged:
     """The (4, 4) similarity from body space to the armature's."""
 
     def rest(self, name: str) -> Array:
-        """Return a bone's matrix in the pose that the model takes as rest."""
-        return _rest(self.rig, self.record, name)
+        """Return a bone's matrix at rest."""
+        return np.array(armature_of(self.rig).bones[name].matrix_local)
 
 
 def holder_of(rig: bpy.types.Object) -> bpy.types.Object | None:
@@ -79,7 +77,6 @@ def write_body(rig: bpy.types.Object, record: BodyRecord) -> None:
         "girths": _listed(build.girths),
         "ranges": dict(record.narrowed),
         "strays": dict(record.strays),
-        "offsets": _listed(record.offsets),
     }
     holder[_PROPERTY] = json.dumps(data, separators=(",", ":"))
 
@@ -127,7 +124,6 @@ def _parse(text: str) -> BodyRecord:
         bool(data["mirrored"]),
         checked_ranges(data["ranges"]),
         dict(data["strays"]),
-        {name: np.array(each, dtype=float).reshape(4, 4) for name, each in data["offsets"].items()},
     )
 
 
@@ -145,13 +141,8 @@ def fit_body(rig: bpy.types.Object, record: BodyRecord) -> Rigged:
     if lost := lost_bones(names, bones):
         advice = "Undo, or add a new body" if record.is_mannequin else "Attach the body again"
         raise RigError(f"'{rig.name}' has lost its bone '{lost[0]}'. {advice}.")
-    heads = [_rest(rig, record, names[role])[:3, 3] for role in _joints(record)]
-    return Rigged(rig, record, names, *_fitted(record, np.array(heads).tobytes()))
-
-
-def _rest(rig: bpy.types.Object, record: BodyRecord, name: str) -> Array:
-    matrix = np.array(armature_of(rig).bones[name].matrix_local)
-    return matrix @ record.offsets[name] if name in record.offsets else matrix
+    heads = [bones[names[role]].head_local for role in _joints(record)]
+    return Rigged(rig, record, names, *_fitted(record, np.array(heads, dtype=float).tobytes()))
 
 
 def _joints(record: BodyRecord) -> list[str]:

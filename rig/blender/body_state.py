@@ -21,7 +21,7 @@ from .keys import KeyChannel
 from .placing import transform_channels
 from .versions import animation_curves
 
-_PASSES, _SETTLED = 6, 2e-5
+_PASSES, _SETTLED = 8, 5e-5
 _FOLLOWED = 0.012
 """In body space: how far a wrist or an ankle may lie from where it was sent."""
 _CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
@@ -85,15 +85,30 @@ class Puppet:
             if bones[name][STRETCH]:
                 bones[name][STRETCH] = 0.0
                 rig.update_tag(refresh={"OBJECT"})
-        wanted, before = self.wanted(values), None
-        for _ in range(_PASSES if self.wiring.is_driven else 1):
-            bases = self.bases(wanted, self.evaluate())
+        wanted, before = self.wanted(values), np.zeros(1)
+        has_ik = any(rider.shrinks for rider in self.wiring.riders)
+        for number in range(_PASSES if self.wiring.is_driven else 1):
+            evaluated = self.evaluate()
+            bases = self.bases(wanted, evaluated)
+            for rider in (each for each in self.wiring.riders if each.shrinks and number > 1):
+                bases[rider.bone] @= Matrix.Scale(self._counter_scale(rider, evaluated), 4)
             now = np.array(list(bases.values()))
-            if before is not None and np.abs(now - before).max() < _SETTLED:
+            if number > 2 * has_ik and np.abs(now - before).max() < _SETTLED:
                 break
             before = now
             for rider in self.wiring.riders:
                 set_basis(bones[rider.bone], bases[rider.bone], rider.moves, continuing=continuing)
+
+    def _counter_scale(self, rider: Rider, evaluated: bpy.types.Object) -> float:
+        """Return the scale that undoes what Blender's IK adds to a limb's length."""
+        skeleton, posed = self.body.model.skeleton, evaluated.pose.bones
+        first = skeleton.index[rider.segment]
+        limb = skeleton.segments[first : first + 3]
+        heads = [posed[self.wiring.shown.get(each.name, rider.bone)].head for each in limb]
+        length = np.linalg.norm(np.diff(np.array(heads), axis=0), axis=1).sum()
+        size = np.linalg.norm(self.to_armature(evaluated)[:3, 0])
+        due = (limb[0].length + limb[1].length) * size
+        return float(self.body.rig.pose.bones[rider.bone].scale.y * due / length)
 
     def wanted(self, values: Array) -> Array:
         """Return the riders' (..., riders, 4, 4) matrices in body space, for some poses."""
@@ -103,7 +118,8 @@ class Puppet:
         ]
         for number, rider in enumerate(riders):
             if kind_of(rider.segment) == "forearm" and rider.twist != 1:
-                angle = values[..., COLUMNS[f"forearm_twist{rider.segment[-2:]}"]]
+                column = COLUMNS[f"forearm_twist{rider.segment[-2:]}"]
+                angle = values[..., column] - self._at_rest[column]
                 back = skeleton[rider.segment].axes[1].motion((rider.twist - 1) * angle)
                 motions[..., number, :, :] = motions[..., number, :, :] @ back
         return np.asarray(motions @ self._stances)
@@ -178,6 +194,11 @@ class Puppet:
         return np.asarray(self.body.model.fits[segment] @ self._from_place @ self.body.rest(bone))
 
     @cached_property
+    def _at_rest(self) -> Array:
+        model = self.body.model
+        return values_for(model, inverse(np.array(list(model.fits.values()))))
+
+    @cached_property
     def _from_place(self) -> Array:
         return inverse(self.body.place)
 
@@ -196,7 +217,7 @@ class Puppet:
 
 
 def _needs(rider: Rider, path: str) -> bool:
-    return path.startswith("rotation") or (path == "location" and rider.moves)
+    return {"location": rider.moves, "scale": rider.shrinks}.get(path, True)
 
 
 def _put_back(

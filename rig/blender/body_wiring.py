@@ -26,6 +26,8 @@ class Rider:
     """How much of a forearm's twist it takes."""
     moves: bool = False
     """Whether its parent leaves it in the wrong place, so that it needs a location."""
+    shrinks: bool = False
+    """Whether it starts a Rigify IK limb, which gives a little even with its stretch off."""
 
 
 @dataclass(frozen=True)
@@ -198,7 +200,8 @@ def _rigify(body: Rigged, shown: dict[str, str], deforming: list[Rider]) -> Wiri
         patterns |= {"{}_ik": kind in ("hand", "foot"), "{}_ik_target": True}
         for pattern, moves in patterns.items():
             name = _rigify_name(rider.bone, pattern)
-            riders[name] = Rider(name, rider.segment, 0.0, moves)
+            shrinks = pattern == "{}_ik" and kind in ("upper_arm", "thigh")
+            riders[name] = Rider(name, rider.segment, 0.0, moves, shrinks)
         extras = ("{}_tweak", "tweak_{}", "{}_heel_ik", "{}_spin_ik")
         cleared += [_rigify_name(rider.bone, pattern) for pattern in extras]
         stretchers.append(_rigify_name(rider.bone, "{}_parent"))

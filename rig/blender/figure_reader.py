@@ -1,7 +1,7 @@
 """Reading a character's skeleton and meshes at rest."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -13,19 +13,11 @@ from ..kinematics.transforms import Array, Indices, inverse
 from .scene import armature_of
 
 
-def read_figure(
-    character: bpy.types.Object, hints_of: Callable[[str], frozenset[str]], *, posed: bool = False
-) -> Figure:
-    """Return an armature and the evaluated meshes that it moves, at rest or else as posed."""
+def read_figure(character: bpy.types.Object, hints_of: Callable[[str], frozenset[str]]) -> Figure:
+    """Return an armature and the evaluated meshes that it moves, as they are at rest."""
     skeleton = read_skeleton(character)
-    with (
-        nullcontext(bpy.context.evaluated_depsgraph_get()) if posed else at_rest(character) as graph
-    ):
-        surface = _read_surface(character, skeleton.index, graph)
-        if posed:
-            bones = character.evaluated_get(graph).pose.bones
-            skeleton = replace(skeleton, heads=np.array([bones[n].head for n in skeleton.names]))
-    return replace(skeleton, hints=tuple(map(hints_of, skeleton.names)), surface=surface)
+    hints, surface = tuple(map(hints_of, skeleton.names)), _read_surface(character, skeleton.index)
+    return replace(skeleton, hints=hints, surface=surface)
 
 
 def read_skeleton(character: bpy.types.Object) -> Figure:
@@ -103,28 +95,27 @@ def at_rest(character: bpy.types.Object) -> Iterator[bpy.types.Depsgraph]:
         armature.pose_position = before
 
 
-def _read_surface(
-    character: bpy.types.Object, index: dict[str, int], depsgraph: bpy.types.Depsgraph
-) -> Surface:
+def _read_surface(character: bpy.types.Object, index: dict[str, int]) -> Surface:
     points, triangles = [np.empty((0, 3))], [np.empty((0, 3), dtype=np.intp)]
     owners = [np.empty(0, dtype=np.intp)]
     weighted: set[int] = set()
     deforming = {bone.name for bone in armature_of(character).bones if bone.use_deform}
-    to_armature = inverse(np.array(character.matrix_world))
-    for each in meshes_of(character):
-        evaluated = each.evaluated_get(depsgraph)
-        mesh: Any = evaluated.data
-        if deforms(character, each):
-            bones = [index[g.name] if g.name in deforming else -1 for g in each.vertex_groups]
-            owned, used = _owners(mesh, bones)
-        else:
-            used = {index.get(str(carrying_bone(character, each)), -1)}
-            owned = np.full(len(mesh.vertices), min(used))
-        triangles.append(read_triangles(mesh) + sum(map(len, points)))
-        matrix = to_armature @ np.array(evaluated.matrix_world)
-        points.append(read_floats(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3])
-        owners.append(owned)
-        weighted |= used - {-1}
+    with at_rest(character) as depsgraph:
+        to_armature = inverse(np.array(character.matrix_world))
+        for each in meshes_of(character):
+            evaluated = each.evaluated_get(depsgraph)
+            mesh: Any = evaluated.data
+            if deforms(character, each):
+                bones = [index[g.name] if g.name in deforming else -1 for g in each.vertex_groups]
+                owned, used = _owners(mesh, bones)
+            else:
+                used = {index.get(str(carrying_bone(character, each)), -1)}
+                owned = np.full(len(mesh.vertices), min(used))
+            triangles.append(read_triangles(mesh) + sum(map(len, points)))
+            matrix = to_armature @ np.array(evaluated.matrix_world)
+            points.append(read_floats(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3])
+            owners.append(owned)
+            weighted |= used - {-1}
     return Surface(np.vstack(points), np.vstack(triangles), np.hstack(owners), frozenset(weighted))
 
 
