@@ -45,6 +45,7 @@ from .library import (
     save_posture,
 )
 from .scene import add_hand, find_hands
+from .segments import rig_segments
 from .similarity import (
     active_phase,
     clip_distance,
@@ -97,6 +98,7 @@ __all__ = [
     "read_capture",
     "reattach_hands",
     "rename_posture",
+    "rig_segments",
     "save_body_map",
     "save_bone_map",
     "save_distance_table",

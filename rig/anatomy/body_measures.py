@@ -105,6 +105,9 @@ def _segments_of_bones(
     """Return the segment of every bone, and the top bones of the weighted families without one."""
     roles = {bone: role for role, bone in bones.items()}
     above = {each for bone in roles for each in figure.ancestors(bone)}
+    for bone, role in list(roles.items()):  # A helper that starts with a bone shares its flesh.
+        twins = (each for each in figure.children[figure.parents[bone]] if each not in above)
+        roles = {each: role for each in twins if figure.coincide(each, bone)} | roles
     starts = figure.heads[list(bones.values())]
     after = {str(parent): name for name, parent in reversed(PARENTS.items())}
     spans = figure.heads[[bones.get(after.get(role, ""), bones[role]) for role in bones]] - starts

@@ -113,6 +113,11 @@ def _twist_shares(body: Rigged, shown: dict[str, str], side: str) -> dict[str, f
     if f"hand.{side}" not in shown:
         return {}
     forearm, hand = (body.rig.pose.bones[shown[f"{kind}.{side}"]] for kind in ("forearm", "hand"))
+    aims = (
+        (c for bone in forearm.parent.children for c in bone.constraints) if forearm.parent else ()
+    )
+    if any(c.type == "DAMPED_TRACK" and getattr(c, "subtarget", "") == forearm.name for c in aims):
+        return {}  # Its skin fades from a bone that does not twist.
     elbow, wrist = (body.rest(bone.name)[:3, 3] for bone in (forearm, hand))
     span, shares = wrist - elbow, {}
     for bone in forearm.children_recursive:

@@ -63,7 +63,7 @@ def build_mannequin(
         mesh.materials.append(material)
     mesh.polygons.foreach_set("material_index", skin.materials.astype(np.int32))
     names = {f"{name}/swing": plan.name for name, plan in swings.items()}
-    add_skinned(rig, mesh, {names.get(k, k): v for k, v in skin.weights.items()}, subdivisions=1)
+    add_skinned(rig, mesh, [(names.get(k, k), v) for k, v in skin.weights.items()], subdivisions=1)
 
 
 def _wrist_frame(model: BodyModel, side: str, scale: float) -> Array:

@@ -1,6 +1,6 @@
 """The skin as a mesh object that the rig deforms."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -36,18 +36,22 @@ def add_skin(
     mesh = _mesh(f"Hand Skin.{model.side}", skin)
     if place is not None:
         mesh.transform(Matrix(place.tolist()))
-    added = add_skinned(rig, mesh, weights, subdivisions=2)
+    added = add_skinned(rig, mesh, weights.items(), subdivisions=2)
     added[_SIDE] = model.side
     return added
 
 
 def add_skinned(
-    rig: bpy.types.Object, mesh: bpy.types.Mesh, weights: Mapping[str, Array], *, subdivisions: int
+    rig: bpy.types.Object,
+    mesh: bpy.types.Mesh,
+    weights: Iterable[tuple[str, Array]],
+    *,
+    subdivisions: int,
 ) -> bpy.types.Object:
     """Put a mesh in the scene as a rig's child, with each bone's weight in every vertex."""
     added = bpy.data.objects.new(mesh.name, mesh)
     added.parent = rig
-    for name, shares in weights.items():
+    for name, shares in weights:
         group = added.vertex_groups.new(name=name)
         used = np.flatnonzero(shares > 0)
         used = used[np.argsort(shares[used], kind="stable")]
