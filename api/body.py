@@ -1,6 +1,7 @@
 """The handle on one body."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 import bpy
@@ -149,3 +150,14 @@ def key_body(puppet: Puppet, frame: float, options: frozenset[str] = frozenset()
     """Key all that holds a body's pose."""
     check_posable(puppet.body.rig)
     keys.insert_keys(puppet.body.rig, puppet.channels(), frame, group=GROUP, options=options)
+
+
+@contextmanager
+def auto_keyed_body(puppet: Puppet) -> Iterator[None]:
+    """After the block, key a body as Auto Keying says."""
+    options = keys.auto_key_options()
+    if options is not None:
+        keys.check_keyable(puppet.body.rig)
+    yield
+    if options is not None:
+        key_body(puppet, bpy.context.scene.frame_float, options)

@@ -39,12 +39,15 @@ def find_pose(
 
 
 def mark_frames(frames: Iterable[float], name: str) -> None:
-    """Put markers at some frames, in place of our earlier ones of that name."""
+    """Put markers at some frames, in place of our earlier ones of that name.
+
+    Only their name marks them as ours, since markers have no custom properties in Blender 5.
+    """
     markers, label = bpy.context.scene.timeline_markers, MARKER + name
-    for marker in [each for each in markers if each.get("natural_hand") == label]:
+    for marker in [each for each in markers if each.name == label]:
         markers.remove(marker)
     for frame in frames:
-        markers.new(label, frame=round(frame))["natural_hand"] = label
+        markers.new(label, frame=round(frame))
 
 
 def spell(rig: bpy.types.Object, model: HandModel, text: str, start: float, frames: float) -> float:

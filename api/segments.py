@@ -1,6 +1,7 @@
 """Rigging a mesh whose parts are told apart only by material, colour or object."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import bpy
 import numpy as np
@@ -51,7 +52,7 @@ def rig_segments(
 
 def _surfaces(objects: object) -> list[bpy.types.Object]:
     given = [objects] if isinstance(objects, bpy.types.Object) else objects
-    listed = list(given) if isinstance(given, Iterable) else [given]
+    listed: list[Any] = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(each, bpy.types.Object) for each in listed):
         raise BadValueError(f"objects must be Blender objects, not {brief(objects)}")
     try:

@@ -1,4 +1,4 @@
-"""Add > Armature > Natural Hand."""
+"""Add > Armature > Natural Hand and Natural Body."""
 
 from typing import TYPE_CHECKING
 
@@ -6,11 +6,36 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
 from .. import api
+from ..rig.anatomy.body_table import STATURE
 from ..rig.anatomy.default_hand import BREADTH, LENGTH
 from .base import ReportingOperator
 
 
-class NATURAL_HAND_OT_add_hand(ReportingOperator):
+def make_active(context: bpy.types.Context, rig: bpy.types.Object) -> None:
+    """Select a new rig alone, as Blender does with what it adds."""
+    if context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for selected in context.selected_objects:
+        selected.select_set(False)
+    space = context.space_data
+    if isinstance(space, bpy.types.SpaceView3D) and space.local_view:
+        context.view_layer.update()
+        for added in (rig, *rig.children):
+            added.local_view_set(space, True)
+    rig.select_set(True)
+    context.view_layer.objects.active = rig
+
+
+class AddOperator(ReportingOperator):
+    """An operator that adds a rig."""
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("Switch to Object or Pose Mode")
+        return context.mode in ("OBJECT", "POSE")
+
+
+class NATURAL_HAND_OT_add_hand(AddOperator):
     """Add a rigged and skinned hand at the 3D cursor"""
 
     bl_idname = "natural_hand.add_hand"
@@ -58,11 +83,6 @@ class NATURAL_HAND_OT_add_hand(ReportingOperator):
             description="Use single-axis hinges instead of natural joint axes, to compare the two",
         )
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        cls.poll_message_set("Switch to Object or Pose Mode")
-        return context.mode in ("OBJECT", "POSE")
-
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
         layout.use_property_split = True
@@ -90,15 +110,60 @@ class NATURAL_HAND_OT_add_hand(ReportingOperator):
         )
         if not self.use_breadth:
             self.breadth, self.use_breadth = self.length * BREADTH / LENGTH, False
-        if context.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
-        for selected in context.selected_objects:
-            selected.select_set(False)
-        space = context.space_data
-        if isinstance(space, bpy.types.SpaceView3D) and space.local_view:
-            context.view_layer.update()
-            for added in (hand.rig, *hand.rig.children):
-                added.local_view_set(space, True)
         hand.rig.location = context.scene.cursor.location
-        hand.rig.select_set(True)
-        context.view_layer.objects.active = hand.rig
+        make_active(context, hand.rig)
+
+
+class NATURAL_HAND_OT_add_body(AddOperator):
+    """Add a skinned mannequin with two natural hands at the 3D cursor"""
+
+    bl_idname = "natural_hand.add_body"
+    bl_label = "Add Natural Body"
+
+    if TYPE_CHECKING:
+        sex: str
+        use_percentile: bool
+        stature: float
+        percentile: float
+    else:
+        sex: EnumProperty(
+            name="Sex",
+            description="Whose proportions and masses to use",
+            items=[("MALE", "Male", "A man's"), ("FEMALE", "Female", "A woman's")],
+        )
+        use_percentile: BoolProperty(
+            name="By Percentile", description="Take the stature from the ANSUR II survey"
+        )
+        stature: FloatProperty(
+            name="Stature (m)",
+            description="From the floor to the crown, in metres",
+            default=STATURE,
+            soft_min=1.0,
+            soft_max=2.5,
+            step=1,
+        )
+        percentile: FloatProperty(
+            name="Percentile",
+            description="How many in a hundred are shorter, among US soldiers of that sex",
+            default=50,
+            min=1,
+            max=99,
+            step=100,
+            precision=0,
+        )
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        layout.use_property_split = True
+        layout.row().prop(self, "sex", expand=True)
+        layout.prop(self, "use_percentile")
+        layout.prop(self, "percentile" if self.use_percentile else "stature")
+
+    def run(self, context: bpy.types.Context) -> None:
+        is_set = self.properties.is_property_set
+        if is_set("percentile", ghost=False) and not is_set("use_percentile", ghost=False):
+            self.use_percentile = True
+        percentile = self.percentile if self.use_percentile else None
+        body = api.add_body(stature=self.stature, sex=self.sex, percentile=percentile)
+        body.rig.location = context.scene.cursor.location
+        make_active(context, body.rig)

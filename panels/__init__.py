@@ -4,10 +4,11 @@ from typing import Any
 
 import bpy
 
-from . import browser, capture, character, grip, overlays, pad, sidebar, state, tools
+from . import body, browser, capture, character, grip, overlays, pad, sidebar, state, tools
 from .common import SETTINGS
 
 CLASSES: tuple[Any, ...] = (
+    body.NATURAL_HAND_PG_body_map,
     character.NATURAL_HAND_PG_bone_map,
     grip.NATURAL_HAND_PG_grip,
     state.NATURAL_HAND_PG_state,
@@ -26,6 +27,9 @@ CLASSES: tuple[Any, ...] = (
     capture.NATURAL_HAND_PT_similar,
     capture.NATURAL_HAND_PT_capture,
     character.NATURAL_HAND_PT_character,
+    body.NATURAL_HAND_PT_body,
+    body.NATURAL_HAND_PT_ranges,
+    body.NATURAL_HAND_PT_body_map,
     pad.NATURAL_HAND_GT_pad,
     pad.NATURAL_HAND_GGT_pad,
     overlays.NATURAL_HAND_GGT_fingertips,
@@ -35,6 +39,7 @@ _draw_handlers: list[object] = []
 
 def _draw_add_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     menu.layout.operator("natural_hand.add_hand", text="Natural Hand", icon="VIEW_PAN")
+    menu.layout.operator("natural_hand.add_body", text="Natural Body", icon="USER")
 
 
 def register() -> None:

@@ -55,6 +55,7 @@ class NATURAL_HAND_PT_hand(Sidebar):
                 row = layout.row(align=True)
                 for side, text in (("L", "Add Left"), ("R", "Add Right")):
                     draw_button(row, "add_hand", text, "ADD", side=side)
+                draw_button(layout, "add_body", "Add Body", "USER")
                 return
             hand = posable_hand(context)
             if hand.character:

@@ -22,6 +22,7 @@ from ..rig.anatomy import editing
 from ..rig.anatomy.default_hand import default_table
 from ..rig.anatomy.model import DIGITS
 from ..rig.anatomy.table import HandTable
+from .body import NATURAL_HAND_PG_body_map
 from .character import NATURAL_HAND_PG_bone_map
 from .common import usable_hand
 from .grip import NATURAL_HAND_PG_grip
@@ -119,6 +120,7 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
             update=_redraw,
         )
         bone_map: PointerProperty(type=NATURAL_HAND_PG_bone_map, description="The map's fields")
+        body_map: PointerProperty(type=NATURAL_HAND_PG_body_map, description="The body's bones")
         grip: PointerProperty(type=NATURAL_HAND_PG_grip, description="The next grip's options")
         digits: digits_property()
         hands: hands_property()

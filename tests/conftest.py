@@ -76,3 +76,8 @@ def active(addon):
     """A hand that the operators work on."""
     addon.add_hand()
     return api.find_hands(bpy.context.object)["R"]
+
+
+@pytest.fixture
+def body():
+    return api.add_body()

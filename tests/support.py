@@ -11,6 +11,7 @@ import pytest
 
 from natural_hand import api
 from natural_hand.api.hand import model_of
+from natural_hand.rig.anatomy.body_table import FREE, RANGES
 from natural_hand.rig.anatomy.controls import CONTROLS
 from natural_hand.rig.blender.hand_state import control_bones
 from natural_hand.rig.blender.names import bones_by_role, deform_bone
@@ -153,3 +154,14 @@ def link_hand(path, *, override):
     else:
         bpy.context.scene.collection.children.link(collection)
     return next(each for each in collection.objects if each.type == "ARMATURE")
+
+
+def random_body_pose(seed, *, at_ends=False):
+    """A pose within the ranges, or with every joint near one end."""
+    random = np.random.default_rng(seed)
+    shares = random.choice([0.01, 0.99], len(RANGES)) if at_ends else random.random(len(RANGES))
+    angles = {
+        name: (low + (high - low) * share) * (0.6 if name in FREE else 1)
+        for (name, (low, high)), share in zip(RANGES.items(), shares, strict=True)
+    }
+    return api.BodyPose(angles, random.uniform(-0.4, 0.4, 3))

@@ -65,6 +65,7 @@ def test_a_background_script(blender):
         ("drive_panel", "The panel works"),
         ("drive_tools", "The tools work"),
         ("drive_grip", "The grip works"),
+        ("drive_body", "The body works"),
     ],
 )
 def test_the_panels_by_mouse(blender, script, verdict):

@@ -7,7 +7,7 @@ import sys
 
 import bpy
 
-PARTS = ("rig", "posing", "characters", "capture", "grip")
+PARTS = ("rig", "posing", "characters", "capture", "grip", "body")
 
 
 def main() -> int:

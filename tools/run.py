@@ -32,6 +32,8 @@ SCRIPTS = {
     "accuracy": "measure the fit and the metrics on the shared recordings",
     "alphabet": "write the ASL postures from the shared recordings",
     "characters": "draw natural hands on the shared characters, on one sheet",
+    "bodies": "draw the mannequins and the shared characters in four poses",
+    "segments": "rig the MakeHuman character from 15 parts, and draw it",
     "grips": "draw hands gripping props on one sheet, and print their figures",
     "pictures": "render the pictures of the docs, and print their figures",
 }

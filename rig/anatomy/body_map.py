@@ -19,7 +19,8 @@ def checked_map(data: object) -> BodyMap:
     """Return the map that ``data`` holds, without its blanks, or name the field at fault."""
     if not isinstance(data, Mapping):
         raise BadValueError(f"A body map must give a bone for each part, not {brief(data)}")
-    by_lower, found = {role.lower(): role for role in ROLES}, {}
+    by_lower = {role.lower(): role for role in ROLES}
+    found: BodyMap = {}
     for role, bone in data.items():
         if str(role).lower() not in by_lower:
             raise unknown("part of the body", role, ROLES)

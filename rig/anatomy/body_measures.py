@@ -89,9 +89,9 @@ def _upright(heads: Mapping[str, Array], world_up: Array, *, mirrored: bool) -> 
     up = unit(_middle(heads, "upper_arm") - _middle(heads, "thigh"))
     ways = np.vstack([unit(world_up), np.eye(3), -np.eye(3)])
     up = next((way for way in ways if way @ up > _UPRIGHT), up)
-    left = sum(heads[f"{kind}.L"] - heads[f"{kind}.R"] for kind in ("thigh", "upper_arm"))
-    back = np.cross(up, left)
-    if np.linalg.norm(back) < 0.2 * np.linalg.norm(heads["thigh.L"] - heads["thigh.R"]):
+    hips, shoulders = (heads[f"{kind}.L"] - heads[f"{kind}.R"] for kind in ("thigh", "upper_arm"))
+    back = np.cross(up, hips + shoulders)
+    if hips @ shoulders <= 0 or np.linalg.norm(back) < 0.2 * np.linalg.norm(hips):
         raise RigError("The body map's left and right limbs are crossed. Correct the map.")
     matrix = np.eye(4)
     matrix[:3, :3] = np.cross(unit(back), up), unit(back) * (-1 if mirrored else 1), up
@@ -105,13 +105,14 @@ def _segments_of_bones(
     """Return the segment of every bone, and the top bones of the weighted families without one."""
     roles = {bone: role for role, bone in bones.items()}
     above = {each for bone in roles for each in figure.ancestors(bone)}
-    for bone, role in list(roles.items()):  # A helper that starts with a bone shares its flesh.
+    for bone, own in list(roles.items()):  # A helper that starts with a bone shares its flesh.
         twins = (each for each in figure.children[figure.parents[bone]] if each not in above)
-        roles = {each: role for each in twins if figure.coincide(each, bone)} | roles
+        roles = {each: own for each in twins if figure.coincide(each, bone)} | roles
     starts = figure.heads[list(bones.values())]
     after = {str(parent): name for name, parent in reversed(PARENTS.items())}
     spans = figure.heads[[bones.get(after.get(role, ""), bones[role]) for role in bones]] - starts
-    segments, strays = [], {}
+    segments: list[str] = []
+    strays: dict[str, str] = {}
     for bone in range(len(figure.names)):
         line = [bone, *figure.ancestors(bone)]
         role = next((roles[each] for each in line if each in roles), None)

@@ -99,7 +99,7 @@ class BodyModel:
     @cached_property
     def limits(self) -> Array:
         """(2, values): the low and the high ends. A joint that has no bone stays at zero."""
-        limits = np.full((2, len(self.shares)), np.inf) * [[-1], [1]]
+        limits: Array = np.repeat([[-np.inf], [np.inf]], len(self.shares), axis=1)
         for name, column in COLUMNS.items():
             if name not in FREE:
                 ends = self.narrowed.get(name, RANGES[name])

@@ -40,8 +40,8 @@ def _roots(tree: Figure, pair: Pair, joint: int = 0) -> Array:
 
 def _body_cost(tree: Figure, arms: Pair, legs: Pair) -> float:
     """Return how unlike a body two pairs are, which is infinite if they make none."""
-    for arm, leg in product(arms.limbs, legs.limbs):
-        if fork_of(tree, arm.joints[0], leg.joints[0]) in (arm.joints[0], leg.joints[0]):
+    for roots in product(*([limb.joints[0] for limb in pair.limbs] for pair in (arms, legs))):
+        if fork_of(tree, *roots) in roots:
             return np.inf
     shoulders, hips = _roots(tree, arms), _roots(tree, legs)
     trunk = shoulders.mean(axis=0) - hips.mean(axis=0)
@@ -68,6 +68,10 @@ def _head_line(tree: Figure, arms: Pair, legs: Pair) -> list[int]:
     offsets = tree.heads[bones] - middle
     aside = np.abs(offsets @ across)
     heights = offsets @ up - 3 * aside
+    loose = np.isin(bones, list(tree.family([b for b in bones if "loose" in tree.hints[b]])))
+    heights[loose] *= not (
+        heights[~loose] > 0
+    ).any()  # The bones of a face often hang from nothing.
     best = bones[int(heights.argmax())]
     if heights.max() <= 0 or best == base:
         return []
@@ -108,7 +112,10 @@ def _name_bones(figure: Figure, tree: Figure, arms: Pair, legs: Pair, hands: Bon
     else:
         line = [arms.fork, *tree.ancestors(arms.fork)]
         line = line[: line.index(pelvis)][::-1]
-    necks = [b for b in line if heights[b] > 0.97 or "neck" in tree.hints[b]]
+    carriers = {arms.fork, *tree.ancestors(arms.fork)}
+    necks = [
+        b for b in line if heights[b] > (1.1 if b in carriers else 0.97) or "neck" in tree.hints[b]
+    ]
     if necks and "head" in found:
         found["neck"], line = necks[0], line[: line.index(necks[0])]
     found |= _spine(tree, line, heights, legs)

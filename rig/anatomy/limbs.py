@@ -44,30 +44,40 @@ def body_tree(figure: Figure, *, weighted: bool) -> tuple[Figure, set[int]]:
     """Return the figure with the bones that move flesh joined into one tree, and those bones.
 
     A rig's deform bones may hang from mechanism bones, from a root on the floor or from nothing.
+    Those that had to be joined by nearness get the hint "loose".
     """
     bones = set(
         figure.surface.weighted if weighted else figure.deforming or range(len(figure.names))
     )
     bones |= {each for bone in bones for each in figure.ancestors(bone) if each in figure.deforming}
-    for bone in sorted(bones, key=lambda each: len([*figure.ancestors(each)])):
-        if bone not in figure.surface.weighted and bones.isdisjoint(figure.ancestors(bone)):
-            bones -= {bone} if _stands_apart(figure, bone, bones) else set()
+    tops = [
+        bone for bone in bones - figure.surface.weighted if bones.isdisjoint(figure.ancestors(bone))
+    ]
+    bones -= {each for bone in tops for each in _standing_apart(figure, bone, bones)}
     parents = [-1] * len(figure.names)
     for bone in bones:
         parents[bone] = _carrier(figure, bone, bones, parents)
     tree = replace(figure, parents=tuple(parents))
     families = [tree.family([bone]) for bone in sorted(bones) if parents[bone] < 0]
     _join(figure, parents, families)
-    return replace(figure, parents=tuple(parents)), bones
+    hints = [
+        own | {"loose"} if old != new else own
+        for own, old, new in zip(figure.hints, tree.parents, parents, strict=True)
+    ]
+    return replace(figure, parents=tuple(parents), hints=tuple(hints)), bones
 
 
-def _stands_apart(figure: Figure, bone: int, bones: set[int]) -> bool:
-    """Whether a top bone is far from the largest family under it, as one on the floor is."""
-    children = [each for each in figure.children[bone] if each in bones]
-    largest = max(children, key=lambda each: len(figure.family([each]) & bones), default=None)
-    outside = np.linalg.norm(figure.heads[bone] - figure.heads[sorted(bones)].mean(axis=0))
-    far = largest is not None and figure.distance(bone, largest) > 0.13 * figure.extent
-    return bool(far and outside > 0.3 * figure.extent)
+def _standing_apart(figure: Figure, top: int, bones: set[int]) -> list[int]:
+    """Return a top bone and those at its place, if they are far from the body, as on the floor."""
+    line = [top]
+    while children := [each for each in figure.children[line[-1]] if each in bones]:
+        largest = max(children, key=lambda each: len(figure.family([each]) & bones))
+        if not figure.coincide(top, largest):
+            outside = np.linalg.norm(figure.heads[top] - figure.heads[sorted(bones)].mean(axis=0))
+            far = figure.distance(top, largest) > 0.13 * figure.extent
+            return line if far and outside > 0.3 * figure.extent else []
+        line.append(largest)
+    return []
 
 
 def _carrier(figure: Figure, bone: int, bones: set[int], parents: list[int]) -> int:
@@ -78,7 +88,9 @@ def _carrier(figure: Figure, bone: int, bones: set[int], parents: list[int]) -> 
             return ancestor
         if not figure.coincide(ancestor, bone):
             offsets = np.abs(figure.heads - figure.heads[ancestor]).max(axis=1)
-            twins = {*np.flatnonzero(offsets <= 2e-5 * figure.extent).tolist()} & bones - own
+            twins: set[int] = {
+                *np.flatnonzero(offsets <= 2e-5 * figure.extent).tolist()
+            } & bones - own
             twins = {each for each in twins if not _leads_to(parents, each, bone)}
             if twins:
                 return max(twins, key=lambda each: (len(figure.family([each]) & bones), -each))
@@ -105,12 +117,16 @@ def _join(figure: Figure, parents: list[int], families: list[set[int]]) -> None:
     largest = max(loose, key=lambda top: len(loose[top]))
     whole = len(loose[largest]) > 0.6 * sum(map(len, families))
     joined = sorted(loose.pop(largest if whole else tops[int(spread.argmin())]))
+    sizes = np.zeros(len(parents))
     while loose:
         tops = list(loose)
         gaps = np.linalg.norm(figure.heads[tops, None] - figure.heads[joined], axis=2)
+        # One thigh may be nearer to the other than to the pelvis.
+        gaps += figure.extent * (np.array([[len(loose[top])] for top in tops]) == sizes[joined])
         top, nearest = np.unravel_index(gaps.argmin(), gaps.shape)
-        parents[tops[top]] = joined[nearest]
-        joined += sorted(loose.pop(tops[top]))
+        family = sorted(loose.pop(tops[top]))
+        parents[tops[top]], sizes[family] = joined[nearest], len(family)
+        joined += family
 
 
 def fork_of(tree: Figure, one: int, other: int) -> int:

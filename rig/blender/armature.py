@@ -141,9 +141,9 @@ def swing_plan(plan: BonePlan) -> BonePlan:
 
 def aim_swing(rig: bpy.types.Object, swing: str, bone: str) -> None:
     """Make the bone of a ``swing_plan`` follow its bone."""
-    constraints = rig.pose.bones[swing].constraints
+    constraints: Any = rig.pose.bones[swing].constraints
     for kind, end in (("COPY_LOCATION", 0.0), ("DAMPED_TRACK", 1.0)):
-        constraint: Any = constraints.new(kind)
+        constraint = constraints.new(kind)
         constraint.target, constraint.subtarget, constraint.head_tail = rig, bone, end
 
 

@@ -134,9 +134,9 @@ def read_body(rig: bpy.types.Object) -> Rigged:
 
 def fit_body(rig: bpy.types.Object, record: BodyRecord) -> Rigged:
     """Return the body that a record makes of an armature."""
-    names, bones = record.bones, armature_of(rig).bones
+    names, bones = record.bones, dict(armature_of(rig).bones.items())
     if record.is_mannequin and lost_bones(names, bones):
-        renamed = {bone.get(ROLE): bone.name for bone in bones}
+        renamed = {bone.get(ROLE): bone.name for bone in bones.values()}
         names = {role: renamed.get(name, name) for role, name in names.items()}
     if lost := lost_bones(names, bones):
         advice = "Undo, or add a new body" if record.is_mannequin else "Attach the body again"

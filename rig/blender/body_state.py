@@ -55,7 +55,8 @@ class Puppet:
     def motions(self) -> Array:
         """Return the (segments, 4, 4) motions from the stance that the evaluated bones show."""
         evaluated, model = self.evaluate(), self.body.model
-        to_body, found = inverse(self.to_armature(evaluated)), {}
+        to_body = inverse(self.to_armature(evaluated))
+        found: dict[str, Array] = {}
         for segment in model.skeleton.segments:
             name = self.wiring.shown.get(segment.name)
             if name is None:
@@ -230,7 +231,7 @@ def _put_back(
     rig.update_tag(refresh={"OBJECT"})
 
 
-def set_basis(bone: bpy.types.PoseBone, basis: Matrix, moves: bool, *, continuing: bool) -> None:
+def set_basis(bone: bpy.types.PoseBone, basis: Any, moves: bool, *, continuing: bool) -> None:
     """Set a bone's channels, in its own rotation mode. Rounding leaves no trace in them."""
     location, turn, scale = basis.decompose()
     bone.location = location if moves or location.length > 1e-4 * bone.length else (0, 0, 0)

@@ -218,6 +218,8 @@ def _rigify(body: Rigged, shown: dict[str, str], deforming: list[Rider]) -> Wiri
         tuple(rider for name, rider in riders.items() if name in bones),
         {role: name if name in bones else shown[role] for role, name in originals.items()},
         tuple(name for name in cleared if name in bones),
-        tuple(name for name in stretchers if name in bones and STRETCH in bones[name]),
+        tuple(
+            name for name in stretchers if name in bones and bones[name].get(STRETCH) is not None
+        ),
         is_driven=True,
     )

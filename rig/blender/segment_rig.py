@@ -29,7 +29,7 @@ def build_segment_rig(
     origin, place = np.append((low + high)[:2] / 2, low[2]), np.eye(4)
     place[:3, 3] = -origin
     rig = bpy.data.objects.new(name, bpy.data.armatures.new(name))
-    rig.location, rig.show_in_front = origin, True
+    rig.location, rig.show_in_front = origin.tolist(), True
     link(rig, beside=beside)
 
     plans = {number: _plan(part, whole) for number, part in whole.parts.items()}
@@ -106,8 +106,9 @@ def bone_at(rig: bpy.types.Object, origin: Any, direction: Any) -> str | None:
         hits += [((each.matrix_world @ place - origin).length, face, each)] if hit else []
     if not hits:
         return None
+    nearest: Any
     _, face, nearest = min(hits, key=lambda each: each[0])
-    mesh: Any = nearest.data
+    mesh = nearest.data
     totals: dict[str, float] = {}
     for member in (m for v in mesh.polygons[face].vertices for m in mesh.vertices[v].groups):
         if bone := rig.pose.bones.get(nearest.vertex_groups[member.group].name):

@@ -42,7 +42,9 @@ def build_body_skin(sex: Sex, stature: float) -> BodySkin:
     used, quads = np.unique(cage.quads, return_inverse=True)
     quads, names = quads.reshape(-1, 4), sorted({name for each in cage.weights for name in each})
     weights = [[cage.weights[vertex].get(name, 0.0) for name in names] for vertex in used]
-    columns, quads = subdivide(np.hstack([cage_for(cage.positions(used), quads), weights]), quads)
+    columns, quads = subdivide(
+        np.hstack([cage_for(np.array(cage.points)[used], quads), weights]), quads
+    )
     points, shares = columns[:, :3], columns[:, 3:]
     points += loft.swellings(points)
     surface = limit_positions(points, quads)[:, 2]
@@ -70,7 +72,7 @@ class _Loft:
                 near, far, after = rows[row], rows[row + 1], (column + 1) % _AROUND
                 quad = near[column], near[after], far[after], far[column]
                 self._cage.add_quad(quad, str(ring.material))
-        self._cap(np.roll(rows[-1], 2), 5, UP * 0.014, rings.SKIN)
+        self._cap(np.roll(rows[-1], 2).tolist(), 5, UP * 0.014, rings.SKIN)
         under = self._cage.positions(rows[0][::8]).mean(axis=0) - UP * 0.028
         crotch = self._cage.add(under, {"pelvis": 0.7, "thigh.L": 0.15, "thigh.R": 0.15})
         for side in "LR":

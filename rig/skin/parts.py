@@ -64,7 +64,7 @@ def segmented(
     areas = np.linalg.norm(polygons.areas, axis=1) + 1e-30
     middles = sums(polygons.faces, polygons.points[polygons.corners])
     middles /= np.bincount(polygons.faces)[:, None]
-    sizes = np.bincount(owners, areas)
+    sizes = np.bincount(owners, areas).astype(float)
     centres = sums(owners, middles * areas[:, None]) / sizes[:, None]
     if root is not None and root not in part_names:
         raise unknown("part", root, part_names)
@@ -111,7 +111,8 @@ def _parts(polygons: Polygons, labels: Indices, names: Sequence[str]) -> tuple[I
             f"The mesh falls into more than {MOST_PARTS} parts. If its faces lie a little apart, "
             "raise the tolerance."
         )
-    joined, part_names = np.zeros(len(label_of), dtype=np.intp), []
+    joined = np.zeros(len(label_of), dtype=np.intp)
+    part_names: list[str] = []
     for label in np.unique(labels).tolist():
         own = np.flatnonzero(label_of == label)
         cores = own[meets[own]] if meets[own].any() else own[:1]

@@ -87,15 +87,15 @@ def sums(labels: Indices, values: Array, count: int = 0) -> Array:
 
 
 def welded(polygons: Polygons, tolerance: float) -> Polygons:
-    """Merge the points that lie within a tolerance. No edge is collapsed for being short."""
+    """Merge the points that lie within a tolerance. No face collapses for being small."""
     polygons = _merged(polygons, _coincident(polygons.points))
     if not len(polygons.corners):
         return polygons
     points, corners = polygons.points, polygons.corners
     lengths = np.linalg.norm(points[corners] - points[corners[polygons.following]], axis=1)
+    sizes = np.minimum.reduceat(np.maximum(lengths, lengths[polygons.following]), polygons.starts)
     reach = np.full(len(points), tolerance)
-    for ends in (corners, corners[polygons.following]):
-        np.minimum.at(reach, ends, 0.45 * lengths)
+    np.minimum.at(reach, corners, 0.45 * sizes[polygons.faces])
     return _merged(polygons, components(len(points), *_near_pairs(points, reach, tolerance)))
 
 
