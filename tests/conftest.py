@@ -27,15 +27,14 @@ settings.load_profile("seeded")
 
 
 def pytest_sessionfinish(exitstatus):
-    """The 4.2 wheel crashes at exit while anything still refers to it, so leave before that."""
+    """Leave with the true status before Blender shuts down, where 4.2 crashes and 4.5 can hang."""
 
     def leave():
         _profile.cleanup()
         sys.stdout.flush()
         os._exit(int(exitstatus))
 
-    if bpy.app.version < (4, 3):
-        atexit.register(leave)
+    atexit.register(leave)
 
 
 @pytest.fixture(autouse=True)

@@ -3,11 +3,11 @@
 The peers are Blender's own: generating a Rigify human, and Merge by Distance on the same mesh.
 """
 
+import os
 import resource
 import subprocess
 import sys
 
-import bmesh
 import bpy
 import numpy as np
 from characters import generate_rigify
@@ -37,6 +37,8 @@ def loose_figure(faces: int) -> bpy.types.Object:
 
 def merge_by_distance(figure: bpy.types.Object) -> None:
     """Do the first step of rigging in Blender's own way."""
+    import bmesh
+
     mesh = bmesh.new()
     mesh.from_mesh(figure.data)
     bmesh.ops.remove_doubles(mesh, verts=mesh.verts, dist=1e-4)
@@ -75,4 +77,5 @@ def run() -> list[bool]:
 
 if __name__ == "__main__":
     api.rig_segments(loose_figure(1_000_000))
-    print("peak", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
+    print("peak", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, flush=True)
+    os._exit(0)

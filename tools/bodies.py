@@ -8,7 +8,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from characters import FILES, ROOT, load
+from characters import ROOT, load
 from studio import Figure, render_figures, snapshot
 
 from natural_hand import api
@@ -18,7 +18,6 @@ from natural_hand.rig.anatomy.body_pose import STANDING
 from natural_hand.rig.blender.figure_reader import meshes_of
 from natural_hand.rig.kinematics.transforms import transform_points
 
-FILES["kaykit"] = "kaykit_no_fingers/Mage.glb"
 CHARACTERS = ("makehuman", "rocketbox", "female", "zombie", "quaternius", "robot", "vrm", "kaykit")
 
 

@@ -34,6 +34,7 @@ FILES = {
     "zombie": "mesh2motion/human-zombie.glb",
     "vrm": "vrm/cryptovoxels.vrm",
 }
+FINGERLESS = {"kaykit": "kaykit_no_fingers/Mage.glb"}
 SHOWN = (
     ("FIST", "palm quarter"),
     ("FIST", "thumb side"),
@@ -50,7 +51,7 @@ def load(name: str) -> bpy.types.Object:
     """Start a scene with one character, and return its armature."""
     if name == "rigify":
         return generate_rigify()
-    open_scene(FOLDER / FILES[name])
+    open_scene(FOLDER / (FILES | FINGERLESS)[name])
     return next(each for each in bpy.context.scene.objects if each.type == "ARMATURE")
 
 

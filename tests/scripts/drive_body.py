@@ -20,12 +20,15 @@ def in_parts(body):
     names = ["torso" if name[:5] in ("spine", "clavi") else name for name in names]
     mesh = skin.data.copy()
     mesh.materials.clear()
-    for number, name in enumerate(sorted(set(names))):
+    for number, name in enumerate(sorted({*names, "hand.L", "hand.R"})):
         mesh.materials.append(bpy.data.materials.new(name))
         mesh.materials[-1].diffuse_color = (number % 3 / 3, number % 4 / 4, number % 5 / 5, 1)
     for face in mesh.polygons:
         most = max(mesh.vertices[face.vertices[0]].groups, key=lambda each: each.weight)
-        face.material_index = mesh.materials.find(names[most.group])
+        name = names[most.group]
+        if name.startswith("forearm") and face.center.y < -0.33:
+            name = f"hand{name[-2:]}"
+        face.material_index = mesh.materials.find(name)
     bpy.data.batch_remove([body.rig, *body.rig.children])
     figure = bpy.data.objects.new("Figure", mesh)
     bpy.context.scene.collection.objects.link(figure)
@@ -36,7 +39,7 @@ def in_parts(body):
 def journey():
     yield from ui.clear_scene((0.0, 0, 0.9), 3.4, (1.45, 0, 0.4))
     yield from ui.open_tab()
-    yield from ui.show_panels("body", "ranges", "body_map")
+    yield from ui.show_panels("body", "ranges")
     yield from ui.press("add_body")
     body = api.find_body(bpy.context.object)
     yield from ui.find_buttons()
@@ -59,10 +62,10 @@ def journey():
     yield from ui.press("rig_segments")
     yield from ui.tap("RET")
     rig = bpy.data.objects["Figure Rig"]
-    yield from ui.find_buttons()
+    yield from ui.show_panels("body")
     yield from ui.press("attach_body")
     body = api.find_body(rig)
-    yield from ui.find_buttons()
+    yield from ui.show_panels("body", "body_map")
     yield from ui.press("pick_part")
     yield from ui.click(*ui.pixel((body.joints()["forearm.R"] + body.joints()["upper_arm.R"]) / 2))
     for key in ("R", "NUMPAD_4", "NUMPAD_0", "RET", "ESC"):

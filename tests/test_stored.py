@@ -1,0 +1,44 @@
+"""Files that a release wrote. They are never rewritten, and every later release must open them."""
+
+import json
+from math import radians
+
+import bpy
+import numpy as np
+import pytest
+from bodies import POSES, miss
+from support import ROOT
+
+from natural_hand import api
+
+STORED = ROOT / "tests" / "stored"
+
+
+def test_a_scene_of_format_1_opens_whole_and_can_be_edited():
+    """It has a mannequin that carries a bottle, an attached character and a segmented rig."""
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "scene_1.blend"))
+    expected, objects = json.loads((STORED / "scene_1.json").read_text()), bpy.data.objects
+    bpy.context.scene.frame_set(25)
+    for name in ("Body", "Character"):
+        body = api.find_body(objects[name])
+        np.testing.assert_allclose(
+            list(body.joints().values()), expected[name]["joints"], atol=1e-4
+        )
+        np.testing.assert_allclose(body.hands["R"].landmarks(), expected[name]["hand"], atol=1e-4)
+        assert body.ranges["knee_bend.L"][1] == pytest.approx(radians(115))
+    np.testing.assert_allclose(objects["Bottle"].matrix_world, expected["Bottle"], atol=1e-4)
+    hand = api.find_hands(objects["Body"])["R"]
+    assert hand.held() == [objects["Bottle"]]
+    hand.release(objects["Bottle"], 30)
+    assert hand.held(31) == []
+    assert api.reattach_hands(objects["Character"])["R"].influence == 1
+    assert max(miss(api.find_body(objects[n]), POSES["wave"]) for n in ("Body", "Character")) < 0.1
+    assert "Exploded" in objects["Tube Skin"].data.shape_keys.key_blocks
+
+
+def test_a_body_profile_and_a_body_map_of_format_1_load(body):
+    body.load_profile(STORED / "body_profile_1.json")
+    assert np.degrees([body.ranges[n] for n in ("knee_bend.L", "wrist_side.R")]) == pytest.approx(
+        np.array([(5, 90), (-10, 10)])
+    )
+    assert api.load_body_map(STORED / "body_map_1.json")["shin.L"] == "low.L"
