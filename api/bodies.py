@@ -11,9 +11,9 @@ from ..presets.documents import as_path
 from ..rig.anatomy.body_map import BodyMap, checked_map, lost_bones
 from ..rig.anatomy.body_measures import measure_body
 from ..rig.anatomy.body_pose import BodyPose
-from ..rig.anatomy.body_recognition import recognise_body
+from ..rig.anatomy.body_recognition import hands_of_body, recognise_body
 from ..rig.anatomy.body_table import SEXES, STATURE, Sex
-from ..rig.anatomy.bone_map import BoneMap, map_from_data
+from ..rig.anatomy.bone_map import BoneMap, map_from_data, map_to_data
 from ..rig.anatomy.default_body import HANDS, stature_at, stoutness
 from ..rig.anatomy.figure import Figure
 from ..rig.anatomy.model import SIDES
@@ -27,7 +27,7 @@ from ..rig.blender.body_record import (
 )
 from ..rig.blender.body_state import Puppet
 from ..rig.blender.character import character_of, check_character, rig_on
-from ..rig.blender.figure_reader import read_figure
+from ..rig.blender.figure_reader import in_position, read_figure
 from ..rig.blender.mannequin import build_mannequin
 from ..rig.blender.scene import all_or_nothing, link, units_per_metre
 from ..rig.errors import BadValueError, FormatError, RigError, brief, finite, positive, unknown
@@ -109,12 +109,12 @@ def attach_body(armature: bpy.types.Object, *, body_map: Mapping[str, str] | Non
     measured = measure_body(figure, bones, hands, up)
     record = BodyRecord(bones, measured.build, False, figure.mirrored, narrowed, measured.strays)
     puppet = Puppet(fit_body(character, record))
-    with puppet.restored():
+    with puppet.restored(), in_position(character, "POSE"):
         show(puppet, puppet.body.model.values(_TRIAL))
     with all_or_nothing():
         write_body(character, record)
         if hands and not rig_on(character):
-            attach_hands(character)
+            attach_hands(character, bone_map=map_to_data(hands))
     return Body(character)
 
 
@@ -167,7 +167,9 @@ def body_profiles() -> list[str]:
 
 
 def _hands_of(character: bpy.types.Object, figure: Figure) -> BoneMap:
-    return map_from_data(bone_map_of(character)) if rig_on(character) else recognise_hands(figure)
+    if rig_on(character):
+        return map_from_data(bone_map_of(character))
+    return hands_of_body(figure, recognise_hands(figure))
 
 
 def _recognised(character: bpy.types.Object, figure: Figure, hands: BoneMap) -> BodyMap:

@@ -11,7 +11,7 @@ from ..rig.blender.scene import all_or_nothing, units_per_metre
 from ..rig.blender.segment_rig import build_segment_rig
 from ..rig.errors import BadValueError, RigError, brief, finite, unknown
 from ..rig.skin.parts import segmented
-from ..rig.skin.polygons import welded, wound_outwards
+from ..rig.skin.polygons import welded, without_lids, wound_outwards
 
 _TOLERANCE = 2e-4
 """Against the mesh's largest side."""
@@ -43,8 +43,8 @@ def rig_segments(
     polygons = welded(loose.polygons, reach)
     if size < 5e-3 or not len(polygons.corners):
         raise RigError(f"'{surfaces[0].name}' is too small to hold bones. Scale it up.")
-    polygons = wound_outwards(polygons)
     labels, names = loose.labelled(parts)
+    polygons = wound_outwards(without_lids(polygons, labels[polygons.origins]))
     whole = segmented(polygons, labels[polygons.origins[polygons.starts]], names, root)
     with all_or_nothing():
         return build_segment_rig(whole, loose, surfaces[0])

@@ -177,6 +177,13 @@ def test_what_is_no_humanoid_is_refused(make, message):
     assert (snapshot(rig), census()) == before
 
 
+@pytest.mark.parametrize("name", ["godot", "steamvr", "webxr"])
+def test_a_lone_hand_is_no_body(name):
+    shared_data("characters")
+    with pytest.raises(api.NaturalHandError, match="no humanoid"):
+        api.attach_body(load(name))
+
+
 def test_a_map_is_edited_saved_and_checked(addon, tmp_path):
     rig = humanoid(spine=5)
     select_only(rig)
@@ -227,3 +234,32 @@ def test_a_damaged_record_says_so_and_can_be_detached(change):
         body.joints()
     api.detach_body(rig)
     assert api.attach_body(rig).stature > 1.7
+
+
+def test_a_character_in_its_rest_position_attaches_but_takes_no_pose():
+    rig = humanoid()
+    rig.data.pose_position = "REST"
+    body = api.attach_body(rig)
+    assert rig.data.pose_position == "REST"
+    with pytest.raises(api.NaturalHandError, match="Rest Position"):
+        body.apply_pose(POSES["wave"])
+
+
+def test_an_overridden_character_keeps_its_body_in_the_file(scene, tmp_path):
+    collection = bpy.data.collections.new("Cast")
+    collection.objects.link(humanoid())
+    bpy.data.libraries.write(str(tmp_path / "cast.blend"), {collection})
+    open_scene(None)
+    with bpy.data.libraries.load(str(tmp_path / "cast.blend"), link=True) as (_, linked):
+        linked.collections = ["Cast"]
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    cast = linked.collections[0].override_hierarchy_create(scene, layer, do_fully_editable=True)
+    body = api.attach_body(cast.objects[0])
+    body.apply_profile("STIFF_BACK")
+    body.apply_pose(POSES["wave"])
+    before = body.joints()["hand.R"], body.ranges
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    body = api.find_body(bpy.context.scene.objects["Figure"])
+    np.testing.assert_allclose(body.joints()["hand.R"], before[0], atol=1e-5)
+    assert body.ranges == before[1]

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Vector
 from segments import cut_up, loose_object, shuffled
+from skeletons import to_rest
 from support import census, select_only, shared_data
 
 from natural_hand import api
@@ -153,9 +154,11 @@ def test_a_click_picks_a_bone_and_the_exploded_view_parts_them(addon):
     assert np.abs(points[np.abs(points[:, 2] - 2.1) < 0.06, :2]).max() < 0.03
 
 
-def test_makehuman_in_15_parts_gives_its_joints_back_and_takes_a_body():
+@pytest.mark.parametrize("character", ["makehuman", "rocketbox"])
+def test_a_character_in_15_parts_gives_its_joints_back_and_takes_a_body(character):
     shared_data("characters")
-    body = api.attach_body(load("makehuman"))
+    body = api.attach_body(load(character))
+    to_rest(body.rig)
     (triangles, labels, names), true, stature = cut_up(body), body.joints(), body.stature
     open_scene(None)
     rig = api.rig_segments(
@@ -166,6 +169,7 @@ def test_makehuman_in_15_parts_gives_its_joints_back_and_takes_a_body():
     for name, found in body.joints().items():
         if name.startswith(("forearm", "hand", "shin", "foot")):
             assert np.linalg.norm(found - true[name]) < 0.02 * stature, name
+    assert not body.hands
     assert max(miss(body, pose) for pose in POSES.values()) < 0.1
 
 
@@ -181,6 +185,34 @@ def test_parts_that_meet_three_at_a_point_stay_closed(body):
     assert [rig.data.bones[name].parent.name for name in ("thigh.L", "thigh.R")] == ["pelvis"] * 2
     rig.pose.bones["thigh.L"].rotation_euler.x = 1
     assert_closed(rig)
+
+
+def test_stray_faces_beside_a_seam_make_no_parts():
+    triangles, labels = tube()
+    labels[[5 * 12, 10 * 12 + 3, 13 * 12 + 7]] = (1, 0, 2)
+    found = heads(api.rig_segments(loose_object("Figure", triangles, labels, NAMES)))
+    assert {name: round(head[2], 3) for name, head in found.items()} == {"a": 1, "b": 1.5, "c": 2}
+
+
+def test_closed_boxes_lose_their_lids_and_are_bridged():
+    for height in range(3):
+        bpy.ops.mesh.primitive_cube_add(size=1, location=(0, 0, height))
+    rig = api.rig_segments(bpy.data.objects)
+    assert sorted(head[2] for head in heads(rig).values()) == pytest.approx([0.5, 1, 1.5])
+    assert assert_closed(rig) == pytest.approx(3)
+    rig.pose.bones["Cube.002"].rotation_euler.x = 0.8
+    assert assert_closed(rig) == pytest.approx(3, rel=0.1)
+
+
+def test_rings_that_share_points_but_no_edges_are_bridged_in_order():
+    coarse, fine = tube(2, around=8), tube(2, around=16)
+    parts = [each[0][each[1] == n] for n, each in enumerate((coarse, fine))]
+    rig = api.rig_segments([loose_object(NAMES[n], part) for n, part in enumerate(parts)])
+    child = next(bone for bone in rig.pose.bones if bone.parent and bone.name in NAMES)
+    np.testing.assert_allclose(heads(rig)[child.name], (0, 0, 1), atol=1e-5)
+    bridges = [face for face in rig.children[0].data.polygons if len(face.vertices) == 4]
+    assert len(bridges) == 4 * 8
+    assert all(face.normal.xy.dot(face.center.xy) > 0.05 for face in bridges)
 
 
 def apart():

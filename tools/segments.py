@@ -1,6 +1,7 @@
 """Meshes in parts, for the tests, the benchmark and the docs' picture of Rig Segmented Mesh."""
 
 import os
+import re
 import sys
 
 import bpy
@@ -12,7 +13,7 @@ from studio import Figure, render_figures, snapshot
 from natural_hand import api
 from natural_hand.api.files import open_scene
 from natural_hand.rig.blender.figure_reader import (
-    at_rest,
+    in_position,
     meshes_of,
     read_floats,
     read_triangles,
@@ -52,7 +53,7 @@ def cut_up(body: api.Body, meshes: list | None = None) -> tuple[np.ndarray, np.n
         kind = _JOINED.get(kind, "pelvis" if kind == "root" else kind)
         parts[bone] = kind if kind == "torso" else kind + dot + side
     names, triangles, labels = sorted(set(parts.values())), [], []
-    with at_rest(body.rig) as depsgraph:
+    with in_position(body.rig, "REST") as depsgraph:
         for each in meshes or meshes_of(body.rig):
             mesh, matrix = each.evaluated_get(depsgraph).data, np.array(each.matrix_world)
             groups = [_part_of(body.rig.pose.bones.get(g.name), parts) for g in each.vertex_groups]
@@ -69,7 +70,7 @@ def cut_up(body: api.Body, meshes: list | None = None) -> tuple[np.ndarray, np.n
 
 def _part_of(bone: bpy.types.PoseBone | None, parts: dict[str, str]) -> str:
     line = [bone, *bone.parent_recursive] if bone else []
-    names = (each.name.removeprefix("DEF-").removesuffix("_swing") for each in line)
+    names = (re.sub(r"DEF-(.*)_swing", r"\1", each.name) for each in line)
     return next((parts[name] for name in names if name in parts), "pelvis")
 
 

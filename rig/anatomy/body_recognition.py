@@ -8,7 +8,7 @@ from ..errors import RigError
 from ..kinematics.transforms import Array, unit
 from .body_map import BodyMap, checked_map
 from .body_table import ARM, LEG, SPINE, sided
-from .bone_map import BoneMap
+from .bone_map import BoneMap, HandMap
 from .figure import Figure
 from .limbs import Limb, Pair, body_tree, fork_of, limb_pairs
 
@@ -34,6 +34,18 @@ def recognise_body(figure: Figure, hands: BoneMap) -> BodyMap:
     )
 
 
+def hands_of_body(figure: Figure, hands: BoneMap) -> BoneMap:
+    """Leave out the hands that are really a trunk and its limbs, and span half the skeleton."""
+
+    def is_hand(hand: HandMap) -> bool:
+        bones = [figure.index[name] for name in hand.bones]
+        is_named = any("thumb" in figure.hints[bone] for bone in bones)
+        span = np.linalg.norm(np.ptp(figure.heads[bones], axis=0))
+        return bool(is_named or len(hand.digits) == 5 or span < 0.5 * figure.extent)
+
+    return {side: hand for side, hand in hands.items() if is_hand(hand)}
+
+
 def _roots(tree: Figure, pair: Pair, joint: int = 0) -> Array:
     return np.asarray(tree.heads[[limb.joints[joint] for limb in pair.limbs]])
 
@@ -49,7 +61,8 @@ def _body_cost(tree: Figure, arms: Pair, legs: Pair) -> float:
     across = unit([shoulders[0] - shoulders[1], hips[0] - hips[1]])
     if not 0.2 * leg < height < 3 * leg or abs(across[0] @ across[1]) < 0.7:
         return np.inf
-    if np.abs(across @ trunk).max() > 0.4 * height:
+    to_feet = unit((_roots(tree, legs, 2) - hips).sum(axis=0) + 1e-12)
+    if np.abs(across @ trunk).max() > 0.4 * height or to_feet @ trunk > 0.5 * height:
         return np.inf
     head = _head_line(tree, arms, legs)
     top = [legs.fork, *tree.ancestors(legs.fork)][-1]

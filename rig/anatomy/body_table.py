@@ -119,7 +119,7 @@ MASSES = {
 """Per cent of the body, for men and for women. The head has the neck's, the foot the toes'."""
 
 CENTRES = {
-    "head": (0.31, 0.32),
+    "head": (0.21, 0.25),
     "upper_arm": (0.577, 0.575),
     "forearm": (0.457, 0.456),
     "hand": (0.362, 0.343),

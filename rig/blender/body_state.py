@@ -19,6 +19,7 @@ from .body_wiring import STRETCH, Rider, wire
 from .hand_state import check_posable, evaluated_rig
 from .keys import KeyChannel
 from .placing import transform_channels
+from .scene import armature_of
 from .versions import animation_curves
 
 _PASSES, _SETTLED = 8, 5e-5
@@ -78,6 +79,8 @@ class Puppet:
         """Pose the riders. ``continuing`` keeps their angles near those that they have."""
         rig = self.body.rig
         check_posable(rig)
+        if armature_of(rig).pose_position == "REST":
+            raise RigError(f"'{rig.name}' is in Rest Position. Switch it to Pose Position.")
         bones = rig.pose.bones
         for name in self.wiring.cleared:
             if not bones[name].matrix_basis.is_identity:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import bpy
 import numpy as np
@@ -85,10 +85,12 @@ def meshes_of(character: bpy.types.Object) -> list[bpy.types.Object]:
 
 
 @contextmanager
-def at_rest(character: bpy.types.Object) -> Iterator[bpy.types.Depsgraph]:
-    """Give the scene as it evaluates with a character in its rest position."""
+def in_position(
+    character: bpy.types.Object, position: Literal["POSE", "REST"]
+) -> Iterator[bpy.types.Depsgraph]:
+    """Give the scene as it evaluates with a character in its pose, or in its rest position."""
     armature = armature_of(character)
-    before, armature.pose_position = armature.pose_position, "REST"
+    before, armature.pose_position = armature.pose_position, position
     try:
         yield bpy.context.evaluated_depsgraph_get()
     finally:
@@ -100,7 +102,7 @@ def _read_surface(character: bpy.types.Object, index: dict[str, int]) -> Surface
     owners = [np.empty(0, dtype=np.intp)]
     weighted: set[int] = set()
     deforming = {bone.name for bone in armature_of(character).bones if bone.use_deform}
-    with at_rest(character) as depsgraph:
+    with in_position(character, "REST") as depsgraph:
         to_armature = inverse(np.array(character.matrix_world))
         for each in meshes_of(character):
             evaluated = each.evaluated_get(depsgraph)

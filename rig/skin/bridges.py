@@ -61,7 +61,7 @@ def bridged(whole: Segmented) -> Bridged:
         for part, loop in zip(pair, loops[[0, -1]], strict=True):
             own = near[(on_corner[near] == part) & np.isin(source.corners[near], ring)]
             corners[own] = loop[np.searchsorted(contact.points, source.corners[own])]
-            ends.append(_drawn_back(source, own, ring))
+            ends.append(_drawn_back(source, own, ring, contact.points))
         points[ring], parts[:, ring], middle = ends[0], pair[0], source.points[ring]
         places = [(ends[0] + middle) / 2, middle, (middle + ends[1]) / 2, ends[1]]
         both = np.tile(np.array(pair)[:, None], 4 * len(ring))
@@ -82,13 +82,14 @@ def bridged(whole: Segmented) -> Bridged:
     return Bridged(polygons, np.hstack([parts, *more_parts]), np.hstack([shares, *more_shares]))
 
 
-def _drawn_back(source: Polygons, corners: Indices, ring: Indices) -> Array:
-    """Return a ring's points, moved towards their neighbours in the faces of some corners."""
-    places, ahead = np.searchsorted(ring, source.corners[corners]), source.following[corners]
-    pulls = [source.points[source.corners[each]] for each in (ahead, source.following[ahead])]
-    inner = sums(places, (pulls[0] + pulls[1]) / 2, len(ring))
-    inner /= np.bincount(places, minlength=len(ring))[:, None]
-    moves = (inner - source.points[ring]) * _DRAWN_BACK
+def _drawn_back(source: Polygons, corners: Indices, ring: Indices, shared: Indices) -> Array:
+    """Return a ring's points, moved along the edges that leave the seam at some corners."""
+    places = np.tile(np.searchsorted(ring, source.corners[corners]), 2)
+    ends = source.corners[np.append(source.following[corners], source.preceding[corners])]
+    leaves = ~np.isin(ends, shared)
+    edges = source.points[ends[leaves]] - source.points[ring[places[leaves]]]
+    counts = np.maximum(np.bincount(places[leaves], minlength=len(ring)), 1)
+    moves = sums(places[leaves], edges, len(ring)) / counts[:, None] * _DRAWN_BACK
     if len(ring) < 3:
         return np.asarray(source.points[ring] + moves)
     # A long face must not draw its ring far, or a joint would lose its shape.

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import RigError, brief, unknown
 from ..kinematics.transforms import Array, Indices, unit
-from .polygons import Polygons, components, numbered, sums
+from .polygons import Mask, Polygons, components, numbered, sums
 
 MOST_PARTS = 250
 
@@ -95,16 +95,20 @@ def _parts(polygons: Polygons, labels: Indices, names: Sequence[str]) -> tuple[I
     """Make a part of each piece of a label, since both arms may have the same colour.
 
     A piece that meets no other label, such as an eye, goes with the nearest piece of its own.
+    A speck, such as a stray face beside a seam, goes with the piece that it lies in.
     """
     corners, faces = polygons.corners, polygons.faces
-    order = np.argsort(corners * len(names) + labels[faces])
-    at_one_point = np.flatnonzero(np.diff(corners[order]) == 0)
-    one, other = faces[order[at_one_point]], faces[order[at_one_point + 1]]
-    alike = labels[one] == labels[other]
-    pieces = numbered(components(len(labels), one[alike], other[alike]))
+    pieces, one, other = _pieces(polygons, labels)
+    specks = _specks(polygons, labels, pieces, np.append(one, other))
+    if specks.any():
+        hosts, (one, other) = np.arange(len(specks)), pieces[faces[[one, other]]]
+        for speck, host in ((one, other), (other, one)):
+            hosts[speck[specks[speck] & ~specks[host]]] = host[specks[speck] & ~specks[host]]
+        labels = labels[np.unique(pieces, return_index=True)[1]][hosts[pieces]]
+        pieces, one, other = _pieces(polygons, labels)
     label_of = np.zeros(pieces.max() + 1, dtype=np.intp)
     label_of[pieces] = labels
-    meets = np.isin(np.arange(len(label_of)), pieces[np.append(one[~alike], other[~alike])])
+    meets = np.isin(np.arange(len(label_of)), pieces[faces[np.append(one, other)]])
     places = sums(pieces[faces], polygons.points[corners]) / np.bincount(pieces[faces])[:, None]
     if max(meets.sum(), len(np.unique(labels))) > MOST_PARTS:
         raise RigError(
@@ -127,6 +131,27 @@ def _parts(polygons: Polygons, labels: Indices, names: Sequence[str]) -> tuple[I
             "colour or an object of its own."
         )
     return joined[pieces], part_names
+
+
+def _pieces(polygons: Polygons, labels: Indices) -> tuple[Indices, Indices, Indices]:
+    """Return each face's connected piece of its label, and the pairs of corners where two meet."""
+    corners, faces = polygons.corners, polygons.faces
+    order = np.argsort(corners * (labels.max() + 1) + labels[faces])
+    at_one_point = np.flatnonzero(np.diff(corners[order]) == 0)
+    one, other = order[at_one_point], order[at_one_point + 1]
+    alike = labels[faces[one]] == labels[faces[other]]
+    pieces = numbered(components(len(labels), faces[one[alike]], faces[other[alike]]))
+    return pieces, one[~alike], other[~alike]
+
+
+def _specks(polygons: Polygons, labels: Indices, pieces: Indices, meeting: Indices) -> Mask:
+    """Return the pieces that are tiny beside another of their label, and nearly all rim."""
+    areas = np.bincount(pieces, np.linalg.norm(polygons.areas, axis=1))
+    own, largest = labels[np.unique(pieces, return_index=True)[1]], np.zeros(labels.max() + 1)
+    np.maximum.at(largest, own, areas)
+    on_rim, owners = np.isin(polygons.corners, polygons.corners[meeting]), pieces[polygons.faces]
+    rim = np.bincount(owners, on_rim) / np.bincount(owners)
+    return np.asarray((areas < 0.03 * largest[own]) & (rim > 0.55))
 
 
 def _contacts(polygons: Polygons, owners: Indices) -> Contacts:
@@ -214,11 +239,11 @@ def _check_joined(
     is_main = np.isin(owners, list(main))[polygons.faces]
     is_open = np.ones(len(is_main), dtype=bool)
     is_open[np.concatenate(polygons.meetings)] = False
-    sides = []
-    for side in (is_main, ~is_main):
-        rim = np.unique(polygons.corners[side & is_open if (side & is_open).any() else side])
-        sides.append(polygons.points[rim[:: len(rim) // 1500 + 1]])
-    gap = np.linalg.norm(sides[0][:, None] - sides[1], axis=2).min()
+    gap = np.inf
+    for among in (is_open, True):  # Rims are few, so samples of them tell the gap well.
+        sides = [np.unique(polygons.corners[side & among]) for side in (is_main, ~is_main)]
+        one, other = (polygons.points[each[:: len(each) // 1500 + 1]] for each in sides)
+        gap = np.linalg.norm(one[:, None] - other, axis=2).min(initial=gap)
     raise RigError(
         f"{_listed(names, apart)} cannot be joined to {_listed(names, list(main))}: the parts do "
         f"not touch. Their nearest vertices are about {gap:.2g} units apart. Raise the tolerance, "

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..kinematics.transforms import Array, Indices
+
+Mask: TypeAlias = NDArray[np.bool_]
 
 _CROWD = 48
 """The most neighbours in one cell that a point is compared with."""
@@ -34,6 +38,13 @@ class Polygons:
         following = np.arange(1, len(self.corners) + 1)
         following[np.append(self.starts[1:], len(self.corners)) - 1] = self.starts
         return following
+
+    @cached_property
+    def preceding(self) -> Indices:
+        """The corner before each, round its face."""
+        preceding = np.arange(-1, len(self.corners) - 1)
+        preceding[self.starts] = np.append(self.starts[1:], len(self.corners)) - 1
+        return preceding
 
     @cached_property
     def edge_codes(self) -> Indices:
@@ -83,7 +94,9 @@ def numbered(labels: Indices) -> Indices:
 
 def sums(labels: Indices, values: Array, count: int = 0) -> Array:
     """Return the sum of the (n, 3) values that have each label."""
-    return np.column_stack([np.bincount(labels, column, count) for column in values.T])
+    return np.column_stack([np.bincount(labels, column, count) for column in values.T]).astype(
+        float
+    )
 
 
 def welded(polygons: Polygons, tolerance: float) -> Polygons:
@@ -129,18 +142,33 @@ def _near_pairs(points: Array, reach: Array, tolerance: float) -> tuple[Indices,
     return one, other
 
 
-def _merged(polygons: Polygons, groups: Indices) -> Polygons:
+def _merged(polygons: Polygons, groups: Indices, faces: Mask | bool = True) -> Polygons:
     """Make one point of each group, and drop the corners and the faces that this makes void."""
     corners = groups[polygons.corners]
     kept = corners != corners[polygons.following]
-    kept &= (np.bincount(polygons.faces, kept) >= 3)[polygons.faces]
+    kept &= ((np.bincount(polygons.faces, kept) >= 3) & faces)[polygons.faces]
     if not kept.any():
         return Polygons(polygons.points, *(np.empty(0, dtype=np.intp),) * 3)
     corners, used = corners[kept], np.bincount(corners[kept], minlength=groups.max() + 1) > 0
     points = sums(groups, polygons.points)[used] / np.bincount(groups)[used, None]
-    return Polygons(
-        points, numbered(corners), numbered(polygons.faces[kept]), polygons.origins[kept]
-    )
+    numbers = numbered(polygons.faces[kept])
+    return Polygons(points, numbered(corners), numbers, polygons.origins[kept])
+
+
+def without_lids(polygons: Polygons, labels: Indices) -> Polygons:
+    """Drop the faces with which two closed parts lie against each other. Labels are by corner."""
+    one, other = polygons.meetings
+    crowded = one[np.bincount(other, minlength=len(labels))[one] > 0]
+    if not len(crowded):
+        return polygons
+    count, corners = len(polygons.points), polygons.corners
+    low, high = np.full(count, labels.max()), np.zeros(count, dtype=np.intp)
+    np.minimum.at(low, corners, labels)
+    np.maximum.at(high, corners, labels)
+    pairs = np.where(low < high, low * (labels.max() + 1) + high, -1)[corners]
+    least, most = (each.reduceat(pairs, polygons.starts) for each in (np.minimum, np.maximum))
+    is_lid = (least == most) & (least >= 0) & np.isin(least, pairs[crowded])
+    return polygons if is_lid.all() else _merged(polygons, np.arange(count), ~is_lid)
 
 
 def wound_outwards(polygons: Polygons) -> Polygons:
