@@ -43,7 +43,7 @@ def undo():
 def add_from_the_menu():
     yield from ui.clear_scene((0.02, 0.07, -0.02), 0.42, (0.75, 0, -0.9))
     yield from ui.tap("A", shift=True)
-    yield from ui.type("natural")  # Typing in the Add menu searches it and its submenus.
+    yield from ui.type("hand")  # Typing in the Add menu searches it and its submenus.
     yield from ui.picture("menu")
     yield from ui.tap("RET")
     assert bpy.context.view_layer.objects.active == hand().rig
