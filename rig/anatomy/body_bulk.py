@@ -1,4 +1,4 @@
-"""The parts that can reach, and the body's flesh as balls and capsules that keep out of each other."""
+"""The parts that can reach, and the body's flesh as balls and capsules."""
 
 from dataclasses import dataclass
 

@@ -50,7 +50,7 @@ class Strategy:
 
 
 def limits_of(strategy: Strategy, model: BodyModel) -> Array:
-    """Return the (2, values) ends that a strategy and a body both allow, or say where they clash."""
+    """Return the (2, values) ends that a strategy and a body both allow, or name the clash."""
     limits = model.limits.copy()
     for joint, low, high in strategy.ranges:
         least, most = limits[:, COLUMNS[joint]]

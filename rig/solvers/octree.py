@@ -31,21 +31,28 @@ class Octree:
     leaves: Floats
     """(leaves, 8): how far each corner lies outside. It is negative inside."""
 
-    def contains(self, points: Array) -> NDArray[np.bool_]:
-        """Return which of (n, 3) points lie inside."""
-        found = np.zeros(len(points), dtype=bool)
+    def contains(self, points: Array, motion: Array | None = None) -> NDArray[np.bool_]:
+        """Return which of (n, 3) points lie inside, perhaps after a (4, 4) transform."""
+        matrix, found = np.eye(4) if motion is None else motion, np.zeros(len(points), dtype=bool)
+        turn, shift = matrix[:3, :3] / self.cell, (matrix[:3, 3] - self.origin) / self.cell
         for start in range(0, len(points), _CHUNK):
-            found[start : start + _CHUNK] = self._contains(points[start : start + _CHUNK])
+            places = turn @ points[start : start + _CHUNK].T + shift[:, None]
+            found[start : start + _CHUNK] = self._contains(places)
         return found
 
-    def _contains(self, points: Array) -> NDArray[np.bool_]:
+    @property
+    def box(self) -> Array:
+        """The (2, 3) corners of the grid."""
+        size = self.cell * 2 ** len(self.levels)
+        return np.array([self.origin, self.origin + np.multiply(self.roots.shape, size)])
+
+    def _contains(self, places: Array) -> NDArray[np.bool_]:
         depth, (_, wide, high) = len(self.levels), self.roots.shape
-        places = (points.T - self.origin[:, None]) / self.cell
         ends = np.array(self.roots.shape)[:, None] << depth
         rows = np.flatnonzero(((places >= 0) & (places < ends)).all(axis=0))
         cells = places[:, rows].astype(np.int32)
         x, y, z = cells >> depth
-        nodes, found = self.roots.ravel()[(x * wide + y) * high + z], np.zeros(len(points), bool)
+        nodes, found = self.roots.ravel()[(x * wide + y) * high + z], np.zeros(len(places.T), bool)
         for level in range(depth + 1):
             found[rows[nodes == FULL]] = True
             mixed = np.flatnonzero(nodes >= 0)

@@ -31,7 +31,7 @@ _ACTIVE = np.float32(0.02)
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
-    """A problem. Its first rows must hold, its goals come as near as they can, the rest are wishes."""
+    """A problem. Its rows are musts, then goals that come as near as they can, then wishes."""
 
     measure: Callable[[Floats], tuple[Floats, Floats]]
     """Maps (n, batch) unknowns to (rows, batch) values and a (batch, rows, n) Jacobian."""
@@ -183,7 +183,7 @@ class _System:
     def step(
         self, unknowns: Floats, low: Floats, high: Floats, pushes: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        """Take one step. An unknown that would pass its limit stops there, and the rest solve again.
+        """Take one step. An unknown that would pass its limit stops there; the rest solve again.
 
         Return the new unknowns, how far each would go if it were free, and the rows' forces.
         """

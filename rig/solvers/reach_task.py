@@ -8,7 +8,7 @@ import numpy as np
 from ..anatomy.body_bulk import Effector, effector_of, eyes_of
 from ..anatomy.body_model import BodyModel
 from ..anatomy.body_pose import COLUMNS
-from ..anatomy.body_table import FORWARD, LEFT, SPINE, UP
+from ..anatomy.body_table import FORWARD, LEFT, PARENTS, SPINE, UP
 from ..anatomy.comfort import LEVERS, STIFFNESS, at_ease
 from ..anatomy.footing import Footing, support_of
 from ..anatomy.model import SIDES, Side
@@ -71,6 +71,20 @@ class Setting:
         return np.asarray(np.clip(at_ease(self.model, self.strategy, self.footing), *self.limits))
 
 
+def traits_of(setting: Setting) -> dict[str, Array]:
+    """Return all that a setting's volume depends on, by the words that a message has for it."""
+    model, strategy, footing = setting.model, setting.strategy, setting.footing
+    centre = model.centre_of_mass(model.motions(np.zeros(len(model.shares))))
+    sizes = [model.points[name] for name in sorted(model.points)]
+    flags = [name in strategy.constraints for name in ("BALANCE", "CLEARANCE")]
+    stance = [*footing.feet[:, :2, [0, 3]].ravel(), *(footing.seat.hips if footing.seat else ())]
+    return {
+        "proportions": np.ravel([*sizes, *(model.build.girths[n] for n in PARENTS), centre]),
+        "limits": np.append(setting.limits[:, 2:].clip(-9, 9), flags),
+        "feet or seat": np.array(stance) / 10,  # A centimetre here counts as a millimetre there.
+    }
+
+
 def columns_of(model: BodyModel, segment: str, *, beyond: str | None = None) -> Indices:
     """Return the values that move a segment, less those that move another."""
 
@@ -114,9 +128,9 @@ class Task:
         goals = point_rows(effector.segment, effector.point)
         for way in effector.ways if oriented else ():
             goals += direction_rows(effector.segment, way * TURN_LEVER)
-        self._gazes = whole and "GAZE" in constraints and setting.part != "HEAD"
+        gazes = whole and "GAZE" in constraints and setting.part != "HEAD"
         wishes = _arm_wishes(setting) if whole else []
-        if self._gazes:
+        if gazes:
             eyes, sight = eyes_of(model)
             wishes += [
                 (r, 0.0, _GAZE) for r in point_rows("head", eyes + _FOCUS * sight, SPINE[-1])
@@ -127,7 +141,8 @@ class Task:
         gaps, wished = np.tile([[0], [np.inf]], 3 * len(limbs)), [goal for _, goal, _ in wishes]
         unasked = np.tile([[-np.inf], [np.inf]], len(goals))
         self._bounds = np.hstack([gaps, support, [places] * 2, unasked, [wished] * 2])
-        self._bounds[:, len(self._bounds.T) - 3 * self._gazes :] = [[-np.inf], [np.inf]]
+        self.gaze = slice(self._bounds.shape[1] - 3 * gazes, None)
+        self._bounds[:, self.gaze] = [[-np.inf], [np.inf]]
         musts = self._bounds.shape[1] - len(goals) - len(wishes)
         self.goals = slice(musts, musts + len(goals))
         self.problem = Ranked(
@@ -139,11 +154,12 @@ class Task:
         )
 
     def bounds(self, goals: Array) -> Array:
-        """Return the rows' (2, rows, batch) bounds for (batch, n) goals. With no n, none is set."""
+        """Return the rows' (2, rows, batch) bounds for (batch, n) goals. NaN asks for nothing."""
         bounds = np.repeat(self._bounds.astype(np.float32)[..., None], len(goals), axis=2)
-        bounds[:, self.goals][:, : goals.shape[1]] = goals.T
-        if self._gazes and goals.shape[1]:
-            bounds[:, -3:] = goals[:, :3].T
+        asked = bounds[:, self.goals][:, : goals.shape[1]]
+        np.copyto(asked, goals.T, where=~np.isnan(goals.T))
+        if goals.shape[1] and bounds[:, self.gaze].size:
+            bounds[:, self.gaze] = goals[:, :3].T
         return bounds
 
     def values(self, unknowns: Array) -> Array:

@@ -145,7 +145,7 @@ class _Grid:
         return np.where(np.isfinite(self.solved.errors[found]), found, -1)
 
     def _foretold(self, rows: Indices, others: Indices) -> tuple[Array, Array]:
-        """Return how far some corners are outside their neighbours' planes, and from their parts."""
+        """Return how far some corners are beyond their neighbours' planes, and from their parts."""
         misses, errors = self.solved.misses[others], self.solved.errors[others]
         away = self.targets[rows, None] - self.targets[others] - misses
         beyond = -np.einsum("bni,bni->bn", away, misses) / np.maximum(errors, TOLERANCE)

@@ -31,9 +31,14 @@ class Posture:
     """What the pose has, less the goal."""
 
     @property
+    def error(self) -> float:
+        """The length of the miss."""
+        return float(np.linalg.norm(self.miss))
+
+    @property
     def reaches(self) -> bool:
         """Whether the miss is too small to count."""
-        return bool(np.linalg.norm(self.miss) <= TOLERANCE)
+        return self.error <= TOLERANCE
 
 
 class Reacher:
@@ -98,13 +103,13 @@ class Reacher:
     def nearest(self, goal: Array, hints: Array | None = None) -> list[Posture]:
         """Return a few poses that come nearest to a goal, the least strained first.
 
-        ``hints`` are further starts, as the plain task's unknowns.
+        ``hints`` are further (n, values) poses to start from.
         """
         task = self._task(oriented=len(goal) > 3, whole=False)
         starts = self.seeds[0][
             [0, *self.nearest_seeds(goal[None, :3], _STARTS * len(goal) // 3)[0]]
         ]
-        starts = starts if hints is None else np.vstack([starts, hints])
+        starts = starts if hints is None else np.vstack([starts, hints[:, task.free]])
         bounds = task.bounds(np.tile(goal, (len(starts), 1)))
         found = finish(approach(task.problem, starts, bounds, tolerance=TOLERANCE / 2, steps=40))
         values = task.values(found.unknowns)
@@ -122,12 +127,21 @@ class Reacher:
         if not is_good.any():
             return first
         best = np.where(is_good, self._strain(values, goal), np.inf).argmin()
-        return Posture(values[best], attainable - goal + solved.misses[best])
+        return Posture(values[best], np.nan_to_num(attainable - goal) + solved.misses[best])
 
     def follow(self, goal: Array, last: Array) -> Posture | None:
         """Return quickly a pose for a goal near that of the last one, if it reaches."""
         values, solved = self._relaxed(goal, goal, last[None], steps=3, tolerance=TOLERANCE)
         return Posture(values[0], solved.misses[0]) if solved.errors[0] <= TOLERANCE else None
+
+    def retry(self, goal: Array, last: Array | None) -> Posture:
+        """Return quickly the nearest pose to a target, from a last one or a seed near it."""
+        starts = self.seeds[0][self.nearest_seeds(goal[None], 1)[0]]
+        starts = starts if last is None else np.vstack([starts, last[self.plain.free]])
+        bounds = self.plain.bounds(np.tile(goal, (len(starts), 1)))
+        found = finish(approach(self.plain.problem, starts, bounds, tolerance=TOLERANCE, steps=8))
+        best = found.errors.argmin()
+        return Posture(self.plain.values(found.unknowns)[best], found.misses[best])
 
     def settled(self) -> Array:
         """Return the values of standing or sitting at ease."""
@@ -165,7 +179,7 @@ class Reacher:
 
 
 def _spread(setting: Setting) -> Array:
-    """Return the pose at ease, and many more with the trunk and the limb anywhere in their ranges."""
+    """Return the pose at ease, and many with the trunk and the limb anywhere in their ranges."""
     model, rng = setting.model, np.random.default_rng(0)
     drawn = columns_of(model, setting.effector.segment)
     low, high = np.clip(setting.limits[:, drawn], -1.5 * np.pi, 1.5 * np.pi)
