@@ -82,9 +82,8 @@ def _head_line(tree: Figure, arms: Pair, legs: Pair) -> list[int]:
     aside = np.abs(offsets @ across)
     heights = offsets @ up - 3 * aside
     loose = np.isin(bones, list(tree.family([b for b in bones if "loose" in tree.hints[b]])))
-    heights[loose] *= not (
-        heights[~loose] > 0
-    ).any()  # The bones of a face often hang from nothing.
+    if (heights[~loose] > 0).any():  # The bones of a face often hang from nothing.
+        heights[loose] = 0
     best = bones[int(heights.argmax())]
     if heights.max() <= 0 or best == base:
         return []
