@@ -1,8 +1,8 @@
 """What the operators share: finding the hand to work on, and reporting errors."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import bpy
 
@@ -20,17 +20,26 @@ from ..rig.errors import RigError
 Result: TypeAlias = set[Any]
 """What an operator returns, such as ``{"FINISHED"}``."""
 
+_Found = TypeVar("_Found")
+
+
+def find_active(
+    context: bpy.types.Context, find: Callable[[bpy.types.Object], _Found]
+) -> _Found | None:
+    """Return what is found on the active object or, while that is a prop, on a selected one."""
+    active = context.active_object
+    found = find(active) if active else None
+    if active and not found and active.type != "ARMATURE" and active.mode == "OBJECT":
+        return next(filter(None, map(find, context.view_layer.objects.selected[:8])), None)
+    return found
+
 
 def active_hand(context: bpy.types.Context) -> api.Hand | None:
     """Return the active object's hand. Of two, it is the one that the active bone belongs to.
 
     While a prop is active, it is a selected object's hand.
     """
-    active = context.active_object
-    hands = api.find_hands(active) if active else {}
-    if active and not hands and active.type != "ARMATURE" and active.mode == "OBJECT":
-        others = context.view_layer.objects.selected[:8]
-        hands = next(filter(None, map(api.find_hands, others)), {})
+    hands = find_active(context, api.find_hands)
     if not hands:
         return None
     hand = next(reversed(hands.values()))
@@ -111,9 +120,25 @@ def chosen_hands(context: bpy.types.Context, choice: str) -> list[api.Hand]:
 
 
 class ReportingOperator(bpy.types.Operator):
-    """One undo step with a redo panel, whose errors become reports."""
+    """One undo step with a redo panel, whose errors become reports.
+
+    While it is disabled, its tooltip says why.
+    """
 
     bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def check_context(cls, context: bpy.types.Context) -> None:
+        """Raise any reason why the operator is disabled."""
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        try:
+            cls.check_context(context)
+        except api.NaturalHandError as error:
+            cls.poll_message_set(str(error))
+            return False
+        return True
 
     def run(self, context: bpy.types.Context) -> None:
         """Do the work, or raise before changing anything."""
@@ -129,20 +154,15 @@ class ReportingOperator(bpy.types.Operator):
 
 
 class HandOperator(ReportingOperator):
-    """An operator on the active hand. While it is disabled, its tooltip says why."""
+    """An operator on the active hand."""
 
     @classmethod
     def check_hand(cls, hand: api.Hand) -> None:
         """Raise any further reason why the operator cannot work on this hand."""
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        try:
-            cls.check_hand(posable_hand(context))
-        except api.NaturalHandError as error:
-            cls.poll_message_set(str(error))
-            return False
-        return True
+    def check_context(cls, context: bpy.types.Context) -> None:
+        cls.check_hand(posable_hand(context))
 
 
 class DragOperator(HandOperator):

@@ -12,18 +12,13 @@ from ..rig.anatomy.body_table import FREE, JOINTS, RANGES, kind_of, label_of
 from ..rig.blender.body_record import read_body
 from ..rig.blender.hand_state import check_posable
 from ..rig.errors import RigError
-from .base import ReportingOperator, Result
-from .files import FileDialog, overwrite_property
+from .base import ReportingOperator, Result, find_active
+from .files import FileDialog, SaveDialog
 
 
 def active_body(context: bpy.types.Context) -> api.Body | None:
     """Return the active object's body. While a prop or a target is active, a selected one's."""
-    active = context.active_object
-    body = api.find_body(active) if active else None
-    if active and not body and active.type != "ARMATURE" and active.mode == "OBJECT":
-        others = context.view_layer.objects.selected[:8]
-        return next(filter(None, map(api.find_body, others)), None)
-    return body
+    return find_active(context, api.find_body)
 
 
 def posable_body(context: bpy.types.Context) -> api.Body:
@@ -37,16 +32,11 @@ def posable_body(context: bpy.types.Context) -> api.Body:
 
 
 class BodyOperator(ReportingOperator):
-    """An operator on the active body. While it is disabled, its tooltip says why."""
+    """An operator on the active body."""
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        try:
-            posable_body(context)
-        except api.NaturalHandError as error:
-            cls.poll_message_set(str(error))
-            return False
-        return True
+    def check_context(cls, context: bpy.types.Context) -> None:
+        posable_body(context)
 
 
 class NATURAL_HAND_OT_pose_body(BodyOperator):
@@ -173,17 +163,11 @@ class NATURAL_HAND_OT_load_body_profile(FileDialog, BodyOperator):
         posable_body(context).load_profile(self.path)
 
 
-class NATURAL_HAND_OT_save_body_profile(FileDialog, BodyOperator):
+class NATURAL_HAND_OT_save_body_profile(SaveDialog, BodyOperator):
     """Write the body's narrowed ranges to a JSON file"""
 
     bl_idname = "natural_hand.save_body_profile"
     bl_label = "Save Body Profile"
-    bl_options = {"REGISTER"}
-
-    if TYPE_CHECKING:
-        overwrite: bool
-    else:
-        overwrite: overwrite_property()
 
     def run(self, context: bpy.types.Context) -> None:
         posable_body(context).save_profile(self.path, overwrite=self.overwrite)

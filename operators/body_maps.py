@@ -1,14 +1,12 @@
 """Attaching a body to the active character, and finding, saving and loading its map."""
 
-from typing import TYPE_CHECKING
-
 import bpy
 
 from .. import api
 from ..api.bodies import recognised_map
 from ..rig.anatomy.body_map import BodyMap
 from .characters import CharacterOperator, active_character
-from .files import FileDialog, overwrite_property
+from .files import FileDialog, SaveDialog
 
 drafts: dict[int, BodyMap] = {}
 """The maps that the panel edits, by character. One may be incomplete until Attach checks it."""
@@ -65,17 +63,11 @@ class NATURAL_HAND_OT_load_body_map(FileDialog, CharacterOperator):
         drafts[active_character(context).session_uid] = api.load_body_map(self.path)
 
 
-class NATURAL_HAND_OT_save_body_map(FileDialog, CharacterOperator):
+class NATURAL_HAND_OT_save_body_map(SaveDialog, CharacterOperator):
     """Write the body map to a JSON file, for other characters with this skeleton"""
 
     bl_idname = "natural_hand.save_body_map"
     bl_label = "Save Body Map"
-    bl_options = {"REGISTER"}
-
-    if TYPE_CHECKING:
-        overwrite: bool
-    else:
-        overwrite: overwrite_property()
 
     def run(self, context: bpy.types.Context) -> None:
         character = active_character(context)

@@ -1,7 +1,5 @@
 """Finding, flipping, saving and loading the bone map of the active character."""
 
-from typing import TYPE_CHECKING
-
 import bpy
 
 from .. import api
@@ -12,7 +10,7 @@ from ..rig.blender.character import check_character
 from ..rig.blender.figure_reader import read_figure
 from . import map_draft
 from .characters import CharacterOperator, active_character
-from .files import FileDialog, overwrite_property
+from .files import FileDialog, SaveDialog
 
 
 def _map_of(character: bpy.types.Object) -> map_draft.Draft:
@@ -56,17 +54,11 @@ class NATURAL_HAND_OT_load_bone_map(FileDialog, CharacterOperator):
         map_draft.keep(active_character(context), api.load_bone_map(self.path))
 
 
-class NATURAL_HAND_OT_save_bone_map(FileDialog, CharacterOperator):
+class NATURAL_HAND_OT_save_bone_map(SaveDialog, CharacterOperator):
     """Write the bone map to a JSON file, for other characters with this skeleton"""
 
     bl_idname = "natural_hand.save_bone_map"
     bl_label = "Save Bone Map"
-    bl_options = {"REGISTER"}
-
-    if TYPE_CHECKING:
-        overwrite: bool
-    else:
-        overwrite: overwrite_property()
 
     def run(self, context: bpy.types.Context) -> None:
         api.save_bone_map(_map_of(active_character(context)), self.path, overwrite=self.overwrite)

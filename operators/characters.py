@@ -31,20 +31,15 @@ def active_character(context: bpy.types.Context) -> bpy.types.Object:
 
 
 class CharacterOperator(ReportingOperator):
-    """An operator on the active character. While it is disabled, its tooltip says why."""
+    """An operator on the active character."""
 
     needs_hands = False
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        try:
-            character = active_character(context)
-            if cls.needs_hands and rig_on(character) is None:
-                raise RigError(f"'{character.name}' has no natural hands. Use Attach first.")
-        except api.NaturalHandError as error:
-            cls.poll_message_set(str(error))
-            return False
-        return True
+    def check_context(cls, context: bpy.types.Context) -> None:
+        character = active_character(context)
+        if cls.needs_hands and rig_on(character) is None:
+            raise RigError(f"'{character.name}' has no natural hands. Use Attach first.")
 
 
 class _AttachedOperator(HandOperator):

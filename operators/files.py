@@ -42,3 +42,14 @@ class FileDialog:
         operator: Any = self
         context.window_manager.fileselect_add(operator)
         return {"RUNNING_MODAL"}
+
+
+class SaveDialog(FileDialog):
+    """Asks for a file to write. The scene does not change, so there is no undo step."""
+
+    bl_options: Any = {"REGISTER"}
+
+    if TYPE_CHECKING:
+        overwrite: bool
+    else:
+        overwrite: overwrite_property()

@@ -12,7 +12,7 @@ from ..presets.profile_file import profiles
 from ..rig.anatomy.table import HandTable
 from ..rig.errors import BadValueError
 from .base import HandOperator, posable_hand
-from .files import FileDialog, overwrite_property
+from .files import FileDialog, SaveDialog
 
 # A rebuild goes through Edit Mode, which is no place to go at each step of a dragged field.
 _drafts: dict[tuple[int, str], tuple[HandTable, HandTable]] = {}
@@ -129,17 +129,11 @@ class NATURAL_HAND_OT_load_profile(FileDialog, _ProfileOperator):
         posable_hand(context).load_profile(self.path, size=self.size)
 
 
-class NATURAL_HAND_OT_save_profile(FileDialog, HandOperator):
+class NATURAL_HAND_OT_save_profile(SaveDialog, HandOperator):
     """Write the tables that the hand was built from to a file"""
 
     bl_idname = "natural_hand.save_profile"
     bl_label = "Save Profile"
-    bl_options = {"REGISTER"}
-
-    if TYPE_CHECKING:
-        overwrite: bool
-    else:
-        overwrite: overwrite_property()
 
     def run(self, context: bpy.types.Context) -> None:
         posable_hand(context).save_profile(self.path, overwrite=self.overwrite)

@@ -15,7 +15,7 @@ from ..rig.anatomy.body_map import ROLES
 from ..rig.anatomy.body_table import kind_of, label_of
 from ..rig.blender.body_record import read_body_record
 from ..rig.blender.segment_rig import exploded_key
-from .character import usable_character
+from .character import CharacterPanel, usable_character
 from .common import Sidebar, draw_button, draw_message, settings
 
 
@@ -113,13 +113,8 @@ class NATURAL_HAND_PT_ranges(BodyPanel):
             draw_button(row, "set_range", "", "X", joint=joint, both=False, reset=True)
 
 
-class NATURAL_HAND_PT_body_map(Sidebar):
+class NATURAL_HAND_PT_body_map(CharacterPanel):
     bl_label = "Body Map"
-    bl_options = {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return usable_character(context) is not None
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, character = self.layout, active_character(context)

@@ -160,13 +160,18 @@ class NATURAL_HAND_PG_bone_map(bpy.types.PropertyGroup):
         )
 
 
-class NATURAL_HAND_PT_character(Sidebar):
-    bl_label = "Character"
+class CharacterPanel(Sidebar):
+    """A panel that shows while a character is active."""
+
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         return usable_character(context) is not None
+
+
+class NATURAL_HAND_PT_character(CharacterPanel):
+    bl_label = "Character"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, character = self.layout, active_character(context)
