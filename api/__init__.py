@@ -44,6 +44,7 @@ from .library import (
     rename_posture,
     save_posture,
 )
+from .reaching import Reach
 from .scene import add_hand, find_hands
 from .segments import rig_segments
 from .similarity import (
@@ -54,6 +55,7 @@ from .similarity import (
     save_distance_table,
     similar_postures,
 )
+from .volumes import Volume
 
 __all__ = [
     "Body",
@@ -64,6 +66,8 @@ __all__ = [
     "Hand",
     "NaturalHandError",
     "Pose",
+    "Reach",
+    "Volume",
     "active_phase",
     "add_body",
     "add_hand",

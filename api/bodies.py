@@ -29,9 +29,11 @@ from ..rig.blender.body_state import Puppet
 from ..rig.blender.character import character_of, check_character, rig_on
 from ..rig.blender.figure_reader import in_position, read_figure
 from ..rig.blender.mannequin import build_mannequin
+from ..rig.blender.reach_store import store_of
 from ..rig.blender.scene import all_or_nothing, link, units_per_metre
 from ..rig.errors import BadValueError, FormatError, RigError, brief, finite, positive, unknown
-from .body import Body, show
+from . import volumes
+from .body import Body
 from .characters import attach_hands, bone_map_of, character_behind
 from .library import FilePath
 from .scene import armatures_behind, hand_model
@@ -110,7 +112,7 @@ def attach_body(armature: bpy.types.Object, *, body_map: Mapping[str, str] | Non
     record = BodyRecord(bones, measured.build, False, figure.mirrored, narrowed, measured.strays)
     puppet = Puppet(fit_body(character, record))
     with puppet.restored(), in_position(character, "POSE"):
-        show(puppet, puppet.body.model.values(_TRIAL))
+        puppet.show(puppet.body.model.values(_TRIAL))
     with all_or_nothing():
         write_body(character, record)
         if hands and not rig_on(character):
@@ -127,14 +129,15 @@ def find_body(obj: bpy.types.Object) -> Body | None:
 
 
 def detach_body(armature: bpy.types.Object) -> None:
-    """Forget a character's body. Its pose and keys stay, and so do its hands."""
+    """Forget a character's body and its reach. Its pose and keys stay, and so do its hands."""
     character = character_behind(armature)
     holder = holder_of(character)
     if holder is None:
         raise RigError(f"'{character.name}' has no body. Use Attach Body first.")
     if holder.library or holder.override_library:
         raise RigError(f"'{holder.name}' comes from a library. Detach the body in that file.")
-    bpy.data.objects.remove(holder)
+    volumes.clear(character)
+    bpy.data.batch_remove([each for each in (holder, store_of(character)) if each])
 
 
 def body_map_of(armature: bpy.types.Object) -> BodyMap:

@@ -1,31 +1,39 @@
 """The handle on one body."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import bpy
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..presets.body_files import body_profiles, read_ranges, write_ranges
 from ..presets.documents import as_path
+from ..presets.strategy_file import write_strategy
 from ..rig.anatomy.body_map import BodyMap
 from ..rig.anatomy.body_pose import COLUMNS, BodyPose, pose_of
 from ..rig.anatomy.body_table import FREE, PARENTS, STATURE, Ranges, checked_ranges, joints_named
+from ..rig.anatomy.footing import natural_seat
 from ..rig.blender import keys
+from ..rig.blender.body_keys import key_body
 from ..rig.blender.body_record import read_body, read_body_record, write_body
 from ..rig.blender.body_state import Puppet
 from ..rig.blender.hand_state import check_posable
 from ..rig.blender.mannequin import set_limits
 from ..rig.blender.scene import units_per_metre
-from ..rig.errors import RigError, unknown
+from ..rig.errors import RigError, positive, unknown
 from ..rig.kinematics.transforms import Array, transform_points
+from ..rig.work import finish
+from . import strategies, volumes
 from .hand import Hand
 from .library import FilePath
+from .reach_keys import key_reach
+from .reach_maps import ReachMap, checked_plane, surface_of
+from .reaching import Reach, Reaching, Target, Way, point_of
 from .scene import find_hands
-
-GROUP = "Body"
-"""The channel group of a body's keys."""
+from .volumes import Volume
 
 
 class Body:
@@ -80,7 +88,7 @@ class Body:
     def apply_pose(self, pose: BodyPose) -> None:
         """Pose the bones that an animator keys, within the ranges."""
         puppet = puppet_of(self)
-        show(puppet, puppet.body.model.values(pose))
+        puppet.show(puppet.body.model.values(pose))
 
     def insert_keys(self, frame: float) -> None:
         """Key the body as it stands, without its fingers. The frame may be fractional."""
@@ -125,6 +133,147 @@ class Body:
         """Write the narrowed ranges to a JSON file."""
         write_ranges(as_path(path), read_body_record(self.rig).narrowed, overwrite=overwrite)
 
+    def reach(
+        self,
+        target: Target,
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        strategy: str | None = None,
+        pointing: Way = None,
+        facing: Way = None,
+        closest: bool = False,
+    ) -> Reach:
+        """Pose the body by the first strategy that reaches a point or an object, on planted feet.
+
+        With a ``seat_height`` in metres it sits. ``pointing`` and ``facing`` are the ways in the
+        world for the fingers and the palm. Out of reach nothing moves, unless ``closest`` is set.
+        """
+        reaching = reaching_of(self, side, seat_height, part, strategy)
+        return reaching.reach(point_of(target), pointing, facing, closest=closest)
+
+    def key_reach(
+        self,
+        target: Target,
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        strategy: str | None = None,
+        pointing: Way = None,
+        facing: Way = None,
+        closest: bool = False,
+        duration: float | None = None,
+        grip: bool = False,
+        replace: bool = False,
+    ) -> Reach:
+        """Key a reach from the present pose and frame. Fitts's law gives its frames unless you do.
+
+        With ``grip`` the hand ends by picking the target up. Keys of your own that lie on the way
+        are refused, unless ``replace`` is set.
+        """
+        return key_reach(
+            reaching_of(self, side, seat_height, part, strategy), target, (pointing, facing),
+            duration=duration, grip=grip, closest=closest, replace_keys=replace,
+        )  # fmt: skip
+
+    def reach_report(
+        self,
+        targets: ArrayLike,
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        strategy: str | None = None,
+    ) -> list[Reach]:
+        """Return the strategy or the shortfall of each of (n, 3) points. Nothing moves."""
+        points = volumes.checked_points(targets).reshape(-1, 3)
+        return reaching_of(self, side, seat_height, part, strategy).report(points)
+
+    def reach_volume(
+        self,
+        strategy: str,
+        *,
+        side: str = "R",
+        cell: float = 0.04,
+        seat_height: float | None = None,
+        part: str = "HAND",
+    ) -> Volume:
+        """Return the space that a strategy reaches, in cells of some metres.
+
+        Its tree is built and stored, unless the file has one like it that is not stale.
+        """
+        name = strategies.strategy_named(self.rig, strategy).name
+        reaching = reaching_of(self, side, seat_height, part, name)
+        return finish(volumes.building(reaching, positive("cell", cell)))[0]
+
+    def reach_volumes(self) -> list[Volume]:
+        """Return the volumes that the file stores, stale or not."""
+        return volumes.volumes_of(self.rig)
+
+    def slice_reach(
+        self,
+        point: Sequence[float],
+        normal: Sequence[float] = (0, 0, 1),
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        render: bool = False,
+    ) -> bpy.types.Object:
+        """Show a plane in the colour of the strategy that reaches each point, in place of the last.
+
+        Volumes that are missing or stale are built first.
+        """
+        plane = checked_plane(point, normal)
+        return ReachMap(reaching_of(self, side, seat_height, part)).slice(*plane, render=render)
+
+    def paint_reach(
+        self,
+        obj: bpy.types.Object,
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        render: bool = False,
+    ) -> bpy.types.Object:
+        """Lay those colours over an object as a mesh of their own. The object is not changed."""
+        surface, reaching = surface_of(obj), reaching_of(self, side, seat_height, part)
+        return ReachMap(reaching).paint(obj, surface, render=render)
+
+    def clear_reach(self) -> None:
+        """Remove the stored volumes and all that shows them. The strategies stay."""
+        volumes.clear(self.rig)
+
+    @property
+    def seat_height(self) -> float:
+        """The metres of a seat that suits this body. A seated strategy uses it unless given one."""
+        return natural_seat(read_body(self.rig).model) * self.stature / STATURE
+
+    @property
+    def strategies(self) -> list[str]:
+        """The strategies that are tried, in order. Those left out of a new list are switched off."""
+        return [each.name for each in strategies.strategies_of(self.rig) if each.enabled]
+
+    @strategies.setter
+    def strategies(self, names: Iterable[str]) -> None:
+        strategies.choose(self.rig, names)
+
+    def add_strategy(self, source: FilePath | Mapping[str, Any], *, overwrite: bool = False) -> str:
+        """Add a strategy from a JSON file or from a mapping of its fields. Return its name."""
+        return strategies.add(self.rig, source, overwrite=overwrite)
+
+    def remove_strategy(self, name: str) -> None:
+        """Remove a strategy that was added, and its volumes."""
+        strategies.remove(self.rig, name)
+
+    def save_strategy(self, name: str, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write a strategy to a JSON file."""
+        write_strategy(
+            as_path(path), strategies.strategy_named(self.rig, name), overwrite=overwrite
+        )
+
     def _store(self, narrowed: Ranges) -> None:
         check_posable(self.rig)
         record = read_body(self.rig).record
@@ -138,18 +287,13 @@ def puppet_of(body: Body) -> Puppet:
     return Puppet(read_body(body.rig))
 
 
-def show(puppet: Puppet, values: Array) -> None:
-    """Write a pose, or leave the rig as it was and say why it does not follow."""
-    check_posable(puppet.body.rig)
-    with puppet.restored(always=False):
-        puppet.write(values)
-        puppet.check_follows(values)
-
-
-def key_body(puppet: Puppet, frame: float, options: frozenset[str] = frozenset()) -> None:
-    """Key all that holds a body's pose."""
-    check_posable(puppet.body.rig)
-    keys.insert_keys(puppet.body.rig, puppet.channels(), frame, group=GROUP, options=options)
+def reaching_of(
+    body: Body, side: str, seat_height: float | None, part: str, strategy: str | None = None
+) -> Reaching:
+    """Return a body as it stands now, about to reach."""
+    return Reaching(
+        puppet_of(body), side=side, part=part, seat_height=seat_height, strategy=strategy
+    )
 
 
 @contextmanager

@@ -27,7 +27,8 @@ from ..rig.kinematics.channels import LOCATION, ROTATION, decompose
 from ..rig.kinematics.transforms import Array, inverse, mirror_frame, transform_points
 from ..rig.motion.cleaning import resampled
 from ..rig.motion.reduction import SmoothKeys, smooth_controls, smooth_keys
-from ..rig.motion.tracking import Work, part_of, retarget
+from ..rig.motion.tracking import retarget
+from ..rig.work import Work, part_of
 from . import tables
 from .fitting import Fit, as_capture, calibrated_table, fitting, times_of
 

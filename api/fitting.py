@@ -16,7 +16,8 @@ from ..rig.capture import capture
 from ..rig.capture.capture import Capture
 from ..rig.errors import BadValueError, brief, finite, positive, unknown
 from ..rig.kinematics.transforms import MIRROR, Array
-from ..rig.motion.tracking import Tracked, Work, finish, track
+from ..rig.motion.tracking import Tracked, track
+from ..rig.work import Work, finish
 from .library import FilePath
 from .similarity import as_floats
 

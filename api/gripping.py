@@ -112,30 +112,47 @@ def grip(
         placing.check_movable(prop)
     if move == "HAND":
         placing.check_wrist_movable(rig, model, prop)
-    space = hand_space(rig, model)
-    focus = None if point is None else transform_points(space.from_world, point)
-    mesh, shape = _measure(prop, space, move, focus)
-    with _trying_poses(rig, model):
-        gripper = _gripper(rig, model, space, prop, mesh, squeeze * _INDENT)
-        outcome = _best(gripper, _styles(style, shape), shape, move, space, prop.name)
-
-    pose = _pose(space, outcome.hold.values)
-    hand_keys.write_whole(rig, model, pose)
-    moved = inverse(space.from_world) @ outcome.hold.seat @ space.from_world
+    found, moved = find_grip(rig, model, prop, style, move, squeeze, point)
     if move == "PROP":
         placing.move_prop(prop, moved)
     if move == "HAND":
         placing.move_wrist(rig, model, inverse(moved))
+    take_pose(rig, model, found.pose)
+    return found
+
+
+def take_pose(rig: bpy.types.Object, model: HandModel, pose: Pose) -> None:
+    """Put a hand in a grip's pose, in full charge of its character's fingers."""
+    hand_keys.write_whole(rig, model, pose)
     if character.character_of(rig) and influence.read_influence(rig, model.side) < 1:
         influence.write_influence(rig, model.side, 1.0)
     bpy.context.view_layer.update()
-    return Grip(
+
+
+def find_grip(
+    rig: bpy.types.Object,
+    model: HandModel,
+    prop: bpy.types.Object,
+    style: str,
+    move: str,
+    squeeze: float,
+    at: Sequence[float] | None,
+) -> tuple[Grip, Array]:
+    """Return a grip, and the motion in the world that brings the prop into it. Nothing changes."""
+    space = hand_space(rig, model)
+    focus = None if at is None else transform_points(space.from_world, at)
+    mesh, shape = _measure(prop, space, move, focus)
+    with _trying_poses(rig, model):
+        gripper = _gripper(rig, model, space, prop, mesh, squeeze * _INDENT)
+        outcome = _best(gripper, _styles(style, shape), shape, move, space, prop.name)
+    found = Grip(
         outcome.style.name,
-        pose,
+        _pose(space, outcome.hold.values),
         {name: gap * space.metres for name, gap in outcome.gaps.items() if gap <= TOUCHING},
         {name: gap * space.metres for name, gap in outcome.pads.items() if gap > TOUCHING},
         outcome.depth * space.metres,
     )
+    return found, inverse(space.from_world) @ outcome.hold.seat @ space.from_world
 
 
 def opened_pose(

@@ -24,9 +24,9 @@ from ..rig.blender.skin_object import find_skin
 from ..rig.capture.capture import Capture
 from ..rig.errors import BadValueError, RigError, brief, finite, unknown, vector
 from ..rig.kinematics.transforms import Array, inverse, mirror_frame, transform_points
-from ..rig.motion.tracking import finish
 from ..rig.solvers import fingertips
 from ..rig.solvers.posing import match_turns
+from ..rig.work import finish
 from . import captures, gripping, holding, motions, searching, tables
 from .fitting import Fit
 from .library import FilePath, fitted, fitted_posture, shelf

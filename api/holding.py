@@ -16,7 +16,7 @@ from ..rig.errors import BadValueError, GripError, finite
 from ..rig.motion.timing import key_frames
 from .gripping import opened_pose
 
-_WIDEST_AT, _OVERLAP, _HAND_OVER = 0.65, 0.35, 6.0
+WIDEST_AT, OVERLAP, _HAND_OVER = 0.65, 0.35, 6.0
 """People's hands are widest about two thirds of the way through a reach."""
 
 
@@ -42,15 +42,7 @@ def pick_up(
 ) -> None:
     """Check everything, then key an approach, the present grip and the switch."""
     frame, holder = _checked(rig, model, prop, frame, ("approach", approach)), holder_of(rig, model)
-    placing.check_independent(holder.armature, holder.bone, prop)
-    giver = holds.holder_before(prop, frame)
-    if giver == holder:
-        raise GripError(
-            f"This hand already holds '{prop.name}' at frame {frame:g}. Release it first."
-        )
-    giving = _hand_of(giver) if giver else None
-    if giving:
-        hand_keys.check_unlocked(*giving, DIGITS)
+    giving = checked_giver(rig, model, prop, frame)
     is_now = abs(frame - bpy.context.scene.frame_float) < keys.SAME_FRAME
     grip = hand_state.read_pose(rig, model)
     opened = opened_pose(
@@ -62,9 +54,9 @@ def pick_up(
         _key_moved_wrist(rig, model, frame)
     before, after = _neighbours(holder, frame)
     start = max(frame - approach, before + 1)
-    poses, ways = [hand_keys.keyed_pose(rig, model, start), opened, grip], [0, _WIDEST_AT, 1]
+    poses, ways = [hand_keys.keyed_pose(rig, model, start), opened, grip], [0, WIDEST_AT, 1]
     if frame - start >= 2:
-        frames = key_frames(poses, ways, start, frame, _OVERLAP)
+        frames = key_frames(poses, ways, start, frame, OVERLAP)
         until = min(frame + _HAND_OVER, after - 1)
         hand_keys.key_motion(rig, model, poses, frames, "SMOOTH", until)
     hand_keys.write_whole(rig, model, grip)
@@ -74,6 +66,23 @@ def pick_up(
         _key_opening(*giving, parting, frame, _HAND_OVER)
     holds.add_switch(prop, frame, holder)
     bpy.context.view_layer.update()
+
+
+def checked_giver(
+    rig: bpy.types.Object, model: HandModel, prop: bpy.types.Object, frame: float
+) -> tuple[bpy.types.Object, HandModel] | None:
+    """Refuse a prop that a hand cannot take at a frame, and return the hand that has it, if any."""
+    _checked(rig, model, prop, frame, ("approach", 0))
+    holder, giver = holder_of(rig, model), holds.holder_before(prop, frame)
+    placing.check_independent(holder.armature, holder.bone, prop)
+    if giver == holder:
+        raise GripError(
+            f"This hand already holds '{prop.name}' at frame {frame:g}. Release it first."
+        )
+    giving = _hand_of(giver) if giver else None
+    if giving:
+        hand_keys.check_unlocked(*giving, DIGITS)
+    return giving
 
 
 def release(
@@ -176,7 +185,7 @@ def _key_opening(
 ) -> None:
     end = min(frame + length, (frame + _neighbours(holder_of(rig, model), frame)[1]) / 2)
     if end - frame >= 1:
-        frames = key_frames(poses, [0, 1], frame, end, _OVERLAP)
+        frames = key_frames(poses, [0, 1], frame, end, OVERLAP)
         hand_keys.key_motion(rig, model, poses, frames, "SMOOTH", end)
 
 

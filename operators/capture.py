@@ -11,7 +11,7 @@ from .. import api
 from ..api.captures import keying
 from ..api.hand import model_of
 from ..rig.errors import BadValueError
-from ..rig.motion.tracking import Work, finish, part_of
+from ..rig.work import Work, finish, part_of
 from .base import HandOperator, Result, posable_hand, start_property
 
 _SLICE = 0.1

@@ -1,7 +1,5 @@
 """A table of distances between postures, as CSV or as a coloured picture."""
 
-import csv
-import io
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
@@ -10,7 +8,7 @@ import numpy as np
 
 from ..rig.errors import BadValueError
 from ..rig.kinematics.transforms import Array
-from .documents import check_free, write_atomically
+from .documents import as_text, check_free, csv_bytes, write_atomically
 
 _CELL, _LETTER = (46, 22), 7.5
 _BANDS = {0.04: "#3fa34d", 0.08: "#7cc47f", 0.13: "#b2dfb0", 0.18: "#dcf0d8"}
@@ -30,18 +28,12 @@ def write_table(
     write_atomically(path, writer(names, distances, unit))
 
 
-def _as_text(name: str) -> str:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name
-
-
 def _csv(names: Sequence[str], distances: Array, unit: str) -> bytes:
-    text = io.StringIO()
-    rows = csv.writer(text)
-    rows.writerow([unit, *map(_as_text, names)])
-    for name, row in zip(names, distances, strict=True):
-        rows.writerow([_as_text(name), *(f"{each:.2f}" for each in row)])
-    return text.getvalue().encode("utf-8-sig")
+    rows = [
+        [as_text(name), *(f"{each:.2f}" for each in row)]
+        for name, row in zip(names, distances, strict=True)
+    ]
+    return csv_bytes([[unit, *map(as_text, names)], *rows])
 
 
 def _svg(names: Sequence[str], distances: Array, unit: str) -> bytes:

@@ -1,10 +1,12 @@
 """Reading and writing JSON documents that carry a format number."""
 
+import csv
+import io
 import json
 import os
 import unicodedata
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -63,6 +65,18 @@ def write_document(path: Path, document: dict[str, Any], *, overwrite: bool) -> 
     """Write a document as UTF-8."""
     check_free(path, overwrite=overwrite)
     write_atomically(path, (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode())
+
+
+def as_text(name: str) -> str:
+    """Return a name for a CSV cell. A spreadsheet would run one that starts like a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+
+
+def csv_bytes(rows: Iterable[Iterable[str]]) -> bytes:
+    """Return a table as spreadsheets read it."""
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode("utf-8-sig")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -27,6 +27,10 @@ class GripError(NaturalHandError):
     """The hand cannot grip this prop in this way."""
 
 
+class ReachError(NaturalHandError):
+    """The body cannot reach in this way."""
+
+
 def brief(value: object) -> str:
     """Return a value as a message can quote it, however long it is."""
     text = repr(value)

@@ -20,9 +20,10 @@ from natural_hand.presets.posture_file import Posture, write_posture
 from natural_hand.rig.anatomy.balls import balls_of
 from natural_hand.rig.anatomy.model import DIGITS
 from natural_hand.rig.anatomy.pose import digit_of, poses_of
-from natural_hand.rig.motion.tracking import finish, retarget
+from natural_hand.rig.motion.tracking import retarget
 from natural_hand.rig.skin.portrait import portrait_png
 from natural_hand.rig.solvers.adaptation import Adaptation
+from natural_hand.rig.work import finish
 
 SOURCE = Path(__file__).resolve().parents[2] / "shared/data/hand_motion/quest_webxr_handy"
 SIGNS = [*"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", "10"]

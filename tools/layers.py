@@ -17,7 +17,7 @@ LAYERS = (
     ("rig.solvers", "rig.skin"),
     ("rig.anatomy",),
     ("rig.kinematics",),
-    ("rig.errors", "rig"),
+    ("rig.errors", "rig.work", "rig"),
 )
 """A part may import itself and the rows below its own. The empty name is the root package."""
 KNOW_BLENDER = {"", "panels", "operators", "cli", "api", "rig.blender"}

@@ -55,15 +55,18 @@ class Rigged:
 
 def holder_of(rig: bpy.types.Object) -> bpy.types.Object | None:
     """Return the object that stores an armature's body: a mannequin itself, or an empty."""
-    if rig.get(_PROPERTY) is not None:
-        return rig
+    return rig if rig.get(_PROPERTY) is not None else child_holding(rig, _PROPERTY)
+
+
+def child_holding(rig: bpy.types.Object, name: str) -> bpy.types.Object | None:
+    """Return the empty under an armature that has some property."""
     holders = (each for each in rig.children if each.type == "EMPTY" and each.users)
-    return next((each for each in holders if each.get(_PROPERTY) is not None), None)
+    return next((each for each in holders if each.get(name) is not None), None)
 
 
 def write_body(rig: bpy.types.Object, record: BodyRecord) -> None:
     """Store a body. A character may be linked from a library, so it gets an empty for that."""
-    holder = holder_of(rig) or (rig if record.is_mannequin else _new_holder(rig))
+    holder = holder_of(rig) or (rig if record.is_mannequin else new_holder(rig, "Body"))
     if holder.library:
         raise RigError(f"'{holder.name}' is linked from another file. Change the body there.")
     build = record.build
@@ -85,8 +88,9 @@ def _listed(arrays: Mapping[str, Array]) -> dict[str, list[float]]:
     return {name: np.ravel(each).round(8).tolist() for name, each in arrays.items()}
 
 
-def _new_holder(character: bpy.types.Object) -> bpy.types.Object:
-    holder = bpy.data.objects.new(f"{character.name} Body", None)
+def new_holder(character: bpy.types.Object, kind: str) -> bpy.types.Object:
+    """Return a new hidden empty under an armature, to store something on."""
+    holder = bpy.data.objects.new(f"{character.name} {kind}", None)
     holder.parent = character
     holder.hide_viewport = holder.hide_render = holder.hide_select = True
     link(holder, beside=character)

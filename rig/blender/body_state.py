@@ -103,6 +103,13 @@ class Puppet:
             for rider in self.wiring.riders:
                 set_basis(bones[rider.bone], bases[rider.bone], rider.moves, continuing=continuing)
 
+    def show(self, values: Array) -> None:
+        """Write a pose, or leave the rig as it was and say why it does not follow."""
+        check_posable(self.body.rig)
+        with self.restored(always=False):
+            self.write(values)
+            self.check_follows(values)
+
     def _counter_scale(self, rider: Rider, evaluated: bpy.types.Object) -> float:
         """Return the scale that undoes what Blender's IK adds to a limb's length."""
         skeleton, posed = self.body.model.skeleton, evaluated.pose.bones

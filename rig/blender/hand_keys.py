@@ -1,19 +1,18 @@
 """Which channels of a hand take keys, and keyed motions that can be replaced."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 from math import inf
-from typing import Any
 
 import bpy
 
 from ..anatomy.model import HandModel
 from ..anatomy.pose import Pose, digit_of
-from ..errors import FormatError, RigError, check_format
+from ..errors import RigError
 from ..kinematics.transforms import as_vector
 from . import hand_state
-from .keys import SAME_FRAME, KeyChannel, action_time, check_keyable, insert_keys
-from .versions import animation_curves, slot_number
+from .keys import SAME_FRAME, KeyChannel, action_time, check_keyable, insert_keys, is_locked
+from .own_keys import Name, key_at, own_keys
+from .versions import animation_curves
 
 EASINGS = {
     "SMOOTH": ("BEZIER", "AUTO"),
@@ -22,12 +21,6 @@ EASINGS = {
     "LINEAR": ("LINEAR", "AUTO"),
 }
 """Blender's interpolation and easing for each of ours."""
-
-FORMAT = 1
-_PROPERTY = "natural_hand_motions"
-
-Name = tuple[str, int]
-"""A control or a joint, and the index of its rotation."""
 
 
 def channels(rig: bpy.types.Object, model: HandModel) -> dict[Name, KeyChannel]:
@@ -89,7 +82,8 @@ def key_motion(
     times = {digit: [action_time(rig, frame) for frame in row] for digit, row in frames.items()}
     span = min(map(min, times.values())), max(map(max, times.values()))
     window = None if until is None else (span[0], action_time(rig, until))
-    records = _remove_earlier(rig, model, existing, window or span, whole=window is None)
+    own = own_keys(rig, model.side, existing, span, window or span, window or (-inf, inf))
+    own.remove_stale(existing)
 
     before, written = hand_state.read_pose(rig, model), []
     used = {
@@ -99,22 +93,19 @@ def key_motion(
         write_whole(rig, model, pose)
         for name, channel in used.items():
             frame, time = frames[digit_of(name[0])][step], times[digit_of(name[0])][step]
-            if name not in existing or _key_at(existing[name], time) is None:
+            if name not in existing or key_at(existing[name], time) is None:
                 insert_keys(rig, [channel], frame, group=group_of(model))
                 written.append((name, time))
     write_whole(rig, model, before)
 
-    existing, keys = curves(rig, model), []
-    for name, time in written:
-        key = _key_at(existing[name], time)
+    existing = curves(rig, model)
+    keys = [(name, key_at(existing[name], time)) for name, time in written]
+    for _, key in keys:
         key.interpolation, key.easing = EASINGS[easing]
         key.handle_left_type = key.handle_right_type = "AUTO_CLAMPED"
-        keys.append([*name, *key.co])
+    own.record(keys)
     for curve in existing.values():
         curve.update()
-    records.append({"side": model.side, "slot": slot_number(rig), "span": span, "keys": keys})
-    action: Any = rig.animation_data.action
-    action[_PROPERTY] = json.dumps({"format": FORMAT, "motions": records})
 
 
 def check_unlocked(rig: bpy.types.Object, model: HandModel, digits: Collection[str]) -> None:
@@ -124,7 +115,7 @@ def check_unlocked(rig: bpy.types.Object, model: HandModel, digits: Collection[s
     locked = {
         name
         for (name, _), curve in curves(rig, model).items()
-        if digit_of(name) in digits and (curve.lock or getattr(curve.group, "lock", False))
+        if digit_of(name) in digits and is_locked(curve)
     }
     if locked:
         raise RigError(f"The channels of {', '.join(sorted(locked))} are locked")
@@ -160,46 +151,3 @@ def _used(rig: bpy.types.Object, model: HandModel, poses: Sequence[Pose]) -> dic
     names = {*model.mechanism.controls, *(name for name, _ in curves(rig, model))}
     names.update(*(pose.tweaks for pose in poses))
     return {name: each for name, each in channels(rig, model).items() if name[0] in names}
-
-
-def _key_at(curve: bpy.types.FCurve, time: float) -> Any:
-    return next((key for key in curve.keyframe_points if abs(key.co.x - time) < SAME_FRAME), None)
-
-
-def _remove_earlier(
-    rig: bpy.types.Object,
-    model: HandModel,
-    existing: Mapping[Name, bpy.types.FCurve],
-    span: tuple[float, float],
-    *,
-    whole: bool,
-) -> list[dict[str, Any]]:
-    """Remove the untouched keys of motions that overlap ``span``, and return the records left."""
-    action = rig.animation_data.action if rig.animation_data else None
-    if action is None or action.get(_PROPERTY) is None:
-        return []
-    stale = []
-    try:
-        stored = json.loads(action[_PROPERTY])
-        check_format(f"The action '{action.name}'", stored["format"], FORMAT)
-        for record in stored["motions"]:
-            ours = record["side"] == model.side and record["slot"] in (0, slot_number(rig))
-            if ours and record["span"][0] < span[1] and span[0] < record["span"][1]:
-                keys = [
-                    ((name, index), float(time), float(value))
-                    for name, index, time, value in record["keys"]
-                ]
-                start, end = (-inf, inf) if whole else (span[0] - SAME_FRAME, span[1] + SAME_FRAME)
-                gone = [key for key in keys if key[0] in existing and start < key[1] < end]
-                record["keys"] = [[*key[0], *key[1:]] for key in keys if key not in gone]
-                stale += gone
-        records = [record for record in stored["motions"] if record["keys"]]
-    except (ValueError, TypeError, LookupError) as error:
-        raise FormatError(
-            f"The property {_PROPERTY} of the action '{action.name}' is damaged. Delete it."
-        ) from error
-    for name, time, value in stale:
-        key = _key_at(existing[name], time)
-        if key and abs(key.co.y - value) < 1e-6:
-            existing[name].keyframe_points.remove(key)
-    return records

@@ -74,6 +74,11 @@ def check_keyable(rig: bpy.types.Object) -> None:
         )
 
 
+def is_locked(curve: bpy.types.FCurve) -> bool:
+    """Whether the user has protected a curve, or its group."""
+    return bool(curve.lock or getattr(curve.group, "lock", False))
+
+
 def insert_keys(
     rig: bpy.types.Object,
     channels: Iterable[KeyChannel],

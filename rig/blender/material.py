@@ -1,4 +1,4 @@
-"""The materials that all hands and mannequins of a file share."""
+"""The materials that all hands, mannequins and reach volumes of a file share."""
 
 from typing import Any
 
@@ -31,6 +31,18 @@ def body_materials() -> list[bpy.types.Material]:
     ours = {each.get(_MARK): each for each in bpy.data.materials if not each.library}
     clothes = (ours.get(kind) or _material(kind, _CLOTHES[kind], 0.7)[0] for kind in _CLOTHES)
     return [hand_materials()[0], *clothes]
+
+
+def reach_material(label: str, colour: tuple[float, ...]) -> bpy.types.Material:
+    """Return a matt material of a colour with its opacity."""
+    mark = f"reach {colour}"
+    for each in bpy.data.materials:
+        if each.get(_MARK) == mark and not each.library:
+            return each
+    material, shader = _material(label, colour, 0.8)
+    material[_MARK], shader.inputs["Alpha"].default_value = mark, colour[3]
+    material.surface_render_method = "BLENDED" if colour[3] < 1 else "DITHERED"
+    return material
 
 
 def _material(

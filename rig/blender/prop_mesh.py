@@ -37,7 +37,15 @@ def parts_of(prop: bpy.types.Object) -> list[bpy.types.Object]:
 
 
 def read_prop(prop: bpy.types.Object, from_world: Array) -> "PropMesh":
-    """Return the faces of a prop, its children and their instances, in another space."""
+    """Return the surface of a prop, in the space of a hand."""
+    mesh = PropMesh(*read_triangles(prop, from_world, "grip"))
+    if not mesh.area > 1:
+        raise BadValueError(f"'{prop.name}' has no size, or is too small for this hand to grip")
+    return mesh
+
+
+def read_triangles(prop: bpy.types.Object, from_world: Array, verb: str) -> tuple[Array, Indices]:
+    """Return the faces of an object, its children and their instances, in another space."""
     depsgraph, parts = bpy.context.evaluated_depsgraph_get(), parts_of(prop)
     found = [
         _read(each.evaluated_get(depsgraph), from_world @ np.array(each.matrix_world))
@@ -53,17 +61,12 @@ def read_prop(prop: bpy.types.Object, from_world: Array) -> "PropMesh":
         ]
     found = [each for each in found if len(each[1])]
     if not found:
-        raise BadValueError(f"'{prop.name}' has no faces to grip")
+        raise BadValueError(f"'{prop.name}' has no faces to {verb}")
     starts = np.cumsum([0, *(len(points) for points, _ in found)])
     points = np.vstack([points for points, _ in found])
     if not np.isfinite(points).all():
         raise BadValueError(f"'{prop.name}' has vertices whose positions are not numbers")
-    mesh = PropMesh(
-        points, np.vstack([each[1] + n for each, n in zip(found, starts, strict=False)])
-    )
-    if not mesh.area > 1:
-        raise BadValueError(f"'{prop.name}' has no size, or is too small for this hand to grip")
-    return mesh
+    return points, np.vstack([each[1] + n for each, n in zip(found, starts, strict=False)])
 
 
 def _read(evaluated: bpy.types.Object, matrix: Array) -> tuple[Array, Indices]:

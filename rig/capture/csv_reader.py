@@ -1,6 +1,5 @@
 """Reading landmarks from tables: a row for each frame, or a row for each landmark."""
 
-import csv
 import re
 from array import array
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import numpy as np
 from ..anatomy.model import Side
 from ..errors import BadValueError, brief
 from ..kinematics.transforms import Array, Indices
+from .cells import NUMBER, Row, delimiter_of, number_in, rows_of
 from .text import open_text
 from .tracks import (
     LAYOUTS,
@@ -26,12 +26,7 @@ from .tracks import (
     words_of,
 )
 
-Row = tuple[int, list[str]]
-"""A line's number, and its cells."""
-
 _TITLE_ROWS = 60
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _UNIT = re.compile(r"[(\[]?(m|cm|mm|px|units?)[)\]]?", re.IGNORECASE)
 """A cell of a row of units under the header."""
 _ROLES = {
@@ -60,36 +55,16 @@ def read_csv(path: Path) -> Recording:
     """Read a table, after any title rows."""
     with open_text(path) as file:
         start = list(islice(file, _TITLE_ROWS))
-        rows = _rows(chain(start, file), _delimiter(start))
+        rows = rows_of(chain(start, file), delimiter_of(start))
         for number, cells in islice(rows, _TITLE_ROWS):
             if columns := _header(number, cells):
                 is_long = all(joint is None for _, joint, _ in columns.places)
                 return (_read_long if is_long else _read_wide)(columns, rows)
-            if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= 40:
+            if sum(bool(NUMBER.fullmatch(cell)) for cell in cells) >= 40:
                 return _read_bare(chain([(number, cells)], rows), cells)
     raise BadValueError(
         f"none of its first {_TITLE_ROWS} rows names columns for x, y and z, or is a hand's numbers"
     )
-
-
-def _delimiter(lines: list[str]) -> str:
-    """A comma may be a decimal one, so any other delimiter that splits the rows goes first."""
-    rows = [line for line in lines if line.strip()][-15:]
-    for mark in ";\t|,":
-        if rows and max(line.count(mark) for line in rows[-2:]) >= 2:
-            return mark
-    return " "
-
-
-def _rows(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
-    try:
-        for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            if any(cells) and not (cells[0].startswith("#") and len(cells) < 4):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise BadValueError(f"row {reader.line_num} is not a row of a table: {error}") from error
 
 
 def _header(number: int, cells: list[str]) -> _Columns | None:
@@ -132,22 +107,13 @@ def _numbers(row: Row, places: list[int], names: list[str]) -> list[float]:
     try:
         return [float(cells[place]) for place in places]
     except ValueError:
-        return [_number(number, names[place], cells[place]) for place in places]
-
-
-def _number(row: int, column: str, cell: str) -> float:
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    if cell.lower() in _MISSING:
-        return float("nan")
-    if not _NUMBER.fullmatch(cell):
-        raise BadValueError(f"row {row}, column {brief(column)}: {brief(cell)} is not a number")
-    return float(cell.replace(",", "."))
+        return [number_in(number, names[place], cells[place]) for place in places]
 
 
 def _read_bare(rows: Iterator[Row], first: list[str]) -> Recording:
     """With no header, a row ends in a hand's numbers. Before them may be a frame or a time."""
     places = [
-        n for n, cell in enumerate(first) if _NUMBER.fullmatch(cell) or cell.lower() in _MISSING
+        n for n, cell in enumerate(first) if NUMBER.fullmatch(cell) or cell.lower() in _MISSING
     ]
     widths = [hands * joints * 3 for hands in (1, 2) for joints in LAYOUTS]
     while len(places) not in widths and not first[places[-1]]:
@@ -193,11 +159,11 @@ def _table(columns: _Columns, rows: Iterator[Row]) -> tuple[Array, Array, list[S
         joint: float | None = joint_named(cell.get("joint", ""))
         columns.named |= joint is not None
         counts = [
-            _number(number, role, cell[role]) if role in cell else np.nan
+            number_in(number, role, cell[role]) if role in cell else np.nan
             for role in ("frame", "time")
         ]
         if joint is None and "joint" in cell:
-            joint = _number(number, "joint", cell["joint"])
+            joint = number_in(number, "joint", cell["joint"])
         keys.extend([number, *counts, hand, np.nan if joint is None else joint])
     if not values:
         raise BadValueError("it has a header but no rows")

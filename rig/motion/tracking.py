@@ -3,9 +3,8 @@
 Long work is a generator that yields the share that is done, so that it can be shown and cancelled.
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,10 +16,8 @@ from ..kinematics.channels import compose, decompose
 from ..kinematics.transforms import Array, Indices, unit
 from ..solvers.calibration import calibrate
 from ..solvers.fitting import PALM, FitProblem, Fitted, align, fit_frames, keep_pinches, pinch_gaps
+from ..work import Work, part_of
 from .cleaning import bridged, smoothed, without_outliers
-
-Result = TypeVar("Result")
-Work: TypeAlias = Generator[float, None, Result]
 
 _BATCH = 1000
 _OUTLIER, _LOST = 0.07, 0.12
@@ -39,26 +36,6 @@ class Tracked:
     """Each frame's size against the model's."""
     landmarks: Array
     """The model's, in the recording's space and units. NaN where there is no fit."""
-
-
-def finish(work: Work[Result]) -> Result:
-    """Do some work to its end."""
-    while True:
-        try:
-            next(work)
-        except StopIteration as end:
-            result: Result = end.value
-            return result
-
-
-def part_of(work: Work[Result], start: float, end: float) -> Work[Result]:
-    """Return some work as a stretch of a longer one."""
-    while True:
-        try:
-            yield start + (end - start) * next(work)
-        except StopIteration as stop:
-            result: Result = stop.value
-            return result
 
 
 def track(

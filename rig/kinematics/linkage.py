@@ -1,0 +1,99 @@
+"""The moving part of a large skeleton, for many poses at once. The batch axis is last."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .skeleton import Skeleton
+from .transforms import Array, Indices, cross_matrix
+
+Floats: TypeAlias = NDArray[np.float32]
+
+
+class Linkage:
+    """The axes that some unknowns turn, with all the others folded in at the angles that they hold.
+
+    ``shares`` is (unknowns, axes). The first three unknowns move the root. Link 0 is the root, and
+    link n + 1 is what axis n carries. The axes have no ovoid shift.
+    """
+
+    def __init__(self, skeleton: Skeleton, shares: Array, held: Array) -> None:
+        is_moving = shares.any(axis=0)
+        turned = iter(zip(is_moving, held, strict=True))
+        self._carriers: dict[str | None, tuple[int, Array]] = {None: (0, np.eye(4))}
+        self._parents: list[int] = []
+        lines = []
+        for segment in skeleton.segments:
+            link, motion = self._carriers[segment.parent]
+            for axis, (moves, angle) in zip(segment.axes, turned, strict=False):
+                if moves:
+                    lines.append(motion @ np.c_[[*axis.direction, 0], [*axis.centre, 1]])
+                    self._parents.append(link)
+                    link = len(lines)
+                else:
+                    motion = motion @ axis.motion(angle)
+            self._carriers[segment.name] = link, motion
+        self.shares: Floats = np.ascontiguousarray(shares[:, is_moving].T, dtype=np.float32)
+        """(axes, unknowns)."""
+        self._lines = np.array(lines, dtype=np.float32).transpose(0, 2, 1)[:, None].copy()
+        self._terms = np.array([_terms(*line[:3].T) for line in lines], dtype=np.float32)
+        self.turns: Floats = np.zeros((len(lines) + 1, len(lines)), dtype=np.float32)
+        """(links, axes): 1 where an axis turns a link."""
+        for number, parent in enumerate(self._parents):
+            self.turns[number + 1] = self.turns[parent]
+            self.turns[number + 1, number] = 1
+
+    def links(self, segments: Sequence[str | None]) -> Indices:
+        """Return the link on which each of some segments rides."""
+        return np.array([self._carriers[name][0] for name in segments], dtype=np.intp)
+
+    def folded(self, segments: Sequence[str], points: Array) -> Floats:
+        """Return (n, 4) points or directions of segments at rest, as their links have them."""
+        motions = np.array([self._carriers[name][1] for name in segments])
+        return np.asarray((motions @ points[..., None])[..., 0], dtype=np.float32)
+
+    def frames(self, unknowns: Floats) -> Floats:
+        """Return the (links, 3, 4, batch) motions of (unknowns, batch) poses."""
+        angles, count = self.shares @ unknowns, unknowns.shape[1]
+        waves = np.ones((len(angles), 3, count), dtype=np.float32)
+        np.sin(angles, out=waves[:, 1])
+        np.cos(angles, out=waves[:, 2])
+        own = (self._terms @ waves).reshape(-1, 4, 4, count)
+        frames = np.empty((len(own) + 1, 3, 4, count), dtype=np.float32)
+        frames[0, :, :3], frames[0, :, 3] = np.eye(3)[..., None], unknowns[:3]
+        if count == 1:  # For one pose the call is all the cost, and dot's is the least.
+            flat = list(frames[..., 0])
+            for parent, turn, out in zip(self._parents, own[..., 0], flat[1:], strict=True):
+                flat[parent].dot(turn, out=out)
+            return frames
+        for parent, turn, frame in zip(self._parents, own, frames[1:], strict=True):
+            np.einsum("ijb,jkb->ikb", frames[parent], turn, out=frame)
+        return frames
+
+    def axes(self, frames: Floats) -> tuple[Floats, Floats]:
+        """Return the (axes, 3, batch) directions of the axes, and a point on each."""
+        lines = self._lines @ frames[1:]
+        return lines[:, :, 0], lines[:, :, 1]
+
+
+def carried(frames: Floats, links: Indices, points: Floats) -> Floats:
+    """Return the (n, 3, batch) places of (n, 4) folded points."""
+    return np.asarray((points[:, None, None] @ frames[links])[:, :, 0])
+
+
+def cross(one: Floats, other: Floats) -> Floats:
+    """Return the cross products of (n, 3, batch) vectors."""
+    result = np.empty(np.broadcast(one, other).shape, dtype=np.float32)
+    for n, (a, b) in enumerate(((1, 2), (2, 0), (0, 1))):
+        np.subtract(one[:, a] * other[:, b], one[:, b] * other[:, a], out=result[:, n])
+    return result
+
+
+def _terms(direction: Array, centre: Array) -> Array:
+    """Return the (16, 3) parts of a turn that go with 1, with its sine and with its cosine."""
+    twist = np.zeros((4, 4))
+    twist[:3, :3] = cross_matrix(direction)
+    twist[:3, 3] = -twist[:3, :3] @ centre
+    return np.stack([np.eye(4) + twist @ twist, twist, -twist @ twist], axis=-1).reshape(16, 3)

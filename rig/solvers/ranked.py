@@ -1,0 +1,237 @@
+"""Damped least squares within limits, for rows in ranks and more unknowns than rows.
+
+It is the method of ``least_squares`` in its dual form. Each step solves for one force a row, so
+its system is the smaller one, and a row's rank is only how little that row is damped.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kinematics.linkage import Floats
+from ..kinematics.transforms import Array, Indices
+from ..work import Work
+
+HELD = 5e-4
+"""The most by which a row of the first rank may miss."""
+
+_POOL, _FEW = 768, 48
+_FIRM, _SLACK = 1e-5, 1e6
+"""The give of a row that must hold, and of one whose bounds do not bear on it."""
+_FIRST_DAMPING, _LEAST_DAMPING = 0.5, 0.12
+"""A goal gives in proportion to its error (Sugihara 2011), which calms a stretched limb."""
+_LONGEST_STEP = 0.5
+_STRONGEST = 6.0
+"""Against comfort, the most force that a goal exerts."""
+_ACTIVE = np.float32(0.02)
+"""A bound stays in the system while its force, times this, exceeds the room that it has."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    """A problem. Its rows are musts, then goals that come as near as they can, then wishes."""
+
+    measure: Callable[[Floats], tuple[Floats, Floats]]
+    """Maps (n, batch) unknowns to (rows, batch) values and a (batch, rows, n) Jacobian."""
+    musts: int
+    goals: int
+    weights: Array
+    """Of the wishes."""
+    low: Array
+    high: Array
+    levers: Array
+    """About how sharply each unknown bends the goal's path, which is how much it is damped."""
+    stiffness: Array
+    """How much each unknown minds leaving its most comfortable value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """The best poses of a batch."""
+
+    unknowns: Floats
+    """(batch, n)."""
+    misses: Floats
+    """(batch, goals): the goals' values, less what was asked."""
+    errors: Floats
+    """The length of that, or infinity where the first rank does not hold."""
+
+    def improve(self, rows: Indices, other: "Solved") -> None:
+        """Take another's poses for some rows, where they are nearer."""
+        is_nearer = other.errors < self.errors[rows]
+        self.unknowns[rows[is_nearer]] = other.unknowns[is_nearer]
+        self.misses[rows[is_nearer]] = other.misses[is_nearer]
+        self.errors[rows[is_nearer]] = other.errors[is_nearer]
+
+
+def approach(
+    problem: Ranked, start: Array, bounds: Array, *, tolerance: float, steps: int = 30
+) -> Work[Solved]:
+    """Find the poses nearest to the goals, going the shortest way from (batch, n) starts.
+
+    ``bounds`` is (2, rows, batch), and wishes are left out. A pose that has arrived or stalled
+    leaves the pool, and another takes its place.
+    """
+    total, musts, rows = len(start), problem.musts, problem.musts + problem.goals
+    low, high, ease = map(_column, (problem.low, problem.high, 1 / problem.levers))
+    best = Solved(
+        np.clip(start.astype(np.float32), low.T, high.T),
+        np.zeros((total, problem.goals), dtype=np.float32),
+        np.full(total, np.inf, dtype=np.float32),
+    )
+    # A column for each pose: its unknowns, pushes, forces and bounds, and then four numbers.
+    ends = np.cumsum([0, len(low), len(low), rows, rows, rows, 4])
+    unknowns, pushes, forces, floors, ceilings, tally = map(slice, ends, ends[1:])
+    pool, which, taken = np.zeros((ends[-1], 0), dtype=np.float32), np.zeros(0, dtype=np.intp), 0
+    while taken < total or len(which):
+        if taken < total and len(which) < 0.8 * _POOL:
+            new = slice(taken, taken := min(total, taken + _POOL - len(which)))
+            fresh = np.zeros((len(pool), new.stop - new.start), dtype=np.float32)
+            fresh[unknowns], fresh[tally] = (
+                best.unknowns[new].T,
+                [[_FIRST_DAMPING], [np.inf], [0], [0]],
+            )
+            fresh[floors], fresh[ceilings] = bounds[:, :rows, new]
+            pool, which = np.hstack([pool, fresh]), np.r_[which, new]
+        values, jacobian = problem.measure(pool[unknowns])
+        values, jacobian = values[:rows], jacobian[:, :rows]
+        residuals, is_active = _residuals(values, pool[floors], pool[ceilings], pool[forces])
+        broken = np.maximum(pool[floors] - values, values - pool[ceilings])[:musts]
+        broken, error = broken.max(axis=0, initial=0), _length(residuals[musts:])
+        held = np.where(broken < HELD, error, np.inf)
+        best.improve(which, Solved(pool[unknowns].T, residuals[musts:].T, held))
+
+        damping, last, stalls, count = pool[tally]
+        merit, least = error + 2 * broken, best.errors[which]
+        damping[:] = np.maximum(damping * np.where(merit < last, 0.75, 2.0), _LEAST_DAMPING)
+        stalls[:] = (stalls + 1) * (last - merit < 0.015 * error + 0.4 * tolerance)
+        last[:] = np.minimum(merit, last + 0.02 * error)
+        count += 1
+        has_stalled = (stalls >= 2) & (least < 1.02 * error + tolerance)
+        kept = np.flatnonzero((least > tolerance) & ~has_stalled & (count <= steps))
+        give = np.empty_like(residuals)
+        give[:musts], give[musts:] = _FIRM + 0.01 * broken, 10 * _FIRM + error * damping
+        give[~is_active] = _SLACK
+        if len(kept) < len(which):
+            pool, residuals, give = (each.take(kept, axis=1) for each in (pool, residuals, give))
+            which, jacobian = which[kept], jacobian[kept]
+        if len(which):
+            system = _System(jacobian, residuals, give, ease, np.zeros_like(ease))
+            pool[unknowns], pool[pushes], pool[forces] = system.step(
+                pool[unknowns], low, high, pool[pushes]
+            )
+        yield (taken - len(which)) / total
+    return best
+
+
+def relax(problem: Ranked, start: Array, bounds: Array, rest: Array, *, steps: int) -> Floats:
+    """Return (batch, n) poses that are nearer to ``rest`` and to the wishes.
+
+    They keep the higher ranks only roughly, so ``approach`` must follow.
+    """
+    low, high, levers, stiffness, weights = map(
+        _column, (problem.low, problem.high, problem.levers, problem.stiffness, problem.weights)
+    )
+    unknowns, eased = np.clip(start.T.astype(np.float32), low, high), rest.T.astype(np.float32)
+    goals = slice(problem.musts, problem.musts + problem.goals)
+    forces, pushes = np.zeros(bounds.shape[1:], dtype=np.float32), np.zeros_like(unknowns)
+    give = np.full_like(forces, 10 * _FIRM)
+    give[goals.stop :] = 1 / weights
+    strain = np.full(len(start), 0.5, dtype=np.float32)
+    for _ in range(steps):
+        values, jacobian = problem.measure(unknowns)
+        residuals, is_active = _residuals(values, bounds[0], bounds[1], forces)
+        give[goals] = 10 * _FIRM + _length(residuals[goals]) / _STRONGEST
+        ease = 1 / (stiffness + levers * (0.05 + strain))
+        drift = ease * stiffness * (eased - unknowns)
+        system = _System(jacobian, residuals, np.where(is_active, give, _SLACK), ease, drift)
+        unknowns, pushes, forces = system.step(unknowns, low, high, pushes)
+        strain = np.maximum(_length(forces[goals]), strain / 2)
+    return unknowns.T
+
+
+def _column(values: Array) -> Floats:
+    return values.astype(np.float32)[:, None]
+
+
+def _length(columns: Floats) -> Floats:
+    return np.asarray(np.sqrt((columns * columns).sum(axis=0)))
+
+
+def _residuals(
+    values: Floats, floors: Floats, ceilings: Floats, forces: Floats
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return how far rows are from the bounds that bear on them, and which rows have such a one."""
+    loose = values - _ACTIVE * forces
+    held = np.minimum(np.maximum(loose, floors), ceilings)
+    is_active = (held != loose) | (floors == ceilings)
+    return (values - held) * is_active, is_active
+
+
+@dataclass(frozen=True, eq=False)
+class _System:
+    """(J E J' + give) forces = -(residuals + J drift), and then step = drift + E J' forces."""
+
+    jacobian: Floats
+    residuals: Floats
+    give: Floats
+    ease: Floats
+    drift: Floats
+
+    def step(
+        self, unknowns: Floats, low: Floats, high: Floats, pushes: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Take one step. An unknown that would pass its limit stops there; the rest solve again.
+
+        Return the new unknowns, how far each would go if it were free, and the rows' forces.
+        """
+        down, up = low - unknowns, high - unknowns
+        frozen = ((pushes < 0) & (down > -1e-4)) | ((pushes > 0) & (up < 1e-4)) | (low == high)
+        step, pushes, forces = self._solved(frozen, np.zeros_like(unknowns))
+        held = np.minimum(np.maximum(step, down), up)
+        beyond = np.abs(step - held)
+        again = np.flatnonzero(beyond.max(axis=0) > 2 * HELD)
+        if len(again):
+            columns = self.residuals, self.give, self.ease, self.drift, frozen | (beyond > 0), held
+            *rest, frozen, held = (c.take(again, 1) if c.shape[1] > 1 else c for c in columns)
+            found = _System(self.jacobian[again], *rest)._solved(frozen, held)
+            step[:, again], pushes[:, again], forces[:, again] = found
+        step *= _LONGEST_STEP / np.maximum(np.abs(step).max(axis=0), _LONGEST_STEP)
+        return np.minimum(np.maximum(unknowns + step, low), high), pushes, forces
+
+    def _solved(self, frozen: NDArray[np.bool_], forced: Floats) -> tuple[Floats, Floats, Floats]:
+        jacobian, (count, rows, size) = self.jacobian, self.jacobian.shape
+        # The right-hand side rides along as a last column.
+        eased = np.empty((count, size, rows + 1), dtype=np.float32)
+        np.multiply(
+            jacobian.transpose(0, 2, 1), (self.ease * ~frozen).T[..., None], eased[..., :-1]
+        )
+        eased[..., -1] = -np.where(frozen, forced, self.drift).T
+        system = (jacobian @ eased).transpose(1, 2, 0)
+        system = system if count < _FEW else np.ascontiguousarray(system)
+        system[range(rows), range(rows)] += self.give
+        system[:, -1] -= self.residuals
+        if count < _FEW:
+            stacked = system.transpose(2, 0, 1)
+            forces = np.linalg.solve(stacked[..., :-1], stacked[..., -1:])[..., 0].T
+        else:
+            forces = _cholesky(system)
+        moments = (np.ascontiguousarray(forces.T)[:, None] @ jacobian)[:, 0].T
+        pushes = self.drift + self.ease * moments
+        return np.where(frozen, forced, pushes), pushes, forces
+
+
+def _cholesky(system: Floats) -> Floats:
+    """Solve (n, n + 1, batch) positive systems in place. LAPACK would take them one at a time."""
+    for n in range(len(system)):
+        row = system[n, n:]
+        row -= np.einsum("kb,kjb->jb", system[:n, n], system[:n, n:])
+        np.maximum(row[0], _FIRM / 2, out=row[0])
+        row /= np.sqrt(row[0])
+    result = system[:, -1]
+    for n in reversed(range(len(system))):
+        result[n] /= system[n, n]
+        result[:n] -= system[:n, n] * result[n]
+    return result
