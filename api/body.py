@@ -253,7 +253,7 @@ class Body:
 
     @property
     def strategies(self) -> list[str]:
-        """The strategies that are tried, in order. Those left out of a new list are switched off."""
+        """The strategies that are tried, in order. A new list switches off all the others."""
         return [each.name for each in strategies.strategies_of(self.rig) if each.enabled]
 
     @strategies.setter

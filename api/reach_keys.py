@@ -12,7 +12,7 @@ from ..rig.anatomy.model import DIGITS
 from ..rig.anatomy.pose import Pose
 from ..rig.blender import body_keys, hand_keys, keys
 from ..rig.blender.hand_state import check_posable
-from ..rig.blender.prop_mesh import checked_prop, read_triangles
+from ..rig.blender.prop_mesh import checked_prop, read_surface
 from ..rig.blender.scene import frames_per_second
 from ..rig.blender.versions import animation_curves
 from ..rig.errors import BadValueError, GripError, ReachError, finite
@@ -32,7 +32,6 @@ _WIDTH = 0.05
 """In body space: the size of a target that is a point."""
 _THERE = 0.01
 _FRAMES = 2, 1000
-_SQUEEZE = 0.25
 
 
 def key_reach(
@@ -104,7 +103,7 @@ def _prop(reaching: Reaching, target: Target, hand: Hand | None) -> bpy.types.Ob
 
 def _middle_of(reaching: Reaching, prop: bpy.types.Object) -> tuple[Array, float]:
     """Return the middle of a prop in the world, and its width in body space."""
-    points, _ = read_triangles(prop, reaching.from_world, "grip")
+    points, _ = read_surface(prop, reaching.from_world, "grip")
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
     width = np.clip(np.median(np.ptp(points, axis=0)), 0.01, 0.15)
     return transform_points(reaching.to_world, middle), float(width)
@@ -128,7 +127,7 @@ def _gripping(
     with reaching.puppet.restored():
         reaching.show(posture.values)
         bpy.context.view_layer.update()
-        found, seat = find_grip(hand.rig, model, prop, "AUTO", "HAND", _SQUEEZE, point)
+        found, seat = find_grip(hand.rig, model, prop, "AUTO", "HAND", 0.0, point)
         wanted = inverse(seat) @ reaching.to_world @ motion
         ways = effector.ways @ wanted[:3, :3].T
         goal, _ = reaching.goal(transform_points(wanted, effector.point), *ways)
@@ -136,7 +135,7 @@ def _gripping(
         if postures[0].reaches and not is_turned:
             return other, other.likeliest(goal, postures), found.pose
         with suppress(GripError):
-            found, _ = find_grip(hand.rig, model, prop, "AUTO", "NOTHING", _SQUEEZE, None)
+            found, _ = find_grip(hand.rig, model, prop, "AUTO", "NOTHING", 0.0, None)
             return reacher, posture, found.pose
     raise GripError(f"The hand reaches '{prop.name}', but cannot turn so as to grip it")
 

@@ -1,4 +1,4 @@
-"""Surfaces coloured by the strategy that reaches each point: a slice, or one of the user's meshes."""
+"""Surfaces coloured by the strategy that reaches each point: a slice, or a user's mesh."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ..rig.blender import reach_objects, reach_store
-from ..rig.blender.prop_mesh import checked_prop, read_triangles
+from ..rig.blender.prop_mesh import checked_prop, read_surface
 from ..rig.errors import BadValueError, vector
 from ..rig.kinematics.transforms import Array, Indices, inverse, transform_points, unit
 from ..rig.skin.painting import painted
@@ -93,5 +93,5 @@ def surface_of(owner: bpy.types.Object) -> Array:
     """Return the (n, 3, 3) triangles of an object and its children, in the world."""
     if not abs(checked_prop(owner).matrix_world.determinant()) > 1e-30:
         raise BadValueError(f"'{owner.name}' has a scale of zero")
-    points, triangles = read_triangles(owner, np.eye(4), "colour")
+    points, triangles = read_surface(owner, np.eye(4), "colour")
     return np.asarray(points[triangles])

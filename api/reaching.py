@@ -115,7 +115,7 @@ class Reaching:
         least, most = (share * self.model.hips * self.metres for share in _SEATS)
         if not least <= positive("seat_height", height) <= most:
             raise BadValueError(
-                f"seat_height must be from {least:.3g} to {most:.3g} m for this body, not {height:g}"
+                f"This body's seat_height must be from {least:.3g} to {most:.3g} m, not {height:g}"
             )
         return float(height) / self.metres
 
@@ -216,7 +216,7 @@ class Reaching:
 
 
 class Dragging:
-    """Follows a moving target quickly. A tree picks the strategy, and each solve starts the next."""
+    """Follows a moving target quickly. A tree picks the strategy; each solve starts the next."""
 
     def __init__(self, reaching: Reaching, *, closest: bool) -> None:
         self._reaching, self._closest = reaching, closest
@@ -265,5 +265,5 @@ def _reacher(setting: Setting) -> Reacher:
 
 def _is_same(one: Footing, other: Footing) -> bool:
     seats = [each.seat.hips if each.seat else (0, 0, 0) for each in (one, other)]
-    gaps = np.append(one.planted() - other.planted(), np.subtract(*seats))
+    gaps = np.append(one.planted() - other.planted(), np.subtract(seats[0], seats[1]))
     return bool(np.abs(gaps).max() < 3e-4)

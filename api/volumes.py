@@ -167,7 +167,8 @@ def building(
             reach_store.check_storable(reaching.rig)
             growing[volumes[-1]] = reacher, grow(reacher, size)
         yield 0.0
-    shares, trees = dict.fromkeys(growing, 0.0), {}
+    shares = dict.fromkeys(growing, 0.0)
+    trees: dict[Volume, ReachTree] = {}
     while len(trees) < len(growing):
         for volume, (reacher, steps) in growing.items():
             for step in steps:

@@ -26,7 +26,7 @@ def key_at(curve: bpy.types.FCurve, time: float) -> Any:
 
 @dataclass(frozen=True)
 class OwnKeys:
-    """One owner's motion over a span of the active action, and the earlier ones that it replaces."""
+    """One owner's motion over a span of the active action, and the earlier ones it replaces."""
 
     rig: bpy.types.Object
     owner: str

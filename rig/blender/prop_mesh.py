@@ -38,13 +38,13 @@ def parts_of(prop: bpy.types.Object) -> list[bpy.types.Object]:
 
 def read_prop(prop: bpy.types.Object, from_world: Array) -> "PropMesh":
     """Return the surface of a prop, in the space of a hand."""
-    mesh = PropMesh(*read_triangles(prop, from_world, "grip"))
+    mesh = PropMesh(*read_surface(prop, from_world, "grip"))
     if not mesh.area > 1:
         raise BadValueError(f"'{prop.name}' has no size, or is too small for this hand to grip")
     return mesh
 
 
-def read_triangles(prop: bpy.types.Object, from_world: Array, verb: str) -> tuple[Array, Indices]:
+def read_surface(prop: bpy.types.Object, from_world: Array, verb: str) -> tuple[Array, Indices]:
     """Return the faces of an object, its children and their instances, in another space."""
     depsgraph, parts = bpy.context.evaluated_depsgraph_get(), parts_of(prop)
     found = [

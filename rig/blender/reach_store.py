@@ -126,7 +126,7 @@ def remove_trees(rig: bpy.types.Object, slots: list[str] | None = None) -> None:
     check_storable(rig)
     store = store_of(rig)
     for slot in slots or ():
-        del store[_TREES][slot]
+        del _slots(rig)[slot]
     if store and slots is None and store.get(_TREES) is not None:
         del store[_TREES]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..errors import BadValueError, brief
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""
 
@@ -36,7 +36,7 @@ def rows_of(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
 def number_in(row: int, column: str, cell: str) -> float:
     """Return a cell's number, NaN if it is missing, or refuse it by its place."""
     cell = cell.replace("\N{MINUS SIGN}", "-")
-    if cell.lower() in _MISSING:
+    if cell.lower() in MISSING:
         return float("nan")
     if not NUMBER.fullmatch(cell):
         raise BadValueError(f"row {row}, column {brief(column)}: {brief(cell)} is not a number")

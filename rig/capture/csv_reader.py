@@ -12,7 +12,7 @@ import numpy as np
 from ..anatomy.model import Side
 from ..errors import BadValueError, brief
 from ..kinematics.transforms import Array, Indices
-from .cells import NUMBER, Row, delimiter_of, number_in, rows_of
+from .cells import MISSING, NUMBER, Row, delimiter_of, number_in, rows_of
 from .text import open_text
 from .tracks import (
     LAYOUTS,
@@ -113,7 +113,7 @@ def _numbers(row: Row, places: list[int], names: list[str]) -> list[float]:
 def _read_bare(rows: Iterator[Row], first: list[str]) -> Recording:
     """With no header, a row ends in a hand's numbers. Before them may be a frame or a time."""
     places = [
-        n for n, cell in enumerate(first) if NUMBER.fullmatch(cell) or cell.lower() in _MISSING
+        n for n, cell in enumerate(first) if NUMBER.fullmatch(cell) or cell.lower() in MISSING
     ]
     widths = [hands * joints * 3 for hands in (1, 2) for joints in LAYOUTS]
     while len(places) not in widths and not first[places[-1]]:

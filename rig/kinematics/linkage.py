@@ -1,7 +1,7 @@
 """The moving part of a large skeleton, for many poses at once. The batch axis is last."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from .skeleton import Skeleton
 from .transforms import Array, Indices, cross_matrix
 
-Floats: TypeAlias = NDArray[np.float32]
+Floats: TypeAlias = NDArray[Any]
+"""Single precision, which is enough and much faster. Its type lets it pass for an ``Array``."""
 
 
 class Linkage:
@@ -20,7 +21,7 @@ class Linkage:
     """
 
     def __init__(self, skeleton: Skeleton, shares: Array, held: Array) -> None:
-        is_moving = shares.any(axis=0)
+        is_moving = np.asarray(shares.any(axis=0))
         turned = iter(zip(is_moving, held, strict=True))
         self._carriers: dict[str | None, tuple[int, Array]] = {None: (0, np.eye(4))}
         self._parents: list[int] = []

@@ -3,6 +3,7 @@
 from math import log2
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..anatomy.body_pose import COLUMNS
 from ..anatomy.body_table import UP
@@ -78,7 +79,7 @@ class _Band:
             self._rows = np.where(self._is_foot, low, self._rows)
 
     def strung(self, straightening: float, lift: float) -> Array:
-        """Return the band for one attempt. Each round mends the poses, and evens out the mending."""
+        """Return one attempt's band. Each round mends the poses, and evens out the mending."""
         task, line, bump = self._task, self._line.copy(), np.sin(np.pi * self.shares)
         for name, share in (("shoulder_raise", 1), ("shoulder_swing", -0.6), ("elbow_bend", 0.5)):
             line[:, COLUMNS[f"{name}.{self._setting.side}"]] += lift * share * bump
@@ -101,7 +102,7 @@ class _Band:
         jumps = np.abs(np.diff(poses, 2, axis=0)).max() / 0.05
         return float(jumps + (~self.held(poses, self.shares)[1]).sum())
 
-    def held(self, poses: Array, shares: Array) -> tuple[Array, Array]:
+    def held(self, poses: Array, shares: Array) -> tuple[Array, NDArray[np.bool_]]:
         """Return the nearest poses that are planted, balanced and clear, and which are so."""
         task = self._task
         work = approach(task.problem, poses[:, task.free], self._bounds(shares), tolerance=1e-3)

@@ -89,10 +89,8 @@ def approach(
         if taken < total and len(which) < 0.8 * _POOL:
             new = slice(taken, taken := min(total, taken + _POOL - len(which)))
             fresh = np.zeros((len(pool), new.stop - new.start), dtype=np.float32)
-            fresh[unknowns], fresh[tally] = (
-                best.unknowns[new].T,
-                [[_FIRST_DAMPING], [np.inf], [0], [0]],
-            )
+            fresh[unknowns] = best.unknowns[new].T
+            fresh[tally] = np.array([_FIRST_DAMPING, np.inf, 0, 0])[:, None]
             fresh[floors], fresh[ceilings] = bounds[:, :rows, new]
             pool, which = np.hstack([pool, fresh]), np.r_[which, new]
         values, jacobian = problem.measure(pool[unknowns])

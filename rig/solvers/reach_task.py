@@ -13,6 +13,7 @@ from ..anatomy.comfort import LEVERS, STIFFNESS, at_ease
 from ..anatomy.footing import Footing, support_of
 from ..anatomy.model import SIDES, Side
 from ..anatomy.strategy import Strategy, limits_of
+from ..kinematics.linkage import Floats
 from ..kinematics.transforms import Array, Indices, transform_points, unit
 from .ranked import Ranked
 from .whole_body import Row, WholeBody, direction_rows, foot_rows, measured, point_rows
@@ -153,7 +154,7 @@ class Task:
             *(each[self.free] for each in (low, high, LEVERS, STIFFNESS)),
         )
 
-    def bounds(self, goals: Array) -> Array:
+    def bounds(self, goals: Array) -> Floats:
         """Return the rows' (2, rows, batch) bounds for (batch, n) goals. NaN asks for nothing."""
         bounds = np.repeat(self._bounds.astype(np.float32)[..., None], len(goals), axis=2)
         asked = bounds[:, self.goals][:, : goals.shape[1]]

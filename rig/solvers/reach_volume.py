@@ -174,7 +174,7 @@ class _Grid:
         starts, is_alone = self.solved.unknowns[nearest], nearest < 0
         seeds = self._reacher.nearest_seeds(self.targets[rows[is_alone]], 1)[:, 0]
         starts[is_alone] = self._reacher.seeds[0][seeds]
-        return starts
+        return np.asarray(starts)
 
     def _betters(self, rows: Indices) -> Indices:
         """Return for each failed corner a neighbour that promises to do better, or -1."""

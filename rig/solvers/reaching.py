@@ -148,9 +148,8 @@ class Reacher:
         task = self._task(oriented=False, whole=True)
         start, bounds = self.setting.rest[None, task.free], task.bounds(np.zeros((1, 0)))
         eased = relax(task.problem, start, bounds, start, steps=15)
-        return task.values(
-            finish(approach(task.problem, eased, bounds, tolerance=_EXACT)).unknowns
-        )[0]
+        held = finish(approach(task.problem, eased, bounds, tolerance=_EXACT))
+        return np.asarray(task.values(held.unknowns)[0])
 
     def _relaxed(
         self, goal: Array, attainable: Array, starts: Array, steps: int, tolerance: float = _EXACT

@@ -105,7 +105,7 @@ class WholeBody:
             self._room = _room(model, probes, obstacles).astype(np.float32)[..., None]
 
     def __call__(self, unknowns: Floats) -> tuple[Floats, Floats]:
-        """Return the (rows, batch) values of (free, batch) poses, and (batch, rows, free) slopes."""
+        """Return the (rows, batch) values of (free, batch) poses, and their Jacobian."""
         count, first, gaps = unknowns.shape[1], self._first, self._gaps
         frames = self._linkage.frames(unknowns)
         directions, centres = self._linkage.axes(frames)
