@@ -1,15 +1,16 @@
 """The frames of a reach, from any pose to the one that reaches. Everything is in floor space."""
 
+from dataclasses import replace
 from math import log2
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..anatomy.body_pose import COLUMNS
-from ..anatomy.body_table import UP
+from ..anatomy.body_table import SPINE, UP
 from ..kinematics.transforms import Array
-from ..solvers.ranked import approach, relax
-from ..solvers.reach_task import Setting, Task, place_of
+from ..solvers.ranked import Ranked, approach, relax
+from ..solvers.reach_task import Setting, Task, columns_of, place_of
 from ..work import finish
 
 _FITTS = 0.3, 0.19
@@ -22,7 +23,7 @@ _ARCH = 0.09
 _HAND_WAITS, _GAZE_ARRIVES = 0.08, 0.4
 """Shares of the time."""
 _NECK = [COLUMNS[f"neck_{name}"] for name in ("bend", "side", "twist")]
-_PLANTED = 0.02
+_PLANTED, _STIFF = 0.02, 30.0
 
 
 def fitts_seconds(distance: float, width: float) -> float:
@@ -91,11 +92,19 @@ class _Band:
             bounds = self._bounds(self.shares)
             bounds[:, task.goals] = (arc + straightening * (chord - arc) + rise).T
             free = line[:, task.free]
-            poses = task.values(relax(task.problem, free, bounds, free, steps=12))
+            poses = task.values(relax(self._by_limb(), free, bounds, free, steps=12))
         for _ in range(4):
             poses = self.held(line + _smoothed(poses - line, 6), self.shares)[0]
         poses[[0, -1]] = self._ends
         return poses
+
+    def _by_limb(self) -> Ranked:
+        """The limb alone shapes the path. A trunk that helped would lean away and come back."""
+        task, setting = self._task, self._setting
+        root = "pelvis" if setting.part in ("KNEE", "FOOT", "HEAD") else SPINE[-1]
+        limb = columns_of(setting.model, setting.effector.segment, beyond=root)
+        stiffness = np.where(np.isin(task.free, limb), task.problem.stiffness, _STIFF)
+        return replace(task.problem, stiffness=stiffness)
 
     def roughness(self, poses: Array) -> float:
         """Return a figure that is under 1 if no joint jumps, and every pose holds."""
