@@ -116,6 +116,18 @@ def _parser(program: str) -> argparse.ArgumentParser:
         command.add_argument("--up", type=str.upper, help="Z, Y or -Y, as in --up=-Y")
         command.add_argument("--rate", type=float, help="frames a second; default: the file's")
 
+    reach = commands.add_parser("reach", help="report on targets, or write reachable volumes")
+    reach.add_argument("file", nargs="?", type=Path, help="a body or a character; default: ours")
+    reach.add_argument("--rig", help="the armature's name, if there are several")
+    reach.add_argument("--stature", type=float, default=1.75, help="of our mannequin, in metres")
+    reach.add_argument("--targets", type=Path, help="a table with x, y and z, for a .csv report")
+    reach.add_argument("--side", type=str.upper, default="R", help="L or R; default: R")
+    reach.add_argument("--part", default="HAND", help="the part that reaches; default: HAND")
+    reach.add_argument("--seat", type=float, help="sit on a seat this many metres high")
+    reach.add_argument("--strategy", help="use only this one; default: all that are on")
+    reach.add_argument("--cell", type=float, help="of the volumes, in metres; default: about 0.04")
+    reach.set_defaults(run=_reach)
+
     pose = commands.add_parser("pose", help="pose a hand in a file, and key it")
     pose.set_defaults(run=_pose)
     info = commands.add_parser("info", help="print each hand's angles and landmarks as JSON")
@@ -138,7 +150,7 @@ def _parser(program: str) -> argparse.ArgumentParser:
             help="a parameter or an offset, on top of the posture; may be repeated",
         )
         command.add_argument("--frame", type=float, help="key the pose at this frame")
-    for command in (add, attach, pose, bake, export, fit):
+    for command in (add, attach, pose, bake, export, fit, reach):
         command.add_argument("-o", "--output", type=Path, required=True, help="the file to write")
         command.add_argument("--overwrite", action="store_true", help="replace an existing output")
     return parser
@@ -276,6 +288,36 @@ def _compare(options: argparse.Namespace) -> None:
         overwrite=options.overwrite,
     )
     print(json.dumps({"unit": unit, "items": options.items, "distances": table.round(3).tolist()}))
+
+
+def _reach(options: argparse.Namespace) -> None:
+    """Write a report on the targets, or else the volumes: as meshes, or stored and shown."""
+    from . import api
+    from .api import files, volumes
+    from .api.body import reaching_of
+    from .api.reaching import read_targets, write_report
+    from .rig.work import finish
+
+    kinds = (".csv",) if options.targets else (".obj", ".blend")
+    files.check_output(options.output, overwrite=options.overwrite, kinds=kinds)
+    files.open_scene(options.file)
+    body = files.scene_body(options.rig) if options.file else api.add_body(stature=options.stature)
+    reaching = reaching_of(body, options.side, options.seat, options.part, options.strategy)
+    if options.targets:
+        names, points = read_targets(options.targets)
+        found = reaching.report(points)
+        write_report(options.output, names, points, found)
+        print(f"{sum(bool(each.strategy) for each in found)} of {len(found)} targets are reached")
+    else:
+        built = finish(volumes.building(reaching, options.cell))
+        for each in built:
+            print(f"{each.strategy}: {each.size:.3f} cubic metres")
+            each.show()
+        if options.output.suffix.lower() == ".obj":
+            volumes.export(built, options.output, overwrite=True)
+        else:
+            files.save_blend(options.output)
+    print(f"Wrote {options.output}")
 
 
 def _check_one_rig(hands: list["Hand"], options: argparse.Namespace) -> None:

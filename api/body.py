@@ -242,6 +242,10 @@ class Body:
         surface, reaching = surface_of(obj), reaching_of(self, side, seat_height, part)
         return ReachMap(reaching).paint(obj, surface, render=render)
 
+    def hide_reach(self) -> None:
+        """Remove all shells, cells, slices and colours. The volumes stay stored."""
+        volumes.hide_all(self.rig)
+
     def clear_reach(self) -> None:
         """Remove the stored volumes and all that shows them. The strategies stay."""
         volumes.clear(self.rig)
@@ -297,11 +301,14 @@ def reaching_of(
 
 
 @contextmanager
-def auto_keyed_body(puppet: Puppet) -> Iterator[None]:
+def auto_keyed_body(puppet: Puppet, *, if_moved: bool = False) -> Iterator[None]:
     """After the block, key a body as Auto Keying says."""
     options = keys.auto_key_options()
-    if options is not None:
-        keys.check_keyable(puppet.body.rig)
+    if options is None:
+        yield
+        return
+    keys.check_keyable(puppet.body.rig)
+    before = puppet.motions()
     yield
-    if options is not None:
+    if not (if_moved and np.array_equal(before, puppet.motions())):
         key_body(puppet, bpy.context.scene.frame_float, options)

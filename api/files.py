@@ -17,6 +17,8 @@ from ..rig.blender.record import recorded_sides
 from ..rig.blender.versions import action_curves
 from ..rig.capture.text import open_text
 from ..rig.errors import BadValueError, unknown
+from .bodies import attach_body, find_body
+from .body import Body
 from .hand import Hand
 from .scene import find_hands
 
@@ -173,6 +175,17 @@ def scene_character(name: str | None) -> bpy.types.Object:
     if not choice:
         raise BadValueError("The file's scene has no armature. Give a rigged character.")
     return choice[0]
+
+
+def scene_body(name: str | None) -> Body:
+    """Return the scene's body of some name, or its only one. A character that has none gets one."""
+    armatures = (each for each in bpy.context.scene.objects if each.type == "ARMATURE")
+    bodies = {body.rig.name: body for body in filter(None, map(find_body, armatures))}
+    if name is None and len(bodies) > 1:
+        names = ", ".join(f"'{each}'" for each in bodies)
+        raise BadValueError(f"The file has several bodies. Choose one with --rig: {names}")
+    found = next(iter(bodies.values()), None) if name is None else bodies.get(name)
+    return found or attach_body(scene_character(name))
 
 
 def go_to_frame(frame: float) -> None:

@@ -25,12 +25,12 @@ class ReachMap:
     def __init__(self, reaching: Reaching) -> None:
         reach_store.check_storable(reaching.rig)
         self._reaching, volumes = reaching, finish(building(reaching, None))
-        self._strategies = [strategy_named(reaching.rig, each.strategy) for each in volumes]
+        self.strategies = [strategy_named(reaching.rig, each.strategy) for each in volumes]
         self._octrees = [placed(each)[1] for each in volumes]
         boxes = np.vstack([each.box for each in self._octrees])
         self._box = np.array([boxes.min(axis=0), boxes.max(axis=0)])
 
-    def cut(self, point: Array, normal: Array) -> tuple[Array, Indices]:
+    def cut(self, point: Array, normal: Array, *, coarse: bool = False) -> tuple[Array, Indices]:
         """Return the triangles of a plane in the world, in floor space, and their strategies."""
         way = unit(self._reaching.to_world[:3, :3].T @ normal)
         middle, radius = self._box.mean(axis=0), np.linalg.norm(np.ptp(self._box, axis=0)) / 2
@@ -38,7 +38,9 @@ class ReachMap:
         one = unit(np.cross(way, np.eye(3)[np.abs(way).argmin()]))
         sides = radius * np.array([one, np.cross(way, one)])
         square = middle + np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) @ sides
-        return painted(square[[(0, 1, 2), (0, 2, 3)],], self._label, self._box, _PIECE)
+        return painted(
+            square[[(0, 1, 2), (0, 2, 3)],], self._label, self._box, _PIECE * (1 + 2 * coarse)
+        )
 
     def slice(self, point: Array, normal: Array, *, render: bool) -> bpy.types.Object:
         """Show a plane, in place of the last one."""
@@ -73,7 +75,7 @@ class ReachMap:
         reach_objects.remove_displays(rig, lambda text: text == style == "SLICE")
         mesh = points, np.arange(len(points)).reshape(-1, 3)
         return reach_objects.add_display(
-            rig, f"{rig.name} Reach {name}", style, mesh, (self._strategies, labels), render=render
+            rig, f"{rig.name} Reach {name}", style, mesh, (self.strategies, labels), render=render
         )
 
     def _label(self, points: Array) -> Indices:

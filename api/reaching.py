@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import asin, degrees
+from pathlib import Path
 from typing import TypeAlias
 
 import bpy
 import numpy as np
 
-from ..rig.anatomy.body_bulk import checked_part
+from ..presets import reach_files
+from ..rig.anatomy.body_bulk import checked_part, effector_of
 from ..rig.anatomy.body_pose import BodyPose, pose_of
 from ..rig.anatomy.footing import Footing, footing_of, moved, natural_seat
 from ..rig.anatomy.strategy import Strategy
@@ -65,6 +67,25 @@ def point_of(target: Target) -> Array:
     if isinstance(target, bpy.types.Object):
         return np.array(vector("target", checked_prop(target).matrix_world.translation))
     return np.array(vector("target", target))
+
+
+def part_in_world(puppet: Puppet, part: str, side: str) -> Array:
+    """Return where a part that can reach is now."""
+    model = puppet.body.model
+    effector = effector_of(model, *checked_part(part, side))
+    motion = puppet.motions()[model.skeleton.index[effector.segment]]
+    return transform_points(puppet.to_world() @ motion, effector.point)
+
+
+def read_targets(path: Path) -> tuple[list[str], Array]:
+    """Return the names of the targets in a table, and their places in the world."""
+    return reach_files.read_targets(path, units_per_metre())
+
+
+def write_report(path: Path, names: Sequence[str], points: Array, found: Sequence[Reach]) -> None:
+    """Write a table of targets, with what came of each."""
+    rows = zip(names, points, found, strict=True)
+    reach_files.write_report(path, ((n, p, each.strategy, each.shortfall) for n, p, each in rows))
 
 
 def checked_way(name: str, way: object) -> Array:
@@ -223,6 +244,14 @@ class Dragging:
         self._reachers = list(reaching.reachers())
         self._last: dict[Reacher, Array] = {}
         self._posed: Reacher | None = None
+
+    def follow(self, point: Array) -> Reach:
+        """Pose the body for a target. Out of reach it stays, unless the closest pose will do."""
+        reach, values = self.solve(point)
+        if values is not None:
+            reaching = self._reaching
+            reaching.puppet.write(moved(reaching.model, values, reaching.floor))
+        return reach
 
     def solve(self, point: Array) -> tuple[Reach, Array | None]:
         """Return what comes of a target, and the values to show, if there are new ones."""

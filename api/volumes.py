@@ -87,6 +87,32 @@ class Volume:
         export([self], path, overwrite=overwrite)
 
 
+@dataclass(frozen=True)
+class Entry:
+    """One line of the legend."""
+
+    strategy: Strategy
+    size: float | None
+    """In cubic metres, if it has been built."""
+    stale: str | None
+    is_shown: bool
+
+
+def legend(reaching: Reaching, strategies: Sequence[Strategy]) -> list[Entry]:
+    """Return what is stored and shown of some strategies, for one side and part."""
+    stored = {each.slot: each for each in reach_store.stored_trees(reaching.rig)}
+    shown = {text.partition(":")[2] for text in reach_objects.displays(reaching.rig).values()}
+    entries = []
+    for each in strategies:
+        slot = slot_of(Volume(reaching.rig, each.name, reaching.side, reaching.part))
+        tree = stored.get(slot)
+        size = tree.volume * reaching.metres**3 if tree else None
+        entries.append(
+            Entry(each, size, staleness(reaching, tree) if tree else None, slot in shown)
+        )
+    return entries
+
+
 def checked_points(points: ArrayLike) -> Array:
     """Return (..., 3) finite points, or refuse them."""
     try:
@@ -186,10 +212,16 @@ def building(
     return volumes
 
 
+def hide_all(rig: bpy.types.Object) -> None:
+    """Remove all that shows a body's reach."""
+    reach_store.check_storable(rig)
+    reach_objects.remove_displays(rig, lambda _: True)
+
+
 def clear(rig: bpy.types.Object) -> None:
     """Remove a body's trees, and all that shows them."""
+    hide_all(rig)
     reach_store.remove_trees(rig)
-    reach_objects.remove_displays(rig, lambda _: True)
 
 
 def _checked_cell(reaching: Reaching, cell: float | None) -> float:

@@ -1,6 +1,5 @@
 """Keying a recording, or another armature's fingers, onto the active hand. Esc cancels."""
 
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +10,9 @@ from .. import api
 from ..api.captures import keying
 from ..api.hand import model_of
 from ..rig.errors import BadValueError
-from ..rig.work import Work, finish, part_of
+from ..rig.work import Work, part_of
 from .base import HandOperator, Result, posable_hand, start_property
-
-_SLICE = 0.1
-"""Seconds of work between looks at the keyboard."""
+from .patient import Patient
 
 
 def _choice(name: str, description: str, *items: tuple[str, str]) -> Any:
@@ -27,7 +24,9 @@ def _choice(name: str, description: str, *items: tuple[str, str]) -> Any:
     return enum_property(name=name, description=description, items=listed)
 
 
-class _CaptureOperator(HandOperator):
+class _CaptureOperator(Patient, HandOperator):
+    doing = "Fitting"
+
     if TYPE_CHECKING:
         start: float
         axes: str
@@ -35,7 +34,6 @@ class _CaptureOperator(HandOperator):
         error: float
         wrist: bool
         calibrate: bool
-        interactive: bool
     else:
         start: start_property()
         axes: EnumProperty(
@@ -69,14 +67,6 @@ class _CaptureOperator(HandOperator):
             name="Calibrate",
             description="Give the hand the person's proportions. Not on a character",
         )
-        interactive: BoolProperty(
-            name="Interactive",
-            description="Work a little at a time, showing progress, so that Esc can cancel",
-            options={"HIDDEN", "SKIP_SAVE"},
-        )
-
-    _work: Work[str]
-    _timer: bpy.types.Timer
 
     def captures(self, context: bpy.types.Context) -> list[api.Capture]:
         """Return the recorded hands."""
@@ -89,7 +79,7 @@ class _CaptureOperator(HandOperator):
             self.start if self.properties.is_property_set("start") else context.scene.frame_current
         )
 
-    def _keying(self, context: bpy.types.Context) -> Work[str]:
+    def work(self, context: bpy.types.Context) -> Work[str]:
         """Both recorded hands go to a rig that has both. Otherwise the active hand takes one."""
         if not self.properties.is_property_set("start"):
             self.start = context.scene.frame_current
@@ -113,43 +103,6 @@ class _CaptureOperator(HandOperator):
         errors = " and ".join(f"{fit.error * 1000:.1f}" for fit in fits)
         hidden = "" if all(hand.influence for hand, _ in pairs) else " Take Over to see it."
         return f"Keyed {len(fits[0].poses):,} frames, fitted to {errors} mm.{hidden}"
-
-    def run(self, context: bpy.types.Context) -> None:
-        self.report({"INFO"}, finish(self._keying(context)))
-
-    def execute(self, context: bpy.types.Context) -> Result:
-        if not self.interactive or bpy.app.background:
-            return super().execute(context)
-        manager, self.interactive = context.window_manager, False  # A redo must finish at once.
-        self._work, self._timer = (
-            self._keying(bpy.context),
-            manager.event_timer_add(0.01, window=context.window),
-        )
-        manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        if event.type == "ESC":
-            self.cancel(context)
-            return {"CANCELLED"}
-        deadline = time.monotonic() + _SLICE
-        try:
-            while event.type == "TIMER" and time.monotonic() < deadline:
-                context.workspace.status_text_set(f"Fitting: {next(self._work):.0%}.  Esc: cancel")
-        except StopIteration as end:
-            self.cancel(context)
-            self.report({"INFO"}, end.value)
-            return {"FINISHED"}
-        except api.NaturalHandError as error:
-            self.cancel(context)
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"RUNNING_MODAL"}
-
-    def cancel(self, context: bpy.types.Context) -> None:
-        if hasattr(self, "_timer"):
-            context.window_manager.event_timer_remove(self._timer)
-            context.workspace.status_text_set(None)
 
 
 class NATURAL_HAND_OT_import_capture(_CaptureOperator):

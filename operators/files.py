@@ -18,22 +18,24 @@ def overwrite_property() -> Any:
 
 
 class FileDialog:
-    """Mixed into an operator, asks for a JSON file."""
+    """Mixed into an operator, asks for a file."""
+
+    suffix = ".json"
 
     if TYPE_CHECKING:
         filepath: str
     else:
-        filepath: StringProperty(name="File", description="A JSON file", subtype="FILE_PATH")
+        filepath: StringProperty(name="File", description="The file's path", subtype="FILE_PATH")
         filter_glob: StringProperty(
             description="The files to show", default="*.json", options={"HIDDEN"}
         )
 
     @property
     def path(self) -> Path:
-        """The chosen file, with ``.json`` if it was given no suffix."""
+        """The chosen file, with the usual suffix if it was given none."""
         path = Path(bpy.path.abspath(self.filepath))
         return (
-            path.with_suffix(".json")
+            path.with_suffix(self.suffix)
             if path.name and not path.suffix and not path.exists()
             else path
         )

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
-from bpy_extras.view3d_utils import region_2d_to_location_3d
 from mathutils import Vector
 
 from ..api.scene import rig_of
 from ..rig.anatomy.controls import FINGERS
 from ..rig.anatomy.model import DIGITS
 from ..rig.errors import BadValueError
-from .base import DragOperator, HandOperator, Result, auto_keyed, names_of, posable_hand
+from .base import HandOperator, Result, auto_keyed, names_of, posable_hand
+from .dragging import HandDragOperator, is_in_viewport, under_mouse
 
 _NEAR_ENOUGH = 0.001
 
@@ -21,7 +21,7 @@ def _report_miss(operator: bpy.types.Operator, metres: float) -> None:
         operator.report({"INFO"}, f"The joints' limits leave it {metres * 1000:.0f} mm short")
 
 
-class NATURAL_HAND_OT_move_fingertip(DragOperator):
+class NATURAL_HAND_OT_move_fingertip(HandDragOperator):
     """Bring a fingertip to a target, within the finger's limits"""
 
     bl_idname = "natural_hand.move_fingertip"
@@ -73,29 +73,17 @@ class NATURAL_HAND_OT_move_fingertip(DragOperator):
             _report_miss(self, hand.move_fingertip(self.digit, self.location, offsets=self.offsets))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        if (
-            self.target != "LOCATION"
-            or context.region_data is None
-            or context.region.type != "WINDOW"
-        ):
+        if self.target != "LOCATION" or not is_in_viewport(context):
             return self.execute(context)
         hand = posable_hand(context)
         tip = Vector(hand.landmarks()[4 + 4 * DIGITS.index(self.digit)])
-        self._grab = tip, tip - self._under_mouse(context, event, tip)
+        self._grab = tip, tip - under_mouse(context, event, tip)
         return self.begin(context, event, [hand], "Drag the fingertip.")
 
-    def preview(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
+    def pose(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
         tip, offset = self._grab
-        self.location = self._under_mouse(context, event, tip) + offset
+        self.location = under_mouse(context, event, tip) + offset
         posable_hand(context).move_fingertip(self.digit, self.location, offsets=self.offsets)
-
-    def _under_mouse(
-        self, context: bpy.types.Context, event: bpy.types.Event, depth: Vector
-    ) -> Vector:
-        region: Any = context.region
-        mouse = event.mouse_region_x, event.mouse_region_y
-        point: Vector = region_2d_to_location_3d(region, region.data, mouse, depth)
-        return point
 
 
 class NATURAL_HAND_OT_touch(HandOperator):

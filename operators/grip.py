@@ -12,6 +12,7 @@ from ..rig.anatomy.model import DIGITS
 from ..rig.anatomy.pose import digit_of
 from ..rig.blender import holds, keys, placing
 from ..rig.blender.hand_state import wrist_bone
+from ..rig.blender.reach_objects import is_display
 from ..rig.errors import BadValueError
 from .base import HandOperator, ReportingOperator, auto_keyed, names_of, posable_hand
 
@@ -60,21 +61,23 @@ def _prop_property() -> Any:
 
 
 def selected_props(context: bpy.types.Context) -> list[bpy.types.Object]:
-    """Return the selected objects that are no hands, and no parts of another that is selected."""
+    """Return the selected objects that are not ours, and no parts of another that is selected."""
     found = [
         each
         for each in context.view_layer.objects.selected
-        if each.type not in ("ARMATURE", "CAMERA", "LIGHT") and not api.find_hands(each)
+        if each.type not in ("ARMATURE", "CAMERA", "LIGHT")
+        and not (api.find_hands(each) or api.find_body(each) or is_display(each))
     ]
     return [each for each in found if each.parent not in found]
 
 
-def _chosen_prop(context: bpy.types.Context, name: str) -> bpy.types.Object:
+def chosen_object(context: bpy.types.Context, name: str, kind: str = "prop") -> bpy.types.Object:
+    """Return the object of a name, or else the one that is selected besides the rig."""
     if name and name not in context.scene.objects:
         raise BadValueError(f"The scene has no object called '{name}'")
     found = [context.scene.objects[name]] if name else selected_props(context)
     if len(found) != 1:
-        raise BadValueError(f"Select {'only one' if found else 'a'} prop together with the hand")
+        raise BadValueError(f"Select {'only one' if found else 'a'} {kind} together with the rig")
     return found[0]
 
 
@@ -114,7 +117,7 @@ class NATURAL_HAND_OT_grip(HandOperator):
         )
 
     def run(self, context: bpy.types.Context) -> None:
-        hand, prop = posable_hand(context), _chosen_prop(context, self.prop)
+        hand, prop = posable_hand(context), chosen_object(context, self.prop)
         at = context.scene.cursor.location[:] if self.at_cursor else None
         last_report.clear()
         with auto_keyed([hand], names_of(DIGITS)):
@@ -150,7 +153,7 @@ class NATURAL_HAND_OT_pick_up(HandOperator):
         )
 
     def run(self, context: bpy.types.Context) -> None:
-        posable_hand(context).pick_up(_chosen_prop(context, self.prop), approach=self.approach)
+        posable_hand(context).pick_up(chosen_object(context, self.prop), approach=self.approach)
 
 
 class NATURAL_HAND_OT_release(HandOperator):
@@ -179,7 +182,7 @@ class NATURAL_HAND_OT_release(HandOperator):
         held = hand.held(context.scene.frame_float - 0.1)
         if not held and not self.prop:
             raise BadValueError("This hand holds nothing before this frame. Pick a prop up first.")
-        prop = held[0] if len(held) == 1 and not self.prop else _chosen_prop(context, self.prop)
+        prop = held[0] if len(held) == 1 and not self.prop else chosen_object(context, self.prop)
         hand.release(prop, opening=self.opening)
 
 
@@ -211,4 +214,4 @@ class NATURAL_HAND_OT_clear_holds(ReportingOperator):
         prop: _prop_property()
 
     def run(self, context: bpy.types.Context) -> None:
-        api.clear_holds(_chosen_prop(context, self.prop))
+        api.clear_holds(chosen_object(context, self.prop))

@@ -10,7 +10,8 @@ from bpy.props import FloatProperty
 from .. import api
 from ..api.hand import model_of
 from ..api.library import fitted_space
-from .base import DragOperator, Result, auto_keyed, posable_hand
+from .base import Result, auto_keyed, posable_hand
+from .dragging import HandDragOperator
 
 _REACH, _BORDER, _GAP = 72, 36, 10
 """In interface pixels: from the centre to a posture, on to the pad's edge, and round it."""
@@ -59,7 +60,7 @@ def pad_area(context: bpy.types.Context) -> PadArea:
     return PadArea(right - inset, bottom + inset, scale)
 
 
-class NATURAL_HAND_OT_motion_pad(DragOperator):
+class NATURAL_HAND_OT_motion_pad(HandDragOperator):
     """Set the twelve parameters from one point: open to closed, and together to apart"""
 
     bl_idname = "natural_hand.motion_pad"
@@ -101,7 +102,7 @@ class NATURAL_HAND_OT_motion_pad(DragOperator):
         hint = "Drag to pose.  Ctrl: snap to a posture."
         return self.begin(context, event, [posable_hand(context)], hint)
 
-    def preview(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
+    def pose(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
         point = pad_area(context).point(event.mouse_region_x, event.mouse_region_y)
         self.flexion, self.spread = (round(each, 0 if event.ctrl else 2) for each in point)
         hand = posable_hand(context)

@@ -13,7 +13,6 @@ from ..presets.shelf import key_of
 from ..rig.blender import hand_state, keys
 from ..rig.blender.hand_keys import group_of
 from .base import (
-    DragOperator,
     HandOperator,
     Result,
     auto_keyed,
@@ -23,11 +22,12 @@ from .base import (
     names_of,
     posable_hand,
 )
+from .dragging import HandDragOperator
 
 _DRAG_PIXELS = 250
 
 
-class NATURAL_HAND_OT_apply_posture(DragOperator):
+class NATURAL_HAND_OT_apply_posture(HandDragOperator):
     """Put the hand into a posture"""
 
     bl_idname = "natural_hand.apply_posture"
@@ -93,7 +93,7 @@ class NATURAL_HAND_OT_apply_posture(DragOperator):
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
 
-    def preview(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
+    def pose(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
         travel = abs(event.mouse_x - self._origin) / context.preferences.system.ui_scale
         self.blend = round(min(travel / _DRAG_PIXELS, 1.0), 2)
         self._apply(list(self._before))

@@ -4,13 +4,27 @@ from typing import Any
 
 import bpy
 
-from . import body, browser, capture, character, grip, overlays, pad, sidebar, state, tools
+from . import (
+    body,
+    browser,
+    capture,
+    character,
+    grip,
+    overlays,
+    pad,
+    reach,
+    reach_overlays,
+    sidebar,
+    state,
+    tools,
+)
 from .common import SETTINGS
 
 CLASSES: tuple[Any, ...] = (
     body.NATURAL_HAND_PG_body_map,
     character.NATURAL_HAND_PG_bone_map,
     grip.NATURAL_HAND_PG_grip,
+    reach.NATURAL_HAND_PG_reach,
     state.NATURAL_HAND_PG_state,
     browser.NATURAL_HAND_MT_library,
     browser.NATURAL_HAND_MT_pie,
@@ -28,11 +42,20 @@ CLASSES: tuple[Any, ...] = (
     capture.NATURAL_HAND_PT_capture,
     character.NATURAL_HAND_PT_character,
     body.NATURAL_HAND_PT_body,
+    reach.NATURAL_HAND_PT_reach,
+    reach.NATURAL_HAND_PT_volumes,
+    reach.NATURAL_HAND_PT_strategies,
     body.NATURAL_HAND_PT_ranges,
     body.NATURAL_HAND_PT_body_map,
     pad.NATURAL_HAND_GT_pad,
     pad.NATURAL_HAND_GGT_pad,
     overlays.NATURAL_HAND_GGT_fingertips,
+    reach_overlays.NATURAL_HAND_GGT_reach,
+)
+_OVERLAYS: tuple[tuple[Any, Any], ...] = (
+    (overlays.draw_axes, "POST_VIEW"),
+    (reach_overlays.draw_sketches, "POST_VIEW"),
+    (reach_overlays.draw_verdict, "POST_PIXEL"),
 )
 _draw_handlers: list[object] = []
 
@@ -47,14 +70,14 @@ def register() -> None:
     pointer_property: Any = bpy.props.PointerProperty
     setattr(bpy.types.WindowManager, SETTINGS, pointer_property(type=state.NATURAL_HAND_PG_state))
     bpy.types.VIEW3D_MT_armature_add.append(_draw_add_entry)
-    _draw_handlers.append(
-        bpy.types.SpaceView3D.draw_handler_add(overlays.draw_axes, (), "WINDOW", "POST_VIEW")
-    )
+    for draw, stage in _OVERLAYS:
+        _draw_handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
 
 
 def unregister() -> None:
     """Remove what ``register`` added."""
-    bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
+    while _draw_handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     bpy.types.VIEW3D_MT_armature_add.remove(_draw_add_entry)
     delattr(bpy.types.WindowManager, SETTINGS)
     browser.release_previews()

@@ -1,12 +1,14 @@
 """What the panels share."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import bpy
 
 from .. import api
 from ..operators.base import posable_hand
+from ..operators.grip import selected_props
 
 TAB = "Natural Hand"
 SETTINGS = "natural_hand"
@@ -42,10 +44,29 @@ def draw_button(
 ) -> None:
     """Draw a button for one of our operators, with some of its properties set."""
     button = layout.operator(
-        f"natural_hand.{operator}", text=text, icon=icon, translate="posture" not in values
+        f"natural_hand.{operator}",
+        text=text,
+        icon=icon,
+        translate=not {"posture", "strategy"} & {*values},
     )
     for name, value in values.items():
         setattr(button, name, value)
+
+
+def values_of(state: object, names: Iterable[str]) -> dict[str, Any]:
+    """Return some of the interface's fields, to pass on to an operator."""
+    return {name: getattr(state, name) for name in names}
+
+
+def draw_object_field(
+    layout: bpy.types.UILayout, context: bpy.types.Context, state: Any, field: str
+) -> str:
+    """Draw the selected prop's name, or else a field to choose one. Return the field's choice."""
+    if selected := selected_props(context):
+        layout.label(text=selected[0].name, icon="OBJECT_DATA", translate=False)
+        return ""
+    layout.prop_search(state, field, context.scene, "objects", text="")
+    return str(getattr(state, field))
 
 
 def draw_posture(
@@ -68,6 +89,16 @@ def draw_posture(
         hands=state.hands,
         drag=drag,
     )
+
+
+def new_handle(group: bpy.types.GizmoGroup, operator: str, size: float) -> tuple[Any, Any]:
+    """Add a disc that starts one of our operators. Return it, and the operator's properties."""
+    gizmo: Any = group.gizmos.new("GIZMO_GT_move_3d")
+    gizmo.draw_options = {"FILL", "ALIGN_VIEW"}
+    gizmo.scale_basis, gizmo.use_draw_modal = size, True
+    gizmo.color, gizmo.alpha = (1.0, 0.62, 0.16), 0.8
+    gizmo.color_highlight, gizmo.alpha_highlight = (1.0, 1.0, 1.0), 1.0
+    return gizmo, gizmo.target_set_operator(f"natural_hand.{operator}")
 
 
 def press_keymap(keyconfig: bpy.types.KeyConfig, name: str) -> bpy.types.KeyMap:

@@ -8,11 +8,10 @@ from ..operators.base import posable_hand
 from ..operators.grip import (
     last_report,
     move_property,
-    selected_props,
     squeeze_property,
     style_property,
 )
-from .common import HandPanel, draw_button, draw_message, settings
+from .common import HandPanel, draw_button, draw_message, draw_object_field, settings, values_of
 
 
 class NATURAL_HAND_PG_grip(bpy.types.PropertyGroup):
@@ -33,12 +32,7 @@ class NATURAL_HAND_PT_grip(HandPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, settings(context).grip
-        selected = selected_props(context)
-        prop = "" if selected else state.prop
-        if selected:
-            layout.label(text=selected[0].name, icon="OBJECT_DATA", translate=False)
-        else:
-            layout.prop_search(state, "prop", context.scene, "objects", text="")
+        prop = draw_object_field(layout, context, state, "prop")
         column = layout.column(align=True)
         column.prop(state, "style", text="")
         column.prop(state, "squeeze")
@@ -47,7 +41,7 @@ class NATURAL_HAND_PT_grip(HandPanel):
         column.row(align=True).prop(state, "move", expand=True)
         row = layout.row()
         row.scale_y = 1.3
-        options = {name: getattr(state, name) for name in ("style", "move", "squeeze")}
+        options = values_of(state, ("style", "move", "squeeze"))
         draw_button(row, "grip", "Grip", "VIEW_PAN", prop=prop, **options)
         if last_report:
             draw_message(layout, context, " ".join(last_report), "INFO")

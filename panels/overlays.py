@@ -17,7 +17,7 @@ from ..rig.anatomy.model import DIGITS
 from ..rig.anatomy.pose import pose_array
 from ..rig.blender.hand_state import model_to_world
 from ..rig.kinematics.transforms import Array, transform_points
-from .common import press_keymap, settings, usable_hand
+from .common import new_handle, press_keymap, settings, usable_hand
 
 _AXIS, _RANGE, _CHOSEN = (1.0, 0.3, 0.3, 0.9), (0.3, 0.75, 1.0, 0.7), (1.0, 0.9, 0.2, 1.0)
 
@@ -101,12 +101,7 @@ class NATURAL_HAND_GGT_fingertips(bpy.types.GizmoGroup):
     def setup(self, context: bpy.types.Context) -> None:
         self._handles = []
         for digit in DIGITS:
-            gizmo: Any = self.gizmos.new("GIZMO_GT_move_3d")
-            gizmo.draw_options = {"FILL", "ALIGN_VIEW"}
-            gizmo.scale_basis, gizmo.use_draw_modal = 0.11, True
-            gizmo.color, gizmo.alpha = (1.0, 0.62, 0.16), 0.8
-            gizmo.color_highlight, gizmo.alpha_highlight = (1.0, 1.0, 1.0), 1.0
-            operator = gizmo.target_set_operator("natural_hand.move_fingertip")
+            gizmo, operator = new_handle(self, "move_fingertip", 0.11)
             operator.digit, operator.target = digit, "LOCATION"
             self._handles.append((gizmo, operator))
 

@@ -26,6 +26,7 @@ from .body import NATURAL_HAND_PG_body_map
 from .character import NATURAL_HAND_PG_bone_map
 from .common import usable_hand
 from .grip import NATURAL_HAND_PG_grip
+from .reach import NATURAL_HAND_PG_reach
 
 _LOCKS = ("DORSAL", "VOLAR")
 
@@ -122,6 +123,7 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
         bone_map: PointerProperty(type=NATURAL_HAND_PG_bone_map, description="The map's fields")
         body_map: PointerProperty(type=NATURAL_HAND_PG_body_map, description="The body's bones")
         grip: PointerProperty(type=NATURAL_HAND_PG_grip, description="The next grip's options")
+        reach: PointerProperty(type=NATURAL_HAND_PG_reach, description="The next reach's options")
         digits: digits_property()
         hands: hands_property()
         filter: StringProperty(

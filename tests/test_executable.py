@@ -66,6 +66,7 @@ def test_a_background_script(blender):
         ("drive_tools", "The tools work"),
         ("drive_grip", "The grip works"),
         ("drive_body", "The body works"),
+        ("drive_reach", "The reach works"),
     ],
 )
 def test_the_panels_by_mouse(blender, script, verdict):
