@@ -7,7 +7,7 @@ import sys
 
 import bpy
 
-PARTS = ("rig", "posing", "characters", "capture", "grip", "body")
+PARTS = ("rig", "posing", "characters", "capture", "grip", "body", "reach")
 
 
 def main() -> int:

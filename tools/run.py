@@ -35,6 +35,7 @@ SCRIPTS = {
     "bodies": "draw the mannequins and the shared characters in four poses",
     "segments": "rig the MakeHuman character from 15 parts, and draw it",
     "grips": "draw hands gripping props on one sheet, and print their figures",
+    "reaches": "draw each strategy of reaching, and compare reach with real people's",
     "pictures": "render the pictures of the docs, and print their figures",
 }
 

@@ -21,7 +21,7 @@ _ON_THE_SEAT = 0.03
 _THIGH_SLOPES = radians(-8), radians(22)
 """On a lower seat the shins slant, and on a higher one the feet are on a rest."""
 _SEAT_EDGE = 0.2
-"""Before the hips, in their standing heights."""
+"""Before and behind the hips, in their standing heights."""
 _TUCK = 0.04
 """How far the ankles of one who sits are behind the knees."""
 
@@ -70,7 +70,7 @@ def footing_of(model: BodyModel, motions: Array, seat: float | None) -> tuple[Ar
 
 
 def support_of(
-    model: BodyModel, footing: Footing, sides: Sequence[str], *, on_toes: bool
+    model: BodyModel, footing: Footing, sides: Sequence[str], *, on_toes: bool, sits: bool = False
 ) -> tuple[Array, Array]:
     """Return two (2, 3) ways, and the (2, 2) low and high ends of a balanced centre along them.
 
@@ -87,8 +87,9 @@ def support_of(
         along = unit(np.cross(across, UP) * np.sign(across @ sideways))
     back = heels + (tips - heels) * (0.55 if on_toes else 0.2)
     ends = [(back @ along).mean(), ((heels + (tips - heels) * 0.8) @ along).mean()]
-    if footing.seat:  # The thighs bear on its front edge.
-        ends[0] = min(ends[0], footing.seat.hips @ along + _SEAT_EDGE * model.hips)
+    if footing.seat:  # The thighs of one who rises bear on its front edge.
+        edge = _SEAT_EDGE * model.hips * (-1 if sits else 1)
+        ends[0] = min(ends[0], footing.seat.hips @ along + edge)
     beside = (heels + balls) / 2 @ sideways
     spare = max(0.04 - np.ptp(beside), 0.0) / 2
     return np.array([along, sideways]), np.c_[ends, (beside.min() - spare, beside.max() + spare)]

@@ -61,7 +61,7 @@ class Linkage:
         waves = np.ones((len(angles), 3, count), dtype=np.float32)
         np.sin(angles, out=waves[:, 1])
         np.cos(angles, out=waves[:, 2])
-        own = (self._terms @ waves).reshape(-1, 4, 4, count)
+        own = (self._terms @ waves).reshape(len(self._terms), 4, 4, count)
         frames = np.empty((len(own) + 1, 3, 4, count), dtype=np.float32)
         frames[0, :, :3], frames[0, :, 3] = np.eye(3)[..., None], unknowns[:3]
         if count == 1:  # For one pose the call is all the cost, and dot's is the least.

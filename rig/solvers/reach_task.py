@@ -120,7 +120,8 @@ class Task:
         ways, support = np.zeros((0, 3)), np.zeros((2, 0))
         if "BALANCE" in constraints:
             on_toes = low[COLUMNS[f"toes_bend.{setting.planted[0]}"]] > 0.1
-            ways, support = support_of(model, setting.footing, setting.planted, on_toes=on_toes)
+            stance = {"on_toes": on_toes, "sits": setting.strategy.root in ("SEAT", "PELVIS")}
+            ways, support = support_of(model, setting.footing, setting.planted, **stance)
         soles, places = [], []
         for side in setting.planted:
             motion = feet[SIDES.index(side)]
