@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 
 import bpy
 import numpy as np
@@ -161,4 +162,4 @@ def _key_opening(hand: Hand, part: str, start: float, end: float) -> None:
     if part == "FINGERTIP":
         poses[1:] = [fitted_posture(model, "FLAT")] * 2
     frames = key_frames(poses, [0, holding.WIDEST_AT, 1], start, end, holding.OVERLAP)
-    hand_keys.key_motion(hand.rig, model, poses, frames, "SMOOTH", end)
+    hand_keys.key_motion(hand.rig, model, poses, frames, "SMOOTH", inf)

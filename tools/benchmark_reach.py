@@ -48,7 +48,10 @@ def solving(body: api.Body, name: str) -> dict[str, bool]:
     reaching = reaching_of(body, "R", None, "HAND", name)
     strategy = replace(reaching.strategies[0], constraints=frozenset({"BALANCE"}))
     reacher = Reacher(reaching.setting(strategy))
-    targets, peer = reachable_targets(reacher, TARGETS), MinkReacher(reacher.setting, reacher.plain.free)
+    targets, peer = (
+        reachable_targets(reacher, TARGETS),
+        MinkReacher(reacher.setting, reacher.plain.free),
+    )
     few, seeds = targets[:PEER_TARGETS], reacher.plain.values(reacher.seeds[0])
     starts, found = seeds[reacher.nearest_seeds(few, TRIES)], {}
 
@@ -65,7 +68,8 @@ def solving(body: api.Body, name: str) -> dict[str, bool]:
     return {
         f"{name}: {rate:,.0f} solves a second": rate >= RATE,
         f"{name}: {rate / peers:.1f} times mink's {peers:,.0f}": is_faster,
-        f"{name}: {found['ours']:.2%} succeed, mink's {found['mink']:.1%}": found["ours"] >= SUCCESS,
+        f"{name}: {found['ours']:.2%} succeed, mink's {found['mink']:.1%}": found["ours"]
+        >= SUCCESS,
     }
 
 
@@ -73,7 +77,9 @@ def building(body: api.Body) -> dict[str, bool]:
     """Time every strategy's tree, and ask the last."""
     held = {}
     for cell, most in TREE_SECONDS.items():
-        builds = {s.name: partial(body.reach_volume, s.name, cell=cell) for s in shipped_strategies()}
+        builds = {
+            s.name: partial(body.reach_volume, s.name, cell=cell) for s in shipped_strategies()
+        }
         seconds = sorted((timed(build), name) for name, build in builds.items())
         (least, _), (worst, name) = seconds[0], seconds[-1]
         held[f"A tree at {cell} m takes {least:.1f} to {worst:.1f} s ({name})"] = worst <= most

@@ -73,7 +73,8 @@ def key_motion(
     """Key each digit in ``frames`` through the poses, in place of earlier motions at that time.
 
     Only keys that a motion wrote, and that nobody has changed since, are ever removed or replaced.
-    With ``until``, earlier motions lose only their keys from this one's start to that frame.
+    With ``until``, earlier motions lose only their keys from this one's start to that frame. If it
+    is infinite, those that begin after this one's end stay whole.
     """
     check_unlocked(rig, model, frames)
     existing = {
@@ -81,8 +82,10 @@ def key_motion(
     }
     times = {digit: [action_time(rig, frame) for frame in row] for digit, row in frames.items()}
     span = min(map(min, times.values())), max(map(max, times.values()))
-    window = None if until is None else (span[0], action_time(rig, until))
-    own = own_keys(rig, model.side, existing, span, window or span, window or (-inf, inf))
+    overlap, window = span, (-inf if until is None else span[0], inf)
+    if until is not None and until < inf:
+        overlap = window = span[0], action_time(rig, until)
+    own = own_keys(rig, model.side, existing, span, overlap, window)
     own.remove_stale(existing)
 
     before, written = hand_state.read_pose(rig, model), []

@@ -20,6 +20,8 @@ _ATTEMPTS = ((0.6, 0.0), (0.25, 0.0), (0.0, 0.0), (0.0, 0.4), (0.0, 0.9))
 """How far the path is straightened from the joints' own arc, and the arm lifted round the body."""
 _ARCH = 0.09
 """The path's rise, against the distance that it covers over the floor."""
+_BOW = 0.11
+"""The least that the path leaves the straight line by, against that line's length."""
 _HAND_WAITS, _GAZE_ARRIVES = 0.08, 0.4
 """Shares of the time."""
 _NECK = [COLUMNS[f"neck_{name}"] for name in ("bend", "side", "twist")]
@@ -89,8 +91,9 @@ class _Band:
             arc = place_of(self._setting, line)
             chord = arc[0] + self.shares[:, None] * (arc[-1] - arc[0])
             rise = _ARCH * np.linalg.norm((arc[-1] - arc[0])[:2]) * bump[:, None] * UP
+            bow = (1 - straightening) * (arc - chord) + rise
             bounds = self._bounds(self.shares)
-            bounds[:, task.goals] = (arc + straightening * (chord - arc) + rise).T
+            bounds[:, task.goals] = (chord + bow + bump[:, None] * _lacking(bow, arc)).T
             free = line[:, task.free]
             poses = task.values(relax(self._by_limb(), free, bounds, free, steps=12))
         for _ in range(4):
@@ -134,6 +137,17 @@ class _Band:
         bounds[1, :musts] = np.where(self._is_foot, between, np.maximum(bounds[1, :musts], between))
         bounds[0, musts:], bounds[1, musts:] = -np.inf, np.inf
         return bounds
+
+
+def _lacking(bow: Array, arc: Array) -> Array:
+    """Return what a path's middle lacks of the least bow. It goes up, and away from the body."""
+    chord, middle = arc[-1] - arc[0], _SAMPLES // 2
+    across = np.eye(3) - np.outer(chord, chord) / max(chord @ chord, 1e-12)
+    has, least = across @ bow[middle], _BOW * np.linalg.norm(chord)
+    if np.linalg.norm(has) >= least:
+        return np.zeros(3)
+    way = across @ (has + 0.5 * least * (UP + arc[middle] * (2, 2, 0)))
+    return np.asarray(way * least / max(float(np.linalg.norm(way)), 1e-12) - has)
 
 
 def _steps(rows: Array) -> Array:
