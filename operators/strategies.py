@@ -117,7 +117,9 @@ class NATURAL_HAND_OT_edit_strategy(_StrategyOperator):
         layout.row(align=True).prop(self, "constraints")
         column = layout.column(align=True)
         for joint in _EDITED:
-            column.row(align=True).prop(self, joint)
+            row = column.row(align=True)
+            row.prop(self, joint, index=0)
+            row.prop(self, joint, index=1, text="")
 
     def run(self, context: bpy.types.Context) -> None:
         chosen = self.chosen(context)

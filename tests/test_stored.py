@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 from bodies import POSES, miss
-from support import ROOT
+from support import ROOT, keyed_frames
 
 from natural_hand import api
 
@@ -42,3 +42,16 @@ def test_a_body_profile_and_a_body_map_of_format_1_load(body):
         np.array([(5, 90), (-10, 10)])
     )
     assert api.load_body_map(STORED / "body_map_1.json")["shin.L"] == "low.L"
+
+
+def test_a_reach_store_and_a_strategy_of_format_1_open_whole():
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "reach_1.blend"))
+    body = api.find_body(bpy.data.objects["Body"])
+    (volume,), expected = body.reach_volumes(), json.loads((STORED / "reach_1.json").read_text())
+    assert (body.strategies, volume.stale) == (["Bow", "CROUCH", "DIRECT"], None)
+    assert volume.size == pytest.approx(expected["size"])
+    assert volume.contains(expected["inside"]).all()
+    assert not volume.contains(expected["outside"]).any()
+    assert body.add_strategy(STORED / "strategy_1.json", overwrite=True) == "Bow"
+    assert body.key_reach((-0.3, -0.7, 1.0), duration=4).strategy == "Bow"
+    assert keyed_frames(body.rig)[-1] == 5  # The stored reach, to frame 7, was known as ours.

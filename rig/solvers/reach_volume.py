@@ -21,7 +21,7 @@ from .ranked import Solved
 from .reaching import TOLERANCE, Reacher
 
 FINEST, COARSEST = 0.01, 0.2
-"""Cells in body space. The finest takes about 500 MB to build."""
+"""Cells in body space. Building the finest takes the whole process to about 800 MB."""
 _BATCH, _ROUNDS = 2000, 12
 _AROUND = np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)])
 _NEAR_SEED = 0.17
