@@ -55,6 +55,8 @@ from .similarity import (
     save_distance_table,
     similar_postures,
 )
+from .throw_keys import Throw, clear_throws
+from .throw_styles import learn_throw, throw_styles
 from .volumes import Volume
 
 __all__ = [
@@ -67,6 +69,7 @@ __all__ = [
     "NaturalHandError",
     "Pose",
     "Reach",
+    "Throw",
     "Volume",
     "active_phase",
     "add_body",
@@ -79,6 +82,7 @@ __all__ = [
     "bone_map_of",
     "capture_armature",
     "clear_holds",
+    "clear_throws",
     "clip_distance",
     "delete_posture",
     "detach_body",
@@ -90,6 +94,7 @@ __all__ = [
     "grip_styles",
     "import_posture",
     "joint_differences",
+    "learn_throw",
     "library_problems",
     "load_body_map",
     "load_bone_map",
@@ -108,4 +113,5 @@ __all__ = [
     "save_distance_table",
     "save_posture",
     "similar_postures",
+    "throw_styles",
 ]

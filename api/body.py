@@ -33,6 +33,9 @@ from .reach_keys import key_reach
 from .reach_maps import ReachMap, checked_plane, surface_of
 from .reaching import Reach, Reaching, Target, Way, point_of
 from .scene import find_hands
+from .throw_keys import Throw, key_throw
+from .throw_options import checked_flying, checked_manner
+from .throwing import Stage
 from .volumes import Volume
 
 
@@ -277,6 +280,38 @@ class Body:
         write_strategy(
             as_path(path), strategies.strategy_named(self.rig, name), overwrite=overwrite
         )
+
+    def throw(
+        self,
+        ball: bpy.types.Object,
+        target: Target,
+        release_frame: float,
+        *,
+        speed: float = 22.0,
+        side: str = "R",
+        upper: FilePath = "MIDDLE",
+        lower: FilePath = "GROUNDED_OPPOSITE",
+        flight_time: float | None = None,
+        arc: str = "FLAT",
+        spin: float | None = None,
+        drag: float = 0.0,
+        mass: float = 0.45,
+        release_point: Target | None = None,
+        lean: float = 0.0,
+        durations: Mapping[str, float] | None = None,
+        delay: float = 0.0,
+        nla: bool | None = None,
+        replace: bool = False,
+    ) -> Throw:
+        """Key a throw that sends a ball through a target, in place of this ball's earlier throw.
+
+        ``upper`` and ``lower`` name styles, or their files. Times are in seconds, and a
+        ``flight_time`` takes the place of ``speed`` and ``arc``. docs/scripting.md has the rest.
+        """
+        flying = checked_flying(speed, flight_time, arc, spin, drag, mass)
+        manner = checked_manner(side, upper, lower, lean, durations, delay)
+        stage = Stage(puppet_of(self), ball, release_frame, manner, flying, nla=nla, replace=replace)
+        return key_throw(stage, target, release_point)
 
     def _store(self, narrowed: Ranges) -> None:
         check_posable(self.rig)

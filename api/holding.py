@@ -112,7 +112,7 @@ def mend_holds(prop: bpy.types.Object | None = None) -> float:
     """
     props = holds.held_props() if prop is None else [checked_prop(prop)]
     for each in props:
-        _check_prop(each)
+        check_prop(each)
     shift = max(map(holds.mend, props), default=0.0)
     bpy.context.view_layer.update()
     return shift / units_per_metre()
@@ -120,11 +120,12 @@ def mend_holds(prop: bpy.types.Object | None = None) -> float:
 
 def clear_holds(prop: bpy.types.Object) -> None:
     """Remove a prop's switches, with their keys and their empties. The fingers' keys stay."""
-    _check_prop(checked_prop(prop))
+    check_prop(checked_prop(prop))
     holds.clear(prop)
 
 
-def _check_prop(prop: bpy.types.Object) -> None:
+def check_prop(prop: bpy.types.Object) -> None:
+    """Refuse a prop whose holds cannot be changed."""
     placing.check_editable(prop)
     keys.check_keyable(prop)
     holds.check_switchable(prop)
@@ -140,7 +141,7 @@ def _checked(
     if not 0 <= finite(*length) <= 1000:
         raise BadValueError(f"{length[0]} must be from 0 to 1,000 frames, not {length[1]:g}")
     placing.check_apart(rig, checked_prop(prop))
-    _check_prop(prop)
+    check_prop(prop)
     hand_keys.check_unlocked(rig, model, DIGITS)
     return keys.checked_frame(bpy.context.scene.frame_float if frame is None else frame)
 

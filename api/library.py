@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 
 from ..presets import library, profile_file
 from ..presets.documents import as_path, checked_name
@@ -20,8 +21,12 @@ FilePath = str | os.PathLike[str]
 
 def shelf(*, thorough: bool = True) -> Shelf:
     """Return all postures as they are on disk. Internal."""
-    package = __name__.rsplit(".", 2)[0]
-    return shelf_in(user_folder(package) / "postures").refresh(thorough=thorough)
+    return shelf_in(own_folder("postures")).refresh(thorough=thorough)
+
+
+def own_folder(kind: str) -> Path:
+    """Return the folder of one kind of the user's own files. Internal."""
+    return user_folder(__name__.rsplit(".", 2)[0]) / kind
 
 
 def postures(*, category: str | None = None) -> list[str]:

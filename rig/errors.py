@@ -31,6 +31,10 @@ class ReachError(NaturalHandError):
     """The body cannot reach in this way."""
 
 
+class ThrowError(NaturalHandError):
+    """The body cannot throw this ball in this way."""
+
+
 def brief(value: object) -> str:
     """Return a value as a message can quote it, however long it is."""
     text = repr(value)

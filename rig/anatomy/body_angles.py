@@ -57,7 +57,7 @@ def _match_whole(model: BodyModel, axes: Sequence[Axis], turn: Array, values: Ar
     if len(axes) <= 3:
         return
     columns = [COLUMNS[axis.name.partition("/")[2]] for axis in axes[:3]]
-    shares = model.shares[:, [list(model.skeleton.axes).index(axis.name) for axis in axes]]
+    shares = model.shares[:, [model.skeleton.columns[axis.name] for axis in axes]]
     wanted = np.stack(angles_about(axes[:3], turn), axis=-1)
     for _ in range(8):
         whole = np.eye(3)

@@ -9,7 +9,7 @@ from math import asin, atan2, cos, radians, sin, sqrt
 
 import numpy as np
 
-from ..kinematics.transforms import Array, inverse, transform_points, turn_about, unit
+from ..kinematics.transforms import Array, inverse, transform_points, turn_about, unit, wrapped
 from .body_model import BodyModel
 from .body_pose import COLUMNS
 from .body_table import UP
@@ -96,11 +96,11 @@ def support_of(
 
 
 def moved(model: BodyModel, values: Array, floor: Array) -> Array:
-    """Return (..., values) poses after a motion along the floor."""
+    """Return (..., values) poses after one motion along the floor, or one each."""
     result, hips = np.array(values, dtype=float), model.points["pelvis"]
     result[..., :3] = transform_points(floor, hips + values[..., :3]) - hips
-    turn = result[..., COLUMNS["pelvis_turn"]] + atan2(floor[1, 0], floor[0, 0])
-    result[..., COLUMNS["pelvis_turn"]] = (turn + np.pi) % (2 * np.pi) - np.pi
+    turn = COLUMNS["pelvis_turn"]
+    result[..., turn] = wrapped(result[..., turn] + np.arctan2(floor[..., 1, 0], floor[..., 0, 0]))
     return result
 
 

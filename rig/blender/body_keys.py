@@ -1,16 +1,18 @@
 """Keying a body: one pose, or a motion that can be replaced."""
 
+from collections.abc import Mapping
 from math import inf
 
 import bpy
+import numpy as np
 
 from ..errors import RigError
 from ..kinematics.transforms import Array
+from . import keys
 from .body_state import Puppet
 from .hand_state import check_posable
-from .keys import SAME_FRAME, action_time, check_keyable, insert_keys, is_locked
-from .own_keys import Name, key_at, own_keys
-from .versions import animation_curves
+from .keys import SAME_FRAME, Name, Track
+from .own_keys import Span, own_keys
 
 GROUP = "Body"
 """The channel group of a body's keys, and their owner in the action's record."""
@@ -19,7 +21,7 @@ GROUP = "Body"
 def key_body(puppet: Puppet, frame: float, options: frozenset[str] = frozenset()) -> None:
     """Key all that holds a body's pose."""
     check_posable(puppet.body.rig)
-    insert_keys(puppet.body.rig, puppet.channels(), frame, group=GROUP, options=options)
+    keys.insert_keys(puppet.body.rig, puppet.channels(), frame, group=GROUP, options=options)
 
 
 def key_motion(puppet: Puppet, poses: Array, frames: Array, *, replace: bool) -> None:
@@ -29,45 +31,38 @@ def key_motion(puppet: Puppet, poses: Array, frames: Array, *, replace: bool) ->
     unless they are to be replaced.
     """
     rig, channels = puppet.body.rig, puppet.channels()
-    check_keyable(rig)
-    times = [action_time(rig, frame) for frame in frames.tolist()]
-    span, curves = (times[0], times[-1]), _curves(puppet)
-    if any(map(is_locked, curves.values())):
-        raise RigError(f"Some of the body's channels in '{rig.name}' are locked")
+    curves = unlocked_curves(rig, channels)
+    times = np.array([keys.action_time(rig, frame) for frame in frames.tolist()])
+    span = float(times[0]), float(times[-1])
     own = own_keys(rig, GROUP, curves, span, span, (span[0] + 2 * SAME_FRAME, inf))
-    ours = {(name, round(time, 2)) for name, time in own.stale}
-    theirs = [
-        (name, key.co.x)
-        for name, curve in curves.items()
-        for key in curve.keyframe_points
-        if span[0] + SAME_FRAME < key.co.x < span[1] + SAME_FRAME
-        and (name, round(key.co.x, 2)) not in ours
-    ]
+    theirs = within(own.theirs(curves), (span[0], span[1] + 2 * SAME_FRAME))
     if theirs and not replace:
         raise RigError(
             f"'{rig.name}' has keys of yours between frames {frames[0]:g} and {frames[-1]:g}. "
             "Choose Replace Keys, or start elsewhere."
         )
-
-    # A new key makes Blender play the action again, so every pose is found before the first.
-    parts = [each for each in channels if each.index >= 0]
-    with puppet.restored():
-        rows = [[getattr(each.owner, each.path)[each.index] for each in parts]]
-        for values in poses[1:]:
-            puppet.write(values, continuing=True)
-            rows.append([getattr(each.owner, each.path)[each.index] for each in parts])
-        puppet.check_follows(poses[-1])
-        own.stale.extend(theirs)
-        own.remove_stale(curves)
-        for frame, row in zip(frames.tolist(), rows, strict=True):
-            for each, value in zip(parts, row, strict=True):
-                getattr(each.owner, each.path)[each.index] = value
-            insert_keys(rig, channels, frame, group=GROUP)
-    curves = _curves(puppet)
-    own.record((name, key_at(curve, time)) for name, curve in curves.items() for time in times[1:])
+    rows = np.vstack([[each.read() for each in channels], puppet.rows(poses[1:], channels)])
+    own.remove_stale(curves)
+    for name, curve in curves.items():
+        keys.remove_keys(curve, np.append(theirs.get(name, ()), times[0]))
+    tracks = [Track(each, times, values) for each, values in zip(channels, rows.T, strict=True)]
+    own.record({name: each[1:] for name, each in keys.write_tracks(rig, tracks, GROUP).items()})
 
 
-def _curves(puppet: Puppet) -> dict[Name, bpy.types.FCurve]:
-    names = {(path, max(index, 0)) for path, index in (c.address for c in puppet.channels())}
-    found = {(each.data_path, each.array_index): each for each in animation_curves(puppet.body.rig)}
-    return {name: curve for name, curve in found.items() if name in names}
+def unlocked_curves(
+    animated: bpy.types.Object, channels: list[keys.KeyChannel]
+) -> dict[Name, bpy.types.FCurve]:
+    """Return the F-curves that some channels have, or refuse them if they can take no keys."""
+    keys.check_keyable(animated)
+    names = {each.name for each in channels}
+    curves = {name: each for name, each in keys.curves_by_name(animated).items() if name in names}
+    if any(map(keys.is_locked, curves.values())):
+        raise RigError(f"Some of the channels that '{animated.name}' needs for this are locked")
+    return curves
+
+
+def within(times: Mapping[Name, Array], span: Span) -> dict[Name, Array]:
+    """Return the times of some curves that lie between two, for the curves that have any."""
+    low, high = span[0] + SAME_FRAME, span[1] - SAME_FRAME
+    found = {name: each[(low < each) & (each < high)] for name, each in times.items()}
+    return {name: each for name, each in found.items() if len(each)}

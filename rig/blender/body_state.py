@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +41,12 @@ class Puppet:
         self.body, self.wiring = body, wire(body)
         self.evaluate = evaluate or (lambda: evaluated_rig(body.rig))
 
+    def showing(self, evaluated: bpy.types.Object) -> "Puppet":
+        """Return a puppet that reads another evaluation of the same armature."""
+        other = copy(self)
+        other.evaluate = lambda: evaluated
+        return other
+
     def to_armature(self, evaluated: bpy.types.Object) -> Array:
         """Return the (4, 4) similarity from body space to the armature's, as the root has it."""
         root = self.body.bones.get("root")
@@ -64,7 +71,7 @@ class Puppet:
                 found[segment.name] = found[str(segment.parent)]
                 continue
             posed = to_body @ np.array(evaluated.pose.bones[name].matrix)
-            motion = posed @ inverse(self._stood(name, segment.name))
+            motion = posed @ inverse(self.stood(name, segment.name))
             head = transform_points(motion, segment.head)
             motion[:3, :3] = nearest_rotation(motion[:3, :3])
             motion[:3, 3] = head - motion[:3, :3] @ segment.head
@@ -100,8 +107,31 @@ class Puppet:
             if number > 2 * has_ik and np.abs(now - before).max() < _SETTLED:
                 break
             before = now
-            for rider in self.wiring.riders:
-                set_basis(bones[rider.bone], bases[rider.bone], rider.moves, continuing=continuing)
+            self._set(bases, continuing)
+
+    def rows(self, poses: Array, channels: list[KeyChannel]) -> Array:
+        """Return what some channels read in each of a series of poses. The rig stays as it is."""
+        with self.restored():
+            self.write(poses[0], continuing=True)
+            self.check_follows(poses[0])
+            evaluated, rows = self.evaluate(), []
+            parts = [
+                (getattr(each.owner, each.path), each.index) if each.index >= 0 else ([each.read()], 0)
+                for each in channels
+            ]
+            for values, wanted in zip(poses, self.wanted(poses), strict=True):
+                if self.wiring.is_driven:
+                    self.write(values, continuing=True)
+                else:  # Nothing has to be evaluated, which is most of the time.
+                    self._set(self.bases(wanted, evaluated), continuing=True)
+                rows.append([array[index] for array, index in parts])
+            self.check_follows(poses[-1])
+        return np.array(rows)
+
+    def _set(self, bases: Mapping[str, Matrix], continuing: bool) -> None:
+        bones = self.body.rig.pose.bones
+        for rider in self.wiring.riders:
+            set_basis(bones[rider.bone], bases[rider.bone], rider.moves, continuing=continuing)
 
     def show(self, values: Array) -> None:
         """Write a pose, or leave the rig as it was and say why it does not follow."""
@@ -200,7 +230,7 @@ class Puppet:
             if always:
                 _put_back(rig, kept, stretches)
 
-    def _stood(self, bone: str, segment: str) -> Array:
+    def stood(self, bone: str, segment: str) -> Array:
         """Return a bone's matrix in body space, in the stance."""
         return np.asarray(self.body.model.fits[segment] @ self._from_place @ self.body.rest(bone))
 
@@ -215,7 +245,7 @@ class Puppet:
 
     @cached_property
     def _stances(self) -> Array:
-        return np.array([self._stood(rider.bone, rider.segment) for rider in self.wiring.riders])
+        return np.array([self.stood(rider.bone, rider.segment) for rider in self.wiring.riders])
 
     @cached_property
     def _links(self) -> dict[str, tuple[Any, Matrix, Any, str | None]]:

@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 from math import inf
 
 import bpy
+import numpy as np
 
 from ..anatomy.model import HandModel
 from ..anatomy.pose import Pose, digit_of
 from ..errors import RigError
 from ..kinematics.transforms import as_vector
 from . import hand_state
-from .keys import SAME_FRAME, KeyChannel, action_time, check_keyable, insert_keys, is_locked
-from .own_keys import Name, key_at, own_keys
+from .keys import SAME_FRAME, KeyChannel, Name, action_time, check_keyable, insert_keys, is_locked
+from .own_keys import key_at, own_keys
 from .versions import animation_curves
 
 EASINGS = {
@@ -106,7 +107,7 @@ def key_motion(
     for _, key in keys:
         key.interpolation, key.easing = EASINGS[easing]
         key.handle_left_type = key.handle_right_type = "AUTO_CLAMPED"
-    own.record(keys)
+    own.record({name: np.array([key.co for each, key in keys if each == name]) for name in dict(keys)})
     for curve in existing.values():
         curve.update()
 

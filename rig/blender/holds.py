@@ -20,6 +20,8 @@ from .versions import animation_curves, curve_collection, playing_curves
 
 FORMAT = 1
 _PROPERTY, _SIDE = "natural_hand_switch", "natural_hand_side"
+_SEATED = "natural_hand_seated"
+"""On a hold that puts its prop into the hand, wherever it lay."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def switches(prop: bpy.types.Object) -> list[Switch]:
             found.append(
                 Switch(prop.animation_data.nla_tweak_strip_time_to_scene(times[0]), constraint)
             )
-    return sorted(found, key=lambda each: each.frame)
+    return _in_order(found)
 
 
 def holder_before(prop: bpy.types.Object, frame: float) -> Holder | None:
@@ -96,7 +98,47 @@ def add_switch(prop: bpy.types.Object, frame: float, holder: Holder | None) -> N
     """From a frame on, let a hand carry a prop, or let it rest. It replaces a switch there."""
     for each in switches(prop):
         if abs(each.frame - frame) < SAME_FRAME:
-            _remove(prop, each.constraint)
+            remove_switch(prop, each.constraint)
+    earlier = switches(prop)
+    _rewrite(prop, _in_order([*earlier, _new_switch(prop, frame, holder)]))
+
+
+def add_throw(
+    prop: bpy.types.Object, frame: float, taking: tuple[float, Holder, Matrix] | None
+) -> list[Switch]:
+    """From a frame on, leave a prop to its own keys. Return the new switches.
+
+    ``taking`` is when a hand gets it, and where it lies against the hand's bone. Both places are
+    known, so nothing is sampled.
+    """
+    earlier, new = switches(prop), []
+    if taking:
+        new.append(_new_switch(prop, *taking[:2]))
+        new[0].constraint.target.constraints[0].inverse_matrix = taking[2]
+        new[0].constraint.target[_SEATED] = True
+    new.append(_new_switch(prop, frame, None))
+    new[-1].constraint.mix_mode = "BEFORE_SPLIT"
+    new[-1].constraint.owner_space = "LOCAL" if prop.parent else "WORLD"
+    if any(each.frame > frame for each in earlier):
+        _rewrite(prop, _in_order([*earlier, *new]))
+    else:
+        key_switches(prop, _in_order([*earlier, *new]))
+    return new
+
+
+def seat_of(hold: Switch) -> Matrix:
+    """Return where a hold has its prop against the hand's bone."""
+    anchor = hold.constraint.target
+    follow = next(each for each in anchor.constraints if each.type == "CHILD_OF")
+    seat: Matrix = follow.inverse_matrix @ anchor.matrix_basis
+    return seat
+
+
+def _in_order(found: list[Switch]) -> list[Switch]:
+    return sorted(found, key=lambda each: each.frame)
+
+
+def _new_switch(prop: bpy.types.Object, frame: float, holder: Holder | None) -> Switch:
     kind = "Hold" if holder else "Rest"
     anchor = bpy.data.objects.new(f"{prop.name} {kind}", None)
     anchor[_PROPERTY], anchor.rotation_mode = FORMAT, "QUATERNION"
@@ -107,11 +149,10 @@ def add_switch(prop: bpy.types.Object, frame: float, holder: Holder | None) -> N
         follow: Any = anchor.constraints.new("CHILD_OF")
         follow.target, follow.subtarget = holder.armature, holder.bone
         follow.set_inverse_pending, anchor[_SIDE] = False, holder.side
-    earlier = switches(prop)
     constraint: Any = prop.constraints.new("COPY_TRANSFORMS")
     constraint.name, constraint.target = f"Natural Hand {kind}", anchor
     constraint.show_expanded = False
-    _rewrite(prop, sorted([*earlier, Switch(frame, constraint)], key=lambda each: each.frame))
+    return Switch(frame, constraint)
 
 
 def mend(prop: bpy.types.Object) -> float:
@@ -122,7 +163,7 @@ def mend(prop: bpy.types.Object) -> float:
 def clear(prop: bpy.types.Object) -> None:
     """Remove all that we put on a prop."""
     for constraint in own_constraints(prop):
-        _remove(prop, constraint)
+        remove_switch(prop, constraint)
 
 
 def world_at(shown: bpy.types.Object, frame: float, bone: str | None = None) -> Matrix:
@@ -134,7 +175,8 @@ def world_at(shown: bpy.types.Object, frame: float, bone: str | None = None) -> 
     return matrix
 
 
-def _remove(prop: bpy.types.Object, constraint: Any) -> None:
+def remove_switch(prop: bpy.types.Object, constraint: Any) -> None:
+    """Remove a switch's constraint, its keys and its empty."""
     anchor = constraint.target
     _remove_keys(prop, constraint)
     prop.constraints.remove(constraint)
@@ -172,6 +214,14 @@ def _rewrite(prop: bpy.types.Object, ordered: list[Switch]) -> float:
             shifts.append(_aim_hold(each, each.holder, place))
         else:
             _aim_rest(prop, each, own, place)
+    key_switches(prop, ordered)
+    return max(shifts)
+
+
+def key_switches(prop: bpy.types.Object, ordered: list[Switch]) -> None:
+    """Key each switch on until the next."""
+    for each in ordered:
+        _remove_keys(prop, each.constraint)
     for each, after in zip(ordered, [*ordered[1:], None], strict=False):
         keys = [(each.frame - 1, 0.0), (each.frame, 1.0), *([(after.frame, 0.0)] if after else [])]
         for frame, each.constraint.influence in keys:
@@ -182,11 +232,12 @@ def _rewrite(prop: bpy.types.Object, ordered: list[Switch]) -> float:
         for key in curve.keyframe_points:
             key.interpolation = "CONSTANT"
         paths[curve.data_path].influence = curve.evaluate(now)
-    return max(shifts)
 
 
 def _aim_hold(switch: Switch, holder: Holder, place: Matrix) -> float:
     anchor = switch.constraint.target
+    if anchor.get(_SEATED):
+        return 0.0
     follow = next(each for each in anchor.constraints if each.type == "CHILD_OF")
     was = world_at(anchor, switch.frame)
     is_new = follow.inverse_matrix == Matrix()

@@ -1,7 +1,7 @@
-"""The one key writer. It goes through Blender's own, so slots and NLA tweak mode are respected."""
+"""The one key writer, for a pose and for whole motions. It respects slots and NLA tweak mode."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,17 @@ import numpy as np
 
 from ..errors import BadValueError, RigError, brief, finite
 from ..kinematics.transforms import Array
-from .versions import keys_only_available, new_curve
+from .versions import animation_curves, curve_collection, keys_only_available, new_curve
 
 SAME_FRAME = 0.01
 """Blender's own tolerance."""
 _LAST_FRAME, _MOST_FRAMES = 1_048_574, 200_000
-_LINEAR = 1
-"""The number of that interpolation."""
+_CONSTANT, _LINEAR, _BEZIER = 0, 1, 2
+_ALIGNED, _AUTO_CLAMPED = 3, 4
+"""The numbers of these interpolations, and of these handles."""
+
+Name = tuple[str, int]
+"""What a channel is called, and its index."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,27 @@ class KeyChannel:
     def address(self) -> tuple[str, int]:
         """The data path and the index of its F-curve."""
         return self.owner.path_from_id(self.path), self.index
+
+    @property
+    def name(self) -> Name:
+        """The same as the F-curve has it, which knows no index of -1."""
+        return self.owner.path_from_id(self.path), max(self.index, 0)
+
+    def read(self) -> float:
+        """Return its value."""
+        value = self.owner.path_resolve(self.path)
+        return float(value[self.index] if self.index >= 0 else value)
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """Keys for one channel, in the time of the action."""
+
+    channel: KeyChannel
+    frames: Array
+    values: Array
+    slopes: Array | None = None
+    """If absent, Blender sets the handles. A key whose slope is NaN holds until the next."""
 
 
 def checked_frame(frame: object) -> float:
@@ -99,24 +124,89 @@ def insert_keys(
     ]
 
 
+def curves_by_name(animated: bpy.types.Object) -> dict[Name, bpy.types.FCurve]:
+    """Return an object's F-curves in its active action."""
+    return {(each.data_path, each.array_index): each for each in animation_curves(animated)}
+
+
+def read_keys(curve: bpy.types.FCurve) -> Array:
+    """Return the (keys, 2) frames and values of a curve."""
+    keys = np.empty(2 * len(curve.keyframe_points), dtype=np.float32)
+    curve.keyframe_points.foreach_get("co", keys)
+    return keys.reshape(-1, 2).astype(float)
+
+
+def among(frames: Array, others: Array) -> Any:
+    """Return which frames are also some of the others."""
+    ordered = np.append(np.sort(others), np.inf)
+    return ordered[ordered.searchsorted(frames - SAME_FRAME)] < frames + SAME_FRAME
+
+
+def remove_keys(curve: bpy.types.FCurve, frames: Array) -> None:
+    """Remove a curve's keys at some frames."""
+    keys, doomed = curve.keyframe_points, np.flatnonzero(among(read_keys(curve)[:, 0], frames))
+    if len(doomed) == len(keys):
+        keys.clear()
+        return
+    for index in doomed[::-1].tolist():
+        keys.remove(keys[index], fast=True)
+    curve.update()
+
+
+def write_tracks(
+    animated: bpy.types.Object, tracks: Sequence[Track], group: str
+) -> dict[Name, Array]:
+    """Add many keys at once, but none where there is one. Return their frames and values."""
+    if curve_collection(animated) is None:  # Blender makes the action and its slot.
+        insert_keys(animated, [tracks[0].channel], 0, group=group)
+        animation_curves(animated)[0].keyframe_points.clear()
+    curves, written = curves_by_name(animated), {}
+    for track in tracks:
+        name = track.channel.name
+        curve = curves.get(name) or new_curve(curve_collection(animated), *name, group)
+        is_new = ~among(track.frames, read_keys(curve)[:, 0])
+        points = np.column_stack([track.frames, track.values])
+        fields: dict[str, Any] = {"co": points, "interpolation": np.full(len(points), _BEZIER)}
+        handles = np.full(len(points), _AUTO_CLAMPED)
+        if track.slopes is not None:
+            holds, thirds = np.isnan(track.slopes), np.diff(track.frames) / 3
+            fields["interpolation"][holds], handles[:] = _CONSTANT, _ALIGNED
+            ways = np.column_stack([np.ones(len(points)), np.nan_to_num(track.slopes)])
+            fields["handle_left"] = points - ways * np.append(thirds[0], thirds)[:, None]
+            fields["handle_right"] = points + ways * np.append(thirds, thirds[-1])[:, None]
+        fields |= {"handle_left_type": handles, "handle_right_type": handles}
+        _append(curve, {field: values[is_new] for field, values in fields.items()})
+        written[name] = points[is_new].astype(np.float32).astype(float)
+    animated.animation_data.action.update_tag()
+    animated.update_tag(refresh={"TIME"})
+    return written
+
+
+def _append(curve: bpy.types.FCurve, fields: Mapping[str, Any]) -> None:
+    keys, first = curve.keyframe_points, len(curve.keyframe_points)
+    keys.add(len(fields["co"]))
+    for field, values in fields.items():
+        every = np.empty((len(keys), *values.shape[1:]), np.float32 if values.ndim > 1 else np.int32)
+        if first:
+            keys.foreach_get(field, every.ravel())
+        every[first:] = values
+        keys.foreach_set(field, every.ravel())
+    curve.update()
+
+
 def write_curve(
     curves: Any, path: str, index: int, group: str, frames: Array, values: Array
 ) -> None:
     """Add a whole F-curve of linear keys to an action that is new, all at once."""
-    curve = new_curve(curves, path, index, group)
-    keys = curve.keyframe_points
-    keys.add(len(frames))
-    keys.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
-    keys.foreach_set("interpolation", np.full(len(frames), _LINEAR, dtype=np.int32))
-    curve.update()
+    fields = {"co": np.column_stack([frames, values]), "interpolation": np.full(len(frames), _LINEAR)}
+    _append(new_curve(curves, path, index, group), fields)
 
 
 def fingerprint(curves: Iterable[bpy.types.FCurve]) -> str:
     """Return a digest of some F-curves' keys, which tells later whether they were edited."""
     digest = hashlib.sha1(usedforsecurity=False)
     for curve in curves:
-        keys = np.empty(2 * len(curve.keyframe_points), dtype=np.float32)
-        curve.keyframe_points.foreach_get("co", keys)
+        keys = read_keys(curve).astype(np.float32)
         digest.update(keys.tobytes() + bytes([len(curve.modifiers) % 256]))
     return digest.hexdigest()
 

@@ -1,6 +1,7 @@
 """The mannequin: an FK armature with limits, its skin, and a natural hand on each arm."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
@@ -122,6 +123,17 @@ def set_limits(body: Rigged) -> None:
         for letter, (low, high) in zip("xyz", ends, strict=True):
             setattr(limit, f"min_{letter}", low)
             setattr(limit, f"max_{letter}", high)
+
+
+@contextmanager
+def unlimited(body: Rigged, side: str) -> Iterator[list[Any]]:
+    """Within the block a mannequin's shoulder may pass its range. Give the limits that are off."""
+    limit = body.rig.pose.bones[body.bones[f"upper_arm.{side}"]].constraints.get(LIMIT)
+    with ExitStack() as undo:
+        if limit:
+            undo.callback(setattr, limit, "influence", limit.influence)
+            limit.influence = 0.0
+        yield [limit] if limit else []
 
 
 def _channels(body: Rigged, segment: Segment) -> list[tuple[int, float]]:

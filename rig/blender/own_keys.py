@@ -1,21 +1,21 @@
 """An action's record of the keys that our tools wrote, so that a rerun replaces only those."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..errors import FormatError, check_format
-from .keys import SAME_FRAME
+from ..kinematics.transforms import Array
+from .keys import SAME_FRAME, Name, among, read_keys, remove_keys
 from .versions import slot_number
 
 FORMAT = 1
 _PROPERTY = "natural_hand_motions"
 
-Name = tuple[str, int]
-"""What an owner calls a channel, and its index."""
 Span = tuple[float, float]
 
 
@@ -31,22 +31,27 @@ class OwnKeys:
     rig: bpy.types.Object
     owner: str
     span: Span
-    stale: list[tuple[Name, float]]
-    """The keys of earlier motions that nobody has changed."""
+    stale: dict[Name, Array]
+    """The times of those keys of earlier motions that nobody has changed."""
     _records: list[dict[str, Any]]
+
+    def theirs(self, curves: Mapping[Name, bpy.types.FCurve]) -> dict[Name, Array]:
+        """Return the times of all other keys."""
+        times = {name: read_keys(curve)[:, 0] for name, curve in curves.items()}
+        return {n: each[~among(each, self.stale.get(n, each[:0]))] for n, each in times.items()}
 
     def remove_stale(self, curves: Mapping[Name, bpy.types.FCurve]) -> None:
         """Remove the earlier motions' keys."""
-        for name, time in self.stale:
-            if key := key_at(curves[name], time):
-                curves[name].keyframe_points.remove(key)
+        for name, times in self.stale.items():
+            remove_keys(curves[name], times)
 
-    def record(self, keys: Iterable[tuple[Name, Any]]) -> None:
-        """Note the keys that the motion has written."""
-        listed = [[*name, *key.co] for name, key in keys]
+    def record(self, keys: Mapping[Name, Array]) -> None:
+        """Note the frames and the values of the keys that the motion has written."""
+        listed = [[*name, *key] for name, rows in keys.items() for key in rows.round(7).tolist()]
         new = {"side": self.owner, "slot": slot_number(self.rig), "span": self.span, "keys": listed}
+        motions = [*self._records, *[new] * bool(listed)]
         action: Any = self.rig.animation_data.action
-        action[_PROPERTY] = json.dumps({"format": FORMAT, "motions": [*self._records, new]})
+        action[_PROPERTY] = json.dumps({"format": FORMAT, "motions": motions}, separators=(",", ":"))
 
 
 def own_keys(
@@ -60,8 +65,9 @@ def own_keys(
     """Find the keys within a ``window`` of the motions that cross ``overlap``. Nothing changes."""
     action = rig.animation_data.action if rig.animation_data else None
     if action is None or action.get(_PROPERTY) is None:
-        return OwnKeys(rig, owner, span, [], [])
-    stale, (start, end) = [], (window[0] - SAME_FRAME, window[1] + SAME_FRAME)
+        return OwnKeys(rig, owner, span, {}, [])
+    found: dict[Name, list[tuple[float, float]]] = {}
+    start, end = window[0] - SAME_FRAME, window[1] + SAME_FRAME
     try:
         stored = json.loads(action[_PROPERTY])
         check_format(f"The action '{action.name}'", stored["format"], FORMAT)
@@ -72,11 +78,18 @@ def own_keys(
                 for name, index, time, value in listed:
                     if (name, index) not in curves or not start < float(time) < end:
                         record["keys"].append([name, index, time, value])
-                    elif key := key_at(curves[name, index], time):
-                        stale += [((name, index), time)] * (abs(key.co.y - value) < 1e-6)
+                    else:
+                        found.setdefault((name, index), []).append((float(time), float(value)))
         records = [record for record in stored["motions"] if record["keys"]]
     except (ValueError, TypeError, LookupError) as error:
         raise FormatError(
             f"The property {_PROPERTY} of the action '{action.name}' is damaged. Delete it."
         ) from error
+    stale = {name: _unchanged(curves[name], np.array(keys)) for name, keys in found.items()}
     return OwnKeys(rig, owner, span, stale, records)
+
+
+def _unchanged(curve: bpy.types.FCurve, written: Array) -> Array:
+    keys = np.vstack([read_keys(curve), (np.inf, 0)])
+    gaps = np.abs(keys[keys[:, 0].searchsorted(written[:, 0] - SAME_FRAME)] - written)
+    return np.asarray(written[(gaps < (SAME_FRAME, 1e-6)).all(axis=1), 0])

@@ -1,5 +1,7 @@
 """Moving a prop to a hand or a hand to a prop, and the checks that they are free to move."""
 
+from typing import Any
+
 import bpy
 import numpy as np
 from mathutils import Matrix
@@ -13,7 +15,7 @@ from .hand_state import evaluated_rig, wrist_bone
 from .keys import KeyChannel
 from .versions import playing_curves
 
-_TRANSFORMS = ("location", "rotation_", "scale", "delta_")
+TRANSFORMS = ("location", "rotation_", "scale", "delta_")
 
 
 def check_apart(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
@@ -42,6 +44,31 @@ def transform_channels(owner: bpy.types.Object | bpy.types.PoseBone) -> list[Key
     return [KeyChannel(owner, n, path) for path in paths for n in range(len(getattr(owner, path)))]
 
 
+def moves(curve: bpy.types.FCurve) -> bool:
+    """Whether an F-curve or a driver moves the object that has it."""
+    return curve.data_path.startswith(TRANSFORMS) and not curve.mute
+
+
+def channel_rows(prop: bpy.types.Object, matrices: Array) -> Array:
+    """Return what a prop's ``transform_channels`` read at a series of places in the world."""
+    channels, scale = transform_channels(prop), prop.scale.copy()
+    path, rows = channels[-1].path, []
+    before = prop.location.copy(), getattr(prop, path)[:]
+    parent = prop.parent.matrix_world @ prop.matrix_parent_inverse if prop.parent else Matrix()
+    signs = np.append(np.where(np.array(scale) < 0, -1.0, 1.0), 1.0)
+    last: Any = None
+    for basis in (np.linalg.inv(parent) @ matrices * signs).tolist():
+        prop.matrix_basis = Matrix(basis)
+        turn = getattr(prop, path)
+        if path != "rotation_axis_angle":
+            turn = turn.copy()
+            turn.make_compatible(turn if last is None else last)
+        rows.append([*prop.location, *(last := turn)])
+    prop.location, prop.scale = before[0], scale
+    setattr(prop, path, before[1])
+    return np.array(rows)
+
+
 def check_editable(prop: bpy.types.Object) -> None:
     """Refuse a prop whose changes this file cannot save."""
     if prop.library or (prop.override_library and prop.override_library.is_system_override):
@@ -54,9 +81,7 @@ def check_movable(prop: bpy.types.Object) -> None:
     drivers = prop.animation_data.drivers if prop.animation_data else ()
     curves = (*playing_curves(prop), *drivers)
     reasons = {
-        "has keys or drivers": any(
-            c.data_path.startswith(_TRANSFORMS) and not c.mute for c in curves
-        ),
+        "has keys or drivers": any(map(moves, curves)),
         "is held by a constraint": any(c.enabled and c.influence for c in prop.constraints),
     }
     for reason in (reason for reason, applies in reasons.items() if applies):

@@ -74,6 +74,11 @@ class Skeleton:
         """Every axis by name, in the order of the columns of an array of angles."""
         return {axis.name: axis for segment in self.segments for axis in segment.axes}
 
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """The column of each axis in an array of angles."""
+        return {name: column for column, name in enumerate(self.axes)}
+
     def __getitem__(self, name: str) -> Segment:
         return self.segments[self.index[name]]
 

@@ -52,6 +52,23 @@ def joined(times: Array, values: Array, kept: Indices) -> Array:
     return np.column_stack([np.interp(times, times[kept], part[kept]) for part in values.T])
 
 
+def spline_samples(times: Array, values: Array, tolerance: float, needed: Indices) -> Indices:
+    """Return the samples to keep besides some, for a spline whose slopes come from those alone."""
+
+    def join(kept: Indices) -> Array:
+        kept = np.union1d(kept, needed)
+        return hermite(times[kept], values[kept], slopes_of(times[kept], values[kept]), times)
+
+    return np.union1d(reduce_keys(times, values, tolerance, join), needed)
+
+
+def slopes_of(times: Array, values: Array) -> Array:
+    """Return the slopes of a spline that starts and ends at rest."""
+    slopes: Array = np.gradient(values, times, axis=0)
+    slopes[[0, -1]] = 0
+    return slopes
+
+
 def smooth_keys(times: Array, values: Array, tolerance: float) -> SmoothKeys:
     """Return few keys whose spline stays within a tolerance of one channel's samples."""
 

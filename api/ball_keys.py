@@ -1,0 +1,83 @@
+"""The keys of a thrown ball, from its roll along the fingers to the floor."""
+
+from math import ceil, inf, pi
+
+import bpy
+import numpy as np
+
+from ..rig.blender import keys, placing
+from ..rig.blender.body_keys import unlocked_curves
+from ..rig.blender.keys import Track
+from ..rig.blender.scene import units_per_metre
+from ..rig.errors import ThrowError
+from ..rig.kinematics.curve import hermite
+from ..rig.kinematics.transforms import Array, Indices, rotation, transform_points, unit
+from ..rig.motion.reduction import reduce_keys
+from ..rig.motion.throw_plan import Plan
+from .throwing import Stage
+
+_SPIN = 0.2
+"""Turns of backspin for each metre that the ball flies, as its roll off the fingers gives."""
+_NUDGE, _MOST_SAMPLES = 1e-3, 3000
+_STRAY = 1e-4, 0.02
+"""By how many metres and radians the curves may miss the flight."""
+
+
+def ball_tracks(stage: Stage, plan: Plan, theirs: dict[keys.Name, Array]) -> list[Track]:
+    """Return the ball's keys. ``theirs`` are the frames of the keys that it has from others."""
+    prop, rate, channels = stage.ball.prop, stage.rate, placing.transform_channels(stage.ball.prop)
+    unlocked_curves(prop, channels)
+    rolling = plan.rolling
+    moving = (each for (path, _), each in theirs.items() if path.startswith(placing.TRANSFORMS))
+    others = (np.concatenate([[], *moving]) - stage.release) / rate
+    later = others[others > plan.seconds[rolling][0] - 1 / rate]
+    if (later <= plan.flight.seconds).any() if stage.ball.hold else len(others):
+        raise ThrowError(f"'{prop.name}' is already animated. Clear its keys, or throw a copy.")
+
+    spin = stage.flying.spin
+    spin = _SPIN * float(np.linalg.norm(plan.flight.velocity)) if spin is None else spin
+    last = min(plan.landing, later.min(initial=inf) - 0.5 / rate)
+    step = max(1 / rate / (ceil(6 * abs(spin) / rate) or 1), last / _MOST_SAMPLES)
+    flying = np.append(np.arange(0, last - 0.02 / rate, step), last)
+    flown = (flying[:, None] + (-_NUDGE, 0, _NUDGE)).ravel()
+    held = plan.hands[rolling] @ stage.in_stance()
+    across = unit(np.cross(plan.flight.velocity, (1e-9, 0, 1)))
+    spun = np.tile(held[-1], (len(flown), 1, 1))
+    spun[:, :3, :3] = rotation(across, 2 * pi * spin * flown) @ held[-1, :3, :3]
+    matrices = np.vstack([held[:-1], spun])
+    centres = np.vstack([plan.balls[rolling][:-1], plan.flight.at(flown)[0]])
+    matrices[:, :3, 3] += centres - transform_points(matrices, stage.ball.centre)
+    matrices[:, :3] *= units_per_metre()
+
+    count, every = len(held) - 1, placing.channel_rows(prop, matrices)
+    frames = stage.release + rate * np.append(plan.seconds[rolling][:-1], flying)
+    rows = np.vstack([every[:count], every[count + 1 :: 3]])
+    slopes = np.gradient(rows, frames, axis=0)
+    slopes[count:] = (every[count + 2 :: 3] - every[count::3]) / (2 * _NUDGE * rate)
+    tracks = []
+    for part, stray in ((slice(3), _STRAY[0] * units_per_metre()), (slice(3, None), _STRAY[1])):
+        kept = np.union1d(_few(frames, rows[:, part], slopes[:, part], stray), [0, count])
+        columns = zip(channels[part], rows[kept, part].T, slopes[kept, part].T, strict=True)
+        tracks += [Track(channel, frames[kept], values, rates) for channel, values, rates in columns]
+    return tracks
+
+
+def resting_before(prop: bpy.types.Object, tracks: list[Track], frame: float) -> list[Track]:
+    """Return the tracks with a key that keeps the ball where it lies, up to a frame."""
+    curves, found = keys.curves_by_name(prop), []
+    for track in tracks:
+        curve = curves.get(track.channel.name)
+        times = keys.read_keys(curve)[:, 0] if curve else np.zeros(0)
+        if not ((frame < times) & (times < track.frames[0])).any():
+            value = curve.evaluate(frame) if curve else track.channel.read()
+            pairs = (frame, track.frames), (value, track.values), (np.nan, track.slopes)
+            track = Track(track.channel, *(np.append(*each) for each in pairs))  # noqa: PLW2901
+        found.append(track)
+    return found
+
+
+def _few(frames: Array, rows: Array, slopes: Array, tolerance: float) -> Indices:
+    def join(kept: Indices) -> Array:
+        return hermite(frames[kept], rows[kept], slopes[kept], frames)
+
+    return reduce_keys(frames, rows, tolerance, join)

@@ -1,0 +1,141 @@
+"""A ball's flight to a target, under gravity and drag. Lengths are in metres."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil, pi, sqrt
+
+import numpy as np
+
+from ..errors import ThrowError
+from ..kinematics.transforms import Array, unit
+
+_AIR = 1.2
+_STEPS, _MOST_DRAG = 16, 3.0
+LONGEST_FLIGHT = 60.0
+
+
+def drag_of(coefficient: float, radius: float, mass: float) -> float:
+    """Return the share of its speed that a ball loses in each metre."""
+    return _AIR * coefficient * pi * radius**2 / (2 * mass)
+
+
+@dataclass(frozen=True, eq=False)
+class Flight:
+    """A ball from its release on."""
+
+    start: Array
+    velocity: Array
+    gravity: Array
+    drag: float
+    seconds: float
+    """Until it is at the target."""
+
+    def at(self, times: Array) -> tuple[Array, Array]:
+        """Return the places and the velocities at some times, in their order."""
+        if not self.drag:
+            gained = times[:, None] * self.gravity
+            return self.start + times[:, None] * (self.velocity + gained / 2), self.velocity + gained
+        plane, pull = _plane(self.velocity, self.gravity)
+        state, states = (0j, complex(*plane @ self.velocity)), []
+        for span in np.diff(times, prepend=0).tolist():
+            state = _flown(*state, pull, self.drag, span, ceil(abs(span) / self.seconds * _STEPS) or 1)
+            states.append(state)
+        found = np.array(states).T
+        places, velocities = np.stack([found.real, found.imag], axis=-1) @ plane
+        return self.start + places, velocities
+
+
+@dataclass(frozen=True, eq=False)
+class Launch:
+    """How to send a ball: by its speed on the flat or the high arc, or by its time of flight."""
+
+    gravity: Array
+    drag: float
+    speed: float
+    seconds: float | None = None
+    is_high: bool = False
+
+    def flight(self, start: Array, target: Array, *, strict: bool = True) -> Flight:
+        """Return the flight that hits. If too slow, it is refused, or else the slowest that hits."""
+        plane, pull = _plane(target - start, self.gravity)
+        goal = complex(*plane @ (target - start))
+        if self.drag * abs(goal) > _MOST_DRAG:
+            raise ThrowError("The air would stop this ball short of the target. Lower the drag.")
+
+        def velocity(seconds: float) -> complex:
+            return _velocity(goal, pull, self.drag, seconds)
+
+        seconds = self.seconds or self._seconds(lambda t: abs(velocity(t)), goal, pull, strict)
+        if seconds > LONGEST_FLIGHT:
+            raise ThrowError(f"The ball would fly for {seconds:.3g} s, and 60 is the most")
+        found = velocity(seconds)
+        return Flight(start, (found.real, found.imag) @ plane, self.gravity, self.drag, seconds)
+
+    def _seconds(
+        self, speed_for: Callable[[float], float], goal: complex, pull: complex, strict: bool
+    ) -> float:
+        """The speed that is needed falls with the time of flight, and then rises again."""
+        if abs(pull) < 1e-6:
+            return speed_for(1.0) / self.speed
+        slowest = sqrt(2 * abs(goal) / abs(pull))
+        if self.drag and speed_for(slowest) > self.speed:
+            slowest = min((slowest * np.linspace(0.8, 1.6, 33)).tolist(), key=speed_for)
+        if (needed := speed_for(slowest)) > self.speed:
+            if not strict:
+                return slowest
+            raise ThrowError(
+                f"The target is too far for {self.speed:.3g} m/s. "
+                f"It needs {ceil(needed * 10.05) / 10:g} m/s."
+            )
+        near, far = slowest, slowest
+        while speed_for(far) < self.speed:
+            near, far = far, far * (1.5 if self.is_high else 0.5)
+        low, high = speed_for(near) - self.speed, speed_for(far) - self.speed
+        for _ in range(40):  # The Illinois method.
+            if abs(high) < 1e-5 * self.speed:
+                break
+            middle = (near * high - far * low) / (high - low)
+            miss = speed_for(middle) - self.speed
+            near, low = (far, high) if miss * high < 0 else (near, low / 2)
+            far, high = middle, miss
+        return far
+
+
+def _plane(way: Array, gravity: Array) -> tuple[Array, complex]:
+    """Return two axes of the plane of flight, and gravity as a complex number in that plane."""
+    up = unit(-gravity) if gravity.any() else np.array([0.0, 0, 1])
+    along = way - up * (way @ up)
+    return np.array([along / (np.linalg.norm(along) or 1), up]), complex(0, gravity @ up)
+
+
+def _velocity(goal: complex, pull: complex, drag: float, seconds: float) -> complex:
+    """Return the velocity that gets there in a time, by Newton's method."""
+    found = goal / seconds - pull * seconds / 2
+    for _ in range(25 if drag else 0):
+        miss = _flown(0j, found, pull, drag, seconds, _STEPS)[0] - goal
+        if abs(miss) < 1e-6 * abs(goal):
+            break
+        step = 1e-5 * abs(found)
+        a, b = (
+            (_flown(0j, found + step * way, pull, drag, seconds, _STEPS)[0] - goal - miss) / step
+            for way in (1, 1j)
+        )
+        area = (a.conjugate() * b).imag
+        found -= complex((miss.conjugate() * b).imag, (a.conjugate() * miss).imag) / area
+    return found
+
+
+def _flown(
+    place: complex, velocity: complex, pull: complex, drag: float, seconds: float, steps: int
+) -> tuple[complex, complex]:
+    """Integrate by Runge and Kutta, in steps that take a small share of the speed."""
+    steps = min(max(steps, ceil(4 * drag * abs(velocity * seconds))), 2000)
+    step = seconds / steps
+    for _ in range(steps):
+        a1 = pull - drag * abs(velocity) * velocity
+        a2 = pull - drag * abs(v := velocity + step / 2 * a1) * v
+        a3 = pull - drag * abs(v := velocity + step / 2 * a2) * v
+        a4 = pull - drag * abs(v := velocity + step * a3) * v
+        place += step * (velocity + step * (a1 + a2 + a3) / 6)
+        velocity += step * (a1 + 2 * a2 + 2 * a3 + a4) / 6
+    return place, velocity

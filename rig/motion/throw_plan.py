@@ -1,0 +1,211 @@
+"""Aiming a thrower, and the ball's way from its hand. The world is in metres here."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import atan2, radians, sqrt
+
+import numpy as np
+
+from ..anatomy.body_bulk import effector_of, obstacles_of
+from ..anatomy.body_pose import COLUMNS
+from ..anatomy.body_table import UP
+from ..anatomy.footing import moved
+from ..errors import ThrowError
+from ..kinematics.curve import hermite
+from ..kinematics.transforms import (
+    Array,
+    inverse,
+    smoothstep,
+    transform_points,
+    turned,
+    unit,
+    wrapped,
+)
+from .flight import Flight, Launch
+from .throw_style import arm_length
+from .thrower import INSTANT, Aim, Thrower
+
+ROLL = 0.04
+"""The seconds for which the ball rolls along the fingers, at the style's own tempo."""
+_ROLLS = np.array([0.3, 0.06])
+"""How far it goes along the hand and off it, in lengths of the hand."""
+_LAST_SPEED = 0.12, 0.06
+"""The shares of its speed that the roll gives it: along the fingers, and ahead."""
+_PITCHES, _ASTRAY, _LOWEST_SLOT = (radians(-50), radians(75)), radians(40), radians(70)
+_LEAST_EFFORT, _ROUNDS, _ROOM = 0.25, 14, 0.015
+_TEMPOS = 0.12, 40.0
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A whole throw at some seconds from its release."""
+
+    aim: Aim
+    seconds: Array
+    poses: Array
+    """In body space."""
+    hands: Array
+    """The (n, 4, 4) motions of the hand from its stance to the world."""
+    wrists: Array
+    balls: Array
+    """The ball's centre, up to the release."""
+    flight: Flight
+    landing: float
+    """The seconds at which it is on the thrower's floor, past the target."""
+    roll: float
+    """The seconds for which the ball rolls."""
+    slip: float
+
+    @property
+    def rolling(self) -> slice:
+        """The samples from just before the roll up to the release."""
+        return slice(int(self.seconds.searchsorted(-self.roll)) - 1, len(self.balls))
+
+
+@dataclass(frozen=True, eq=False)
+class Aiming:
+    """A thrower in the world, with a ball and a target."""
+
+    thrower: Thrower
+    to_world: Array
+    seat: Array
+    """The ball's centre in the hand, in the stance."""
+    radius: float
+    target: Array
+    launch: Launch
+    release_point: Array | None = None
+
+    def first_aim(self) -> Aim:
+        """Return a guess, or refuse a target that gives no direction."""
+        x, y, z = transform_points(inverse(self.to_world), self.target) - self.thrower.origin
+        if np.hypot(x, y) < 1 and z < 3:
+            near = self.thrower.size
+            raise ThrowError(f"The target is within {near:.2g} m of the thrower. Reach for it instead.")
+        return Aim(heading=atan2(x, -y), tempo=1 / sqrt(self.thrower.size))
+
+    def aimed(self, aim: Aim | None = None, rounds: int = _ROUNDS) -> Aim:
+        """Return the aim with which the hand sends the ball nearly as it has to go."""
+        aim = aim or self.first_aim()
+        for _ in range(rounds):
+            aim, has_settled = self._better(aim)
+            if has_settled:
+                break
+        return aim
+
+    def plan(self, aim: Aim, seconds: Array, *, legs: bool = True) -> Plan:
+        """Return the throw at some seconds, which are in order and include zero."""
+        thrower, instant = self.thrower, INSTANT / aim.tempo
+        at = int(np.abs(seconds).argmin())
+        every = np.insert(seconds, at + 1, instant)
+        poses, slip = thrower.poses(aim, every) if legs else (thrower.aiming(aim, every), 0.0)
+        poses = moved(thrower.model, poses, thrower.floor(aim))
+        hands = self.to_world @ thrower.model.motions(poses)[:, self._hand]
+        start, later = transform_points(hands[at : at + 2], self.seat + self._rolled)
+        if self.release_point is not None:
+            self._check_release(start)
+        flight = self.launch.flight(start, self.target)
+        poses, hands = np.delete(poses, at + 1, axis=0), np.delete(hands, at + 1, axis=0)
+
+        # The ball rolls so as to arrive with the flight's velocity, and its path straightens.
+        gained = np.linalg.solve(hands[at, :3, :3], flight.velocity - (later - start) / instant)
+        roll = min(ROLL / aim.tempo, 3 * float(np.linalg.norm(self._rolled) / np.linalg.norm(gained)))
+        times, none = seconds[: at + 1], np.zeros(3)
+        rolled = hermite(np.array([-roll, 0]), np.array([none, self._rolled]), np.array([none, gained]), times)
+        balls = transform_points(hands[: at + 1], self.seat + rolled)
+        free = start + times[:, None] * flight.velocity
+        balls += smoothstep(-0.4 * roll, 0, times)[:, None] * (free - balls)
+        wrists = transform_points(hands, thrower.model.points[f"hand.{thrower.side}"])
+        return Plan(aim, seconds, poses, hands, wrists, balls, flight, self._landing(flight), roll, slip * thrower.size)
+
+    def _landing(self, flight: Flight) -> float:
+        times = flight.seconds + np.linspace(0, 3, 31)
+        floor, up = self.to_world[:3, 3], unit(self.to_world[:3, 2])
+        heights = (flight.at(times)[0] - floor) @ up - self.radius
+        if heights.min() > 0:
+            return flight.seconds + 1
+        pair = [below := int((heights <= 0).argmax()), max(below - 1, 0)]
+        return float(np.interp(0, heights[pair], times[pair]))
+
+    @property
+    def _hand(self) -> int:
+        return self.thrower.model.skeleton.index[f"hand.{self.thrower.side}"]
+
+    @cached_property
+    def _ways(self) -> Array:
+        """The way of the fingers and that of the palm, in the stance."""
+        return effector_of(self.thrower.model, "HAND", self.thrower.side).ways
+
+    @cached_property
+    def _rolled(self) -> Array:
+        return np.asarray(_ROLLS @ self._ways * self.thrower.model.skeleton.segments[self._hand].length)
+
+    def _better(self, aim: Aim) -> tuple[Aim, bool]:
+        thrower, model, instant = self.thrower, self.thrower.model, INSTANT / aim.tempo
+        cocking, swing, _, after = thrower.clocks(aim)[0].events
+        seconds = [0, instant, *np.linspace((cocking + swing) / 2, swing, 4), *swing * np.r_[0.9:0:-0.1]]
+        motions = model.motions(thrower.aiming(aim, np.array([*seconds, after / 12, after / 6])))
+        to_world = self.to_world @ thrower.floor(aim)
+        from_world, hands = inverse(to_world), motions[:, self._hand]
+        ball, later = transform_points(hands[:2], self.seat + self._rolled)
+        start = transform_points(to_world, ball) if self.release_point is None else self.release_point
+        flight = self.launch.flight(start, self.target, strict=False)
+        velocity, (fingers, palm) = from_world[:3, :3] @ flight.velocity, self._ways @ hands[0, :3, :3].T
+        speed = float(np.linalg.norm(velocity))
+        wanted = velocity * (1 - _LAST_SPEED[1]) - _LAST_SPEED[0] * speed * fingers
+        has = (later - ball) / instant
+
+        facing = self.first_aim().heading
+        turn = wrapped(_bearing(wanted) - _bearing(has)) * np.hypot(*unit(wanted)[:2])
+        full = thrower.upper.speed / sqrt(thrower.size)
+        forearm = motions[0, self._hand - 1, :3, :3] @ -UP
+        twist = atan2(np.cross(palm, velocity) @ forearm, palm @ velocity - (palm @ forearm) * (velocity @ forearm))
+        inwards = model.skeleton.segments[self._hand - 1].axes[1].direction @ -UP
+        ends = 0.95 * thrower.limits[:, COLUMNS[f"forearm_twist.{thrower.side}"]]
+        miss = (transform_points(from_world, start) - ball) / arm_length(model, thrower.side)
+        ratio = np.linalg.norm(wanted) / np.linalg.norm(has)
+        better = Aim(
+            heading=facing + float(np.clip(wrapped(aim.heading + turn - facing), -_ASTRAY, _ASTRAY)),
+            pitch=float(np.clip(aim.pitch + _elevation(wanted) - _elevation(has), *_PITCHES)),
+            tempo=aim.tempo * float(ratio),
+            effort=float(np.clip((speed / full) ** 0.8, _LEAST_EFFORT, 1)),
+            shift=np.clip(aim.shift + miss, -1.5, 1.5),
+            slot=min(aim.slot + 2.5 * self._depth_in_head(motions), _LOWEST_SLOT),
+            pronation=float(np.clip(aim.pronation + 0.7 * inwards * twist, *ends)),
+        )
+        tempo = np.clip(better.tempo * aim.effort / better.effort, *np.divide(_TEMPOS, sqrt(thrower.size)))
+        better = replace(better, tempo=float(tempo))
+        if self.release_point is not None:  # Turning the whole body would move that point.
+            better = replace(better, heading=facing)
+        changes = [getattr(better, n) - getattr(aim, n) for n in ("heading", "pitch", "slot", "effort")]
+        changes += [better.tempo / aim.tempo - 1, *10 * (better.shift - aim.shift)]
+        return better, bool(np.abs(changes).max() < 0.025)
+
+    def _depth_in_head(self, motions: Array) -> float:
+        """Return how deep the ball or the forearm lies in the head, with some room to spare."""
+        model, side = self.thrower.model, self.thrower.side
+        head = next(each for each in obstacles_of(model) if each.segment == "head")
+        forearm, thick = model.skeleton[f"forearm.{side}"], model.build.girths[f"forearm.{side}"][0]
+        probes = [transform_points(motions[:, self._hand - 1], forearm.point(n)) for n in (0, 0.5, 1)]
+        probes.append(transform_points(motions[:, self._hand], self.seat))
+        skull = motions[:, model.skeleton.index["head"]]
+        local = turned(skull[:, :3, :3], np.array(probes) - skull[:, :3, 3], back=True)
+        local[..., 2] -= np.clip(local[..., 2], head.start[2], head.end[2])
+        gaps = np.linalg.norm(local - head.end * (1, 1, 0), axis=2).min(axis=1) - head.radius
+        depth = (np.array([thick] * 3 + [self.radius / self.thrower.size]) - gaps).max() + _ROOM
+        return float(depth + _ROOM) if depth > 0 else 0.0
+
+    def _check_release(self, reached: Array) -> None:
+        gap = float(np.linalg.norm(reached - self.release_point))
+        if gap > 0.02 * self.thrower.size:
+            raise ThrowError(
+                f"The release point is out of the arm's reach by {gap * 100:.0f} cm. "
+                "Move it, or choose another style."
+            )
+
+
+def _bearing(way: Array) -> float:
+    return atan2(way[0], -way[1])
+
+
+def _elevation(way: Array) -> float:
+    return atan2(way[2], np.hypot(way[0], way[1]))

@@ -1,0 +1,295 @@
+"""The poses of one body in one throw, with the paper's operators applied to the style.
+
+Throw space is body space, moved along the floor so that the thrower starts at its origin and throws
+towards -Y.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import radians, sqrt
+
+import numpy as np
+
+from ..anatomy.body_angles import angles_about
+from ..anatomy.body_model import BodyModel
+from ..anatomy.body_pose import COLUMNS
+from ..anatomy.body_table import ARM, FORWARD, LEFT, THROWING, UP, sided
+from ..anatomy.footing import moved
+from ..anatomy.model import SIDES, Side
+from ..kinematics.curve import hermite
+from ..kinematics.transforms import (
+    Array,
+    crossed,
+    inverse,
+    rotation,
+    smoothstep,
+    turn_about,
+    turned,
+    unit,
+    wrapped,
+)
+from ..solvers.analytic import Posing, heading_of, tipped
+from ..solvers.reach_task import columns_of
+from . import footwork
+from .motion_space import monotone_spline
+from .throw_clock import Clock, lower_clock, upper_clock
+from .throw_style import Half, arm_length, leg_length
+
+TABLE_2 = ((0, 1 / 3, 2 / 3, 1), (0, 0.25, 0.5, 0.75, 1, 1), (0, 0.25, 0.5, 0.75, 1, 1))
+"""The share of a shift of the wrist that each control point of the swing takes, in X, Y and Z."""
+EARTH, INSTANT = 9.81, 2e-4
+_TRUNK_TIPS = radians(-20), radians(28)
+"""The most that the trunk gives to a low and to a high throw. The arm does the rest."""
+_WRIST_BENDS = np.radians([-8, -22, -36, -16, 32, 10, 0])
+_TURN = COLUMNS["pelvis_turn"]
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """What adapts a style to a target."""
+
+    heading: float = 0.0
+    pitch: float = 0.0
+    tempo: float = 1.0
+    effort: float = 1.0
+    """How much of the style's size the motion has."""
+    shift: Array = field(default_factory=lambda: np.zeros(3))
+    """Of the wrist at the release, in lengths of the arm."""
+    slot: float = 0.0
+    """How far the arm is lowered to its side, to miss the head."""
+    pronation: float = radians(60)
+
+
+@dataclass(frozen=True, eq=False)
+class Thrower:
+    """A body, its style, and the poses round the throw."""
+
+    model: BodyModel
+    side: Side
+    upper: Half
+    lower: Half
+    size: float
+    """Metres in a unit of body space."""
+    gravity: float
+    start: Array
+    end: Array | None = None
+    """The pose to go to afterwards, if there is one."""
+    is_ready: bool = False
+    """Whether the arm starts as the style has it, so that a new ball is not in the thigh."""
+    durations: Mapping[str, float] = field(default_factory=dict)
+    delay: float = 0.0
+    lean: float = 0.0
+    """Further lateral flexion at the release, away from the arm."""
+
+    @cached_property
+    def limits(self) -> Array:
+        """The body's (2, values) ranges, with a throwing shoulder unless the user narrowed it."""
+        limits = self.model.limits.copy()
+        for name, ends in THROWING.items():
+            if (joint := f"{name}.{self.side}") not in self.model.narrowed:
+                limits[:, COLUMNS[joint]] = np.radians(ends)
+        return limits
+
+    @cached_property
+    def origin(self) -> Array:
+        """The point of the floor that it starts from, in body space."""
+        ankles = [f"foot.{side}" for side in SIDES]
+        motions = self.model.motions(self.start)
+        return np.asarray(np.mean([self.model.located(motions, n) for n in ankles], axis=0) * (1, 1, 0))
+
+    def floor(self, aim: Aim) -> Array:
+        """Return the motion from throw space to body space."""
+        middle = np.mean([self.model.points[f"foot.{side}"] for side in SIDES], axis=0) * (1, 1, 0)
+        floor = turn_about(middle, UP, aim.heading)
+        floor[:3, 3] += self.origin - middle
+        return floor
+
+    def clocks(self, aim: Aim) -> tuple[Clock, Clock]:
+        """Return the arm's clock and the legs'. A larger body is slower, as a pendulum is."""
+        pace = last = sqrt(self.size)
+        if self.lower.jumps:
+            last *= sqrt(aim.effort * EARTH / self.gravity)
+        arm = upper_clock(self.upper, self.durations, aim.tempo, pace)
+        return arm, lower_clock(self.lower, arm, self.durations, (pace, last), self.delay)
+
+    def span(self, aim: Aim) -> tuple[float, float]:
+        """Return the seconds at which the style starts and ends."""
+        seconds = np.concatenate([each.seconds for each in self.clocks(aim)])
+        return float(seconds.min()), float(seconds.max())
+
+    def approach(self, aim: Aim, pose: Array, *, afterwards: bool) -> tuple[float, float]:
+        """Return the least and the easy seconds between a pose and the nearer end of the style."""
+        values, feet, _ = self._styled(aim, np.array([self.span(aim)[afterwards]]))
+        other = moved(self.model, pose, inverse(self.floor(aim)))
+        steps = footwork.steps_between(self.model, footwork.feet_of(self.model, other), feet)
+        rise = abs(other[2] - values[0, 2]) / leg_length(self.model)
+        pace = sqrt(self.size)
+        return pace * max(0.08, 0.3 * steps), pace * max(0.25 + rise, 0.6 * steps)
+
+    def aiming(self, aim: Aim, seconds: Array) -> Array:
+        """Return poses in throw space that are right from the pelvis up, in less time."""
+        values, feet, _ = self._styled(aim, seconds)
+        return self._jumping(aim, seconds, values, feet)[0] if self.lower.jumps else values
+
+    def poses(self, aim: Aim, seconds: Array) -> tuple[Array, float]:
+        """Return the poses in throw space, and the most by which a planted foot misses its place.
+
+        ``seconds`` are in order, and the first and the last have the poses round the throw.
+        """
+        values, feet, standing = self._styled(aim, seconds)
+        if self.lower.jumps:
+            values, feet = self._jumping(aim, seconds, values, feet)
+        (first, last), to_throw = self.span(aim), inverse(self.floor(aim))
+        start = moved(self.model, self.start, to_throw)
+        if self.is_ready:
+            arm = columns_of(self.model, f"hand.{self.side}", beyond="spine_3")
+            start[arm] = values[0, arm]
+        shares = (seconds - seconds[0]) / (first - seconds[0])
+        steps = footwork.stepping(self.model, standing, feet.at(0), -start[_TURN], shares.clip(0, 1))
+        feet = feet.where(shares < 1, steps)
+        self._blend(values, start, shares, 0.25 * sqrt(self.size) / (first - seconds[0]))
+        if self.end is not None:
+            end = moved(self.model, self.end, to_throw)
+            shares = (seconds - last) / (seconds[-1] - last)
+            stance = footwork.feet_of(self.model, end)
+            steps = footwork.stepping(self.model, feet.at(-1), stance, end[_TURN], shares.clip(0, 1))
+            feet = feet.where(shares > 0, steps)
+            self._blend(values, end, 1 - shares, 0.25 * sqrt(self.size) / (seconds[-1] - last))
+        misses = footwork.stand_on(Posing(self.model, self.limits, values), feet)
+        return values, float((misses * (feet.planted > 0.9999)).max())
+
+    def _blend(self, values: Array, other: Array, shares: Array, overlap: float) -> None:
+        """Come from another pose. The pelvis is there with the feet, and the rest a little later."""
+        ends = np.where(np.arange(len(other)) <= _TURN, 1, 1 + overlap)
+        values += (other - values) * (1 - smoothstep(0, 1, shares[:, None] / ends))
+
+    def _styled(self, aim: Aim, seconds: Array) -> tuple[Array, footwork.Feet, footwork.Feet]:
+        """Return the poses without their legs, the feet, and the feet of the pose before."""
+        arm_times, leg_times = (clock(seconds) for clock in self.clocks(aim))
+        points = self.upper.at(arm_times) | self.lower.at(leg_times)
+        posing = Posing(self.model, self.limits, np.zeros((len(seconds), self.limits.shape[1])))
+        posing.values[:, :3] = points["root"] * leg_length(self.model) * aim.effort
+        cocking, swing, _, after = self.upper.events
+        fading = 1 - smoothstep(after / 2, self.upper.span[1] + INSTANT, arm_times)
+        held = smoothstep(cocking, swing, arm_times) * fading
+
+        ups, hips = unit(points["sternum"]), points["hip.L"] - points["hip.R"]
+        headings = heading_of(ups, points["shoulder.L"] - points["shoulder.R"])
+        before = tipped(ups) @ rotation(UP, headings)
+        trunk_pitch = float(np.clip(aim.pitch / 2, *_TRUNK_TIPS))
+        tip = rotation(LEFT, -trunk_pitch * held)
+        tip = tip @ rotation(FORWARD, self._out * self.lean * smoothstep(cocking, 0, arm_times) * fading)
+        ups, headings = turned(tip, unit(UP + aim.effort * (ups - UP))), aim.effort * headings
+        turn = (aim.effort - 1) * np.arctan2(hips[:, 1], hips[:, 0])
+        _, chest = posing.trunk(turned(rotation(UP, turn), hips) * (1, 1, aim.effort), ups, headings)
+        after_edits = tipped(ups) @ rotation(UP, headings)
+
+        for side in SIDES:
+            shoulder = points[f"shoulder.{side}"] - points["sternum"]
+            shoulder, elbow, wrist = (
+                turned(before, each, back=True)
+                for each in (shoulder, points[f"elbow.{side}"], points[f"wrist.{side}"])
+            )
+            carrying, shift = after_edits, np.zeros(3)
+            if side == self.side:
+                elbow, wrist = _eased(elbow, wrist, self._at_release, 1 - (1 - aim.effort) * held)
+                carrying = rotation(LEFT, (trunk_pitch - aim.pitch) * held) @ after_edits
+                carrying = carrying @ rotation(FORWARD, -self._out * aim.slot * held)
+                shift = aim.shift * _table_2(arm_times / -swing + 1) * fading[:, None]
+            else:
+                rest = tuple(self.lower.paths[f"{n}.{side}"].values[0] for n in ("elbow", "wrist"))
+                elbow, wrist = _eased(elbow, wrist, rest, np.full(len(seconds), aim.effort))
+            elbow, wrist = turned(carrying, elbow) + shift / 2, turned(carrying, wrist) + shift
+            wrist = _within_reach(wrist) * arm_length(self.model, side)
+            posing.arm(side, chest, turned(after_edits, shoulder), elbow, wrist)
+        self._key_wrist(posing, aim, arm_times, held)
+        _look_ahead(posing, chest, aim.pitch * held / 2)
+
+        start = moved(self.model, self.start, inverse(self.floor(aim)))
+        standing = footwork.feet_of(self.model, start)
+        feet = footwork.styled_feet(self.model, self.lower, leg_times, aim.effort, standing)
+        return posing.values, feet, standing
+
+    @property
+    def _out(self) -> float:
+        return 1.0 if self.side == "L" else -1.0
+
+    @cached_property
+    def _at_release(self) -> tuple[Array, ...]:
+        """The style's elbow and wrist at the release, as its chest has them."""
+        points = self.upper.at(np.zeros(1))
+        ups, lefts = unit(points["sternum"]), points["shoulder.L"] - points["shoulder.R"]
+        chest = tipped(ups) @ rotation(UP, heading_of(ups, lefts))
+        return tuple(points[name][0] @ chest[0] for name in sided(("elbow", "wrist"), self.side))
+
+    def _key_wrist(self, posing: Posing, aim: Aim, times: Array, held: Array) -> None:
+        """The palm turns behind the ball, and the wrist is cocked and snaps."""
+        cocking, swing, _, after = self.upper.events
+        knots = [cocking, swing, 0.2 * swing, 0, 0.12 * after, after, 2 * after]
+        knots = [cocking - 1, *knots, 2 * after + 1]
+        bends = monotone_spline(knots, np.pad(_WRIST_BENDS, 1, mode="edge"), times)
+        posing.put(f"wrist_bend.{self.side}", bends * sqrt(aim.effort))
+        posing.put(f"forearm_twist.{self.side}", aim.pronation * held)
+
+    def _jumping(
+        self, aim: Aim, seconds: Array, values: Array, feet: footwork.Feet
+    ) -> tuple[Array, footwork.Feet]:
+        """Put the centre of mass on a parabola, and lead the body into that and out of it."""
+        lift, land = self.clocks(aim)[1].events[1:]
+        ends = np.array([lift, lift + INSTANT, land - INSTANT, land])
+        more, more_feet, _ = self._styled(aim, ends)
+        every, times = np.vstack([values, more]), np.append(seconds, ends)
+        pairs = zip(vars(feet).values(), vars(more_feet).values(), strict=True)
+        every_foot = footwork.Feet(*(np.concatenate(each, axis=1) for each in pairs))
+        footwork.stand_on(Posing(self.model, self.limits, every), every_foot)
+        centres = self.model.centre_of_mass(self.model.motions(every))
+        shares = ((times - lift) / (land - lift))[:, None]
+        rise = self.gravity / self.size * (land - lift) ** 2 / 2 * shares * (1 - shares)
+        gaps = centres[-4] + shares * (centres[-1] - centres[-4]) + rise * UP - centres
+        shifts = gaps[:-4] * ((lift < seconds) & (seconds < land))[:, None]
+        feet, reach = footwork.lifted(feet, shifts), 0.2 * sqrt(self.size)
+        for since, slope in ((lift - seconds, -gaps[-3]), (seconds - land, -gaps[-2])):
+            share = np.clip(since / reach, 0, 1)
+            shifts += (reach * share * (1 - share) ** 3)[:, None] * slope / INSTANT
+        values = values.copy()
+        values[:, :3] += shifts
+        return values, feet
+
+
+def _eased(elbow: Array, wrist: Array, towards: tuple[Array, ...], shares: Array) -> tuple[Array, Array]:
+    """Return an arm that goes only some share of the way from a pose, without folding."""
+    share, own = shares[:, None], np.linalg.norm(wrist, axis=1, keepdims=True)
+    length = np.linalg.norm(towards[1])
+    way = unit(towards[1] / length + share * (wrist / own - towards[1] / length))
+    hinge = unit(crossed(*towards) + 1e-9)
+    hinge = hinge + share * (unit(crossed(elbow, wrist) + 1e-9) - hinge)
+    length = length + share * (own - length)
+    bow = np.sqrt(np.maximum(1 - length**2, 0.01))
+    return (way * length + bow * unit(crossed(way, hinge))) / 2, way * length
+
+
+def _within_reach(wrists: Array) -> Array:
+    """An arm that came to be straight would stop with a jolt."""
+    lengths = np.linalg.norm(wrists, axis=1, keepdims=True)
+    eased = np.where(lengths < 0.98, lengths, 0.98 + 0.018 * np.tanh((lengths - 0.98) / 0.018))
+    return np.asarray(wrists * eased / lengths)
+
+
+def _table_2(shares: Array) -> Array:
+    """Return the weights at shares of the swing. They end level, so the release keeps its speed."""
+    columns = []
+    for weights in TABLE_2:
+        knots, values = np.linspace(0, 1, len(weights)), np.array(weights)
+        slopes = np.gradient(values, knots) * (values % 1 > 0)
+        columns.append(hermite(knots, values, slopes, shares))
+    return np.column_stack(columns)
+
+
+def _look_ahead(posing: Posing, chest: Array, pitch: Array) -> None:
+    skeleton = posing.model.skeleton
+    axes = skeleton["neck"].axes or skeleton["head"].axes
+    angles = angles_about(axes, chest.swapaxes(1, 2) @ rotation(LEFT, -pitch))
+    for joint, share, angle in zip(("bend", "side", "twist"), (0.8, 0.6, 1), angles, strict=False):
+        most = 1e-9 + np.abs(posing.limits[:, COLUMNS[f"neck_{joint}"]]).max()
+        posing.put(f"neck_{joint}", most * np.tanh(share * angle / most))
