@@ -11,10 +11,12 @@ from mathutils import Matrix
 
 from ..presets import library
 from ..rig.anatomy.body_pose import COLUMNS
+from ..rig.anatomy.body_table import SPINE
+from ..rig.solvers.reach_task import columns_of
 from ..rig.anatomy.footing import moved
 from ..rig.anatomy.pose import Pose, digit_of
 from ..rig.blender import hand_keys, holds, keys, mannequin, placing, throws
-from ..rig.blender.body_keys import GROUP, unlocked_curves, within
+from ..rig.blender.body_keys import GROUP, continuing, unlocked_curves, within
 from ..rig.blender.keys import KeyChannel, Track
 from ..rig.blender.own_keys import own_keys
 from ..rig.blender.prop_mesh import checked_prop
@@ -30,8 +32,10 @@ from .hand import model_of
 from .reaching import Target
 from .throwing import Planned, Stage
 
-_STRAY = 0.004
-"""Radians, or units of body space, by which the curves may miss a pose between two keys."""
+_FREER = {"neck": 0.08, "toes": 0.08, "wrist": 0.03, "forearm": 0.04}
+_FREER |= dict.fromkeys(("spine", "clavicle", "shoulder", "elbow"), 0.02)
+_STRAYS = 1 / np.array([0.003] * 3 + [_FREER.get(name.split("_")[0], 0.012) for name in COLUMNS])
+"""One over the radians, or the lengths, by which the curves may miss a pose between two keys."""
 _OPENING = {
     "thumb": (-1.6, -0.7, 3.0),
     "little": (-1.4, -0.55, 2.0),
@@ -40,6 +44,8 @@ _OPENING = {
     "index": (-0.95, -0.05, 2.9),
 }
 """When each digit starts to open, is open and has relaxed, in lengths of the ball's roll."""
+
+_Frames = dict[keys.Name, Array]
 
 
 @dataclass(frozen=True)
@@ -65,13 +71,14 @@ def key_throw(stage: Stage, target: Target, release_point: Target | None) -> Thr
     frames = stage.release + plan.seconds * stage.rate
     span = float(frames[0]), float(frames[-1])
     arrival = stage.release + plan.flight.seconds * stage.rate
-    taken = ball.hold.frame if ball.hold else _taking_frame(stage, span[0])
+    theirs = {each: _their_frames(stage, each) for each in {*stage.animated, ball.prop}}
+    taken = ball.hold.frame if ball.hold else _taking_frame(stage, span[0], theirs)
     tracks = {rig: _body_tracks(stage, planned, frames)}
     if stage.hand:
         fingers = _finger_tracks(stage, plan.roll * stage.rate, taken, span[1])
         tracks[stage.hand.rig] = tracks.get(stage.hand.rig, []) + fingers
-    in_the_way = {} if stage.is_above else {o: _in_the_way(stage, o, t) for o, t in tracks.items()}
-    flight = ball_tracks(stage, plan, _their_frames(stage, ball.prop))
+    in_the_way = {} if stage.is_above else {o: _in_the_way(stage, o, t, theirs[o]) for o, t in tracks.items()}
+    flight = ball_tracks(stage, plan, theirs[ball.prop])
 
     for each in stage.earlier:
         throws.remove_throw(each)
@@ -125,21 +132,22 @@ def _body_tracks(stage: Stage, planned: Planned, frames: Array) -> list[Track]:
     poses[:, turn] = np.unwrap(poses[:, turn])
     is_whole = np.abs(frames - stage.release - np.round(frames - stage.release)) < 1e-6
     is_whole[plan.rolling.start] = True  # The ball changes over to its own keys here.
-    kept = spline_samples(frames, poses, _STRAY, np.flatnonzero(is_whole))
+    kept = spline_samples(frames, poses * _STRAYS, 1.0, np.flatnonzero(is_whole))
     frames, poses = frames[kept], poses[kept]
     if (floors := stage.floors(start, frames)) is not None:
         poses = moved(model, poses, floors)
+    arm = columns_of(model, f"hand.{stage.manner.side}", beyond=SPINE[-1])
+    before = np.where(np.isin(np.arange(poses.shape[1]), arm), start.pose.values, poses[0])
     with mannequin.unlimited(stage.puppet.body, stage.manner.side) as limits:
-        with stage.puppet.restored():
-            stage.puppet.show(poses[frames.searchsorted(stage.release - 1e-4)])
-        rows = stage.puppet.rows(np.vstack([start.values, poses, *([end.values] if end else [])]), stage.channels)
+        checked = 1 + int(frames.searchsorted(stage.release - 1e-4))
+        rows = stage.puppet.rows(np.vstack([before, poses]), stage.channels, checked)
 
     # What the model cannot hold of the poses round the throw fades out and in.
     first, last = (stage.release + each * stage.rate for each in planned.aiming.thrower.span(plan.aim))
-    own = _continuing(stage, rows, start.row)
-    rows = own[1 : len(poses) + 1] + (start.row - own[0]) * (1 - smoothstep(frames[0], first, frames))[:, None]
+    rows = continuing(stage.channels, rows, start.row)
+    rows = rows[1:] + (start.row - rows[0]) * (1 - smoothstep(frames[0], first, frames))[:, None]
     if end:
-        rest = _continuing(stage, end.row[None], own[-1])[0] - own[-1]
+        rest = continuing(stage.channels, end.row[None], rows[-1])[0] - rows[-1]
         rows += rest * smoothstep(last, frames[-1], frames)[:, None]
     tracks = [Track(c, frames, v, s) for c, v, s in zip(stage.channels, rows.T, slopes_of(frames, rows).T, strict=True)]
     held = np.full(3, np.nan)
@@ -149,24 +157,13 @@ def _body_tracks(stage: Stage, planned: Planned, frames: Array) -> list[Track]:
     ]
 
 
-def _continuing(stage: Stage, rows: Array, near: Array) -> Array:
-    """Return the same rotations, written so that the first row is near to another."""
-    rows, paths = rows.copy(), np.array([each.path for each in stage.channels])
-    eulers = paths == "rotation_euler"
-    rows[:, eulers] += np.round((near - rows[0])[eulers] / (2 * np.pi)) * 2 * np.pi
-    for four in np.flatnonzero(paths == "rotation_quaternion").reshape(-1, 4):
-        rows[:, four] *= np.copysign(1, rows[0, four] @ near[four])
-    return rows
-
-
-def _taking_frame(stage: Stage, start: float) -> float:
+def _taking_frame(stage: Stage, start: float, theirs: Mapping[bpy.types.Object, _Frames]) -> float:
     """A new ball is in the hand from the scene's start, unless the hand has other work first."""
     busy = [switch.frame for prop in holds.held_props() if prop != stage.ball.prop for switch in holds.switches(prop)
             if switch.holder == stage.ball.holder and switch.frame < start]
     if stage.hand:
         names = {each.name for each in hand_keys.channels(stage.hand.rig, model_of(stage.hand)).values()}
-        theirs = _their_frames(stage, stage.hand.rig)
-        busy += [each.min() for name, each in theirs.items() if name in names and len(each)]
+        busy += [each.min() for name, each in theirs[stage.hand.rig].items() if name in names and len(each)]
     return start if min(busy, default=inf) < start else min(start, bpy.context.scene.frame_start)
 
 
@@ -184,7 +181,7 @@ def _finger_tracks(stage: Stage, roll: float, taken: float, end: float) -> list[
     return tracks
 
 
-def _their_frames(stage: Stage, animated: bpy.types.Object) -> dict[keys.Name, Array]:
+def _their_frames(stage: Stage, animated: bpy.types.Object) -> _Frames:
     """Return the frames of the keys that stay when the earlier throws are gone."""
     curves = keys.curves_by_name(animated)
     theirs = {name: keys.read_keys(curve)[:, 0] for name, curve in curves.items()}
@@ -194,10 +191,10 @@ def _their_frames(stage: Stage, animated: bpy.types.Object) -> dict[keys.Name, A
     return theirs
 
 
-def _in_the_way(stage: Stage, animated: bpy.types.Object, tracks: list[Track]) -> dict[keys.Name, Array]:
+def _in_the_way(stage: Stage, animated: bpy.types.Object, tracks: list[Track], theirs: _Frames) -> _Frames:
     """Return the user's keys among the throw's, or refuse them unless they are to be replaced."""
     unlocked_curves(animated, [each.channel for each in tracks])
-    theirs, found = _their_frames(stage, animated), {}
+    found = {}
     for track in (each for each in tracks if each.channel.name in theirs):
         name = track.channel.name
         found |= within({name: theirs[name]}, (track.frames[0], track.frames[-1]))

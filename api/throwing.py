@@ -6,6 +6,7 @@ from math import ceil, floor, inf, log2, sqrt
 import bpy
 import numpy as np
 
+from ..rig.anatomy.body_angles import values_for
 from ..rig.anatomy.footing import moved
 from ..rig.blender import holds, keys, throws
 from ..rig.blender.body_keys import unlocked_curves
@@ -18,7 +19,7 @@ from ..rig.errors import RigError, ThrowError
 from ..rig.kinematics.transforms import Array, transform_points
 from ..rig.motion.flight import Launch, drag_of
 from ..rig.motion.throw_plan import Aiming, Plan
-from ..rig.motion.thrower import Aim, Thrower
+from ..rig.motion.thrower import Aim, Standing, Thrower
 from .ball import Ball, ball_in_hand, check_throwable
 from .reaching import Target, point_of
 from .scene import find_hands
@@ -34,7 +35,7 @@ class Moment:
 
     frame: float
     to_world: Array
-    values: Array
+    pose: Standing
     row: Array
     """What its channels read."""
 
@@ -66,7 +67,8 @@ class Stage:
         self.puppet, self.rig, self.manner, self.flying = puppet, puppet.body.rig, manner, flying
         self.release, self.rate = keys.checked_frame(release_frame), frames_per_second()
         self.hand, self.replaces, self.nla = find_hands(self.rig).get(manner.side), replace, nla
-        for animated in {self.rig, self.hand.rig if self.hand else self.rig}:
+        self.animated = {self.rig, self.hand.rig if self.hand else self.rig}
+        for animated in self.animated:
             check_posable(animated)
             if animated.animation_data and animated.animation_data.use_tweak_mode:
                 raise RigError(f"'{animated.name}' is tweaking an NLA strip. Leave it, with Tab.")
@@ -104,11 +106,11 @@ class Stage:
         aim = aiming.aimed()
         for _ in range(2):
             first = self.release + aiming.thrower.span(aim)[0] * self.rate
-            least, easy = aiming.thrower.approach(aim, start.values, afterwards=False)
+            least, easy = aiming.thrower.approach(aim, start.pose, afterwards=False)
             frame = min(self._start_before(first, easy), first - least * self.rate)
             before, start = start, self._moment(frame) if self._is_animated else replace(start, frame=frame)
             aiming = self._aiming(start, *points)
-            if np.allclose(start.values, before.values, atol=2e-3) and np.allclose(start.to_world, before.to_world):
+            if np.allclose(start.pose.values, before.pose.values, atol=2e-3) and np.allclose(start.to_world, before.to_world):
                 break
             aim = aiming.aimed(aim)
         earliest = max(self._first_frame, self.ball.hold.frame if self.ball.hold else -inf)
@@ -137,9 +139,10 @@ class Stage:
             raise ThrowError(f"'{self.rig.name}' tilts or changes its size during the throw")
         return np.asarray(motion)
 
-    def _as_at(self, start: Moment, other: Moment) -> Array:
+    def _as_at(self, start: Moment, other: Moment) -> Standing:
         """Return a later pose in the body space of the start."""
-        return moved(self.puppet.body.model, other.values, np.linalg.inv(self._floor(start, other)))
+        motion, pose = np.linalg.inv(self._floor(start, other)), other.pose
+        return Standing(moved(self.puppet.body.model, pose.values, motion), motion @ pose.motions)
 
     def _replaced(self, ball: bpy.types.Object) -> list[throws.Thrown]:
         """Return this body's throws at this time, and of this ball unless it is taken up again."""
@@ -190,7 +193,8 @@ class Stage:
             puppet = self.puppet.showing(evaluated)
             parts = [(evaluated.path_resolve(path), index) for path, index in names]
             row = np.array([value[index] if index >= 0 else value for value, index in parts])
-            found.append(Moment(frame, puppet.to_world(), puppet.read(), row))
+            pose = Standing(values_for(puppet.body.model, motions := puppet.motions()), motions)
+            found.append(Moment(frame, puppet.to_world(), pose, row))
         return found
 
     def _aiming(self, start: Moment, target: Array, release_point: Array | None) -> Aiming:
@@ -211,7 +215,7 @@ class Stage:
             manner.lower,
             float(sizes.mean()),
             pull,
-            start.values,
+            start.pose,
             is_ready=is_ready,
             durations=manner.durations,
             delay=manner.delay,

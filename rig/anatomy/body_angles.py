@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..kinematics.axis import Axis
-from ..kinematics.transforms import Array, rotation, smoothstep
+from ..kinematics.transforms import Array, crossed, rotation, smoothstep
 from .body_model import BodyModel
 from .body_pose import COLUMNS
 from .body_table import FORWARD, TRUNK, UP, kind_of
@@ -75,9 +75,9 @@ def angles_about(axes: Sequence[Axis], turns: Array) -> list[Array]:
         return []
     ways: list[Any] = [axis.direction for axis in axes]
     if len(ways) == 1:
-        ways += [np.cross(ways[0], axes[0].along), axes[0].along]
-    basis = np.column_stack([*ways, np.cross(ways[0], ways[1])][:3])
-    m, hand = basis.T @ turns @ basis, np.sign(np.cross(ways[0], ways[1]) @ basis[:, 2])
+        ways += [crossed(ways[0], axes[0].along), axes[0].along]
+    basis = np.column_stack([*ways, crossed(ways[0], ways[1])][:3])
+    m, hand = basis.T @ turns @ basis, np.sign(crossed(ways[0], ways[1]) @ basis[:, 2])
     return [
         hand * np.arctan2(-m[..., 1, 2], m[..., 2, 2]),
         hand * np.arcsin(np.clip(m[..., 0, 2], -1, 1)),
@@ -88,7 +88,7 @@ def angles_about(axes: Sequence[Axis], turns: Array) -> list[Array]:
 def _on_hinge(turn: Array, lower: Array, way: Array) -> Array:
     """Twist an upper arm or a thigh so that its hinge explains where the lower bone points."""
     local = (lower[..., None, :] @ turn)[..., 0, :]
-    ahead, aside = local @ way, local @ np.cross(UP, way)
+    ahead, aside = local @ way, local @ crossed(UP, way)
     bent = smoothstep(radians(5), radians(15), np.arctan2(np.hypot(ahead, aside), -local[..., 2]))
     off = np.arctan2(aside, ahead)
     return np.asarray(turn @ rotation(UP, np.where(np.abs(off) < 2, off * bent, 0)))

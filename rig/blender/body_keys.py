@@ -41,12 +41,24 @@ def key_motion(puppet: Puppet, poses: Array, frames: Array, *, replace: bool) ->
             f"'{rig.name}' has keys of yours between frames {frames[0]:g} and {frames[-1]:g}. "
             "Choose Replace Keys, or start elsewhere."
         )
-    rows = np.vstack([[each.read() for each in channels], puppet.rows(poses[1:], channels)])
+    present = np.array([each.read() for each in channels])
+    rows = continuing(channels, puppet.rows(poses, channels), present)
+    rows[0] = present
     own.remove_stale(curves)
     for name, curve in curves.items():
         keys.remove_keys(curve, np.append(theirs.get(name, ()), times[0]))
     tracks = [Track(each, times, values) for each, values in zip(channels, rows.T, strict=True)]
     own.record({name: each[1:] for name, each in keys.write_tracks(rig, tracks, GROUP).items()})
+
+
+def continuing(channels: list[keys.KeyChannel], rows: Array, near: Array) -> Array:
+    """Return rows of the same rotations, written so that the first is near to another."""
+    rows, paths = rows.copy(), np.array([each.path for each in channels])
+    eulers = paths == "rotation_euler"
+    rows[:, eulers] += np.round((near - rows[0])[eulers] / (2 * np.pi)) * 2 * np.pi
+    for four in np.flatnonzero(paths == "rotation_quaternion").reshape(-1, 4):
+        rows[:, four] *= np.copysign(1, rows[0, four] @ near[four])
+    return rows
 
 
 def unlocked_curves(

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from ..anatomy.body_angles import values_for
 from ..anatomy.body_pose import COLUMNS
@@ -23,9 +23,10 @@ from .placing import transform_channels
 from .scene import armature_of
 from .versions import animation_curves
 
-_PASSES, _SETTLED = 8, 5e-5
+_PASSES, _SETTLED = 8, (5e-5, 5e-4)
 _FOLLOWED = 0.012
 """In body space: how far a wrist or an ankle may lie from where it was sent."""
+_NOWHERE, _WHOLE = Vector(), Vector((1, 1, 1))
 _CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 
 
@@ -97,35 +98,39 @@ class Puppet:
                 bones[name][STRETCH] = 0.0
                 rig.update_tag(refresh={"OBJECT"})
         wanted, before = self.wanted(values), np.zeros(1)
-        has_ik = any(rider.shrinks for rider in self.wiring.riders)
+        # A limb's length is measured once it has found its handle. In a series it is near it.
+        cold = 2 * (not continuing and any(rider.shrinks for rider in self.wiring.riders))
         for number in range(_PASSES if self.wiring.is_driven else 1):
             evaluated = self.evaluate()
-            bases = self.bases(wanted, evaluated)
-            for rider in (each for each in self.wiring.riders if each.shrinks and number > 1):
+            bases = self.bases(self.to_armature(evaluated) @ wanted, evaluated)
+            for rider in (r for r in self.wiring.riders if r.shrinks and number >= cold):
                 bases[rider.bone] @= Matrix.Scale(self._counter_scale(rider, evaluated), 4)
             now = np.array(list(bases.values()))
-            if number > 2 * has_ik and np.abs(now - before).max() < _SETTLED:
+            if number > cold and np.abs(now - before).max() < _SETTLED[continuing]:
                 break
             before = now
             self._set(bases, continuing)
 
-    def rows(self, poses: Array, channels: list[KeyChannel]) -> Array:
-        """Return what some channels read in each of a series of poses. The rig stays as it is."""
+    def rows(self, poses: Array, channels: list[KeyChannel], checked: int = -1) -> Array:
+        """Return what some channels read in a series of poses, of which one is ``checked``.
+
+        The rig stays as it is.
+        """
         with self.restored():
-            self.write(poses[0], continuing=True)
-            self.check_follows(poses[0])
+            self.write(poses[checked])
+            self.check_follows(poses[checked])
             evaluated, rows = self.evaluate(), []
             parts = [
                 (getattr(each.owner, each.path), each.index) if each.index >= 0 else ([each.read()], 0)
                 for each in channels
             ]
-            for values, wanted in zip(poses, self.wanted(poses), strict=True):
+            goals = self.to_armature(evaluated) @ self.wanted(poses)
+            for values, wanted in zip(poses, goals, strict=True):
                 if self.wiring.is_driven:
                     self.write(values, continuing=True)
                 else:  # Nothing has to be evaluated, which is most of the time.
                     self._set(self.bases(wanted, evaluated), continuing=True)
                 rows.append([array[index] for array, index in parts])
-            self.check_follows(poses[-1])
         return np.array(rows)
 
     def _set(self, bases: Mapping[str, Matrix], continuing: bool) -> None:
@@ -166,13 +171,13 @@ class Puppet:
         return np.asarray(motions @ self._stances)
 
     def bases(self, wanted: Array, evaluated: bpy.types.Object) -> dict[str, Matrix]:
-        """Return the riders' own transforms, for one pose's ``wanted`` matrices.
+        """Return the riders' own transforms, for one pose's matrices in the armature's space.
 
         A parent that is no rider is expected to go along with the nearest rider above it. Where
         constraints make that wrong, another evaluation shows it.
         """
         posed, bases = evaluated.pose.bones, {}
-        matrices = map(Matrix, (self.to_armature(evaluated) @ wanted).tolist())
+        matrices = map(Matrix, wanted.tolist())
         goals = dict(zip((rider.bone for rider in self.wiring.riders), matrices, strict=True))
         for name, (bone, rest, parent, leader) in self._links.items():
             options = {}
@@ -274,8 +279,8 @@ def _put_back(
 def set_basis(bone: bpy.types.PoseBone, basis: Any, moves: bool, *, continuing: bool) -> None:
     """Set a bone's channels, in its own rotation mode. Rounding leaves no trace in them."""
     location, turn, scale = basis.decompose()
-    bone.location = location if moves or location.length > 1e-4 * bone.length else (0, 0, 0)
-    bone.scale = scale if max(abs(part - 1) for part in scale) > 1e-4 else (1, 1, 1)
+    bone.location = location if moves or location.length > 1e-4 * bone.length else _NOWHERE
+    bone.scale = scale if (scale - _WHOLE).length > 1.5e-4 else _WHOLE
     mode: Any = bone.rotation_mode
     if mode == "QUATERNION":
         is_far = continuing and turn.dot(bone.rotation_quaternion) < 0

@@ -13,7 +13,8 @@ from ..kinematics.transforms import Array
 from .keys import SAME_FRAME, Name, among, read_keys, remove_keys
 from .versions import slot_number
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has a row for each key, where this has one for each curve."""
 _PROPERTY = "natural_hand_motions"
 
 Span = tuple[float, float]
@@ -47,7 +48,7 @@ class OwnKeys:
 
     def record(self, keys: Mapping[Name, Array]) -> None:
         """Note the frames and the values of the keys that the motion has written."""
-        listed = [[*name, *key] for name, rows in keys.items() for key in rows.round(7).tolist()]
+        listed = [_row(name, rows) for name, rows in keys.items() if len(rows)]
         new = {"side": self.owner, "slot": slot_number(self.rig), "span": self.span, "keys": listed}
         motions = [*self._records, *[new] * bool(listed)]
         action: Any = self.rig.animation_data.action
@@ -66,7 +67,7 @@ def own_keys(
     action = rig.animation_data.action if rig.animation_data else None
     if action is None or action.get(_PROPERTY) is None:
         return OwnKeys(rig, owner, span, {}, [])
-    found: dict[Name, list[tuple[float, float]]] = {}
+    found: dict[Name, list[Array]] = {}
     start, end = window[0] - SAME_FRAME, window[1] + SAME_FRAME
     try:
         stored = json.loads(action[_PROPERTY])
@@ -75,18 +76,24 @@ def own_keys(
             ours = record["side"] == owner and record["slot"] in (0, slot_number(rig))
             if ours and record["span"][0] < overlap[1] and overlap[0] < record["span"][1]:
                 listed, record["keys"] = record["keys"], []
-                for name, index, time, value in listed:
-                    if (name, index) not in curves or not start < float(time) < end:
-                        record["keys"].append([name, index, time, value])
-                    else:
-                        found.setdefault((name, index), []).append((float(time), float(value)))
+                for name, index, *numbers in listed:
+                    keys = np.array(numbers, dtype=float).reshape(2, -1).T
+                    is_in = (start < keys[:, 0]) & (keys[:, 0] < end) & ((name, index) in curves)
+                    if not is_in.all():
+                        record["keys"].append(_row((name, index), keys[~is_in]))
+                    if is_in.any():
+                        found.setdefault((name, index), []).append(keys[is_in])
         records = [record for record in stored["motions"] if record["keys"]]
     except (ValueError, TypeError, LookupError) as error:
         raise FormatError(
             f"The property {_PROPERTY} of the action '{action.name}' is damaged. Delete it."
         ) from error
-    stale = {name: _unchanged(curves[name], np.array(keys)) for name, keys in found.items()}
+    stale = {name: _unchanged(curves[name], np.vstack(keys)) for name, keys in found.items()}
     return OwnKeys(rig, owner, span, stale, records)
+
+
+def _row(name: Name, keys: Array) -> list[Any]:
+    return [*name, *keys.T.round(7).tolist()]
 
 
 def _unchanged(curve: bpy.types.FCurve, written: Array) -> Array:

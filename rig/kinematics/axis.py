@@ -11,12 +11,13 @@ the bone sweep a cone. The pivot p changes sides at the relaxed pose, which make
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .transforms import MIRROR, Array, turn_about
+from .transforms import MIRROR, Array, turn_about, turn_terms
 
 Lock: TypeAlias = Literal["DORSAL", "VOLAR"]
 
@@ -50,8 +51,17 @@ class Axis:
         """The pivot of negative angles."""
         return 2 * self.centre - self.flexion_pivot
 
+    @cached_property
+    def terms(self) -> Array:
+        """The (3, 4, 4) parts of a turn about the centre that go with 1, its sine and its cosine."""
+        return turn_terms(self.direction, self.centre)
+
     def motion(self, angles: ArrayLike) -> Array:
         """Return the (..., 4, 4) transforms that take the bone from rest to these angles."""
+        if not self.shift:
+            turn = np.asarray(angles, dtype=float)[..., None, None]
+            still, sine, cosine = self.terms
+            return np.asarray(still + np.sin(turn) * sine + np.cos(turn) * cosine)
         flexed = np.asarray(angles)[..., None] > 0
         pivots = np.where(flexed, self.flexion_pivot, self.extension_pivot)
         return turn_about(pivots, self.direction, angles)

@@ -76,8 +76,8 @@ def hermite(knots: Array, values: Array, slopes: Array, at: ArrayLike) -> Array:
     ``knots`` is (k,), ``values`` and ``slopes`` are (k, *value shape), and the result is
     (*shape of ``at``, *value shape).
     """
-    x = np.clip(np.asarray(at, dtype=float), knots[0], knots[-1])
-    left = np.clip(np.searchsorted(knots, x, side="right") - 1, 0, len(knots) - 2)
+    x = np.minimum(np.maximum(np.asarray(at, dtype=float), knots[0]), knots[-1])
+    left = knots[1:-1].searchsorted(x, side="right")
     spare_axes = (..., *[None] * (values.ndim - 1))
     width = np.asarray(knots[left + 1] - knots[left])[spare_axes]
     t = np.asarray(x - knots[left])[spare_axes] / width

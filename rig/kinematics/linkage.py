@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .skeleton import Skeleton
-from .transforms import Array, Indices, cross_matrix
+from .transforms import Array, Indices, turn_terms
 
 Floats: TypeAlias = NDArray[Any]
 """Single precision, which is enough and much faster. Its type lets it pass for an ``Array``."""
@@ -39,7 +39,7 @@ class Linkage:
         self.shares: Floats = np.ascontiguousarray(shares[:, is_moving].T, dtype=np.float32)
         """(axes, unknowns)."""
         self._lines = np.array(lines, dtype=np.float32).transpose(0, 2, 1)[:, None].copy()
-        self._terms = np.array([_terms(*line[:3].T) for line in lines], dtype=np.float32)
+        self._terms = np.array([turn_terms(*line[:3].T).reshape(3, 16).T for line in lines], dtype=np.float32)
         self.turns: Floats = np.zeros((len(lines) + 1, len(lines)), dtype=np.float32)
         """(links, axes): 1 where an axis turns a link."""
         for number, parent in enumerate(self._parents):
@@ -90,11 +90,3 @@ def cross(one: Floats, other: Floats) -> Floats:
     for n, (a, b) in enumerate(((1, 2), (2, 0), (0, 1))):
         np.subtract(one[:, a] * other[:, b], one[:, b] * other[:, a], out=result[:, n])
     return result
-
-
-def _terms(direction: Array, centre: Array) -> Array:
-    """Return the (16, 3) parts of a turn that go with 1, with its sine and with its cosine."""
-    twist = np.zeros((4, 4))
-    twist[:3, :3] = cross_matrix(direction)
-    twist[:3, 3] = -twist[:3, :3] @ centre
-    return np.stack([np.eye(4) + twist @ twist, twist, -twist @ twist], axis=-1).reshape(16, 3)

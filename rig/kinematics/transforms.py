@@ -11,6 +11,7 @@ Vector: TypeAlias = tuple[float, float, float]
 
 MIRROR = np.array([-1.0, 1.0, 1.0])
 """Multiplies a point into its mirror image. A rotation axis takes ``-MIRROR``."""
+_NEXT, _UPRIGHT = np.array([1, 2, 0]), np.eye(3)
 
 
 def as_vector(values: ArrayLike) -> Vector:
@@ -27,7 +28,7 @@ def unit(vectors: ArrayLike) -> Array:
 
 def smoothstep(low: float, high: float, values: ArrayLike) -> Array:
     """Return 0 up to ``low`` and 1 from ``high``, with a smooth step between."""
-    share = np.clip((np.asarray(values, dtype=float) - low) / (high - low), 0.0, 1.0)
+    share = np.minimum(np.maximum((np.asarray(values, dtype=float) - low) / (high - low), 0), 1)
     return np.asarray(share * share * (3 - 2 * share))
 
 
@@ -41,7 +42,7 @@ def rotation(axis: ArrayLike, angles: ArrayLike) -> Array:
     """Return (..., 3, 3) rotations about one unit axis, by Rodrigues' formula."""
     cross = cross_matrix(axis)
     turn = np.asarray(angles, dtype=float)[..., None, None]
-    return np.asarray(np.eye(3) + np.sin(turn) * cross + (1 - np.cos(turn)) * (cross @ cross))
+    return np.asarray(_UPRIGHT + np.sin(turn) * cross + (1 - np.cos(turn)) * (cross @ cross))
 
 
 def turn_about(pivots: ArrayLike, axis: ArrayLike, angles: ArrayLike) -> Array:
@@ -53,6 +54,14 @@ def turn_about(pivots: ArrayLike, axis: ArrayLike, angles: ArrayLike) -> Array:
     matrices[..., :3, 3] = points - (turns @ points[..., None])[..., 0]
     matrices[..., 3, 3] = 1.0
     return matrices
+
+
+def turn_terms(direction: Array, centre: Array) -> Array:
+    """Return the (3, 4, 4) parts of a turn that go with 1, with its sine and with its cosine."""
+    twist = np.zeros((4, 4))
+    twist[:3, :3] = cross_matrix(direction)
+    twist[:3, 3] = -twist[:3, :3] @ centre
+    return np.array([np.eye(4) + twist @ twist, twist, -twist @ twist])
 
 
 def frame(origin: ArrayLike, *, x: ArrayLike, y: ArrayLike) -> Array:
@@ -68,8 +77,8 @@ def frame(origin: ArrayLike, *, x: ArrayLike, y: ArrayLike) -> Array:
 
 def crossed(one: Array, other: Array) -> Array:
     """Return the cross products of (..., 3) vectors, in a third of the time of ``np.cross``."""
-    after, before = [1, 2, 0], [2, 0, 1]
-    return np.asarray(one[..., after] * other[..., before] - one[..., before] * other[..., after])
+    mixed = one * other.take(_NEXT, axis=-1) - one.take(_NEXT, axis=-1) * other
+    return np.asarray(mixed.take(_NEXT, axis=-1))
 
 
 def bases_of(x: Array, y: Array) -> Array:
@@ -97,7 +106,7 @@ def mirror_frame(matrix: Array) -> Array:
 def inverse(matrices: Array) -> Array:
     """Return the inverses of (..., 4, 4) transforms. LAPACK's threads cost more than they save."""
     x, y, z, origin = np.moveaxis(matrices[..., :3, :], -1, 0)
-    rows = np.cross(np.stack([y, z, x], axis=-2), np.stack([z, x, y], axis=-2))
+    rows = crossed(np.stack([y, z, x], axis=-2), np.stack([z, x, y], axis=-2))
     rows /= (rows[..., 0, :] * x).sum(axis=-1)[..., None, None]
     result = np.zeros(matrices.shape)
     result[..., :3, :3], result[..., 3, 3] = rows, 1.0

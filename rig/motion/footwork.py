@@ -23,7 +23,10 @@ from .throw_style import Half, leg_length
 _NEAR = 0.15, radians(35)
 """A foot that stands this near to a style's first footprint, in leg lengths, stays where it is."""
 _STRIDE = 0.8, radians(75)
-_LIFT, _LETTING_GO, _BEARING = 0.08, 0.03, 0.1
+_LIFT, _CLEAR = 0.08, 0.025
+"""In leg lengths: the height of a step that we add, and the least of any."""
+_LETTING_GO, _BEARING = 0.03, 0.1
+"""The seconds in which a foot leaves its footprint, and in which its leg gives up the weight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +43,9 @@ class Feet:
     knees: Array
     """(2, n, 3): the way that the knee of a free leg points, if it has one of its own."""
 
-    def at(self, index: int) -> "Feet":
-        """Return the feet at one of the times."""
-        return Feet(*(each[:, [index]] for each in vars(self).values()))
+    def at(self, times: slice) -> "Feet":
+        """Return the feet at some of the times."""
+        return Feet(*(each[:, times] for each in vars(self).values()))
 
     def where(self, is_other: Array, other: "Feet") -> "Feet":
         """Return these feet, but some others at some of the times."""
@@ -56,9 +59,9 @@ def pivots_of(model: BodyModel) -> Array:
     return np.array([model.points[f"{'toes' if has_toes else 'toe_tip'}.{s}"] for s in SIDES])
 
 
-def feet_of(model: BodyModel, values: Array) -> Feet:
-    """Return the feet of one pose."""
-    motions = model.motions(values)[[model.skeleton.index[f"foot.{side}"] for side in SIDES]]
+def feet_of(model: BodyModel, motions: Array) -> Feet:
+    """Return the feet of a body whose segments have some motions."""
+    motions = motions[[model.skeleton.index[f"foot.{side}"] for side in SIDES]]
     balls = transform_points(motions, pivots_of(model))[:, None]
     planted = 1 - smoothstep(0.01, 0.04, balls[..., 2] - pivots_of(model)[:, 2:])
     return Feet(balls, *_angles(-motions[:, None, :3, 1]), planted, np.zeros((2, 1, 3)))
@@ -99,7 +102,7 @@ def styled_feet(
             pins.append((_during(start, end, _LETTING_GO, times), (state[row] + shift)[:3]))
             planted = np.maximum(planted, _during(start, end, _BEARING, times))
         state = state[:count] + shifts
-        state[:, 2] = np.maximum(state[:, 2], pivots[number, 2] * (1 - planted))
+        state[:, 2] = np.maximum(state[:, 2], pivots[number, 2] + _CLEAR * leg * np.sqrt(1 - planted))
         for share, place in pins:
             state[:, :3] += share[:, None] * (place - state[:, :3])
         state[:, 4] -= planted * np.minimum(state[:, 4], 0)

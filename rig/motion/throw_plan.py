@@ -8,12 +8,13 @@ import numpy as np
 
 from ..anatomy.body_bulk import effector_of, obstacles_of
 from ..anatomy.body_pose import COLUMNS
-from ..anatomy.body_table import UP
+from ..anatomy.body_table import ARM, FORWARD, sided
 from ..anatomy.footing import moved
 from ..errors import ThrowError
 from ..kinematics.curve import hermite
 from ..kinematics.transforms import (
     Array,
+    crossed,
     inverse,
     smoothstep,
     transform_points,
@@ -21,6 +22,7 @@ from ..kinematics.transforms import (
     unit,
     wrapped,
 )
+from ..solvers.analytic import Posing
 from .flight import Flight, Launch
 from .throw_style import arm_length
 from .thrower import INSTANT, Aim, Thrower
@@ -86,10 +88,14 @@ class Aiming:
     def aimed(self, aim: Aim | None = None, rounds: int = _ROUNDS) -> Aim:
         """Return the aim with which the hand sends the ball nearly as it has to go."""
         aim = aim or self.first_aim()
-        for _ in range(rounds):
-            aim, has_settled = self._better(aim)
-            if has_settled:
-                break
+        shift, aim = aim.shift, replace(aim, shift=np.zeros(3))
+        # A release point then moves the arm alone, since turning the body would move that point.
+        for point in [None] if self.release_point is None else [None, self.release_point]:
+            aim = aim if point is None else replace(aim, shift=shift)
+            for _ in range(rounds):
+                before, aim = aim, self._better(aim, point)
+                if _change(before, aim) < 0.025:
+                    break
         return aim
 
     def plan(self, aim: Aim, seconds: Array, *, legs: bool = True) -> Plan:
@@ -101,7 +107,7 @@ class Aiming:
         poses = moved(thrower.model, poses, thrower.floor(aim))
         hands = self.to_world @ thrower.model.motions(poses)[:, self._hand]
         start, later = transform_points(hands[at : at + 2], self.seat + self._rolled)
-        if self.release_point is not None:
+        if self.release_point is not None and legs:
             self._check_release(start)
         flight = self.launch.flight(start, self.target)
         poses, hands = np.delete(poses, at + 1, axis=0), np.delete(hands, at + 1, axis=0)
@@ -139,46 +145,58 @@ class Aiming:
     def _rolled(self) -> Array:
         return np.asarray(_ROLLS @ self._ways * self.thrower.model.skeleton.segments[self._hand].length)
 
-    def _better(self, aim: Aim) -> tuple[Aim, bool]:
+    def _better(self, aim: Aim, point: Array | None) -> Aim:
         thrower, model, instant = self.thrower, self.thrower.model, INSTANT / aim.tempo
         cocking, swing, _, after = thrower.clocks(aim)[0].events
-        seconds = [0, instant, *np.linspace((cocking + swing) / 2, swing, 4), *swing * np.r_[0.9:0:-0.1]]
-        motions = model.motions(thrower.aiming(aim, np.array([*seconds, after / 12, after / 6])))
-        to_world = self.to_world @ thrower.floor(aim)
-        from_world, hands = inverse(to_world), motions[:, self._hand]
-        ball, later = transform_points(hands[:2], self.seat + self._rolled)
-        start = transform_points(to_world, ball) if self.release_point is None else self.release_point
-        flight = self.launch.flight(start, self.target, strict=False)
-        velocity, (fingers, palm) = from_world[:3, :3] @ flight.velocity, self._ways @ hands[0, :3, :3].T
-        speed = float(np.linalg.norm(velocity))
+        near_head = *np.linspace((cocking + swing) / 2, swing, 4), *swing * np.r_[0.9:0:-0.1], after / 8
+        poses = thrower.aiming(aim, np.array([0, instant, *near_head]))
+        motions, to_world = model.motions(poses), self.to_world @ thrower.floor(aim)
+        from_world, hands = inverse(to_world), motions[:2, self._hand]
+        ball, later = transform_points(hands, self.seat + self._rolled)
+        start = transform_points(to_world, ball) if point is None else point
+        velocity = from_world[:3, :3] @ self.launch.flight(start, self.target, strict=False).velocity
+        speed, (fingers, palm) = float(np.linalg.norm(velocity)), self._ways @ hands[0, :3, :3].T
         wanted = velocity * (1 - _LAST_SPEED[1]) - _LAST_SPEED[0] * speed * fingers
-        has = (later - ball) / instant
+        has, pace = (later - ball) / instant, sqrt(thrower.size)
 
+        effort = float(np.clip((speed * pace / thrower.upper.speed) ** 0.8, _LEAST_EFFORT, 1))
+        tempo = aim.tempo * np.linalg.norm(wanted) / np.linalg.norm(has) * aim.effort / effort
+        aim = replace(aim, effort=effort, tempo=float(np.clip(tempo * pace, *_TEMPOS)) / pace)
+        if point is not None:
+            shift = self._shift_to(transform_points(from_world, point), poses[0], motions[0])
+            return replace(aim, shift=aim.shift + shift)
         facing = self.first_aim().heading
         turn = wrapped(_bearing(wanted) - _bearing(has)) * np.hypot(*unit(wanted)[:2])
-        full = thrower.upper.speed / sqrt(thrower.size)
-        forearm = motions[0, self._hand - 1, :3, :3] @ -UP
-        twist = atan2(np.cross(palm, velocity) @ forearm, palm @ velocity - (palm @ forearm) * (velocity @ forearm))
-        inwards = model.skeleton.segments[self._hand - 1].axes[1].direction @ -UP
+        forearm = motions[0, self._hand - 1, :3, :3] @ model.skeleton.segments[self._hand - 1].axes[1].direction
+        across = palm @ velocity - (palm @ forearm) * (velocity @ forearm)
+        twist = atan2(crossed(palm, velocity) @ forearm, across)
         ends = 0.95 * thrower.limits[:, COLUMNS[f"forearm_twist.{thrower.side}"]]
-        miss = (transform_points(from_world, start) - ball) / arm_length(model, thrower.side)
-        ratio = np.linalg.norm(wanted) / np.linalg.norm(has)
-        better = Aim(
+        return replace(
+            aim,
             heading=facing + float(np.clip(wrapped(aim.heading + turn - facing), -_ASTRAY, _ASTRAY)),
             pitch=float(np.clip(aim.pitch + _elevation(wanted) - _elevation(has), *_PITCHES)),
-            tempo=aim.tempo * float(ratio),
-            effort=float(np.clip((speed / full) ** 0.8, _LEAST_EFFORT, 1)),
-            shift=np.clip(aim.shift + miss, -1.5, 1.5),
             slot=min(aim.slot + 2.5 * self._depth_in_head(motions), _LOWEST_SLOT),
-            pronation=float(np.clip(aim.pronation + 0.7 * inwards * twist, *ends)),
+            pronation=float(np.clip(aim.pronation + 0.7 * twist, *ends)),
         )
-        tempo = np.clip(better.tempo * aim.effort / better.effort, *np.divide(_TEMPOS, sqrt(thrower.size)))
-        better = replace(better, tempo=float(tempo))
-        if self.release_point is not None:  # Turning the whole body would move that point.
-            better = replace(better, heading=facing)
-        changes = [getattr(better, n) - getattr(aim, n) for n in ("heading", "pitch", "slot", "effort")]
-        changes += [better.tempo / aim.tempo - 1, *10 * (better.shift - aim.shift)]
-        return better, bool(np.abs(changes).max() < 0.025)
+
+    def _shift_to(self, point: Array, pose: Array, motions: Array) -> Array:
+        """Return the shift of the wrist that brings the ball nearest to a point, by Newton's method."""
+        model, side = self.thrower.model, self.thrower.side
+        names, length = sided(ARM[1:], side), arm_length(model, side)
+        shoulder, elbow, wrist = (model.located(motions, name) for name in names)
+        posing = Posing(model, self.thrower.limits, np.tile(pose, (4, 1)))
+        clavicle, shift = motions[self._hand - 3, :3, :3], np.zeros(3)
+        for _ in range(5):
+            tried = shift + np.vstack([np.zeros(3), 1e-3 * np.eye(3)])
+            ends = wrist - shoulder + tried
+            turn = posing.limb(names, FORWARD, clavicle, elbow - shoulder + tried / 2, ends)
+            turn = posing.turn(names[2], posing.turn(names[1], turn))
+            balls = shoulder + ends + turn @ (self.seat + self._rolled - model.points[names[2]])
+            slopes = (balls[1:] - balls[0]) / 1e-3
+            step = np.linalg.solve(slopes @ slopes.T + 0.02 * np.eye(3), slopes @ (point - balls[0]))
+            end = ends[0] + step * min(1, 0.3 * length / np.linalg.norm(step + 1e-9))
+            shift = unit(end) * np.clip(np.linalg.norm(end), 0.5 * length, 0.979 * length) - wrist + shoulder
+        return np.asarray(shift / length)
 
     def _depth_in_head(self, motions: Array) -> float:
         """Return how deep the ball or the forearm lies in the head, with some room to spare."""
@@ -190,7 +208,9 @@ class Aiming:
         skull = motions[:, model.skeleton.index["head"]]
         local = turned(skull[:, :3, :3], np.array(probes) - skull[:, :3, 3], back=True)
         local[..., 2] -= np.clip(local[..., 2], head.start[2], head.end[2])
-        gaps = np.linalg.norm(local - head.end * (1, 1, 0), axis=2).min(axis=1) - head.radius
+        gaps = np.linalg.norm(local - head.end * (1, 1, 0), axis=2).min(axis=1)
+        # A hat or a cartoon's head may seem to enclose the shoulder.
+        gaps -= min(head.radius, np.linalg.norm(model.points[f"upper_arm.{side}"] - head.start))
         depth = (np.array([thick] * 3 + [self.radius / self.thrower.size]) - gaps).max() + _ROOM
         return float(depth + _ROOM) if depth > 0 else 0.0
 
@@ -201,6 +221,12 @@ class Aiming:
                 f"The release point is out of the arm's reach by {gap * 100:.0f} cm. "
                 "Move it, or choose another style."
             )
+
+
+def _change(one: Aim, other: Aim) -> float:
+    angles = [getattr(other, name) - getattr(one, name) for name in ("heading", "pitch", "slot")]
+    ratios = other.tempo / one.tempo - 1, other.effort / one.effort - 1
+    return float(np.abs([*angles, *ratios, *5 * (other.shift - one.shift)]).max())
 
 
 def _bearing(way: Array) -> float:

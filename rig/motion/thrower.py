@@ -62,6 +62,19 @@ class Aim:
 
 
 @dataclass(frozen=True, eq=False)
+class Standing:
+    """A pose before or after a throw, in body space."""
+
+    values: Array
+    motions: Array
+    """As the bones have them, which the values may miss by a knock knee."""
+
+    def within(self, model: BodyModel, floor: Array) -> tuple[Array, footwork.Feet]:
+        """Return the values and the feet after a motion along the floor."""
+        return moved(model, self.values, floor), footwork.feet_of(model, floor @ self.motions)
+
+
+@dataclass(frozen=True, eq=False)
 class Thrower:
     """A body, its style, and the poses round the throw."""
 
@@ -72,8 +85,8 @@ class Thrower:
     size: float
     """Metres in a unit of body space."""
     gravity: float
-    start: Array
-    end: Array | None = None
+    start: Standing
+    end: Standing | None = None
     """The pose to go to afterwards, if there is one."""
     is_ready: bool = False
     """Whether the arm starts as the style has it, so that a new ball is not in the thigh."""
@@ -95,7 +108,7 @@ class Thrower:
     def origin(self) -> Array:
         """The point of the floor that it starts from, in body space."""
         ankles = [f"foot.{side}" for side in SIDES]
-        motions = self.model.motions(self.start)
+        motions = self.start.motions
         return np.asarray(np.mean([self.model.located(motions, n) for n in ankles], axis=0) * (1, 1, 0))
 
     def floor(self, aim: Aim) -> Array:
@@ -118,42 +131,41 @@ class Thrower:
         seconds = np.concatenate([each.seconds for each in self.clocks(aim)])
         return float(seconds.min()), float(seconds.max())
 
-    def approach(self, aim: Aim, pose: Array, *, afterwards: bool) -> tuple[float, float]:
+    def approach(self, aim: Aim, pose: Standing, *, afterwards: bool) -> tuple[float, float]:
         """Return the least and the easy seconds between a pose and the nearer end of the style."""
-        values, feet, _ = self._styled(aim, np.array([self.span(aim)[afterwards]]))
-        other = moved(self.model, pose, inverse(self.floor(aim)))
-        steps = footwork.steps_between(self.model, footwork.feet_of(self.model, other), feet)
-        rise = abs(other[2] - values[0, 2]) / leg_length(self.model)
+        feet = self._feet(aim, np.array([self.span(aim)[afterwards]]))
+        other, stance = pose.within(self.model, inverse(self.floor(aim)))
+        steps = footwork.steps_between(self.model, stance, feet)
+        rise = abs(other[2]) / leg_length(self.model)
         pace = sqrt(self.size)
         return pace * max(0.08, 0.3 * steps), pace * max(0.25 + rise, 0.6 * steps)
 
     def aiming(self, aim: Aim, seconds: Array) -> Array:
         """Return poses in throw space that are right from the pelvis up, in less time."""
-        values, feet, _ = self._styled(aim, seconds)
-        return self._jumping(aim, seconds, values, feet)[0] if self.lower.jumps else values
+        return self._jumping(aim, seconds)[0] if self.lower.jumps else self._styled(aim, seconds)
 
     def poses(self, aim: Aim, seconds: Array) -> tuple[Array, float]:
         """Return the poses in throw space, and the most by which a planted foot misses its place.
 
         ``seconds`` are in order, and the first and the last have the poses round the throw.
         """
-        values, feet, standing = self._styled(aim, seconds)
         if self.lower.jumps:
-            values, feet = self._jumping(aim, seconds, values, feet)
+            values, feet = self._jumping(aim, seconds)
+        else:
+            values, feet = self._styled(aim, seconds), self._feet(aim, seconds)
         (first, last), to_throw = self.span(aim), inverse(self.floor(aim))
-        start = moved(self.model, self.start, to_throw)
+        start, standing = self.start.within(self.model, to_throw)
         if self.is_ready:
             arm = columns_of(self.model, f"hand.{self.side}", beyond="spine_3")
             start[arm] = values[0, arm]
         shares = (seconds - seconds[0]) / (first - seconds[0])
-        steps = footwork.stepping(self.model, standing, feet.at(0), -start[_TURN], shares.clip(0, 1))
+        steps = footwork.stepping(self.model, standing, feet.at(slice(1)), -start[_TURN], shares.clip(0, 1))
         feet = feet.where(shares < 1, steps)
         self._blend(values, start, shares, 0.25 * sqrt(self.size) / (first - seconds[0]))
         if self.end is not None:
-            end = moved(self.model, self.end, to_throw)
+            end, stance = self.end.within(self.model, to_throw)
             shares = (seconds - last) / (seconds[-1] - last)
-            stance = footwork.feet_of(self.model, end)
-            steps = footwork.stepping(self.model, feet.at(-1), stance, end[_TURN], shares.clip(0, 1))
+            steps = footwork.stepping(self.model, feet.at(slice(-1, None)), stance, end[_TURN], shares.clip(0, 1))
             feet = feet.where(shares > 0, steps)
             self._blend(values, end, 1 - shares, 0.25 * sqrt(self.size) / (seconds[-1] - last))
         misses = footwork.stand_on(Posing(self.model, self.limits, values), feet)
@@ -164,8 +176,8 @@ class Thrower:
         ends = np.where(np.arange(len(other)) <= _TURN, 1, 1 + overlap)
         values += (other - values) * (1 - smoothstep(0, 1, shares[:, None] / ends))
 
-    def _styled(self, aim: Aim, seconds: Array) -> tuple[Array, footwork.Feet, footwork.Feet]:
-        """Return the poses without their legs, the feet, and the feet of the pose before."""
+    def _styled(self, aim: Aim, seconds: Array) -> Array:
+        """Return the poses without their legs."""
         arm_times, leg_times = (clock(seconds) for clock in self.clocks(aim))
         points = self.upper.at(arm_times) | self.lower.at(leg_times)
         posing = Posing(self.model, self.limits, np.zeros((len(seconds), self.limits.shape[1])))
@@ -206,10 +218,12 @@ class Thrower:
         self._key_wrist(posing, aim, arm_times, held)
         _look_ahead(posing, chest, aim.pitch * held / 2)
 
-        start = moved(self.model, self.start, inverse(self.floor(aim)))
-        standing = footwork.feet_of(self.model, start)
-        feet = footwork.styled_feet(self.model, self.lower, leg_times, aim.effort, standing)
-        return posing.values, feet, standing
+        return posing.values
+
+    def _feet(self, aim: Aim, seconds: Array) -> footwork.Feet:
+        standing = self.start.within(self.model, inverse(self.floor(aim)))[1]
+        times = self.clocks(aim)[1](seconds)
+        return footwork.styled_feet(self.model, self.lower, times, aim.effort, standing)
 
     @property
     def _out(self) -> float:
@@ -232,27 +246,22 @@ class Thrower:
         posing.put(f"wrist_bend.{self.side}", bends * sqrt(aim.effort))
         posing.put(f"forearm_twist.{self.side}", aim.pronation * held)
 
-    def _jumping(
-        self, aim: Aim, seconds: Array, values: Array, feet: footwork.Feet
-    ) -> tuple[Array, footwork.Feet]:
+    def _jumping(self, aim: Aim, seconds: Array) -> tuple[Array, footwork.Feet]:
         """Put the centre of mass on a parabola, and lead the body into that and out of it."""
         lift, land = self.clocks(aim)[1].events[1:]
-        ends = np.array([lift, lift + INSTANT, land - INSTANT, land])
-        more, more_feet, _ = self._styled(aim, ends)
-        every, times = np.vstack([values, more]), np.append(seconds, ends)
-        pairs = zip(vars(feet).values(), vars(more_feet).values(), strict=True)
-        every_foot = footwork.Feet(*(np.concatenate(each, axis=1) for each in pairs))
-        footwork.stand_on(Posing(self.model, self.limits, every), every_foot)
+        times = np.append(seconds, [lift, lift + INSTANT, land - INSTANT, land])
+        every, feet = self._styled(aim, times), self._feet(aim, times)
+        values = every[:-4].copy()
+        footwork.stand_on(Posing(self.model, self.limits, every), feet)
         centres = self.model.centre_of_mass(self.model.motions(every))
         shares = ((times - lift) / (land - lift))[:, None]
         rise = self.gravity / self.size * (land - lift) ** 2 / 2 * shares * (1 - shares)
         gaps = centres[-4] + shares * (centres[-1] - centres[-4]) + rise * UP - centres
         shifts = gaps[:-4] * ((lift < seconds) & (seconds < land))[:, None]
-        feet, reach = footwork.lifted(feet, shifts), 0.2 * sqrt(self.size)
+        feet, reach = footwork.lifted(feet.at(slice(-4)), shifts), 0.2 * sqrt(self.size)
         for since, slope in ((lift - seconds, -gaps[-3]), (seconds - land, -gaps[-2])):
             share = np.clip(since / reach, 0, 1)
             shifts += (reach * share * (1 - share) ** 3)[:, None] * slope / INSTANT
-        values = values.copy()
         values[:, :3] += shifts
         return values, feet
 

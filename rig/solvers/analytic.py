@@ -110,31 +110,31 @@ class Posing:
         self.put(f"clavicle_lift.{side}", np.arctan2(z, np.hypot(x, y)))
         self.put(f"clavicle_forward.{side}", np.arctan2(-y, np.abs(x)))
         names = sided(("upper_arm", "forearm", "hand"), side)
-        return self._limb(names, FORWARD, self.turn(f"clavicle.{side}", chest), elbow, wrist)
+        return self.limb(names, FORWARD, self.turn(f"clavicle.{side}", chest), elbow, wrist)
 
     def leg(self, side: str, pelvis: Array, knee: Array, ankle: Array, foot: Array) -> tuple[Array, ...]:
         """Send an ankle from its hip, and turn the foot. Return the three segments' turns."""
         names = sided(("thigh", "shin", "foot"), side)
-        thigh = self._limb(names, -FORWARD, pelvis, knee, ankle)
+        thigh = self.limb(names, -FORWARD, pelvis, knee, ankle)
         shin = self.turn(names[1], thigh)
         return thigh, shin, self.aim(names[2], shin, foot)
 
-    def _limb(self, names: Sequence[str], way: Array, parent: Array, pole: Array, end: Array) -> Array:
-        """The middle joint comes as near to ``pole`` as the limb's twist allows."""
+    def limb(self, names: Sequence[str], way: Array, parent: Array, pole: Array, end: Array) -> Array:
+        """Send a limb's end, with its middle as near to ``pole`` as it can. Return its first turn."""
         axes, hinge = self.model.skeleton[names[0]].axes, self.model.skeleton[names[1]].axes[0]
         upper, lower = limb_lengths(self.model, names)
         pole, end = (turned(parent, each, back=True) for each in (pole, end))
         cosine = ((end * end).sum(axis=1) - upper**2 - lower**2) / (2 * upper * lower)
         bend = self.put(_joint(hinge), np.arccos(np.clip(cosine, -1, 1)))[:, None]
         bent = lower * np.sin(bend) * way - (upper + lower * np.cos(bend)) * UP
-        have = bases_of(bent, np.broadcast_to(np.cross(way, UP), bent.shape))
+        have = bases_of(bent, np.broadcast_to(crossed(way, UP), bent.shape))
         turn = bases_of(end, crossed(pole, end) + 1e-9) @ have.swapaxes(1, 2)
         _, second, twist = angles_about(axes, turn)
         bent = turned(rotation(axes[2].direction, self.put(_joint(axes[2]), twist)), bent)
 
         # Two square axes take one vector onto another: Paden and Kahan's second subproblem.
         basis = np.array([*(axis.direction for axis in axes[:2]), np.zeros(3)])
-        basis[2] = np.cross(*basis[:2])
+        basis[2] = crossed(*basis[:2])
         (x, y, z), (to_x, to_y, to_z) = basis @ bent.T, basis @ end.T
         to_x = to_x * np.linalg.norm(bent, axis=1) / np.linalg.norm(end, axis=1)
         middle, half = np.arctan2(z, x), np.arccos(np.clip(to_x / np.hypot(x, z), -1, 1))
