@@ -128,6 +128,21 @@ def _parser(program: str) -> argparse.ArgumentParser:
     reach.add_argument("--cell", type=float, help="of the volumes, in metres; default: about 0.04")
     reach.set_defaults(run=_reach)
 
+    throw = commands.add_parser("throw", help="key a throw of a ball at a target")
+    throw.add_argument("file", type=Path, help="a .blend file with a body and a ball")
+    throw.add_argument("--rig", help="the armature's name, if there are several")
+    throw.add_argument("--ball", required=True, help="the name of the object to throw")
+    throw.add_argument("--target", type=float, nargs=3, required=True, metavar=("X", "Y", "Z"))
+    throw.add_argument("--frame", type=float, required=True, help="of the release")
+    throw.add_argument("--side", type=str.upper, default="R", help="L or R; default: R")
+    throw.add_argument("--upper", default="MIDDLE", help="a style's name or file")
+    throw.add_argument("--lower", default="GROUNDED_OPPOSITE", help="a style's name or file")
+    throw.add_argument("--speed", type=float, default=22.0, help="in m/s; default: 22")
+    throw.add_argument("--flight-time", type=float, help="in seconds, in place of the speed")
+    throw.add_argument("--arc", default="FLAT", help="FLAT or HIGH; default: FLAT")
+    throw.add_argument("--drag", type=float, default=0.0, help="the coefficient; default: 0")
+    throw.set_defaults(run=_throw)
+
     pose = commands.add_parser("pose", help="pose a hand in a file, and key it")
     pose.set_defaults(run=_pose)
     info = commands.add_parser("info", help="print each hand's angles and landmarks as JSON")
@@ -150,7 +165,7 @@ def _parser(program: str) -> argparse.ArgumentParser:
             help="a parameter or an offset, on top of the posture; may be repeated",
         )
         command.add_argument("--frame", type=float, help="key the pose at this frame")
-    for command in (add, attach, pose, bake, export, fit, reach):
+    for command in (add, attach, pose, bake, export, fit, reach, throw):
         command.add_argument("-o", "--output", type=Path, required=True, help="the file to write")
         command.add_argument("--overwrite", action="store_true", help="replace an existing output")
     return parser
@@ -318,6 +333,19 @@ def _reach(options: argparse.Namespace) -> None:
         else:
             files.save_blend(options.output)
     print(f"Wrote {options.output}")
+
+
+def _throw(options: argparse.Namespace) -> None:
+    from .api import files
+
+    files.check_output(options.output, overwrite=options.overwrite)
+    files.open_scene(options.file)
+    body, ball = files.scene_body(options.rig), files.scene_object(options.ball)
+    names = ("side", "upper", "lower", "speed", "flight_time", "arc", "drag")
+    given = {name: getattr(options, name) for name in names}
+    throw = body.throw(ball, options.target, options.frame, **given)
+    files.save_blend(options.output)
+    print(f"Wrote {options.output}. The ball arrives at frame {throw.arrival_frame:.1f}.")
 
 
 def _check_one_rig(hands: list["Hand"], options: argparse.Namespace) -> None:

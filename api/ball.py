@@ -48,16 +48,21 @@ def check_throwable(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
     placing.check_apart(rig, checked_prop(prop))
     holding.check_prop(prop)
     own = holds.own_constraints(prop)
-    data, parents = prop.animation_data, []
+    data = prop.animation_data
+    parents: list[bpy.types.Object] = []
     while parent := (parents[-1] if parents else prop).parent:
         parents.append(parent)
     in_strips = playing_curves(prop)[len(animation_curves(prop)) :]
     reasons = {
-        "drivers or NLA strips": any(map(placing.moves, (*(data.drivers if data else ()), *in_strips))),
+        "drivers or NLA strips": any(
+            map(placing.moves, (*(data.drivers if data else ()), *in_strips))
+        ),
         "a constraint": any(c.enabled and c.influence and c not in own for c in prop.constraints),
         "a rigid body that is not Animated": prop.rigid_body and not prop.rigid_body.kinematic,
         "its parent": prop.parent_type != "OBJECT"
-        or any(each.constraints or any(map(placing.moves, playing_curves(each))) for each in parents),
+        or any(
+            each.constraints or any(map(placing.moves, playing_curves(each))) for each in parents
+        ),
     }
     for reason in (reason for reason, applies in reasons.items() if applies):
         raise RigError(f"'{prop.name}' is moved by {reason}, so it would not follow a throw")
@@ -66,11 +71,17 @@ def check_throwable(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
 
 
 def ball_in_hand(
-    puppet: Puppet, hand: Hand | None, side: Side, prop: bpy.types.Object, before: holds.Switch | None
+    puppet: Puppet,
+    hand: Hand | None,
+    side: Side,
+    prop: bpy.types.Object,
+    before: holds.Switch | None,
 ) -> Ball:
     """Return a ball as the hand has it since its last switch, or else in a new grip."""
     bones, world = puppet.body.bones, np.array(prop.matrix_world)
-    holder = holds.Holder(puppet.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side)
+    holder = holds.Holder(
+        puppet.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side
+    )
     holder = holding.holder_of(hand.rig, model_of(hand)) if hand else holder
     placing.check_independent(holder.armature, holder.bone, prop)
     points, _ = read_surface(prop, inverse(world), "throw")
@@ -92,9 +103,8 @@ def ball_in_hand(
         return Ball(prop, centre, radius, holder, seat, None, None)
     hand_keys.check_unlocked(hand.rig, model_of(hand), DIGITS)
     shape = hashlib.sha1(np.round(points / np.abs(points).max(), 3) + 0.0, usedforsecurity=False)
-    scales = np.linalg.norm(world[:3, :3], axis=0), sizes
-    key = model_of(hand), shape.digest(), str(np.round(scales / np.linalg.norm(bone[:3, 0]), 4))
-    key += (np.linalg.det(world) > 0,)  # type: ignore[assignment]
+    sized = np.append(sizes, np.linalg.det(world) > 0) / np.linalg.norm(bone[:3, 0])
+    key = model_of(hand), shape.digest(), sized.round(4).tobytes()
     if key not in _grips:
         style = "SPHERE" if sizes.max() < 1.5 * sizes.min() else "AUTO"
         found, moved = find_grip(hand.rig, model_of(hand), prop, style, "PROP", 0.3, None)

@@ -18,9 +18,10 @@ from .throwing import Stage
 
 _SPIN = 0.2
 """Turns of backspin for each metre that the ball flies, as its roll off the fingers gives."""
-_NUDGE, _MOST_SAMPLES = 1e-3, 3000
-_STRAY = 1e-4, 0.02
-"""By how many metres and radians the curves may miss the flight."""
+_SAMPLES, _MOST_SAMPLES = 8, 4000
+"""In a frame, since the Euler angles of a spinning ball can change abruptly, and in all."""
+_STRAY = 3e-4
+"""The metres by which the curves may miss the flight."""
 
 
 def ball_tracks(stage: Stage, plan: Plan, theirs: dict[keys.Name, Array]) -> list[Track]:
@@ -34,12 +35,11 @@ def ball_tracks(stage: Stage, plan: Plan, theirs: dict[keys.Name, Array]) -> lis
     if (later <= plan.flight.seconds).any() if stage.ball.hold else len(others):
         raise ThrowError(f"'{prop.name}' is already animated. Clear its keys, or throw a copy.")
 
-    spin = stage.flying.spin
+    spin = stage.options.spin
     spin = _SPIN * float(np.linalg.norm(plan.flight.velocity)) if spin is None else spin
     last = min(plan.landing, later.min(initial=inf) - 0.5 / rate)
-    step = max(1 / rate / (ceil(6 * abs(spin) / rate) or 1), last / _MOST_SAMPLES)
-    flying = np.append(np.arange(0, last - 0.02 / rate, step), last)
-    flown = (flying[:, None] + (-_NUDGE, 0, _NUDGE)).ravel()
+    step = max(1 / rate / _SAMPLES, last / _MOST_SAMPLES)
+    flown = np.linspace(0, last, max(ceil(last / step), 2) + 1)
     held = plan.hands[rolling] @ stage.in_stance()
     across = unit(np.cross(plan.flight.velocity, (1e-9, 0, 1)))
     spun = np.tile(held[-1], (len(flown), 1, 1))
@@ -49,16 +49,18 @@ def ball_tracks(stage: Stage, plan: Plan, theirs: dict[keys.Name, Array]) -> lis
     matrices[:, :3, 3] += centres - transform_points(matrices, stage.ball.centre)
     matrices[:, :3] *= units_per_metre()
 
-    count, every = len(held) - 1, placing.channel_rows(prop, matrices)
-    frames = stage.release + rate * np.append(plan.seconds[rolling][:-1], flying)
-    rows = np.vstack([every[:count], every[count + 1 :: 3]])
+    count, rows = len(held) - 1, placing.channel_rows(prop, matrices)
+    frames = stage.release + rate * np.append(plan.seconds[rolling][:-1], flown)
     slopes = np.gradient(rows, frames, axis=0)
-    slopes[count:] = (every[count + 2 :: 3] - every[count::3]) / (2 * _NUDGE * rate)
+    slopes[count:] = np.gradient(rows[count:], frames[count:], axis=0, edge_order=2)
     tracks = []
-    for part, stray in ((slice(3), _STRAY[0] * units_per_metre()), (slice(3, None), _STRAY[1])):
-        kept = np.union1d(_few(frames, rows[:, part], slopes[:, part], stray), [0, count])
+    lever = np.linalg.norm(held[-1, :3, :3] @ stage.ball.centre) + stage.ball.radius / 10
+    for part, stray in ((slice(3), _STRAY * units_per_metre()), (slice(3, None), _STRAY / lever)):
+        kept = np.union1d(_few(frames, rows[:, part], slopes[:, part], float(stray)), [0, count])
         columns = zip(channels[part], rows[kept, part].T, slopes[kept, part].T, strict=True)
-        tracks += [Track(channel, frames[kept], values, rates) for channel, values, rates in columns]
+        tracks += [
+            Track(channel, frames[kept], values, rates) for channel, values, rates in columns
+        ]
     return tracks
 
 
@@ -70,9 +72,10 @@ def resting_before(prop: bpy.types.Object, tracks: list[Track], frame: float) ->
         times = keys.read_keys(curve)[:, 0] if curve else np.zeros(0)
         if not ((frame < times) & (times < track.frames[0])).any():
             value = curve.evaluate(frame) if curve else track.channel.read()
-            pairs = (frame, track.frames), (value, track.values), (np.nan, track.slopes)
-            track = Track(track.channel, *(np.append(*each) for each in pairs))  # noqa: PLW2901
-        found.append(track)
+            rows = np.column_stack([track.frames, track.values, np.asarray(track.slopes)])
+            found.append(Track(track.channel, *np.vstack([(frame, value, np.nan), rows]).T))
+        else:
+            found.append(track)
     return found
 
 

@@ -34,7 +34,7 @@ from .reach_maps import ReachMap, checked_plane, surface_of
 from .reaching import Reach, Reaching, Target, Way, point_of
 from .scene import find_hands
 from .throw_keys import Throw, key_throw
-from .throw_options import checked_flying, checked_manner
+from .throw_options import checked_options
 from .throwing import Stage
 from .volumes import Volume
 
@@ -308,10 +308,24 @@ class Body:
         ``upper`` and ``lower`` name styles, or their files. Times are in seconds, and a
         ``flight_time`` takes the place of ``speed`` and ``arc``. docs/scripting.md has the rest.
         """
-        flying = checked_flying(speed, flight_time, arc, spin, drag, mass)
-        manner = checked_manner(side, upper, lower, lean, durations, delay)
-        stage = Stage(puppet_of(self), ball, release_frame, manner, flying, nla=nla, replace=replace)
-        return key_throw(stage, target, release_point)
+        options = checked_options(
+            side=side,
+            upper=upper,
+            lower=lower,
+            speed=speed,
+            flight_time=flight_time,
+            arc=arc,
+            spin=spin,
+            drag=drag,
+            mass=mass,
+            release_point=release_point,
+            lean=lean,
+            durations=durations,
+            delay=delay,
+            nla=nla,
+            replace=replace,
+        )
+        return key_throw(Stage(puppet_of(self), ball, release_frame, options), target)
 
     def _store(self, narrowed: Ranges) -> None:
         check_posable(self.rig)

@@ -188,6 +188,13 @@ def scene_body(name: str | None) -> Body:
     return found or attach_body(scene_character(name))
 
 
+def scene_object(name: str) -> bpy.types.Object:
+    """Return the scene's object of some name."""
+    if name not in bpy.context.scene.objects:
+        raise unknown("object", name, bpy.context.scene.objects.keys())
+    return bpy.context.scene.objects[name]
+
+
 def go_to_frame(frame: float) -> None:
     """Evaluate the scene at a frame, which may be fractional."""
     whole = math.floor(checked_frame(frame))

@@ -62,11 +62,11 @@ def shortfall_text(reach: Reach) -> str:
     return f"{size} short" + (f", {degrees(reach.turn):.0f}° off" if reach.turn > 0.02 else "")
 
 
-def point_of(target: Target) -> Array:
+def point_of(target: Target, name: str = "target") -> Array:
     """Return a point, or an object's origin."""
     if isinstance(target, bpy.types.Object):
-        return np.array(vector("target", checked_prop(target).matrix_world.translation))
-    return np.array(vector("target", target))
+        return np.array(vector(name, checked_prop(target).matrix_world.translation))
+    return np.array(vector(name, target))
 
 
 def part_in_world(puppet: Puppet, part: str, side: str) -> Array:

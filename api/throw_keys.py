@@ -12,19 +12,18 @@ from mathutils import Matrix
 from ..presets import library
 from ..rig.anatomy.body_pose import COLUMNS
 from ..rig.anatomy.body_table import SPINE
-from ..rig.solvers.reach_task import columns_of
 from ..rig.anatomy.footing import moved
 from ..rig.anatomy.pose import Pose, digit_of
-from ..rig.blender import hand_keys, holds, keys, mannequin, placing, throws
+from ..rig.blender import hand_keys, holds, keys, mannequin, throws
 from ..rig.blender.body_keys import GROUP, continuing, unlocked_curves, within
 from ..rig.blender.keys import KeyChannel, Track
-from ..rig.blender.own_keys import own_keys
 from ..rig.blender.prop_mesh import checked_prop
 from ..rig.blender.scene import units_per_metre
-from ..rig.errors import RigError, ThrowError
+from ..rig.errors import ThrowError
 from ..rig.kinematics.transforms import Array, Vector, as_vector, smoothstep
 from ..rig.motion.reduction import slopes_of, spline_samples
 from ..rig.motion.throw_style import PHASES
+from ..rig.solvers.reach_task import columns_of
 from . import holding
 from .ball_keys import ball_tracks, resting_before
 from .gripping import take_pose
@@ -64,9 +63,9 @@ class Throw:
     """The metres by which narrow ranges keep a planted foot from its place."""
 
 
-def key_throw(stage: Stage, target: Target, release_point: Target | None) -> Throw:
+def key_throw(stage: Stage, target: Target) -> Throw:
     """Find and check the whole throw, and only then change the scene."""
-    planned, ball = stage.planned(target, release_point), stage.ball
+    planned, ball = stage.planned(target), stage.ball
     plan, rig = planned.plan, stage.rig
     frames = stage.release + plan.seconds * stage.rate
     span = float(frames[0]), float(frames[-1])
@@ -77,7 +76,11 @@ def key_throw(stage: Stage, target: Target, release_point: Target | None) -> Thr
     if stage.hand:
         fingers = _finger_tracks(stage, plan.roll * stage.rate, taken, span[1])
         tracks[stage.hand.rig] = tracks.get(stage.hand.rig, []) + fingers
-    in_the_way = {} if stage.is_above else {o: _in_the_way(stage, o, t, theirs[o]) for o, t in tracks.items()}
+    in_the_way = (
+        {}
+        if stage.is_above
+        else {o: _in_the_way(stage, o, t, theirs[o]) for o, t in tracks.items()}
+    )
     flight = ball_tracks(stage, plan, theirs[ball.prop])
 
     for each in stage.earlier:
@@ -94,18 +97,24 @@ def key_throw(stage: Stage, target: Target, release_point: Target | None) -> Thr
     taking = None if ball.hold else (taken, ball.holder, Matrix(ball.seat.tolist()))
     switches = holds.add_throw(ball.prop, float(flight[0].frames[0]), taking)
 
-    events = [stage.release + c.events * stage.rate for c in planned.aiming.thrower.clocks(plan.aim)]
+    events = [
+        stage.release + c.events * stage.rate for c in planned.aiming.thrower.clocks(plan.aim)
+    ]
     phases = {
         name: (float(ends[n]), float(ends[n + 1]))
         for names, ends in zip(PHASES.values(), events, strict=True)
         for n, name in enumerate(names)
     }
-    legs = ("Take-off", "Landing") if stage.manner.lower.jumps else ("Last Step", "Strike")
-    names = ("Cocking", "Swing", "Release", "Recovery", "Previous Step", *legs)
-    throws.note_throw(switches, stage.release, span, dict(zip(names, np.hstack(events).tolist(), strict=True)))
+    legs = ("Take-off", "Landing") if stage.options.lower.jumps else ("Last Step", "Strike")
+    marked = ("Cocking", "Swing", "Release", "Recovery", "Previous Step", *legs)
+    throws.note_throw(
+        switches, stage.release, span, dict(zip(marked, np.hstack(events).tolist(), strict=True))
+    )
     bpy.context.view_layer.update()
     start, velocity = plan.flight.start * units_per_metre(), plan.flight.velocity
-    return Throw(span, phases, stage.release, arrival, as_vector(start), as_vector(velocity), plan.slip)
+    return Throw(
+        span, phases, stage.release, arrival, as_vector(start), as_vector(velocity), plan.slip
+    )
 
 
 def clear_throws(ball: bpy.types.Object) -> int:
@@ -136,20 +145,25 @@ def _body_tracks(stage: Stage, planned: Planned, frames: Array) -> list[Track]:
     frames, poses = frames[kept], poses[kept]
     if (floors := stage.floors(start, frames)) is not None:
         poses = moved(model, poses, floors)
-    arm = columns_of(model, f"hand.{stage.manner.side}", beyond=SPINE[-1])
+    arm = columns_of(model, f"hand.{stage.options.side}", beyond=SPINE[-1])
     before = np.where(np.isin(np.arange(poses.shape[1]), arm), start.pose.values, poses[0])
-    with mannequin.unlimited(stage.puppet.body, stage.manner.side) as limits:
+    with mannequin.unlimited(stage.puppet.body, stage.options.side) as limits:
         checked = 1 + int(frames.searchsorted(stage.release - 1e-4))
         rows = stage.puppet.rows(np.vstack([before, poses]), stage.channels, checked)
 
     # What the model cannot hold of the poses round the throw fades out and in.
-    first, last = (stage.release + each * stage.rate for each in planned.aiming.thrower.span(plan.aim))
+    first, last = (
+        stage.release + each * stage.rate for each in planned.aiming.thrower.span(plan.aim)
+    )
     rows = continuing(stage.channels, rows, start.row)
     rows = rows[1:] + (start.row - rows[0]) * (1 - smoothstep(frames[0], first, frames))[:, None]
     if end:
         rest = continuing(stage.channels, end.row[None], rows[-1])[0] - rows[-1]
         rows += rest * smoothstep(last, frames[-1], frames)[:, None]
-    tracks = [Track(c, frames, v, s) for c, v, s in zip(stage.channels, rows.T, slopes_of(frames, rows).T, strict=True)]
+    tracks = [
+        Track(c, frames, v, s)
+        for c, v, s in zip(stage.channels, rows.T, slopes_of(frames, rows).T, strict=True)
+    ]
     held = np.full(3, np.nan)
     return tracks + [
         Track(KeyChannel(each, -1, "influence"), frames[[0, 1, -1]], np.array([1.0, 0, 1]), held)
@@ -159,11 +173,22 @@ def _body_tracks(stage: Stage, planned: Planned, frames: Array) -> list[Track]:
 
 def _taking_frame(stage: Stage, start: float, theirs: Mapping[bpy.types.Object, _Frames]) -> float:
     """A new ball is in the hand from the scene's start, unless the hand has other work first."""
-    busy = [switch.frame for prop in holds.held_props() if prop != stage.ball.prop for switch in holds.switches(prop)
-            if switch.holder == stage.ball.holder and switch.frame < start]
+    busy = [
+        switch.frame
+        for prop in holds.held_props()
+        if prop != stage.ball.prop
+        for switch in holds.switches(prop)
+        if switch.holder == stage.ball.holder and switch.frame < start
+    ]
     if stage.hand:
-        names = {each.name for each in hand_keys.channels(stage.hand.rig, model_of(stage.hand)).values()}
-        busy += [each.min() for name, each in theirs[stage.hand.rig].items() if name in names and len(each)]
+        names = {
+            each.name for each in hand_keys.channels(stage.hand.rig, model_of(stage.hand)).values()
+        }
+        busy += [
+            each.min()
+            for name, each in theirs[stage.hand.rig].items()
+            if name in names and len(each)
+        ]
     return start if min(busy, default=inf) < start else min(start, bpy.context.scene.frame_start)
 
 
@@ -176,8 +201,13 @@ def _finger_tracks(stage: Stage, roll: float, taken: float, end: float) -> list[
     for (name, _), channel in hand_keys.channels(rig, model).items():
         if name in model.mechanism.controls:
             frames = np.append(taken, stage.release + roll * np.array(_OPENING[digit_of(name)]))
-            values, first = np.array([each.values[name] for each in poses]), int(bool(stage.ball.hold))
-            tracks.append(Track(channel, np.append(frames, end)[first:], np.append(values, 0)[first:]))
+            values, first = (
+                np.array([each.values[name] for each in poses]),
+                int(bool(stage.ball.hold)),
+            )
+            tracks.append(
+                Track(channel, np.append(frames, end)[first:], np.append(values, 0)[first:])
+            )
     return tracks
 
 
@@ -191,14 +221,16 @@ def _their_frames(stage: Stage, animated: bpy.types.Object) -> _Frames:
     return theirs
 
 
-def _in_the_way(stage: Stage, animated: bpy.types.Object, tracks: list[Track], theirs: _Frames) -> _Frames:
+def _in_the_way(
+    stage: Stage, animated: bpy.types.Object, tracks: list[Track], theirs: _Frames
+) -> _Frames:
     """Return the user's keys among the throw's, or refuse them unless they are to be replaced."""
     unlocked_curves(animated, [each.channel for each in tracks])
-    found = {}
+    found: _Frames = {}
     for track in (each for each in tracks if each.channel.name in theirs):
         name = track.channel.name
         found |= within({name: theirs[name]}, (track.frames[0], track.frames[-1]))
-    if found and not stage.replaces:
+    if found and not stage.options.replace:
         frames = np.concatenate(list(found.values()))
         raise ThrowError(
             f"'{animated.name}' has keys in the way of the throw, from frame {frames.min():g} to "

@@ -14,7 +14,6 @@ from ..presets.documents import as_path, checked_name
 from ..presets.shelf import key_of
 from ..presets.throw_file import read_style, shipped_styles, write_style
 from ..rig.anatomy.body_model import BodyModel
-from ..rig.anatomy.body_table import STATURE
 from ..rig.blender import keys
 from ..rig.blender.body_record import read_body
 from ..rig.blender.body_state import Puppet
@@ -27,6 +26,8 @@ from ..rig.motion.throw_learning import halves_of, take_of
 from ..rig.motion.throw_style import POINTS, Half, Style
 from .library import FilePath, own_folder
 
+CUTOFF = 20.0
+"""In hertz. The paper's 10 would cut 2 cm off the whip of a pitch."""
 _MOST_FRAMES = 20_000
 _CHAIN = 2.0
 """The metres of leg, trunk and arm, whose errors add up at the wrist."""
@@ -52,7 +53,9 @@ def half_named(kind: str, given: object) -> Half:
         style = read_style(as_path(given))
     if style is None or kind not in style.halves:
         problems = [f" {each}" for each in _own().values() if isinstance(each, str)]
-        raise BadValueError(f"{unknown(f'{kind} style', given, throw_styles(kind))}.{''.join(problems)}")
+        raise BadValueError(
+            f"{unknown(f'{kind} style', given, throw_styles(kind))}.{''.join(problems)}"
+        )
     return style.halves[kind]
 
 
@@ -61,7 +64,7 @@ def learn_throw(
     takes: Iterable[Any],
     *,
     error: float = 0.01,
-    cutoff: float = 10.0,
+    cutoff: float = CUTOFF,
     path: FilePath | None = None,
     overwrite: bool = False,
 ) -> Path:
@@ -79,9 +82,13 @@ def learn_throw(
     if key_of(name) in (key_of(each.name) for each in shipped_styles()):
         raise BadValueError(f"'{name}' ships with Natural Hand. Choose another name.")
     listed = list(takes) if isinstance(takes, Iterable) else [takes]
-    pairs = [each if isinstance(each, tuple) and len(each) == 2 else (each, None) for each in listed]
+    pairs = [
+        each if isinstance(each, tuple) and len(each) == 2 else (each, None) for each in listed
+    ]
     if not pairs or not all(hasattr(body, "throw") for body, _ in pairs):
-        raise BadValueError(f"takes must be bodies, each perhaps with its frames, not {brief(takes)}")
+        raise BadValueError(
+            f"takes must be bodies, each perhaps with its frames, not {brief(takes)}"
+        )
     found = [take_of(*captured_motions(*each), cutoff) for each in pairs]
     source = f"Learned from {', '.join(body.rig.name for body, _ in pairs)}"
     style = Style(name, source, source, halves_of(found, error / _CHAIN / 2))
@@ -117,7 +124,9 @@ def _file_for(name: str, overwrite: bool) -> Path:
     for path, each in _own().items():
         if isinstance(each, Style) and key_of(each.name) == key_of(name):
             if not overwrite:
-                raise BadValueError(f"A style named '{name}' exists. Confirm, or give overwrite=True.")
+                raise BadValueError(
+                    f"A style named '{name}' exists. Confirm, or give overwrite=True."
+                )
             return path
     try:
         own_folder("throws").mkdir(parents=True, exist_ok=True)

@@ -16,14 +16,14 @@ from ..rig.blender.sampling import evaluated_at
 from ..rig.blender.scene import frames_per_second, units_per_metre
 from ..rig.blender.versions import playing_curves
 from ..rig.errors import RigError, ThrowError
-from ..rig.kinematics.transforms import Array, transform_points
+from ..rig.kinematics.transforms import Array, inverse, transform_points
 from ..rig.motion.flight import Launch, drag_of
 from ..rig.motion.throw_plan import Aiming, Plan
 from ..rig.motion.thrower import Aim, Standing, Thrower
 from .ball import Ball, ball_in_hand, check_throwable
 from .reaching import Target, point_of
 from .scene import find_hands
-from .throw_options import Flying, Manner
+from .throw_options import Options
 
 _COARSE, _FINE = 1 / 90, 1 / 380
 """The most seconds between samples, and that round the release at the style's own tempo."""
@@ -54,19 +54,11 @@ class Stage:
     """Reads the scene once. Planning for a target is then only arithmetic."""
 
     def __init__(
-        self,
-        puppet: Puppet,
-        ball: bpy.types.Object,
-        release_frame: float,
-        manner: Manner,
-        flying: Flying,
-        *,
-        nla: bool | None,
-        replace: bool,
+        self, puppet: Puppet, ball: bpy.types.Object, release_frame: float, options: Options
     ) -> None:
-        self.puppet, self.rig, self.manner, self.flying = puppet, puppet.body.rig, manner, flying
+        self.puppet, self.rig, self.options = puppet, puppet.body.rig, options
         self.release, self.rate = keys.checked_frame(release_frame), frames_per_second()
-        self.hand, self.replaces, self.nla = find_hands(self.rig).get(manner.side), replace, nla
+        self.hand = find_hands(self.rig).get(options.side)
         self.animated = {self.rig, self.hand.rig if self.hand else self.rig}
         for animated in self.animated:
             check_posable(animated)
@@ -79,28 +71,36 @@ class Stage:
         unlocked_curves(self.rig, self.channels)
         self._first_frame = bpy.context.scene.frame_start
 
-    def planned(self, target: Target, release_point: Target | None) -> Planned:
+    def planned(self, target: Target) -> Planned:
         """Return the whole throw, or say why there is none."""
         with throws.without(self.rig, [each.release for each in self.earlier]):
-            start, aiming, aim = self.aimed(target, release_point)
-            first, last = (self.release + each * self.rate for each in aiming.thrower.span(aim))
+            start, aiming, aim = self.aimed(target, self.options.release_point)
+            last = self.release + aiming.thrower.span(aim)[1] * self.rate
             later = self._keyed[self._keyed > last]
             end, end_frame = None, self.release + ceil(last - self.release + 0.1)
             if len(later) or self.is_in_strips:
                 end = self._moment(end_frame)
                 least, easy = aiming.thrower.approach(aim, self._as_at(start, end), afterwards=True)
-                room = inf if self.is_above or self.replaces else later.min(initial=inf) - last
+                room = (
+                    inf if self.is_above or self.options.replace else later.min(initial=inf) - last
+                )
                 end_frame = self.release + ceil(last - self.release + easy * self.rate)
                 end_frame = min(end_frame, last + max(room, least * self.rate))
                 end = self._moment(end_frame)
-                aiming = replace(aiming, thrower=replace(aiming.thrower, end=self._as_at(start, end)))
+                aiming = replace(
+                    aiming, thrower=replace(aiming.thrower, end=self._as_at(start, end))
+                )
         seconds = self._samples(aim, aiming.thrower, start.frame, end_frame)
         return Planned(aiming, aiming.plan(aim, seconds), (start, end))
 
-    def aimed(self, target: Target, release_point: Target | None) -> tuple[Moment, Aiming, Aim]:
+    def aimed(self, target: Target, release_point: Array | None) -> tuple[Moment, Aiming, Aim]:
         """Find when the throw starts, and aim it from the pose at that frame."""
         self._read_keys()
-        points = [each if each is None else point_of(each) / units_per_metre() for each in (target, release_point)]
+        metres = 1 / units_per_metre()
+        points = (
+            point_of(target) * metres,
+            None if release_point is None else release_point * metres,
+        )
         start = self._moment(self._start_before(self.release - self.rate, 0.25))
         aiming = self._aiming(start, *points)
         aim = aiming.aimed()
@@ -108,9 +108,14 @@ class Stage:
             first = self.release + aiming.thrower.span(aim)[0] * self.rate
             least, easy = aiming.thrower.approach(aim, start.pose, afterwards=False)
             frame = min(self._start_before(first, easy), first - least * self.rate)
-            before, start = start, self._moment(frame) if self._is_animated else replace(start, frame=frame)
+            before, start = (
+                start,
+                self._moment(frame) if self._is_animated else replace(start, frame=frame),
+            )
             aiming = self._aiming(start, *points)
-            if np.allclose(start.pose.values, before.pose.values, atol=2e-3) and np.allclose(start.to_world, before.to_world):
+            if np.allclose(start.pose.values, before.pose.values, atol=2e-3) and np.allclose(
+                start.to_world, before.to_world
+            ):
                 break
             aim = aiming.aimed(aim)
         earliest = max(self._first_frame, self.ball.hold.frame if self.ball.hold else -inf)
@@ -123,13 +128,16 @@ class Stage:
 
     def in_stance(self) -> Array:
         """Return the ball's matrix in the hand of a body in its stance."""
-        stood = self.puppet.stood(self.ball.holder.bone, f"hand.{self.manner.side}")
+        stood = self.puppet.stood(self.ball.holder.bone, f"hand.{self.options.side}")
         return np.asarray(stood @ self.ball.seat)
 
     def floors(self, start: Moment, frames: Array) -> Array | None:
         """Return the motions that undo the armature's own since the start, if it has any."""
         moves = self.rig.parent or self.rig.constraints or self._is_animated
-        if not moves or all(np.allclose(m.to_world, start.to_world) for m in self._moments(frames[[len(frames) // 2, -1]])):
+        if not moves or all(
+            np.allclose(m.to_world, start.to_world)
+            for m in self._moments(frames[[len(frames) // 2, -1]])
+        ):
             return None
         return np.array([self._floor(start, each) for each in self._moments(frames)])
 
@@ -141,7 +149,7 @@ class Stage:
 
     def _as_at(self, start: Moment, other: Moment) -> Standing:
         """Return a later pose in the body space of the start."""
-        motion, pose = np.linalg.inv(self._floor(start, other)), other.pose
+        motion, pose = inverse(self._floor(start, other)), other.pose
         return Standing(moved(self.puppet.body.model, pose.values, motion), motion @ pose.motions)
 
     def _replaced(self, ball: bpy.types.Object) -> list[throws.Thrown]:
@@ -150,7 +158,8 @@ class Stage:
         for each in (t for prop in holds.held_props() for t in throws.throws_of(prop)):
             frames = sorted((each.switches[-1].frame, self.release))
             is_retaken = any(
-                frames[0] < s.frame < frames[1] and s not in each.switches for s in holds.switches(each.ball)
+                frames[0] < s.frame < frames[1] and s not in each.switches
+                for s in holds.switches(each.ball)
             )
             is_then = each.span[0] <= self.release <= each.span[1]
             if each.rig == self.rig and (is_then or (each.ball == ball and not is_retaken)):
@@ -164,24 +173,35 @@ class Stage:
             found = [s for s in holds.switches(prop) if s.frame < self.release and s not in gone]
             return found[-1] if found else None
 
-        held = ball_in_hand(self.puppet, self.hand, self.manner.side, ball, last_switch(ball))
+        held = ball_in_hand(self.puppet, self.hand, self.options.side, ball, last_switch(ball))
         for prop in holds.held_props():
             if prop != ball and (switch := last_switch(prop)) and switch.holder == held.holder:
-                raise ThrowError(f"This hand holds '{prop.name}' at the release. Let go of it first.")
+                raise ThrowError(
+                    f"This hand holds '{prop.name}' at the release. Let go of it first."
+                )
         return held
 
     def _read_keys(self) -> None:
         names, active = {each.name for each in self.channels}, keys.curves_by_name(self.rig)
-        frames = np.concatenate([[], *(keys.read_keys(active[n])[:, 0] for n in names & active.keys())])
+        frames = np.concatenate(
+            [[], *(keys.read_keys(active[n])[:, 0] for n in names & active.keys())]
+        )
         self._keyed, playing = np.unique(frames), playing_curves(self.rig)
-        self.is_in_strips = any((c.data_path, c.array_index) in names for c in playing[len(active) :])
-        self.is_above = self.is_in_strips if self.nla is None else self.nla
+        self.is_in_strips = any(
+            (c.data_path, c.array_index) in names for c in playing[len(active) :]
+        )
+        self.is_above = self.is_in_strips if self.options.nla is None else self.options.nla
         self._is_animated = bool(playing)
 
     def _start_before(self, first: float, lead: float) -> float:
         """Return a frame some seconds before another, but not before the last thing in the way."""
-        keyed = self._keyed[self._keyed < first] if not (self.is_above or self.replaces) else []
-        bounds = [self._first_frame, *keyed[-1:], *([self.ball.hold.frame] if self.ball.hold else [])]
+        is_free = self.is_above or self.options.replace
+        keyed = self._keyed[(self._keyed < first) & (not is_free)]
+        bounds = [
+            self._first_frame,
+            *keyed[-1:],
+            *([self.ball.hold.frame] if self.ball.hold else []),
+        ]
         return float(max(self.release + floor(first - lead * self.rate - self.release), *bounds))
 
     def _moment(self, frame: float) -> Moment:
@@ -198,36 +218,36 @@ class Stage:
         return found
 
     def _aiming(self, start: Moment, target: Array, release_point: Array | None) -> Aiming:
-        scene, manner, flying, ball = bpy.context.scene, self.manner, self.flying, self.ball
+        scene, options, ball = bpy.context.scene, self.options, self.ball
         to_metres = np.diag([*[1 / units_per_metre()] * 3, 1]) @ start.to_world
         sizes = np.linalg.norm(to_metres[:3, :3], axis=0)
         if sizes.min() < 0.98 * sizes.max() or not sizes.min():
             raise RigError(f"'{self.rig.name}' has a scale that is not uniform")
         gravity = np.array(scene.gravity) * scene.use_gravity / units_per_metre()
         pull = float(-gravity @ to_metres[:3, 2] / sizes[2])
-        if manner.lower.jumps and pull < 0.05:
+        if options.lower.jumps and pull < 0.05:
             raise ThrowError("A jump needs gravity that pulls down. Choose a grounded style.")
         is_ready = not (ball.hold or self.is_in_strips or (self._keyed <= start.frame).any())
         thrower = Thrower(
             self.puppet.body.model,
-            manner.side,
-            manner.upper,
-            manner.lower,
+            options.side,
+            options.upper,
+            options.lower,
             float(sizes.mean()),
             pull,
             start.pose,
             is_ready=is_ready,
-            durations=manner.durations,
-            delay=manner.delay,
-            lean=manner.lean,
+            durations=options.durations,
+            delay=options.delay,
+            lean=options.lean,
         )
-        drag = drag_of(flying.drag, ball.radius, flying.mass)
-        launch = Launch(gravity, drag, flying.speed, flying.seconds, flying.is_high)
+        drag = drag_of(options.drag, ball.radius, options.mass)
+        launch = Launch(gravity, drag, options.speed, options.flight_time, options.is_high)
         seat = transform_points(self.in_stance(), ball.centre)
         return Aiming(thrower, to_metres, seat, ball.radius, target, launch, release_point)
 
     def _samples(self, aim: Aim, thrower: Thrower, start: float, end: float) -> Array:
-        """Return the seconds of every frame, of halves of that and so on, and more at the release."""
+        """Return seconds that halve the frames again and again, most finely at the release."""
         whip, grids = 0.13 / aim.tempo * self.rate, []
         for step, (low, high) in (
             (_COARSE * sqrt(thrower.size), (start - self.release, end - self.release)),
@@ -239,4 +259,4 @@ class Stage:
             raise ThrowError("This throw is too fast to key at this frame rate. Lower its speed.")
         inner, ends = np.union1d(*grids), np.array([start, end]) - self.release
         inner = inner[(inner > ends[0] + 0.03) & (inner < ends[1] - 0.03)]
-        return np.concatenate([ends[:1], inner, ends[1:]]) / self.rate
+        return np.asarray(np.concatenate([ends[:1], inner, ends[1:]]) / self.rate)

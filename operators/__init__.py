@@ -22,6 +22,7 @@ from . import (
     similarity,
     strategies,
     tables,
+    throw,
     volumes,
 )
 
@@ -55,6 +56,9 @@ CLASSES: tuple[Any, ...] = (
     volumes.NATURAL_HAND_OT_clear_reach,
     volumes.NATURAL_HAND_OT_export_reach,
     volumes.NATURAL_HAND_OT_export_reach_report,
+    throw.NATURAL_HAND_OT_throw,
+    throw.NATURAL_HAND_OT_clear_throws,
+    throw.NATURAL_HAND_OT_learn_throw,
     segments.NATURAL_HAND_OT_rig_segments,
     segments.NATURAL_HAND_OT_pick_part,
     capture.NATURAL_HAND_OT_import_capture,

@@ -16,6 +16,8 @@ from . import (
     reach_overlays,
     sidebar,
     state,
+    throw,
+    throw_preview,
     tools,
 )
 from .common import SETTINGS
@@ -25,6 +27,7 @@ CLASSES: tuple[Any, ...] = (
     character.NATURAL_HAND_PG_bone_map,
     grip.NATURAL_HAND_PG_grip,
     reach.NATURAL_HAND_PG_reach,
+    throw.NATURAL_HAND_PG_throw,
     state.NATURAL_HAND_PG_state,
     browser.NATURAL_HAND_MT_library,
     browser.NATURAL_HAND_MT_pie,
@@ -45,17 +48,23 @@ CLASSES: tuple[Any, ...] = (
     reach.NATURAL_HAND_PT_reach,
     reach.NATURAL_HAND_PT_volumes,
     reach.NATURAL_HAND_PT_strategies,
+    throw.NATURAL_HAND_PT_throw,
+    throw.NATURAL_HAND_PT_throw_details,
     body.NATURAL_HAND_PT_ranges,
     body.NATURAL_HAND_PT_body_map,
     pad.NATURAL_HAND_GT_pad,
     pad.NATURAL_HAND_GGT_pad,
     overlays.NATURAL_HAND_GGT_fingertips,
     reach_overlays.NATURAL_HAND_GGT_reach,
+    throw_preview.NATURAL_HAND_OT_aim_throw,
+    throw_preview.NATURAL_HAND_GGT_throw,
 )
 _OVERLAYS: tuple[tuple[Any, Any], ...] = (
     (overlays.draw_axes, "POST_VIEW"),
     (reach_overlays.draw_sketches, "POST_VIEW"),
     (reach_overlays.draw_verdict, "POST_PIXEL"),
+    (throw_preview.draw_paths, "POST_VIEW"),
+    (throw_preview.draw_figures, "POST_PIXEL"),
 )
 _draw_handlers: list[object] = []
 
@@ -81,3 +90,4 @@ def unregister() -> None:
     bpy.types.VIEW3D_MT_armature_add.remove(_draw_add_entry)
     delattr(bpy.types.WindowManager, SETTINGS)
     browser.release_previews()
+    throw_preview.preview.forget()

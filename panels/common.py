@@ -4,7 +4,9 @@ import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import blf
 import bpy
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 from .. import api
 from ..operators.base import posable_hand
@@ -99,6 +101,21 @@ def new_handle(group: bpy.types.GizmoGroup, operator: str, size: float) -> tuple
     gizmo.color, gizmo.alpha = (1.0, 0.62, 0.16), 0.8
     gizmo.color_highlight, gizmo.alpha_highlight = (1.0, 1.0, 1.0), 1.0
     return gizmo, gizmo.target_set_operator(f"natural_hand.{operator}")
+
+
+def draw_label(point: Any, text: str, colour: Any, size: float) -> None:
+    """Write text in the viewport, beside a point of the world."""
+    context: Any = bpy.context
+    place = location_3d_to_region_2d(context.region, context.region_data, point)
+    if place is not None:
+        scale, (red, green, blue) = context.preferences.system.ui_scale, colour
+        blf.size(0, size * scale)
+        blf.color(0, red, green, blue, 1)
+        blf.enable(0, blf.SHADOW)
+        blf.shadow(0, 5, 0, 0, 0, 1)
+        blf.position(0, place.x + 16 * scale, place.y + 12 * scale, 0)
+        blf.draw(0, text)
+        blf.disable(0, blf.SHADOW)
 
 
 def press_keymap(keyconfig: bpy.types.KeyConfig, name: str) -> bpy.types.KeyMap:

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import blf
 import bpy
 import gpu
 import numpy as np
-from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
@@ -16,7 +14,7 @@ from ..api.reaching import part_in_world
 from ..operators.reach import Aim, dragged
 from ..operators.volumes import sketches
 from .body import usable_body
-from .common import new_handle, press_keymap, settings, values_of
+from .common import draw_label, new_handle, press_keymap, settings, values_of
 
 
 def draw_sketches() -> None:
@@ -36,19 +34,8 @@ def draw_sketches() -> None:
 
 def draw_verdict() -> None:
     """Write the strategy or the shortfall beside the target that is being dragged."""
-    context: Any = bpy.context
     for each in dragged:
-        place = location_3d_to_region_2d(context.region, context.region_data, each.place)
-        if place is not None:
-            scale = context.preferences.system.ui_scale
-            blf.size(0, 20 * scale)
-            red, green, blue = np.sqrt(each.colour)
-            blf.color(0, red, green, blue, 1)
-            blf.enable(0, blf.SHADOW)
-            blf.shadow(0, 5, 0, 0, 0, 1)
-            blf.position(0, place.x + 16 * scale, place.y + 12 * scale, 0)
-            blf.draw(0, each.text)
-            blf.disable(0, blf.SHADOW)
+        draw_label(each.place, each.text, np.sqrt(each.colour), 20)
 
 
 class NATURAL_HAND_GGT_reach(bpy.types.GizmoGroup):

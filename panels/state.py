@@ -27,6 +27,7 @@ from .character import NATURAL_HAND_PG_bone_map
 from .common import usable_hand
 from .grip import NATURAL_HAND_PG_grip
 from .reach import NATURAL_HAND_PG_reach
+from .throw import NATURAL_HAND_PG_throw
 
 _LOCKS = ("DORSAL", "VOLAR")
 
@@ -124,6 +125,7 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
         body_map: PointerProperty(type=NATURAL_HAND_PG_body_map, description="The body's bones")
         grip: PointerProperty(type=NATURAL_HAND_PG_grip, description="The next grip's options")
         reach: PointerProperty(type=NATURAL_HAND_PG_reach, description="The next reach's options")
+        throw: PointerProperty(type=NATURAL_HAND_PG_throw, description="The next throw's options")
         digits: digits_property()
         hands: hands_property()
         filter: StringProperty(

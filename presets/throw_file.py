@@ -25,8 +25,9 @@ _LENGTHS |= {"root": (0, 50)} | dict.fromkeys(("elbow", "wrist", "knee", "ankle"
 
 @cache
 def shipped_styles() -> tuple[Style, ...]:
-    """Return the halves that come with the add-on."""
-    return tuple(map(read_style, sorted((FOLDER / "throws").glob("*.json"))))
+    """Return the halves that come with the add-on. The first of each kind is the usual one."""
+    found = map(read_style, sorted((FOLDER / "throws").glob("*.json")))
+    return tuple(sorted(found, key=lambda each: each.name != "MIDDLE"))
 
 
 def read_style(path: Path) -> Style:
@@ -64,7 +65,9 @@ def _as_json(value: Any, indent: str) -> str:
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if np.ndim(value) == 2:
         return "[\n" + ",\n".join(inner + _as_json(row, "") for row in value) + f"\n{indent}]"
-    return json.dumps(value.tolist() if isinstance(value, np.ndarray) else value, ensure_ascii=False)
+    return json.dumps(
+        value.tolist() if isinstance(value, np.ndarray) else value, ensure_ascii=False
+    )
 
 
 def _half(kind: str, given: object) -> Half:
@@ -94,7 +97,7 @@ def _with_keys(what: str, given: object, keys: tuple[str, ...]) -> dict[str, Any
 
 
 def _rows(what: str, given: object, width: int) -> Array:
-    rows = given if isinstance(given, list) and given else [given]
+    rows: list[Any] = given if isinstance(given, list) and given else [given]
     for row in rows:
         if not isinstance(row, list) or len(row) != width:
             raise BadValueError(f"{what} needs rows of {width} numbers, not {brief(row)}")

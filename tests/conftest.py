@@ -10,6 +10,7 @@ os.environ["BLENDER_USER_RESOURCES"] = _profile.name
 import bpy  # noqa: E402
 import pytest  # noqa: E402
 from hypothesis import HealthCheck, Phase, settings  # noqa: E402
+from reaches import add_ball  # noqa: E402
 
 import natural_hand  # noqa: E402
 from natural_hand import api  # noqa: E402
@@ -80,3 +81,9 @@ def active(addon):
 @pytest.fixture
 def body():
     return api.add_body()
+
+
+@pytest.fixture
+def ball():
+    """A handball on the floor."""
+    return add_ball((0.5, -0.5, 0.093), 0.093)

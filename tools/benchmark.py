@@ -7,7 +7,7 @@ import sys
 
 import bpy
 
-PARTS = ("rig", "posing", "characters", "capture", "grip", "body", "reach")
+PARTS = ("rig", "posing", "characters", "capture", "grip", "body", "reach", "throw")
 
 
 def main() -> int:

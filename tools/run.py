@@ -36,6 +36,8 @@ SCRIPTS = {
     "segments": "rig the MakeHuman character from 15 parts, and draw it",
     "grips": "draw hands gripping props on one sheet, and print their figures",
     "reaches": "draw each strategy of reaching, and compare reach with real people's",
+    "throws": "draw the styles of throwing, measure them, and learn the shared pitch",
+    "throw_styles": "write the shipped styles of throwing",
     "pictures": "render the pictures of the docs, and print their figures",
 }
 

@@ -38,7 +38,16 @@ PITCH = ROOT.parent / "shared/data/throws/124_01.bvh"
 MAN = BodyModel(default_build("MALE", 1.75))
 ARM = ("shoulder_raise", "shoulder_swing", "shoulder_twist", "elbow_bend")
 ARM_EVENTS, START, END = (-0.62, -0.22, 0.0, 0.32), -0.76, 0.9
-PITCH_FRAMES = {-1.2: 340, -0.6: 385, -0.19: 420, 0.0: 446, 0.1: 458, 0.32: 485, 0.6: 520, 0.9: 545}
+PITCH_FRAMES = {
+    -1.2: 340,
+    -0.6: 385,
+    -0.19: 420,
+    0.0: 446,
+    0.16: 456,
+    0.34: 480,
+    0.6: 520,
+    0.9: 545,
+}
 """The frame of the pitch that goes with each of our times."""
 CREDIT = (
     "the baseball pitch 124_01 of the CMU Graphics Lab's database (funded by NSF EIA-0196217), "
@@ -46,12 +55,17 @@ CREDIT = (
 )
 FIGURES = "typical figures for handball, after Wagner and van den Tillaar and Ettema"
 
-# Its description, then at the release: the lean away from the arm, the arm's raise, the trunk's bow.
+# After the description: the lean away from the arm, the arm's raise, and the trunk's bow.
 UPPER = {
     "MIDDLE": ("Three-quarters: the wrist is beside the shoulder and above it", 14, 92, 20),
     "HIGH": ("Middle and high: overarm, with the wrist high above the shoulder", 20, 112, 24),
     "EXTERNAL": ("Sidearm: the wrist is far out, about as high as the shoulder", -4, 72, 8),
-    "INTERNAL": ("Over the head: the trunk tilts away, and the wrist is inside the shoulder", 34, 124, 28),
+    "INTERNAL": (
+        "Over the head: the trunk tilts away, and the wrist is inside the shoulder",
+        34,
+        124,
+        28,
+    ),
 }
 
 # A foot's rows are a time, the place of its ball to the left, forwards and up, its heading, and how
@@ -64,19 +78,20 @@ GROUNDED = {
              (0.5, 0.03, 0.97, -0.05), (0.85, 0, 0.99, -0.012)],
     "R": [(-0.74, -0.09, 0.14, 0, 0, 0), (-0.65, -0.11, 0.22, 0.04, -22, 12),
           (-0.55, -0.16, 0.3, 0, -50, 0), (-0.27, -0.16, 0.3, 0, -50, 0),
-          (-0.12, -0.16, 0.3, 0, -30, 36), (0.02, -0.16, 0.3, 0, -5, 62),
+          (-0.12, -0.16, 0.3, 0, -30, 36), (-0.02, -0.16, 0.3, 0, -8, 60),
           (0.2, -0.2, 0.52, 0.16, 5, 68), (0.38, -0.17, 1.0, 0.07, 0, 18),
           (0.5, -0.14, 1.14, 0, -6, 0)],
     "L": [(-0.54, 0.09, 0.14, 0, 0, 0), (-0.46, 0.09, 0.14, 0, -8, 24),
           (-0.32, 0.11, 0.58, 0.14, -25, 14), (-0.14, 0.13, 1.12, 0, -10, 0)],
-    "contacts": {"R": ((START, -0.74), (-0.55, 0.02), (0.5, END)), "L": ((START, -0.46), (-0.14, END))},
+    "contacts": {"R": ((START, -0.74), (-0.55, -0.02), (0.5, END)),
+                 "L": ((START, -0.46), (-0.14, END))},
     "turn": [(-58, -0.46, 0.09), (71, -0.105, 0.055), (10, 0.1, 0.08), (-23, 0.55, 0.1)],
 }
 GROUNDED_SAME = GROUNDED | {
     "root": [(t, -x, 0.9 * y, z) for t, x, y, z in GROUNDED["root"]],
     "L": [(-0.74, 0.09, 0.14, 0, 0, 0), (-0.65, 0.11, 0.22, 0.04, -6, 12),
           (-0.55, 0.14, 0.3, 0, -14, 0), (-0.3, 0.14, 0.3, 0, -14, 0),
-          (-0.12, 0.14, 0.3, 0, -10, 34), (0.02, 0.14, 0.3, 0, 6, 58),
+          (-0.12, 0.14, 0.3, 0, -10, 34), (-0.02, 0.14, 0.3, 0, 4, 56),
           (0.2, 0.17, 0.46, 0.16, 12, 66), (0.38, 0.16, 0.9, 0.07, 8, 18),
           (0.5, 0.14, 1.04, 0, 6, 0)],
     "R": [(-0.54, -0.09, 0.14, 0, 0, 0), (-0.46, -0.09, 0.14, 0, -10, 24),
@@ -85,27 +100,28 @@ GROUNDED_SAME = GROUNDED | {
     "turn": [(-46, -0.44, 0.09), (62, -0.108, 0.052), (4, 0.1, 0.08), (-20, 0.55, 0.1)],
 }
 JUMP = {
-    "events": (-0.6, -0.33, 0.24),
+    "events": (-0.61, -0.355, 0.24),
     "root": [(-1.2, 0, 0, 0), (-1.06, 0.01, 0.08, -0.025), (-0.88, -0.02, 0.38, -0.06),
-             (-0.6, 0.02, 0.94, -0.13), (-0.48, 0.04, 1.18, -0.14), (-0.33, 0.04, 1.44, 0.075),
+             (-0.61, 0.02, 0.94, -0.13), (-0.5, 0.04, 1.18, -0.14), (-0.355, 0.04, 1.44, 0.075),
              (-0.2, 0.04, 1.66, 0.35), (-0.045, 0.04, 1.91, 0.46), (0.11, 0.04, 2.17, 0.34),
              (0.24, 0.04, 2.38, 0.05), (0.4, 0.01, 2.6, -0.17), (0.65, -0.02, 2.76, -0.08),
              (0.88, 0, 2.79, -0.012)],
     "R": [(-1.16, -0.09, 0.14, 0, 0, 0), (-1.03, -0.1, 0.42, 0.08, -3, 14),
           (-0.88, -0.1, 0.72, 0, -8, 0), (-0.76, -0.1, 0.72, 0, -8, 0),
           (-0.62, -0.1, 0.72, 0, -8, 48), (-0.48, -0.14, 1.12, 0.24, -20, 50),
-          (-0.33, -0.24, 1.66, 0.52, -40, 36), (-0.17, -0.28, 1.78, 0.84, -45, 48),
+          (-0.355, -0.24, 1.66, 0.52, -40, 36), (-0.17, -0.28, 1.78, 0.84, -45, 48),
           (0, -0.22, 1.62, 0.74, -10, 78), (0.16, -0.2, 2.08, 0.42, 0, 62),
           (0.3, -0.16, 2.72, 0.12, -4, 16), (0.4, -0.14, 2.93, 0, -6, 0)],
     "L": [(-1.02, 0.09, 0.14, 0, 0, 0), (-0.88, 0.09, 0.14, 0, 0, 40),
-          (-0.74, 0.09, 0.8, 0.13, -5, 22), (-0.6, 0.07, 1.48, 0, -12, 0),
-          (-0.45, 0.07, 1.48, 0, -12, 0), (-0.33, 0.07, 1.48, 0, -12, 52),
-          (-0.2, 0.1, 1.56, 0.3, -20, 58), (-0.045, 0.14, 1.94, 0.47, -8, 48),
-          (0.11, 0.14, 2.36, 0.32, 8, 30), (0.24, 0.12, 2.58, 0, 6, 30),
+          (-0.74, 0.09, 0.8, 0.13, -5, 22), (-0.61, 0.07, 1.48, 0, -12, 0),
+          (-0.47, 0.07, 1.48, 0, -12, 0), (-0.355, 0.07, 1.48, 0, -12, 52),
+          (-0.315, 0.07, 1.5, 0.11, -14, 60),
+          (-0.2, 0.1, 1.58, 0.33, -20, 58), (-0.045, 0.14, 1.94, 0.5, -8, 48),
+          (0.11, 0.14, 2.36, 0.36, 8, 30), (0.2, 0.12, 2.55, 0.11, 6, 34), (0.24, 0.12, 2.58, 0, 6, 30),
           (0.33, 0.12, 2.58, 0, 6, 0), (0.44, 0.12, 2.58, 0, 6, 6), (0.56, 0.12, 2.58, 0, 6, 28),
           (0.68, 0.13, 2.78, 0.06, 6, 18), (0.8, 0.14, 2.93, 0, 6, 0)],
     "contacts": {"R": ((-1.2, -1.16), (-0.88, -0.62), (0.4, END)),
-                 "L": ((-1.2, -0.88), (-0.6, -0.33), (0.24, 0.56), (0.8, END))},
+                 "L": ((-1.2, -0.88), (-0.61, -0.355), (0.24, 0.56), (0.8, END))},
     "turn": [(-50, -0.38, 0.09), (66, -0.105, 0.055), (6, 0.1, 0.08), (-22, 0.55, 0.1)],
 }
 JUMP_SAME = JUMP | {
@@ -152,15 +168,26 @@ def pitched(pitch: np.ndarray, side: str, times: np.ndarray) -> np.ndarray:
     return monotone_spline(range(len(angles)), angles, frames)
 
 
-def blended(one: np.ndarray, other: np.ndarray, start: float, end: float, times: np.ndarray) -> np.ndarray:
+def blended(
+    one: np.ndarray, other: np.ndarray, start: float, end: float, times: np.ndarray
+) -> np.ndarray:
     """Return angles that change over to others between two times."""
     return one + smoothstep(start, end, times)[:, None] * (other - one)
 
 
 def trunk_turns(times: np.ndarray, side_lean: float, bow: float) -> np.ndarray:
     """The trunk turns at 800°/s 64 ms before the release, and flexes at 350°/s 36 ms before it."""
-    heading = moves(times, 0, (-80, -0.44, 0.09), (94, -0.064, 0.047), (26, 0.11, 0.055), (-40, 0.55, 0.1))
-    forwards = moves(times, 0, (-7, -0.34, 0.09), (bow, -0.036, 0.026), (44 - bow, 0.12, 0.055), (-37, 0.52, 0.11))
+    heading = moves(
+        times, 0, (-80, -0.44, 0.09), (94, -0.064, 0.047), (26, 0.11, 0.055), (-40, 0.55, 0.1)
+    )
+    forwards = moves(
+        times,
+        0,
+        (-7, -0.34, 0.09),
+        (bow, -0.036, 0.026),
+        (44 - bow, 0.12, 0.055),
+        (-37, 0.52, 0.11),
+    )
     left = moves(times, 0, (-4, -0.4, 0.09), (4 + side_lean, -0.12, 0.06), (-side_lean, 0.3, 0.12))
     ups = turned(rotation(LEFT, forwards) @ rotation(-FORWARD, left), UP)
     return tipped(ups) @ rotation(UP, heading)
@@ -183,19 +210,19 @@ def at_ease(side: str) -> np.ndarray:
 
 
 def upper_half(pitch: np.ndarray, lean: float, raised: float, bow: float) -> Half:
-    """The elbow extends at 1,350°/s 13 ms before the release; the shoulder turns at 3,600°/s after."""
+    """The elbow extends at 1,350°/s just before the release, the shoulder at 3,600°/s after."""
     times = np.linspace(START, END, 831)
     angles = np.column_stack(
         [
-            moves(times, 18, (70, -0.44, 0.085), (raised - 88, -0.16, 0.06), (-20, 0.1, 0.04)),
-            moves(times, 0, (-62, -0.4, 0.085), (24, -0.12, 0.05), (52, 0.085, 0.038)),
+            moves(times, 18, (70, -0.44, 0.085), (raised - 88, -0.16, 0.06), (-40, 0.14, 0.055)),
+            moves(times, 0, (-62, -0.4, 0.085), (24, -0.12, 0.05), (60, 0.12, 0.055)),
             moves(times, 25, (-50, -0.38, 0.085), (-94, -0.1, 0.033), (176, 0.017, 0.0195)),
             moves(times, 92, (-20, -0.38, 0.08), (14, -0.14, 0.05), (-64, -0.013, 0.019)),
         ]
     )
     following = pitched(pitch, "R", times)
     following[:, 2] = np.minimum(following[:, 2], np.radians(75))
-    angles = blended(blended(angles, following, 0.05, 0.16, times), at_ease("R"), 0.35, 0.85, times)
+    angles = blended(blended(angles, following, 0.08, 0.3, times), at_ease("R"), 0.35, 0.85, times)
     points = carried_arm(angles, "R", trunk_turns(times, lean, bow))
     paths = {name: fitted_path(times, each, 4e-4) for name, each in points.items()}
     return Half(ARM_EVENTS, paths, speed=22.0)
@@ -216,13 +243,17 @@ def lower_half(pitch: np.ndarray, plan: dict) -> Half:
         hip = pelvis @ (MAN.points[f"thigh.{side}"] - MAN.points["pelvis"])
         ankle = (ankle - hip - root * flip - MAN.points["pelvis"]) / leg
         length = np.linalg.norm(ankle, axis=1, keepdims=True)
-        front = unit(np.cross(ankle, rotation(UP, np.radians(heading)) @ -LEFT))
+        front = unit(np.cross(ankle, rotation(UP, np.radians(heading)) @ LEFT))
         knee = ankle / 2 + front * np.sqrt(np.maximum(1 - length**2, 0.02)) / 2
         own = {"hip": unit(hip), "knee": knee, "ankle": ankle, "toes": foot @ FORWARD}
         points |= {f"{name}.{side}": each for name, each in own.items()}
     angles = blended(at_ease("L"), pitched(pitch, "L", times), start, -0.35, times)
-    angles[:, 3] += moves(times, 0, (40, -0.12, 0.06), (-40, 0.35, 0.1))  # It has no glove to hold out.
-    arm = carried_arm(blended(angles, at_ease("L"), 0.35, 0.85, times), "L", trunk_turns(times, 13, 20))
+    angles[:, 3] += moves(
+        times, 0, (40, -0.12, 0.06), (-40, 0.35, 0.1)
+    )  # It has no glove to hold out.
+    arm = carried_arm(
+        blended(angles, at_ease("L"), 0.35, 0.85, times), "L", trunk_turns(times, 13, 20)
+    )
     points |= {name: arm[name] for name in ("elbow.L", "wrist.L")}
     paths = {name: fitted_path(times, each, 3e-3) for name, each in points.items()}
     return Half(plan["events"], paths, plan["contacts"])

@@ -97,7 +97,11 @@ _PAIRED = {
 }
 JOINTS = _CENTRAL | {f"{name}.{side}": row for side in SIDES for name, row in _PAIRED.items()}
 RANGES: Ranges = {name: (radians(row.low), radians(row.high)) for name, row in JOINTS.items()}
-THROWING = {"shoulder_raise": (-55, 165), "shoulder_swing": (-84, 80), "shoulder_twist": (-125, 110)}
+THROWING = {
+    "shoulder_raise": (-55, 165),
+    "shoulder_swing": (-84, 80),
+    "shoulder_twist": (-125, 110),
+}
 """In degrees. The forces of a throw take the shoulder beyond its clinical range."""
 FREE = ("pelvis_turn", "pelvis_bend", "pelvis_side")
 """The turns of the whole body, which no joint limits."""

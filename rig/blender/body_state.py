@@ -121,7 +121,9 @@ class Puppet:
             self.check_follows(poses[checked])
             evaluated, rows = self.evaluate(), []
             parts = [
-                (getattr(each.owner, each.path), each.index) if each.index >= 0 else ([each.read()], 0)
+                (getattr(each.owner, each.path), each.index)
+                if each.index >= 0
+                else ([each.read()], 0)
                 for each in channels
             ]
             goals = self.to_armature(evaluated) @ self.wanted(poses)

@@ -107,7 +107,9 @@ def key_motion(
     for _, key in keys:
         key.interpolation, key.easing = EASINGS[easing]
         key.handle_left_type = key.handle_right_type = "AUTO_CLAMPED"
-    own.record({name: np.array([key.co for each, key in keys if each == name]) for name in dict(keys)})
+    own.record(
+        {name: np.array([key.co for each, key in keys if each == name]) for name in dict(keys)}
+    )
     for curve in existing.values():
         curve.update()
 

@@ -108,8 +108,7 @@ def add_throw(
 ) -> list[Switch]:
     """From a frame on, leave a prop to its own keys. Return the new switches.
 
-    ``taking`` is when a hand gets it, and where it lies against the hand's bone. Both places are
-    known, so nothing is sampled.
+    ``taking`` is when a hand gets it, and where it lies against the hand's bone.
     """
     earlier, new = switches(prop), []
     if taking:
@@ -117,12 +116,7 @@ def add_throw(
         new[0].constraint.target.constraints[0].inverse_matrix = taking[2]
         new[0].constraint.target[_SEATED] = True
     new.append(_new_switch(prop, frame, None))
-    new[-1].constraint.mix_mode = "BEFORE_SPLIT"
-    new[-1].constraint.owner_space = "LOCAL" if prop.parent else "WORLD"
-    if any(each.frame > frame for each in earlier):
-        _rewrite(prop, _in_order([*earlier, *new]))
-    else:
-        key_switches(prop, _in_order([*earlier, *new]))
+    _rewrite(prop, _in_order([*earlier, *new]))
     return new
 
 
@@ -205,6 +199,8 @@ def _rewrite(prop: bpy.types.Object, ordered: list[Switch]) -> float:
         constraint.influence = 0.0
     shifts = [0.0]
     for before, each in zip([None, *ordered], ordered, strict=False):
+        if each.constraint.target.get(_SEATED):
+            continue
         own = place = world_at(prop, each.frame)
         if before:
             before.constraint.influence = 1.0
@@ -236,8 +232,6 @@ def key_switches(prop: bpy.types.Object, ordered: list[Switch]) -> None:
 
 def _aim_hold(switch: Switch, holder: Holder, place: Matrix) -> float:
     anchor = switch.constraint.target
-    if anchor.get(_SEATED):
-        return 0.0
     follow = next(each for each in anchor.constraints if each.type == "CHILD_OF")
     was = world_at(anchor, switch.frame)
     is_new = follow.inverse_matrix == Matrix()

@@ -186,7 +186,9 @@ def _append(curve: bpy.types.FCurve, fields: Mapping[str, Any]) -> None:
     keys, first = curve.keyframe_points, len(curve.keyframe_points)
     keys.add(len(fields["co"]))
     for field, values in fields.items():
-        every = np.empty((len(keys), *values.shape[1:]), np.float32 if values.ndim > 1 else np.int32)
+        every = np.empty(
+            (len(keys), *values.shape[1:]), np.float32 if values.ndim > 1 else np.int32
+        )
         if first:
             keys.foreach_get(field, every.ravel())
         every[first:] = values
@@ -198,7 +200,10 @@ def write_curve(
     curves: Any, path: str, index: int, group: str, frames: Array, values: Array
 ) -> None:
     """Add a whole F-curve of linear keys to an action that is new, all at once."""
-    fields = {"co": np.column_stack([frames, values]), "interpolation": np.full(len(frames), _LINEAR)}
+    fields = {
+        "co": np.column_stack([frames, values]),
+        "interpolation": np.full(len(frames), _LINEAR),
+    }
     _append(new_curve(curves, path, index, group), fields)
 
 

@@ -52,7 +52,9 @@ class OwnKeys:
         new = {"side": self.owner, "slot": slot_number(self.rig), "span": self.span, "keys": listed}
         motions = [*self._records, *[new] * bool(listed)]
         action: Any = self.rig.animation_data.action
-        action[_PROPERTY] = json.dumps({"format": FORMAT, "motions": motions}, separators=(",", ":"))
+        action[_PROPERTY] = json.dumps(
+            {"format": FORMAT, "motions": motions}, separators=(",", ":")
+        )
 
 
 def own_keys(

@@ -57,13 +57,13 @@ def channel_rows(prop: bpy.types.Object, matrices: Array) -> Array:
     parent = prop.parent.matrix_world @ prop.matrix_parent_inverse if prop.parent else Matrix()
     signs = np.append(np.where(np.array(scale) < 0, -1.0, 1.0), 1.0)
     last: Any = None
-    for basis in (np.linalg.inv(parent) @ matrices * signs).tolist():
+    for basis in (np.linalg.inv(np.array(parent)) @ matrices * signs).tolist():
         prop.matrix_basis = Matrix(basis)
         turn = getattr(prop, path)
         if path != "rotation_axis_angle":
             turn = turn.copy()
             turn.make_compatible(turn if last is None else last)
-        rows.append([*prop.location, *(last := turn)])
+        rows.append([*prop.location[:], *(last := turn)])
     prop.location, prop.scale = before[0], scale
     setattr(prop, path, before[1])
     return np.array(rows)

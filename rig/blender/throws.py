@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from math import inf
 from typing import Any
 
@@ -40,7 +41,10 @@ class Thrown:
 
 
 def note_throw(
-    switches: Sequence[holds.Switch], release: float, span: Sequence[float], markers: dict[str, float]
+    switches: Sequence[holds.Switch],
+    release: float,
+    span: Sequence[float],
+    markers: dict[str, float],
 ) -> None:
     """Mark a throw's phases on the timeline, and store what it has added."""
     listed = [(name, round(frame)) for name, frame in markers.items()]
@@ -53,7 +57,7 @@ def note_throw(
 def throws_of(ball: bpy.types.Object) -> list[Thrown]:
     """Return a ball's throws, in order."""
     found, ordered = [], holds.switches(ball)
-    for hold, each in zip(ordered, ordered[1:], strict=False):
+    for hold, each in pairwise(ordered):
         anchor = each.constraint.target
         if hold.holder and anchor.get(_PROPERTY) is not None:
             try:
@@ -66,7 +70,9 @@ def throws_of(ball: bpy.types.Object) -> list[Thrown]:
                 raise FormatError(
                     f"The property {_PROPERTY} of '{anchor.name}' is damaged. Delete it."
                 ) from error
-            found.append(Thrown(ball, hold.holder.armature, switches, release, (start, end), markers))
+            found.append(
+                Thrown(ball, hold.holder.armature, switches, release, (start, end), markers)
+            )
     return found
 
 
@@ -107,6 +113,7 @@ def without(rig: bpy.types.Object, releases: Sequence[float]) -> Iterator[None]:
     with ExitStack() as undo:
         data: Any = rig.animation_data
         if releases:
+            undo.callback(bpy.context.view_layer.update)
             undo.callback(rig.update_tag, refresh={"TIME"})
         for _, strip in (each for frame in releases for each in _strips(rig, frame)):
             undo.callback(setattr, strip, "mute", strip.mute)

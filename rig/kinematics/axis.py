@@ -53,7 +53,7 @@ class Axis:
 
     @cached_property
     def terms(self) -> Array:
-        """The (3, 4, 4) parts of a turn about the centre that go with 1, its sine and its cosine."""
+        """The ``turn_terms`` about its centre."""
         return turn_terms(self.direction, self.centre)
 
     def motion(self, angles: ArrayLike) -> Array:

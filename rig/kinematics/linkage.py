@@ -39,7 +39,9 @@ class Linkage:
         self.shares: Floats = np.ascontiguousarray(shares[:, is_moving].T, dtype=np.float32)
         """(axes, unknowns)."""
         self._lines = np.array(lines, dtype=np.float32).transpose(0, 2, 1)[:, None].copy()
-        self._terms = np.array([turn_terms(*line[:3].T).reshape(3, 16).T for line in lines], dtype=np.float32)
+        self._terms = np.array(
+            [turn_terms(*line[:3].T).reshape(3, 16).T for line in lines], dtype=np.float32
+        )
         self.turns: Floats = np.zeros((len(lines) + 1, len(lines)), dtype=np.float32)
         """(links, axes): 1 where an axis turns a link."""
         for number, parent in enumerate(self._parents):

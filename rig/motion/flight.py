@@ -34,11 +34,15 @@ class Flight:
         """Return the places and the velocities at some times, in their order."""
         if not self.drag:
             gained = times[:, None] * self.gravity
-            return self.start + times[:, None] * (self.velocity + gained / 2), self.velocity + gained
+            return self.start + times[:, None] * (
+                self.velocity + gained / 2
+            ), self.velocity + gained
         plane, pull = _plane(self.velocity, self.gravity)
         state, states = (0j, complex(*plane @ self.velocity)), []
         for span in np.diff(times, prepend=0).tolist():
-            state = _flown(*state, pull, self.drag, span, ceil(abs(span) / self.seconds * _STEPS) or 1)
+            state = _flown(
+                *state, pull, self.drag, span, ceil(abs(span) / self.seconds * _STEPS) or 1
+            )
             states.append(state)
         found = np.array(states).T
         places, velocities = np.stack([found.real, found.imag], axis=-1) @ plane
@@ -56,7 +60,7 @@ class Launch:
     is_high: bool = False
 
     def flight(self, start: Array, target: Array, *, strict: bool = True) -> Flight:
-        """Return the flight that hits. If too slow, it is refused, or else the slowest that hits."""
+        """Return the flight. Too slow a one is refused if ``strict``, or made faster."""
         plane, pull = _plane(target - start, self.gravity)
         goal = complex(*plane @ (target - start))
         if self.drag * abs(goal) > _MOST_DRAG:

@@ -1,6 +1,6 @@
 """Where the feet go, and legs that keep them there. A planted foot turns about its ball."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, radians
 
 import numpy as np
@@ -22,6 +22,7 @@ from .throw_style import Half, leg_length
 
 _NEAR = 0.15, radians(35)
 """A foot that stands this near to a style's first footprint, in leg lengths, stays where it is."""
+ROUNDS = 10
 _STRIDE = 0.8, radians(75)
 _LIFT, _CLEAR = 0.08, 0.025
 """In leg lengths: the height of a step that we add, and the least of any."""
@@ -40,17 +41,21 @@ class Feet:
     """How far the heel is raised."""
     planted: Array
     """From 0 in the air to 1 on the floor."""
+    bearing: Array
+    """How much the pelvis gives way to a leg that cannot reach."""
     knees: Array
     """(2, n, 3): the way that the knee of a free leg points, if it has one of its own."""
 
-    def at(self, times: slice) -> "Feet":
+    def at(self, times: slice | Array) -> "Feet":
         """Return the feet at some of the times."""
         return Feet(*(each[:, times] for each in vars(self).values()))
 
     def where(self, is_other: Array, other: "Feet") -> "Feet":
         """Return these feet, but some others at some of the times."""
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Feet(*(np.where(is_other[:, None] if a.ndim > 2 else is_other, b, a) for a, b in pairs))
+        return Feet(
+            *(np.where(is_other[:, None] if a.ndim > 2 else is_other, b, a) for a, b in pairs)
+        )
 
 
 def pivots_of(model: BodyModel) -> Array:
@@ -64,12 +69,10 @@ def feet_of(model: BodyModel, motions: Array) -> Feet:
     motions = motions[[model.skeleton.index[f"foot.{side}"] for side in SIDES]]
     balls = transform_points(motions, pivots_of(model))[:, None]
     planted = 1 - smoothstep(0.01, 0.04, balls[..., 2] - pivots_of(model)[:, 2:])
-    return Feet(balls, *_angles(-motions[:, None, :3, 1]), planted, np.zeros((2, 1, 3)))
+    return Feet(balls, *_angles(-motions[:, None, :3, 1]), planted, planted**4, np.zeros((2, 1, 3)))
 
 
-def styled_feet(
-    model: BodyModel, lower: Half, times: Array, effort: float, standing: Feet
-) -> Feet:
+def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, standing: Feet) -> Feet:
     """Return a style's feet at its own times, on this body and with no slip."""
     middles = {side: [np.mean(each) for each in lower.contacts[side]] for side in SIDES}
     points = lower.at(np.array([*times, lower.span[0], *middles["L"], *middles["R"]]))
@@ -77,7 +80,16 @@ def styled_feet(
     prints = iter(range(count + 1, len(points["root"])))
     for number, side in enumerate(SIDES):
         hip, ankle = model.points[f"thigh.{side}"], model.points[f"foot.{side}"]
-        headings, pitches = _angles(unit(points[f"toes.{side}"]))
+        along, knees, toes = (
+            unit(points[f"ankle.{side}"]),
+            points[f"knee.{side}"],
+            unit(points[f"toes.{side}"]),
+        )
+        knees = knees - along * (knees * along).sum(axis=1, keepdims=True)
+        # A foot that points at the floor has its heading from the knee.
+        steep = smoothstep(0.9, 1, -toes[:, 2:])
+        ahead = unit((toes + steep * (unit(knees + 1e-9) - toes)) * (1, 1, 0) + 1e-9)
+        headings, pitches = _angles(ahead)[0], np.arctan2(-toes[:, 2], (toes * ahead).sum(axis=1))
         spread = hip - model.points["pelvis"]
         balls = (points["root"] + points[f"ankle.{side}"] + UP) * leg + ankle - spread
         balls += points[f"hip.{side}"] * np.linalg.norm(spread)
@@ -102,14 +114,22 @@ def styled_feet(
             pins.append((_during(start, end, _LETTING_GO, times), (state[row] + shift)[:3]))
             planted = np.maximum(planted, _during(start, end, _BEARING, times))
         state = state[:count] + shifts
-        state[:, 2] = np.maximum(state[:, 2], pivots[number, 2] + _CLEAR * leg * np.sqrt(1 - planted))
+        state[:, 2] = np.maximum(
+            state[:, 2], pivots[number, 2] + _CLEAR * leg * np.sqrt(1 - planted)
+        )
         for share, place in pins:
             state[:, :3] += share[:, None] * (place - state[:, :3])
         state[:, 4] -= planted * np.minimum(state[:, 4], 0)
-        along = unit(points[f"ankle.{side}"][:count])
-        knees = points[f"knee.{side}"][:count]
-        knees = knees - along * (knees * along).sum(axis=1, keepdims=True)
-        found.append((state[:, :3], state[:, 3], state[:, 4], planted, 10 * effort * knees))
+        found.append(
+            (
+                state[:, :3],
+                state[:, 3],
+                state[:, 4],
+                planted,
+                planted**4,
+                10 * effort * knees[:count],
+            )
+        )
     return Feet(*map(np.array, zip(*found, strict=True)))
 
 
@@ -117,7 +137,7 @@ def steps_between(model: BodyModel, one: Feet, other: Feet) -> int:
     """Return how many steps each foot takes from one stance to another."""
     distance = np.linalg.norm(other.balls - one.balls, axis=2).max() / leg_length(model)
     turn = np.abs(wrapped(other.headings - one.headings)).max()
-    return ceil(max(distance / _STRIDE[0], turn / _STRIDE[1]) - 0.02)
+    return ceil(float(max(distance / _STRIDE[0], turn / _STRIDE[1])) - 0.02)
 
 
 def stepping(model: BodyModel, one: Feet, other: Feet, turn: float, shares: Array) -> Feet:
@@ -135,6 +155,8 @@ def stepping(model: BodyModel, one: Feet, other: Feet, turn: float, shares: Arra
     balls = centres[0] + gone[..., None] * travel
     balls = balls + turned(rotation(UP, turn * gone), before + gone[..., None] * (after - before))
     lengths = np.linalg.norm(other.balls - one.balls, axis=2) + 0.1 * np.abs(swings)
+    straight = one.balls + gone[..., None] * (other.balls - one.balls)
+    balls = straight + smoothstep(0, 0.2 * leg, lengths)[..., None] * (balls - straight)
     lifts = np.minimum(0.4 * lengths, _LIFT * leg) * np.sin(np.pi * swing) ** 2
     balls[..., 2] += lifts
     share = smoothstep(0, 1, shares)
@@ -143,15 +165,12 @@ def stepping(model: BodyModel, one: Feet, other: Feet, turn: float, shares: Arra
     )
     knees = one.knees + share[:, None] * (other.knees - one.knees)
     planted = planted * (1 - smoothstep(0, _LIFT * leg, lifts))
-    return Feet(balls, one.headings + gone * swings, pitches + 3 * lifts, planted, knees)
+    return Feet(
+        balls, one.headings + gone * swings, pitches + 3 * lifts, planted, planted**4, knees
+    )
 
 
-def lifted(feet: Feet, shifts: Array) -> Feet:
-    """Return feet that have gone along with the body."""
-    return replace(feet, balls=feet.balls + shifts)
-
-
-def stand_on(posing: Posing, feet: Feet) -> Array:
+def stand_on(posing: Posing, feet: Feet, rounds: int = ROUNDS) -> Array:
     """Solve the legs, and move the pelvis where a planted one is too short or too stiff.
 
     Return how far each (2, n) foot is still from its place.
@@ -166,23 +185,28 @@ def stand_on(posing: Posing, feet: Feet) -> Array:
     turns = _turns(feet.headings, feet.pitches)
     legs = feet.balls - turned(turns, soles[:, None]) - hips - values[:, :3]
     tallest = np.sqrt(np.maximum(lengths**2 - (legs[..., :2] ** 2).sum(axis=2), lengths**2 / 4))
-    values[:, 2] -= (feet.planted**4 * np.maximum(-legs[..., 2] - tallest, 0)).max(axis=0)
+    values[:, 2] -= (feet.bearing * np.maximum(-legs[..., 2] - tallest, 0)).max(axis=0)
 
-    for _ in range(10):
+    given = np.zeros_like(feet.balls)
+    for left in reversed(range(rounds)):
         balls = feet.balls - hips - values[:, :3]
         misses = np.array([_leg(posing, n, pelvis, feet, balls[n]) for n in range(len(SIDES))])
-        gives = ((feet.planted**8)[..., None] * misses).sum(axis=0)
-        if np.abs(gives).max() < 1e-3:
+        more = feet.bearing[..., None] ** 2 * (given + misses) - given
+        if not left or np.abs(more).max() < 1e-3:
             break
-        values[:, :3] += gives
+        given += more
+        values[:, :3] += more.sum(axis=0)
     return np.asarray(np.linalg.norm(misses, axis=2))
 
 
 def _leg(posing: Posing, number: int, pelvis: Array, feet: Feet, ball: Array) -> Array:
-    """Send the ball of a foot from its hip, and return what it lacks. A stiff ankle lifts the heel."""
+    """Send a foot's ball from its hip, and return the miss. A stiff ankle lifts the heel."""
     model, side, planted = posing.model, SIDES[number], feet.planted[number][:, None]
     hip, knee, ankle = (model.points[f"{name}.{side}"] for name in ("thigh", "shin", "foot"))
-    turn, sole = _turns(feet.headings[number], feet.pitches[number]), pivots_of(model)[number] - ankle
+    turn, sole = (
+        _turns(feet.headings[number], feet.pitches[number]),
+        pivots_of(model)[number] - ankle,
+    )
     # An ankle cannot twist, so a foot keeps its heading only under its knee.
     pole = -turn[..., 1] + (1 - planted) * feet.knees[number]
     for _ in range(4):

@@ -45,7 +45,11 @@ def upper_clock(upper: Half, durations: Mapping[str, float], tempo: float, pace:
 
 
 def lower_clock(
-    lower: Half, arm: Clock, durations: Mapping[str, float], paces: tuple[float, float], delay: float
+    lower: Half,
+    arm: Clock,
+    durations: Mapping[str, float],
+    paces: tuple[float, float],
+    delay: float,
 ) -> Clock:
     """Return the legs' clock. ``paces`` are those of the steps and of the last phase.
 
@@ -70,7 +74,9 @@ def _lengths(
     return [durations.get(name, each) for name, each in zip(PHASES[kind], own, strict=True)]
 
 
-def _clock(half: Half, knots: Mapping[float, float], events: Array, pace: float, tempo: float) -> Clock:
+def _clock(
+    half: Half, knots: Mapping[float, float], events: Array, pace: float, tempo: float
+) -> Clock:
     first, last = min(knots), max(knots)
     start, end = min(half.span[0], first - 1e-3), max(half.span[1], last + 1e-3)
     ends = {start: knots[first] - pace * (first - start), end: knots[last] + pace * (end - last)}

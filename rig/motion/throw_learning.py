@@ -7,7 +7,7 @@ from math import atan2, pi, sqrt, tan
 import numpy as np
 
 from ..anatomy.body_model import BodyModel
-from ..anatomy.body_table import LEFT, UP
+from ..anatomy.body_table import UP
 from ..anatomy.model import SIDES
 from ..errors import ThrowError
 from ..kinematics.transforms import MIRROR, Array, rotation, transform_points, unit
@@ -91,7 +91,9 @@ def take_of(model: BodyModel, motions: Array, rate: float, cutoff: float) -> Tak
     times = (np.arange(len(motions)) - at) / rate
     smooth = np.hsplit(low_passed(np.hstack(list(raw.values())), rate, cutoff), len(raw))
     points = dict(zip(raw, smooth, strict=True))
-    contacts = {side: _contacts(times, each, side) for side, each in zip(SIDES, balls, strict=True)}
+    contacts: Contacts = {
+        side: _contacts(times, each) for side, each in zip(SIDES, balls, strict=True)
+    }
     events = {"upper": _arm_events(model, times, points), "lower": _leg_events(times, contacts)}
     speed = _BALL_TO_WRIST * float(lasting.max())
     return _trimmed(model, Take(times, points, raw, events, contacts, speed, release), balls)
@@ -106,8 +108,12 @@ def halves_of(takes: Sequence[Take], tolerance: float) -> dict[str, Half]:
     for kind, names in POINTS.items():
         knots = [np.unique([*take.times[[0, -1]], 0, *take.events[kind]]) for take in takes]
         mean = np.mean(knots, axis=0)
-        times = np.unique(np.append(np.arange(0, mean[0], -1 / _RATE), np.arange(0, mean[-1], 1 / _RATE)))
-        times = np.concatenate([mean[:1], times[(times > mean[0] + 2e-3) & (times < mean[-1] - 2e-3)], mean[-1:]])
+        times = np.unique(
+            np.append(np.arange(0, mean[0], -1 / _RATE), np.arange(0, mean[-1], 1 / _RATE))
+        )
+        times = np.concatenate(
+            [mean[:1], times[(times > mean[0] + 2e-3) & (times < mean[-1] - 2e-3)], mean[-1:]]
+        )
         paths = {}
         for name in names:
             places = [
@@ -118,7 +124,9 @@ def halves_of(takes: Sequence[Take], tolerance: float) -> dict[str, Half]:
         events = np.mean([take.events[kind] for take in takes], axis=0)
         halves[kind] = Half(tuple(events.tolist()), paths)
     spans = {side: np.mean([take.contacts[side] for take in takes], axis=0) for side in SIDES}
-    contacts = {side: tuple((a, b) for a, b in each.tolist()) for side, each in spans.items()}
+    contacts: Contacts = {
+        side: tuple((a, b) for a, b in each.tolist()) for side, each in spans.items()
+    }
     return {
         "upper": replace(halves["upper"], speed=float(np.mean([take.speed for take in takes]))),
         "lower": replace(halves["lower"], contacts=contacts),
@@ -135,7 +143,7 @@ def _on_the_floor(model: BodyModel, motions: Array) -> tuple[dict[str, Array], A
     return points, balls - floor
 
 
-def _contacts(times: Array, balls: Array, side: str) -> tuple[tuple[float, float], ...]:
+def _contacts(times: Array, balls: Array) -> tuple[tuple[float, float], ...]:
     rate = 1 / (times[1] - times[0])
     speeds = np.linalg.norm(np.gradient(low_passed(balls, rate, 6), times, axis=0), axis=1)
     is_planted = (speeds < _STILL) & (balls[:, 2] < _LOW)
@@ -152,7 +160,7 @@ def _contacts(times: Array, balls: Array, side: str) -> tuple[tuple[float, float
 
 
 def _arm_events(model: BodyModel, times: Array, points: dict[str, Array]) -> Array:
-    """Cocking starts as the wrists part, and the swing as the shoulder starts round to the front."""
+    """Cocking starts as the wrists part, and the swing as the shoulder starts forwards."""
     at, arm = int(np.abs(times).argmin()), arm_length(model, "R")
     across = points["shoulder.R"] - points["shoulder.L"]
     turning = np.gradient(np.unwrap(np.arctan2(-across[:, 1], -across[:, 0])), times)
@@ -197,7 +205,10 @@ def _trimmed(model: BodyModel, take: Take, balls: Array) -> Take:
     """Keep little before the first phase, start at the origin, and lay planted feet flat."""
     first = max(min(each[0] for each in take.events.values()) - 0.1, take.times[0])
     kept = take.times >= first
-    times, middle = take.times[kept], balls[:, kept][:, 0].mean(axis=0) - pivots_of(model).mean(axis=0)
+    times, middle = (
+        take.times[kept],
+        balls[:, kept][:, 0].mean(axis=0) - pivots_of(model).mean(axis=0),
+    )
     contacts = {
         side: tuple((max(a, times[0]), b) for a, b in spans if b > times[0] + 0.01) or spans[-1:]
         for side, spans in take.contacts.items()

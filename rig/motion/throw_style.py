@@ -1,6 +1,6 @@
 """A style of throwing, as Fradet et al. model it: the paths of sixteen points, in two halves.
 
-A style is of the right arm, and throws towards -Y. Times are seconds from the release. Each point is
+A style is of the right arm, and throws towards -Y. Times are seconds from the release. A point is
 taken from its proximal origin along fixed axes, in lengths of its limb, so that it fits any body.
 """
 

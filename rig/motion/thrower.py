@@ -14,7 +14,7 @@ import numpy as np
 from ..anatomy.body_angles import angles_about
 from ..anatomy.body_model import BodyModel
 from ..anatomy.body_pose import COLUMNS
-from ..anatomy.body_table import ARM, FORWARD, LEFT, THROWING, UP, sided
+from ..anatomy.body_table import FORWARD, LEFT, THROWING, UP, sided
 from ..anatomy.footing import moved
 from ..anatomy.model import SIDES, Side
 from ..kinematics.curve import hermite
@@ -27,7 +27,6 @@ from ..kinematics.transforms import (
     turn_about,
     turned,
     unit,
-    wrapped,
 )
 from ..solvers.analytic import Posing, heading_of, tipped
 from ..solvers.reach_task import columns_of
@@ -41,6 +40,7 @@ TABLE_2 = ((0, 1 / 3, 2 / 3, 1), (0, 0.25, 0.5, 0.75, 1, 1), (0, 0.25, 0.5, 0.75
 EARTH, INSTANT = 9.81, 2e-4
 _TRUNK_TIPS = radians(-20), radians(28)
 """The most that the trunk gives to a low and to a high throw. The arm does the rest."""
+_FULL_KNEE, _DIP = radians(105), 0.03
 _WRIST_BENDS = np.radians([-8, -22, -36, -16, 32, 10, 0])
 _TURN = COLUMNS["pelvis_turn"]
 
@@ -109,7 +109,9 @@ class Thrower:
         """The point of the floor that it starts from, in body space."""
         ankles = [f"foot.{side}" for side in SIDES]
         motions = self.start.motions
-        return np.asarray(np.mean([self.model.located(motions, n) for n in ankles], axis=0) * (1, 1, 0))
+        return np.asarray(
+            np.mean([self.model.located(motions, n) for n in ankles], axis=0) * (1, 1, 0)
+        )
 
     def floor(self, aim: Aim) -> Array:
         """Return the motion from throw space to body space."""
@@ -122,7 +124,7 @@ class Thrower:
         """Return the arm's clock and the legs'. A larger body is slower, as a pendulum is."""
         pace = last = sqrt(self.size)
         if self.lower.jumps:
-            last *= sqrt(aim.effort * EARTH / self.gravity)
+            last *= sqrt(self._stride(aim) * EARTH / self.gravity)
         arm = upper_clock(self.upper, self.durations, aim.tempo, pace)
         return arm, lower_clock(self.lower, arm, self.durations, (pace, last), self.delay)
 
@@ -142,7 +144,7 @@ class Thrower:
 
     def aiming(self, aim: Aim, seconds: Array) -> Array:
         """Return poses in throw space that are right from the pelvis up, in less time."""
-        return self._jumping(aim, seconds)[0] if self.lower.jumps else self._styled(aim, seconds)
+        return self._jumping(aim, seconds, 1)[0] if self.lower.jumps else self._styled(aim, seconds)
 
     def poses(self, aim: Aim, seconds: Array) -> tuple[Array, float]:
         """Return the poses in throw space, and the most by which a planted foot misses its place.
@@ -150,7 +152,7 @@ class Thrower:
         ``seconds`` are in order, and the first and the last have the poses round the throw.
         """
         if self.lower.jumps:
-            values, feet = self._jumping(aim, seconds)
+            values, feet = self._jumping(aim, seconds, footwork.ROUNDS)
         else:
             values, feet = self._styled(aim, seconds), self._feet(aim, seconds)
         (first, last), to_throw = self.span(aim), inverse(self.floor(aim))
@@ -159,20 +161,35 @@ class Thrower:
             arm = columns_of(self.model, f"hand.{self.side}", beyond="spine_3")
             start[arm] = values[0, arm]
         shares = (seconds - seconds[0]) / (first - seconds[0])
-        steps = footwork.stepping(self.model, standing, feet.at(slice(1)), -start[_TURN], shares.clip(0, 1))
-        feet = feet.where(shares < 1, steps)
-        self._blend(values, start, shares, 0.25 * sqrt(self.size) / (first - seconds[0]))
+        overlap = 0.25 * sqrt(self.size)
+        self._blend(values, start, shares, overlap / (first - seconds[0]))
+        stances = standing, feet.at(slice(1))
+        feet = feet.where(shares < 1, self._walk(values, stances, -start[_TURN], shares))
         if self.end is not None:
             end, stance = self.end.within(self.model, to_throw)
             shares = (seconds - last) / (seconds[-1] - last)
-            steps = footwork.stepping(self.model, feet.at(slice(-1, None)), stance, end[_TURN], shares.clip(0, 1))
-            feet = feet.where(shares > 0, steps)
-            self._blend(values, end, 1 - shares, 0.25 * sqrt(self.size) / (seconds[-1] - last))
+            self._blend(values, end, 1 - shares, overlap / (seconds[-1] - last))
+            stances = feet.at(slice(-1, None)), stance
+            feet = feet.where(shares > 0, self._walk(values, stances, end[_TURN], shares))
         misses = footwork.stand_on(Posing(self.model, self.limits, values), feet)
         return values, float((misses * (feet.planted > 0.9999)).max())
 
+    def _walk(
+        self,
+        values: Array,
+        stances: tuple[footwork.Feet, footwork.Feet],
+        turn: float,
+        shares: Array,
+    ) -> footwork.Feet:
+        """Return steps between two stances, and bend the knees for them."""
+        shares = shares.clip(0, 1)
+        if footwork.steps_between(self.model, *stances):
+            dip = smoothstep(0, 0.2, shares) - smoothstep(0.85, 1, shares)
+            values[:, 2] -= _DIP * leg_length(self.model) * dip
+        return footwork.stepping(self.model, *stances, turn, shares)
+
     def _blend(self, values: Array, other: Array, shares: Array, overlap: float) -> None:
-        """Come from another pose. The pelvis is there with the feet, and the rest a little later."""
+        """Come from another pose. The pelvis arrives with the feet, and the rest later."""
         ends = np.where(np.arange(len(other)) <= _TURN, 1, 1 + overlap)
         values += (other - values) * (1 - smoothstep(0, 1, shares[:, None] / ends))
 
@@ -181,7 +198,7 @@ class Thrower:
         arm_times, leg_times = (clock(seconds) for clock in self.clocks(aim))
         points = self.upper.at(arm_times) | self.lower.at(leg_times)
         posing = Posing(self.model, self.limits, np.zeros((len(seconds), self.limits.shape[1])))
-        posing.values[:, :3] = points["root"] * leg_length(self.model) * aim.effort
+        posing.values[:, :3] = points["root"] * leg_length(self.model) * self._stride(aim)
         cocking, swing, _, after = self.upper.events
         fading = 1 - smoothstep(after / 2, self.upper.span[1] + INSTANT, arm_times)
         held = smoothstep(cocking, swing, arm_times) * fading
@@ -191,10 +208,14 @@ class Thrower:
         before = tipped(ups) @ rotation(UP, headings)
         trunk_pitch = float(np.clip(aim.pitch / 2, *_TRUNK_TIPS))
         tip = rotation(LEFT, -trunk_pitch * held)
-        tip = tip @ rotation(FORWARD, self._out * self.lean * smoothstep(cocking, 0, arm_times) * fading)
+        tip = tip @ rotation(
+            FORWARD, self._out * self.lean * smoothstep(cocking, 0, arm_times) * fading
+        )
         ups, headings = turned(tip, unit(UP + aim.effort * (ups - UP))), aim.effort * headings
         turn = (aim.effort - 1) * np.arctan2(hips[:, 1], hips[:, 0])
-        _, chest = posing.trunk(turned(rotation(UP, turn), hips) * (1, 1, aim.effort), ups, headings)
+        _, chest = posing.trunk(
+            turned(rotation(UP, turn), hips) * (1, 1, aim.effort), ups, headings
+        )
         after_edits = tipped(ups) @ rotation(UP, headings)
 
         for side in SIDES:
@@ -208,7 +229,7 @@ class Thrower:
                 elbow, wrist = _eased(elbow, wrist, self._at_release, 1 - (1 - aim.effort) * held)
                 carrying = rotation(LEFT, (trunk_pitch - aim.pitch) * held) @ after_edits
                 carrying = carrying @ rotation(FORWARD, -self._out * aim.slot * held)
-                shift = aim.shift * _table_2(arm_times / -swing + 1) * fading[:, None]
+                shift = aim.shift * table_2(arm_times / -swing + 1) * fading[:, None]
             else:
                 rest = tuple(self.lower.paths[f"{n}.{side}"].values[0] for n in ("elbow", "wrist"))
                 elbow, wrist = _eased(elbow, wrist, rest, np.full(len(seconds), aim.effort))
@@ -220,10 +241,15 @@ class Thrower:
 
         return posing.values
 
+    def _stride(self, aim: Aim) -> float:
+        """Return how much of the style's size the legs have. Stiff knees take small steps."""
+        knee = min(self.limits[1, COLUMNS[f"knee_bend.{side}"]] for side in SIDES)
+        return min(aim.effort, max(float(knee / _FULL_KNEE) ** 2, 0.1))
+
     def _feet(self, aim: Aim, seconds: Array) -> footwork.Feet:
         standing = self.start.within(self.model, inverse(self.floor(aim)))[1]
         times = self.clocks(aim)[1](seconds)
-        return footwork.styled_feet(self.model, self.lower, times, aim.effort, standing)
+        return footwork.styled_feet(self.model, self.lower, times, self._stride(aim), standing)
 
     @property
     def _out(self) -> float:
@@ -246,27 +272,36 @@ class Thrower:
         posing.put(f"wrist_bend.{self.side}", bends * sqrt(aim.effort))
         posing.put(f"forearm_twist.{self.side}", aim.pronation * held)
 
-    def _jumping(self, aim: Aim, seconds: Array) -> tuple[Array, footwork.Feet]:
+    def _jumping(self, aim: Aim, seconds: Array, rounds: int) -> tuple[Array, footwork.Feet]:
         """Put the centre of mass on a parabola, and lead the body into that and out of it."""
         lift, land = self.clocks(aim)[1].events[1:]
-        times = np.append(seconds, [lift, lift + INSTANT, land - INSTANT, land])
-        every, feet = self._styled(aim, times), self._feet(aim, times)
-        values = every[:-4].copy()
-        footwork.stand_on(Posing(self.model, self.limits, every), feet)
-        centres = self.model.centre_of_mass(self.model.motions(every))
-        shares = ((times - lift) / (land - lift))[:, None]
+        edges = np.array([lift, land]) + INSTANT * np.outer((0, 1, 2), (1, -1))
+        times, count = np.append(seconds, edges), len(seconds)
+        values, feet = self._styled(aim, times), self._feet(aim, times)
+        is_flying, is_needed = (lift < times) & (times < land), (lift <= times) & (times <= land)
+        feet = replace(feet, bearing=feet.bearing * ~is_flying)
+        flying, shares = values[is_needed], (times[:, None] - lift) / (land - lift)
+        footwork.stand_on(Posing(self.model, self.limits, flying), feet.at(is_needed), rounds)
+        centres = np.zeros((len(times), 3))
+        centres[is_needed] = self.model.centre_of_mass(self.model.motions(flying))
         rise = self.gravity / self.size * (land - lift) ** 2 / 2 * shares * (1 - shares)
-        gaps = centres[-4] + shares * (centres[-1] - centres[-4]) + rise * UP - centres
-        shifts = gaps[:-4] * ((lift < seconds) & (seconds < land))[:, None]
-        feet, reach = footwork.lifted(feet.at(slice(-4)), shifts), 0.2 * sqrt(self.size)
-        for since, slope in ((lift - seconds, -gaps[-3]), (seconds - land, -gaps[-2])):
+        start, end = centres[count : count + 2]
+        shifts = (start + shares * (end - start) + rise * UP - centres) * is_flying[:, None]
+
+        # What the pelvis gave to the legs at either end is no reason for the feet to move.
+        _, given, later = shifts[count:].reshape(3, 2, 3)
+        carried = (shifts - given[0] - shares * (given[1] - given[0])) * is_flying[:, None]
+        reach = 0.2 * sqrt(self.size)
+        for since, slope in zip((lift - times, times - land), given - later, strict=True):
             share = np.clip(since / reach, 0, 1)
             shifts += (reach * share * (1 - share) ** 3)[:, None] * slope / INSTANT
         values[:, :3] += shifts
-        return values, feet
+        return values[:count], replace(feet, balls=feet.balls + carried).at(slice(count))
 
 
-def _eased(elbow: Array, wrist: Array, towards: tuple[Array, ...], shares: Array) -> tuple[Array, Array]:
+def _eased(
+    elbow: Array, wrist: Array, towards: tuple[Array, ...], shares: Array
+) -> tuple[Array, Array]:
     """Return an arm that goes only some share of the way from a pose, without folding."""
     share, own = shares[:, None], np.linalg.norm(wrist, axis=1, keepdims=True)
     length = np.linalg.norm(towards[1])
@@ -285,7 +320,7 @@ def _within_reach(wrists: Array) -> Array:
     return np.asarray(wrists * eased / lengths)
 
 
-def _table_2(shares: Array) -> Array:
+def table_2(shares: Array) -> Array:
     """Return the weights at shares of the swing. They end level, so the release keeps its speed."""
     columns = []
     for weights in TABLE_2:

@@ -71,7 +71,9 @@ class Posing:
     def aim(self, segment: str, parent: Array, wanted: Array) -> Array:
         """Bring a segment's turn near to the wanted one, and return it."""
         axes = self.model.skeleton[segment].axes
-        for axis, angle in zip(axes, angles_about(axes, parent.swapaxes(1, 2) @ wanted), strict=False):
+        for axis, angle in zip(
+            axes, angles_about(axes, parent.swapaxes(1, 2) @ wanted), strict=False
+        ):
             self.put(_joint(axis), angle)
         return self.turn(segment, parent)
 
@@ -83,7 +85,9 @@ class Posing:
         twists = wrapped(headings - np.arctan2(hips[:, 1], hips[:, 0]))
         most = 0.97 * np.abs(self.limits[:, COLUMNS["spine_twist"]]).min()
         excess = twists - twists * most / (twists**8 + most**8 + 1e-30) ** (1 / 8)
-        share = np.interp(smoothstep(-0.2, 0.2, -ups[:, 1]), (0, 1), _PELVIS_LEANS if most else (1, 1))
+        share = np.interp(
+            smoothstep(-0.2, 0.2, -ups[:, 1]), (0, 1), _PELVIS_LEANS if most else (1, 1)
+        )
         basis = bases_of(turned(rotation(UP, excess), hips), UP + share[:, None] * (ups - UP))
         upright = np.broadcast_to(np.eye(3), basis.shape)
         pelvis = self.aim("pelvis", upright, basis[:, :, [0, 2, 1]] * (1, -1, 1))
@@ -101,7 +105,9 @@ class Posing:
             for name, span in zip(SPINE, spans[1:], strict=True):
                 chest = self.turn(name, chest)
                 sternum = sternum + chest @ span
-            found = _spine_measures(sternum / np.linalg.norm(sternum, axis=1)[:, None], chest[..., 0])
+            found = _spine_measures(
+                sternum / np.linalg.norm(sternum, axis=1)[:, None], chest[..., 0]
+            )
         return pelvis, pelvis @ chest
 
     def arm(self, side: str, chest: Array, shoulder: Array, elbow: Array, wrist: Array) -> Array:
@@ -112,15 +118,19 @@ class Posing:
         names = sided(("upper_arm", "forearm", "hand"), side)
         return self.limb(names, FORWARD, self.turn(f"clavicle.{side}", chest), elbow, wrist)
 
-    def leg(self, side: str, pelvis: Array, knee: Array, ankle: Array, foot: Array) -> tuple[Array, ...]:
+    def leg(
+        self, side: str, pelvis: Array, knee: Array, ankle: Array, foot: Array
+    ) -> tuple[Array, ...]:
         """Send an ankle from its hip, and turn the foot. Return the three segments' turns."""
         names = sided(("thigh", "shin", "foot"), side)
         thigh = self.limb(names, -FORWARD, pelvis, knee, ankle)
         shin = self.turn(names[1], thigh)
         return thigh, shin, self.aim(names[2], shin, foot)
 
-    def limb(self, names: Sequence[str], way: Array, parent: Array, pole: Array, end: Array) -> Array:
-        """Send a limb's end, with its middle as near to ``pole`` as it can. Return its first turn."""
+    def limb(
+        self, names: Sequence[str], way: Array, parent: Array, pole: Array, end: Array
+    ) -> Array:
+        """Send a limb's end, with its middle nearest to ``pole``. Return its first turn."""
         axes, hinge = self.model.skeleton[names[0]].axes, self.model.skeleton[names[1]].axes[0]
         upper, lower = limb_lengths(self.model, names)
         pole, end = (turned(parent, each, back=True) for each in (pole, end))
