@@ -33,7 +33,7 @@ from .throwing import Planned, Stage
 
 _FREER = {"neck": 0.08, "toes": 0.08, "wrist": 0.03, "forearm": 0.04}
 _FREER |= dict.fromkeys(("spine", "clavicle", "shoulder", "elbow"), 0.02)
-_STRAYS = 1 / np.array([0.003] * 3 + [_FREER.get(name.split("_")[0], 0.012) for name in COLUMNS])
+_STRAYS = 1 / np.array([0.002] * 3 + [_FREER.get(name.split("_")[0], 0.009) for name in COLUMNS])
 """One over the radians, or the lengths, by which the curves may miss a pose between two keys."""
 _OPENING = {
     "thumb": (-1.6, -0.7, 3.0),

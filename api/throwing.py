@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ..rig.anatomy.body_angles import values_for
+from ..rig.anatomy.body_table import STATURE
 from ..rig.anatomy.footing import moved
 from ..rig.blender import holds, keys, throws
 from ..rig.blender.body_keys import unlocked_curves
@@ -48,6 +49,15 @@ class Planned:
     plan: Plan
     ends: tuple[Moment, Moment | None]
     """Where it comes from, and where it goes if there is animation after it."""
+
+
+def easy_release(rig: bpy.types.Object, ball: bpy.types.Object, stature: float) -> float:
+    """Return the release of a ball's last throw, or else a frame that leaves time to wind up."""
+    found, switches = throws.throws_of(ball), holds.switches(ball)
+    if found and found[-1].rig == rig and found[-1].switches[-1] == switches[-1]:
+        return found[-1].release
+    taken = max([bpy.context.scene.frame_start, *(each.frame for each in switches)])
+    return float(ceil(taken + 2 * sqrt(stature / STATURE) * frames_per_second()))
 
 
 class Stage:

@@ -10,6 +10,7 @@ from .. import api
 from ..api.body import puppet_of
 from ..api.throw_options import LONGEST_PHASE, MOST_DELAY, MOST_LEAN
 from ..api.throw_styles import CUTOFF, styles
+from ..api.throwing import easy_release
 from ..presets.throw_file import shipped_styles
 from ..rig.blender.scene import frames_per_second
 from ..rig.errors import BadValueError
@@ -112,10 +113,10 @@ class Throwing:
         object: StringProperty(name="Object", description="The object to throw at")
         release_frame: FloatProperty(
             name="Release Frame",
-            description="When the ball leaves the fingers",
-            default=50,
+            description="When the ball leaves the fingers. At zero, two seconds after it is taken",
             step=100,
             precision=0,
+            options={"SKIP_SAVE"},
         )
         upper: EnumProperty(
             name="Arm Style",
@@ -201,6 +202,10 @@ class Throwing:
         own: Any = getattr(self, "properties", self)
         return self.location if own.is_property_set("location") else ahead_of(body)
 
+    def frame_for(self, body: api.Body, ball: bpy.types.Object) -> float:
+        """Return the release frame."""
+        return self.release_frame or easy_release(body.rig, ball, body.stature)
+
     def keywords(self) -> dict[str, Any]:
         """Return the keyword arguments of ``Body.throw``."""
         same = (
@@ -274,6 +279,7 @@ class NATURAL_HAND_OT_throw(Throwing, BodyOperator):
     def run(self, context: bpy.types.Context) -> None:
         body, ball = posable_body(context), chosen_object(context, self.ball, "ball")
         self.location = self.target_point(context, body)
+        self.release_frame = self.frame_for(body, ball)
         throw = body.throw(ball, self.location, self.release_frame, **self.keywords())
         if not self.use_release_point:
             self.release_point = throw.release_point

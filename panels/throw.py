@@ -46,7 +46,9 @@ class NATURAL_HAND_PT_throw(BodyPanel):
             column.prop_search(state, "object", context.scene, "objects", text="")
         if state.is_property_set("location"):
             options["location"] = state.location
-        layout.prop(state, "release_frame")
+        layout.prop(
+            state, "release_frame", text=f"Release{'' if state.release_frame else ' (auto)'}"
+        )
         state.draw_pace(layout)
         layout.prop(state, "show_preview", toggle=True, icon="CURVE_PATH")
         if state.show_preview and preview.problem:

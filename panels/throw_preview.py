@@ -79,7 +79,7 @@ class Preview:
                 if body:
                     ball = chosen_object(context, _ball_name(context), "ball")
                     options = checked_options(**state.keywords())
-                    stage = Stage(puppet_of(body), ball, state.release_frame, options)
+                    stage = Stage(puppet_of(body), ball, state.frame_for(body, ball), options)
                     self._sketch, self._points = (
                         Sketch(stage, state.target_point(context, body)),
                         None,

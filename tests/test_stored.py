@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from bodies import POSES, miss
 from support import ROOT, keyed_frames
+from throws import ball_at
 
 from natural_hand import api
 
@@ -55,3 +56,14 @@ def test_a_reach_store_and_a_strategy_of_format_1_open_whole():
     assert body.add_strategy(STORED / "strategy_1.json", overwrite=True) == "Bow"
     assert body.key_reach((-0.3, -0.7, 1.0), duration=4).strategy == "Bow"
     assert keyed_frames(body.rig)[-1] == 5  # The stored reach, to frame 7, was known as ours.
+
+
+def test_a_throw_and_a_style_of_format_1_open_whole():
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "throw_1.blend"))
+    body, ball = api.find_body(bpy.data.objects["Body"]), bpy.data.objects["Ball"]
+    np.testing.assert_allclose(ball_at(ball, [52])[0], (1, -8, 1.5), atol=1e-3)
+    style = STORED / "throw_style_1.json"
+    body.throw(ball, (0, -9, 1), 120, upper=style, lower=style, flight_time=0.5)
+    np.testing.assert_allclose(ball_at(ball, [132])[0], (0, -9, 1), atol=1e-3)
+    assert api.clear_throws(ball) == 1
+    assert not (keyed_frames(body.rig) or bpy.context.scene.timeline_markers)

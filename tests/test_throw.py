@@ -49,7 +49,7 @@ def test_all_sixteen_hit_in_an_athletes_sequence(body, ball, scene):
         times = [ms for _, ms in turns]
         assert times == sorted(times), (upper, lower)
         assert times[2] < 0 < times[3]
-        assert 12 < wrist < 14.5, (upper, lower)
+        assert 12 < wrist < 14, (upper, lower)
 
 
 def test_the_arm_styles_differ_by_where_the_wrist_is(body, ball):

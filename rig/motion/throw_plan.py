@@ -31,7 +31,7 @@ ROLL = 0.04
 """The seconds for which the ball rolls along the fingers, at the style's own tempo."""
 _ROLLS = np.array([0.3, 0.06])
 """How far it goes along the hand and off it, in lengths of the hand."""
-_LAST_SPEED = 0.12, 0.06
+_LAST_SPEED = 0.12, 0.09
 """The shares of its speed that the roll gives it: along the fingers, and ahead."""
 _PITCHES, _ASTRAY, _LOWEST_SLOT = (radians(-50), radians(75)), radians(40), radians(70)
 _LEAST_EFFORT, _ROUNDS, _ROOM = 0.25, 14, 0.015

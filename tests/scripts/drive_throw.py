@@ -30,7 +30,7 @@ def aiming(state):
     yield from settled()
     assert "Select a ball" in preview.problem
     bpy.data.objects["Sphere"].select_set(True)
-    state.speed = 9
+    state.speed, state.release_frame = 9, 50
     yield from settled()
     target = np.array(state.location)
     assert np.allclose(preview.paths.ball[-1], target, atol=1e-3), preview.problem
