@@ -20,7 +20,7 @@ class NATURAL_HAND_OT_bake(HandOperator):
     """Write plain keys to a new action, for export. The editable animation stays"""
 
     bl_idname = "natural_hand.bake"
-    bl_label = "Bake Hands"
+    bl_label = "Bake"
 
     if TYPE_CHECKING:
         source: str

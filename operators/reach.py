@@ -11,12 +11,14 @@ from mathutils import Matrix, Vector
 
 from .. import api
 from ..api.body import auto_keyed_body, puppet_of, reaching_of
+from ..api.files import go_to_frame
 from ..api.reaching import Dragging, Reaching, part_in_world, shortfall_text
 from ..api.strategies import strategy_named
 from ..rig.anatomy.body_bulk import PARTS
+from ..rig.blender.keys import SAME_FRAME
 from ..rig.blender.scene import units_per_metre
 from ..rig.errors import ReachError
-from .base import Result
+from .base import Result, start_property
 from .body import BodyOperator, posable_body
 from .dragging import DragOperator, is_in_viewport, redraw_views, under_mouse
 from .grip import chosen_object
@@ -241,8 +243,17 @@ class NATURAL_HAND_OT_key_reach(Keying, _AimedOperator):
     bl_idname = "natural_hand.key_reach"
     bl_label = "Key Reach"
 
+    if TYPE_CHECKING:
+        start: float
+    else:
+        start: start_property()
+
     def run(self, context: bpy.types.Context) -> None:
         body = posable_body(context)
+        if not self.properties.is_property_set("start"):
+            self.start = context.scene.frame_float
+        elif abs(self.start - context.scene.frame_float) > SAME_FRAME:
+            go_to_frame(self.start)
         target, options = self.aimed(context, body)
         grips = self.grip and self.target == "OBJECT" and self.part == "HAND"
         reach = body.key_reach(
@@ -251,9 +262,10 @@ class NATURAL_HAND_OT_key_reach(Keying, _AimedOperator):
         if reach.frames is None:
             raise ReachError(f"Out of reach: {shortfall_text(reach)}")
         self.say(body, reach, f", keyed up to frame {reach.frames[1]:g}")
+        go_to_frame(reach.frames[1])  # It shows the result, and the next move starts there.
 
     def draw(self, context: bpy.types.Context) -> None:
         super().draw(context)
-        for name in ("duration", "grip", "replace"):
+        for name in ("start", "duration", "grip", "replace"):
             if name != "grip" or self.target == "OBJECT":
                 self.layout.prop(self, name)

@@ -16,7 +16,7 @@ from ..rig.anatomy.body_table import kind_of, label_of
 from ..rig.blender.body_record import read_body_record
 from ..rig.blender.segment_rig import exploded_key
 from .character import CharacterPanel, usable_character
-from .common import Sidebar, draw_button, draw_message, settings
+from .common import Sidebar, draw_button, draw_message, is_shown, settings, usable_hand
 
 
 def usable_body(context: bpy.types.Context) -> api.Body | None:
@@ -63,13 +63,17 @@ NATURAL_HAND_PG_body_map.__annotations__.update(
 
 class NATURAL_HAND_PT_body(Sidebar):
     bl_label = "Body"
-    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return is_shown(context, "BODY")
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, active = self.layout, context.active_object
         if active_body(context) is None:
             column = layout.column(align=True)
-            draw_button(column, "attach_body", "Attach Body", "OUTLINER_OB_ARMATURE")
+            if usable_hand(context):  # Else the top panel offers it.
+                draw_button(column, "attach_body", "Attach Body", "OUTLINER_OB_ARMATURE")
             draw_button(column, "rig_segments", "Rig Segmented Mesh", "MOD_EXPLODE")
         else:
             try:
@@ -93,7 +97,7 @@ class BodyPanel(Sidebar):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return usable_body(context) is not None
+        return usable_body(context) is not None and is_shown(context, "BODY")
 
 
 class NATURAL_HAND_PT_ranges(BodyPanel):
@@ -115,6 +119,7 @@ class NATURAL_HAND_PT_ranges(BodyPanel):
 
 class NATURAL_HAND_PT_body_map(CharacterPanel):
     bl_label = "Body Map"
+    section = "BODY"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, character = self.layout, active_character(context)

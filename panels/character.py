@@ -14,7 +14,7 @@ from ..operators.characters import active_character
 from ..rig.anatomy.model import DIGITS
 from ..rig.blender import influence
 from ..rig.blender.character import check_linked, rig_on
-from .common import Sidebar, draw_button, draw_message, settings, usable_hand
+from .common import Sidebar, draw_button, draw_message, is_shown, settings, usable_hand
 
 _JOINT_LABELS = {"thumb": ("Base", "Knuckle", "Tip"), "finger": ("Knuckle", "Middle", "Tip")}
 
@@ -164,10 +164,11 @@ class CharacterPanel(Sidebar):
     """A panel that shows while a character is active."""
 
     bl_options = {"DEFAULT_CLOSED"}
+    section = "HAND"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return usable_character(context) is not None
+        return is_shown(context, cls.section) and usable_character(context) is not None
 
 
 class NATURAL_HAND_PT_character(CharacterPanel):

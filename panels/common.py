@@ -10,6 +10,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 from .. import api
 from ..operators.base import posable_hand
+from ..operators.body import active_body
 from ..operators.grip import selected_props
 
 TAB = "Natural Hand"
@@ -28,6 +29,12 @@ def usable_hand(context: bpy.types.Context) -> api.Hand | None:
         return posable_hand(context)
     except api.NaturalHandError:
         return None
+
+
+def is_shown(context: bpy.types.Context, section: str) -> bool:
+    """Whether the "HAND" or the "BODY" panels show. Only a body with hands has to choose."""
+    body = active_body(context)
+    return not (body and body.hands) or settings(context).section == section
 
 
 def draw_message(
@@ -142,4 +149,4 @@ class HandPanel(Sidebar):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return usable_hand(context) is not None
+        return usable_hand(context) is not None and is_shown(context, "HAND")

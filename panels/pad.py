@@ -13,7 +13,7 @@ from ..api.hand import model_of
 from ..api.library import fitted_space
 from ..operators.pad import PadArea, pad_area
 from ..presets import library
-from .common import TAB, press_keymap, settings, usable_hand
+from .common import TAB, HandPanel, press_keymap, settings, usable_hand
 
 Colour = tuple[float, float, float, float]
 
@@ -115,7 +115,7 @@ class NATURAL_HAND_GGT_pad(bpy.types.GizmoGroup):
     def poll(cls, context: bpy.types.Context) -> bool:
         sidebar = next(region for region in context.area.regions if region.type == "UI")
         shown = sidebar.width > 1 and sidebar.active_panel_category == TAB
-        return shown and settings(context).show_pad and usable_hand(context) is not None
+        return shown and settings(context).show_pad and HandPanel.poll(context)
 
     def setup(self, context: bpy.types.Context) -> None:
         gizmo = self.gizmos.new(NATURAL_HAND_GT_pad.bl_idname)

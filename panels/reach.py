@@ -27,6 +27,7 @@ class NATURAL_HAND_PG_reach(Aim, Keying, Showing, bpy.types.PropertyGroup):
 
 class NATURAL_HAND_PT_reach(BodyPanel):
     bl_label = "Reach"
+    bl_options = set()
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, settings(context).reach

@@ -8,6 +8,7 @@ import bpy
 from .. import api
 from ..api.hand import model_of
 from ..operators.base import active_hand, posable_hand
+from ..operators.body import active_body
 from ..presets import library
 from ..rig.anatomy.controls import OFFSETS, PARAMETERS, WORDS
 from ..rig.anatomy.model import DIGITS
@@ -15,7 +16,15 @@ from ..rig.blender import hand_keys
 from ..rig.blender.hand_state import control_bones
 from ..rig.blender.scene import armature_of
 from .character import draw_influence
-from .common import HandPanel, Sidebar, draw_button, draw_message, draw_posture, settings
+from .common import (
+    HandPanel,
+    Sidebar,
+    draw_button,
+    draw_message,
+    draw_posture,
+    is_shown,
+    settings,
+)
 
 _UNNAMED_CELLS = {-1: "Open", 1: "Closed"}
 
@@ -38,26 +47,41 @@ def _draw_controls(layout: bpy.types.UILayout, hand: api.Hand, names: Collection
             row.prop(bones[name], "rotation_euler", index=0, text="")
 
 
+def _draw_start(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    if active_body(context):
+        draw_message(layout, context, "This body has no fingers to pose.", "INFO")
+        return
+    draw_message(layout, context, "Select a character, and attach:", "INFO")
+    row = layout.row(align=True)
+    draw_button(row, "attach", "Hands", "VIEW_PAN")
+    draw_button(row, "attach_body", "Body", "USER")
+    layout.label(text="Or add ours:", icon="ADD")
+    row = layout.row(align=True)
+    for side, text in (("L", "Left"), ("R", "Right")):
+        draw_button(row, "add_hand", text, side=side)
+    draw_button(row, "add_body", "Body")
+
+
 class NATURAL_HAND_PT_hand(Sidebar):
     bl_label = "Natural Hand"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
-        row = layout.row(align=True)
-        draw_button(row, "insert_keys", "Key", "KEY_HLT")
-        draw_button(row, "key_motion", "Motion", "IPO_EASE_IN_OUT")
-        draw_button(row, "reset", "Reset", "LOOP_BACK")
-        draw_button(row, "bake", "", "ACTION")
         try:
             if active_hand(context) is None:
-                draw_message(layout, context, "Select a character, or add a hand.", "INFO")
-                draw_button(layout, "attach", "Attach to Character", "OUTLINER_OB_ARMATURE")
-                row = layout.row(align=True)
-                for side, text in (("L", "Add Left"), ("R", "Add Right")):
-                    draw_button(row, "add_hand", text, "ADD", side=side)
-                draw_button(layout, "add_body", "Add Body", "USER")
+                _draw_start(layout, context)
                 return
             hand = posable_hand(context)
+            if active_body(context):
+                layout.row().prop(settings(context), "section", expand=True)
+            if not is_shown(context, "HAND"):
+                draw_button(layout, "bake", "Bake", "ACTION")
+                return
+            grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+            draw_button(grid, "insert_keys", "Key", "KEY_HLT")
+            draw_button(grid, "key_motion", "Motion", "IPO_EASE_IN_OUT")
+            draw_button(grid, "reset", "Reset", "LOOP_BACK")
+            draw_button(grid, "bake", "Bake", "ACTION")
             if hand.character:
                 draw_influence(layout, context, hand)
         except api.NaturalHandError as error:

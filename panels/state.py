@@ -126,6 +126,14 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
         grip: PointerProperty(type=NATURAL_HAND_PG_grip, description="The next grip's options")
         reach: PointerProperty(type=NATURAL_HAND_PG_reach, description="The next reach's options")
         throw: PointerProperty(type=NATURAL_HAND_PG_throw, description="The next throw's options")
+        section: EnumProperty(
+            name="Section",
+            description="Which panels to show",
+            items=[
+                ("HAND", "Hands", "Pose, grip and capture", "VIEW_PAN", 0),
+                ("BODY", "Body", "Pose, reach and throw", "USER", 1),
+            ],
+        )
         digits: digits_property()
         hands: hands_property()
         filter: StringProperty(

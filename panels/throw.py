@@ -29,6 +29,7 @@ class NATURAL_HAND_PG_throw(Throwing, bpy.types.PropertyGroup):
 
 class NATURAL_HAND_PT_throw(BodyPanel):
     bl_label = "Throw"
+    bl_options = set()
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, settings(context).throw
@@ -60,7 +61,8 @@ class NATURAL_HAND_PT_throw(BodyPanel):
 
 
 class NATURAL_HAND_PT_throw_details(BodyPanel):
-    bl_label = "Throw Details"
+    bl_label = "Details"
+    bl_parent_id = "NATURAL_HAND_PT_throw"
 
     def draw(self, context: bpy.types.Context) -> None:
         settings(context).throw.draw_details(self.layout)

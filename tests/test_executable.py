@@ -81,6 +81,15 @@ def test_a_character_by_mouse(blender):
     assert "The character works" in output
 
 
+@pytest.mark.parametrize("character", ["makehuman/makehuman.glb", "rigify"])
+def test_a_whole_shot_by_mouse(blender, character, tmp_path):
+    path = character if character == "rigify" else shared_data(f"characters/{character}")
+    environment = {"NATURAL_HAND_CHARACTER": path, "NATURAL_HAND_OUTPUT": tmp_path / "shot.glb"}
+    assert "The shot works" in blender(
+        *WINDOW, "--python", SCRIPTS / "drive_shot.py", **environment
+    )
+
+
 def test_capture_and_search_by_mouse(blender, tmp_path):
     np.save(tmp_path / "take.npy", performance(frames=2500)[1])
     script = SCRIPTS / "drive_capture.py"

@@ -66,4 +66,4 @@ def test_a_throw_and_a_style_of_format_1_open_whole():
     body.throw(ball, (0, -9, 1), 120, upper=style, lower=style, flight_time=0.5)
     np.testing.assert_allclose(ball_at(ball, [132])[0], (0, -9, 1), atol=1e-3)
     assert api.clear_throws(ball) == 1
-    assert not (keyed_frames(body.rig) or bpy.context.scene.timeline_markers)
+    assert keyed_frames(body.rig) == list(bpy.context.scene.timeline_markers) == []

@@ -146,7 +146,7 @@ def test_bad_cells_and_points_are_refused(body, volume):
 @pytest.mark.parametrize("field", ["about", "data"])
 def test_a_damaged_tree_is_named_and_can_be_rebuilt(body, volume, field):
     (entry,) = store_of(body.rig)["natural_hand_trees"].values()
-    entry[field] = entry[field][:-40]
+    entry[field] = entry.pop(field)[:-40]
     with pytest.raises(FormatError, match=r"is damaged.*Build the volumes again"):
         volume.contains(NEAR)
     assert body.reach(NEAR).strategy == "DIRECT"
@@ -165,6 +165,7 @@ def test_no_change_to_a_stored_tree_gives_a_traceback(body):
                 assert volume.stale in (None, "proportions", "limits", "feet or seat")
     entry["about"] = json.dumps(about)
     for at in (*range(0, 32, 4), *(len(content) - 4 * random.integers(1, 4000, 40))):
+        del entry["data"]  # Blender would cut the new bytes to the old length.
         entry["data"] = zlib.compress(content[:at] + random.bytes(4) + content[at + 4 :], 1)
         try:
             volume.contains(POINTS)

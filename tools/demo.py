@@ -1,4 +1,4 @@
-"""Write the zip, a hand animated through the taxonomy and a sheet of postures into ``out``."""
+"""Write into ``out``: the zip, a hand that tours the taxonomy, and a whole shot, with pictures."""
 
 from math import radians
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import bpy
 from build import ROOT, build_zip
 from mathutils import Matrix
+from shot import draw_shot, write_shot
 from studio import Cell, add_object, frozen, light_stage, render_sheet
 
 from natural_hand import api
@@ -91,15 +92,17 @@ def write_postures(path: Path, *, cell_pixels: int = 220) -> None:
 
 
 def main() -> None:
-    """Write all three."""
+    """Write them all."""
     out = ROOT / "out"
-    print("[1/3] Packing the extension", flush=True)
+    print("[1/4] Packing the extension", flush=True)
     archive = build_zip(out)
-    print("[2/3] Animating a hand", flush=True)
+    print("[2/4] Animating a hand", flush=True)
     write_scene(out / "demo.blend")
-    print("[3/3] Rendering the postures, which takes about a minute", flush=True)
+    print("[3/4] Rendering the postures, which takes about a minute", flush=True)
     write_postures(out / "postures.png")
-    print(f"Wrote {archive.name}, demo.blend and postures.png in {out}")
+    print("[4/4] Keying and drawing a whole shot", flush=True)
+    draw_shot(write_shot(out / "shot.blend"), out / "shot.png")
+    print(f"Wrote {archive.name}, demo.blend, postures.png, shot.blend and shot.png in {out}")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ TESTERS = ("pytest==9.2.0", "hypothesis==6.177.3")
 LINTERS = ("ruff==0.17.8", "mypy==2.5.0", "fake-bpy-module-4.5==20260730", "numpy==2.3.5")
 DEBIAN_LIBRARIES = "libgl1 libsm6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
 SCRIPTS = {
-    "demo": "write the zip, out/demo.blend and out/postures.png",
+    "demo": "write the zip, a posed hand and a whole shot into out",
     "benchmark": "measure speed against its targets",
     "thumbnails": "draw the thumbnails of the shipped postures",
     "accuracy": "measure the fit and the metrics on the shared recordings",
@@ -38,6 +38,7 @@ SCRIPTS = {
     "reaches": "draw each strategy of reaching, and compare reach with real people's",
     "throws": "draw the styles of throwing, measure them, and learn the shared pitch",
     "throw_styles": "write the shipped styles of throwing",
+    "stress": "use the add-on carelessly: sessions, modes, readers or crowd",
     "pictures": "render the pictures of the docs, and print their figures",
 }
 

@@ -118,6 +118,7 @@ def write_tree(rig: bpy.types.Object, slot: str, tree: ReachTree, about: Mapping
     fields = {"format": FORMAT, **about, "traits": traits, "shapes": shapes}
     if not _slots(rig):
         store[_TREES] = {}
+    store[_TREES].pop(slot, None)  # Blender cuts new bytes to the length of those that were there.
     store[_TREES][slot] = {"about": json.dumps(fields, separators=(",", ":")), "data": data}
 
 

@@ -1,6 +1,7 @@
 """Reading landmarks from numpy's files."""
 
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -16,8 +17,8 @@ def read_npy(path: Path) -> Recording:
             raise BadValueError("it is not in numpy's .npy format")
     try:
         stored = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (ValueError, EOFError, SyntaxError, OverflowError, TypeError) as error:
-        raise BadValueError(f"it is no plain array of numbers ({error})") from error
+    except (ValueError, EOFError, SyntaxError, TokenError, OverflowError, TypeError) as error:
+        raise BadValueError(f"it is no plain array of numbers ({str(error)[:100]})") from error
     if stored.dtype.kind not in "fiu" or not stored.size or not stored.ndim:
         raise BadValueError(f"it must hold numbers, not {stored.dtype} of shape {stored.shape}")
     check_frame_count(len(stored))

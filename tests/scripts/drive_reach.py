@@ -87,9 +87,9 @@ def journey():
         bpy.ops.natural_hand.add_body()
     body = api.find_body(bpy.context.object)
     yield from ui.open_tab()
-    yield from ui.show_panels("reach")
+    yield from ui.show_panels("reach", section="BODY")
     yield from dragging(body)
-    yield from ui.show_panels("strategies")
+    yield from ui.show_panels("strategies", section="BODY")
     yield from ui.find_buttons(across=(0.14, 0.5, 0.82))
     yield from ui.press("EARLIER", "TIPTOE")
     assert body.strategies[:4] == ["DIRECT", "TORSION", "TIPTOE", "CROUCH"]
@@ -97,7 +97,7 @@ def journey():
     yield from ui.picture("strategy")
     yield from ui.tap("RET")
     assert "My Direct" in body.strategies
-    yield from ui.show_panels("volumes")
+    yield from ui.show_panels("volumes", section="BODY")
     yield from showing(body)
     print("The reach works")
 

@@ -99,7 +99,8 @@ class Window:
 
     def button(self, *words, **options):
         # The sweep goes down, and Blender keeps a button active just past its lower edge.
-        return np.mean(self.places(*words, **options), axis=0) + (0, 2)
+        places = np.array(self.places(*words, **options))
+        return np.array([places[:, 0].mean(), places[:, 1].max()])
 
     def press(self, *words):
         if not any(text and all(word in text for word in words) for text in self.buttons):
@@ -129,7 +130,7 @@ class Window:
         self.area.tag_redraw()
         yield
 
-    def show_panels(self, *names):
+    def show_panels(self, *names, section="HAND"):
         """Show the top panel and these alone, open. Python cannot open a panel in any other way."""
         panels = sys.modules["bl_ext.user_default.natural_hand.panels"].CLASSES
         panels = [each for each in panels if issubclass(each, bpy.types.Panel)][1:]
@@ -141,6 +142,7 @@ class Window:
                 if "DEFAULT_CLOSED" in getattr(panel, "bl_options", ()):
                     panel.bl_options, panel.bl_idname = set(), f"{panel.__name__}_open"
                 bpy.utils.register_class(panel)
+        bpy.context.window_manager.natural_hand.section = section
         self.area.tag_redraw()
         yield
         yield from self.find_buttons()
