@@ -29,6 +29,7 @@ from ..rig.blender.figure_reader import read_figure
 from ..rig.blender.names import ROLE
 from ..rig.blender.record import is_attached, read_attachment, read_record, recorded_sides
 from ..rig.blender.scene import all_or_nothing, armature_of, pose_kept
+from ..rig.blender.shapes import remove_unused_shapes
 from ..rig.errors import BadValueError, RigError, brief
 from ..rig.solvers.tailoring import Tailored, tailor
 from .hand import Hand, follow_character
@@ -103,6 +104,7 @@ def reattach_hands(
         _build(rig, character, plans, had_animation_data)
         for bone in armature_of(rig).bones:
             bone.name = renamed.get(bone.get(ROLE), bone.name) if bone.get(ROLE) else bone.name
+    remove_unused_shapes()  # An appended rig brings copies of its own.
     for side, plan in plans.items():
         if side in old:
             influence.write_influence(rig, side, influences[side])

@@ -10,11 +10,9 @@ import bpy
 from ..presets.documents import LARGEST_FILE
 from ..presets.posture_file import read_posture
 from ..rig.anatomy.pose import Pose
-from ..rig.blender.character import own_constraints
 from ..rig.blender.figure_reader import meshes_of
 from ..rig.blender.keys import checked_frame
 from ..rig.blender.record import recorded_sides
-from ..rig.blender.versions import action_curves
 from ..rig.capture.text import open_text
 from ..rig.errors import BadValueError, unknown
 from .bodies import attach_body, find_body
@@ -22,7 +20,6 @@ from .body import Body
 from .hand import Hand
 from .scene import find_hands
 
-EXPORTS = (".glb", ".gltf", ".fbx")
 _GLTF = (".glb", ".gltf", ".vrm")
 
 
@@ -49,7 +46,7 @@ def open_scene(path: Path | None) -> None:
         if path:
             _import(str(path.absolute()), kind)
     except RuntimeError as error:
-        raise BadValueError(f"Blender cannot open {path}. {_last_words(error)}") from error
+        raise BadValueError(f"Blender cannot open {path}. {last_words(error)}") from error
 
 
 def _import(path: str, kind: str) -> None:
@@ -70,62 +67,7 @@ def save_blend(path: Path) -> None:
         raise BadValueError(f"Blender cannot write {path}. {str(error).strip()}") from error
 
 
-def export(armature: bpy.types.Object, actions: Sequence[bpy.types.Action], path: Path) -> None:
-    """Write an armature, its meshes and some actions. It strips the scene, which is not saved."""
-    kept = [armature, *meshes_of(armature)]
-    for bone, constraint in list(own_constraints(armature)):
-        bone.constraints.remove(constraint)
-    data = armature.animation_data
-    for curve in list(data.drivers):
-        data.drivers.remove(curve)
-    for track in list(data.nla_tracks):
-        data.nla_tracks.remove(track)
-    bpy.data.batch_remove([each for each in bpy.data.actions if _moves_bones(each, actions)])
-    for action in actions:
-        action.name = action.name.removesuffix(" Baked")
-        track = data.nla_tracks.new()
-        track.mute = True
-        track.strips.new(action.name, int(action.frame_range[0]), action)
-    scene, (start, end) = bpy.context.scene, actions[0].frame_range[:]
-    scene.frame_start, scene.frame_end = int(start), math.ceil(end)
-    if bpy.context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    for each in bpy.context.view_layer.objects:
-        each.select_set(each in kept)
-    try:
-        _export(str(path.absolute()), path.suffix.lower(), several=len(actions) > 1)
-    except (RuntimeError, OSError) as error:
-        raise BadValueError(f"Blender cannot write {path}. {_last_words(error)}") from error
-
-
-def _moves_bones(action: bpy.types.Action, exported: Sequence[bpy.types.Action]) -> bool:
-    """Both exporters would take any other action that fits the bones as well."""
-    curves = () if action in exported else action_curves(action)
-    return any(curve.data_path.startswith("pose.bones") for curve in curves)
-
-
-def _export(path: str, kind: str, *, several: bool) -> None:
-    operators: Any = bpy.ops
-    if kind == ".fbx":
-        operators.export_scene.fbx(
-            filepath=path,
-            use_selection=True,
-            add_leaf_bones=False,
-            bake_anim_use_nla_strips=False,
-            bake_anim_use_all_actions=several,
-            bake_anim_simplify_factor=0,
-        )
-    else:
-        operators.export_scene.gltf(
-            filepath=path,
-            export_format="GLB" if kind == ".glb" else "GLTF_SEPARATE",
-            use_selection=True,
-            export_apply=True,
-            export_force_sampling=True,
-        )
-
-
-def _last_words(error: Exception) -> str:
+def last_words(error: Exception) -> str:
     """An importer's error holds a whole traceback, of which the cause is the end."""
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
     return lines[-1] if lines else ""

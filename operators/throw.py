@@ -251,8 +251,13 @@ class Throwing:
             column.prop(
                 self, name, text=f"{name.title()} ({'s' if getattr(self, name) else 'auto'})"
             )
-        layout.row(align=True).prop(self, "keys_to", expand=True)
-        layout.prop(self, "replace")
+
+    def draw_keying(self, layout: bpy.types.UILayout) -> None:
+        """Draw where the keys go."""
+        column = layout.column(align=True)
+        column.row(align=True).prop(self, "keys_to", expand=True)
+        if self.keys_to != "STRIP":
+            column.prop(self, "replace")
 
 
 def _phase_field(name: str) -> Any:
@@ -304,6 +309,7 @@ class NATURAL_HAND_OT_throw(Throwing, BodyOperator):
             layout.prop(self, name)
         self.draw_pace(layout)
         self.draw_details(layout)
+        self.draw_keying(layout)
 
 
 class NATURAL_HAND_OT_clear_throws(ReportingOperator):

@@ -58,6 +58,7 @@ class NATURAL_HAND_PT_throw(BodyPanel):
         row.scale_y = 1.3
         draw_button(row, "throw", "Key Throw", "KEY_HLT", **options)
         draw_button(row, "clear_throws", "", "X", ball=options["ball"])
+        state.draw_keying(layout)
 
 
 class NATURAL_HAND_PT_throw_details(BodyPanel):

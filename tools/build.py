@@ -6,7 +6,14 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TOP_FILES = ("blender_manifest.toml", "__init__.py", "cli.py", "LICENSE", "README.md")
+TOP_FILES = (
+    "blender_manifest.toml",
+    "__init__.py",
+    "cli.py",
+    "commands.py",
+    "LICENSE",
+    "README.md",
+)
 PACKAGES = ("api", "operators", "panels", "presets", "rig")
 
 

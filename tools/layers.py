@@ -11,6 +11,7 @@ LAYERS = (
     ("",),
     ("panels",),
     ("operators", "cli"),
+    ("commands",),
     ("api",),
     ("presets", "rig.blender"),
     ("rig.motion", "rig.capture"),
@@ -20,7 +21,7 @@ LAYERS = (
     ("rig.errors", "rig.work", "rig"),
 )
 """A part may import itself and the rows below its own. The empty name is the root package."""
-KNOW_BLENDER = {"", "panels", "operators", "cli", "api", "rig.blender"}
+KNOW_BLENDER = {"", "panels", "operators", "cli", "commands", "api", "rig.blender"}
 BLENDER_MODULES = {"blf", "bmesh", "bpy", "bpy_extras", "gpu", "gpu_extras", "mathutils"}
 _DEPTH = {part: depth for depth, row in enumerate(LAYERS) for part in row}
 

@@ -1,12 +1,15 @@
 """Render the pictures of the docs, and print the figures of docs/figures.md."""
 
+import tempfile
 from itertools import pairwise
+from pathlib import Path
 
 import bpy
 import numpy as np
 from build import ROOT
 from demo import write_postures
 from measure import FINGERS, Anatomy
+from shot import draw_shot, write_shot
 from studio import Cell, frozen, render_sheet
 
 from natural_hand import api
@@ -17,7 +20,7 @@ CONTAINING = ("EMPTY", "INACTIVE", "CAGE")
 
 
 def cover() -> None:
-    """The README's picture."""
+    """Five postures."""
     hand, cells = api.add_hand(), []
     shots = {"HALT": "palm", "INACTIVE": "back quarter", "GRASP": "thumb side"}
     for name, view in (shots | {"OK": "little quarter", "FIST": "palm quarter"}).items():
@@ -72,6 +75,8 @@ def main() -> None:
     for breadth in (None, 0.078, 0.094):
         skin_figures(breadth)
     cover()
+    with tempfile.TemporaryDirectory() as folder:
+        draw_shot(write_shot(Path(folder) / "shot.blend"), PICTURES / "shot.jpg", 120)
     hinges()
     write_postures(PICTURES / "postures.jpg", cell_pixels=170)
 

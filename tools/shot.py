@@ -12,6 +12,7 @@ from throws import HANDBALL, film
 
 from natural_hand import api
 from natural_hand.api.files import open_scene
+from natural_hand.rig.anatomy.body_pose import STANDING
 
 BALL, CORNER = (-0.3, -0.42, HANDBALL), (1.1, -9.0, 1.7)
 _GOAL = 3.0, 2.0
@@ -26,7 +27,7 @@ _WAVE |= {"forearm_twist.R": 50, "neck_side": -6}
 
 def animate(body: api.Body, ball: bpy.types.Object) -> tuple[float, api.Throw]:
     """Key the shot. Return the frame at which the ball is picked up, and the throw."""
-    hand, at_ease = body.hands["R"], body.pose
+    hand, at_ease = body.hands["R"], STANDING
     wave = at_ease.replace({joint: radians(angle) for joint, angle in _WAVE.items()})
     other_way = wave.replace({"shoulder_twist.R": radians(-40), "elbow_bend.R": radians(85)})
     for frame, pose in ((1, at_ease), (12, wave), (18, other_way), (24, wave), (38, at_ease)):

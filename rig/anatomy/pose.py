@@ -30,8 +30,8 @@ class Pose:
         object.__setattr__(self, "_tweaks", tuple(sorted(each for each in turns if any(each[1]))))
 
     @cached_property
-    def memo(self) -> dict[int, bytes]:
-        """What has been worked out from the pose, which cannot change. Internal."""
+    def _memo(self) -> dict[int, bytes]:
+        """What has been worked out from the pose, which cannot change."""
         return {}
 
     def __getstate__(self) -> dict[str, object]:
@@ -144,3 +144,8 @@ def poses_of(values: Array, names: Sequence[str]) -> tuple[Pose, ...]:
     for pose, row in zip(poses, rows.tolist(), strict=True):
         pose.__dict__.update(_values=tuple(row), _tweaks=())
     return poses
+
+
+def memo_of(pose: Pose) -> dict[int, bytes]:
+    """Return the place for what has been worked out from a pose."""
+    return pose._memo

@@ -12,6 +12,7 @@ import numpy as np
 from ..anatomy.controls import CONTROLS, JOINTS
 from ..anatomy.default_hand import default_table
 from ..anatomy.model import DIGITS, HandModel, straight_frame
+from ..anatomy.pose import memo_of
 from ..anatomy.pose import Pose, pose_rows
 from ..errors import BadValueError, brief, finite, unknown
 from ..kinematics.channels import quaternions
@@ -131,7 +132,7 @@ def features(poses: Sequence[Pose], metric: Metric) -> Array:
     """Return what a metric compares. Each pose keeps its own, so a second search is quick."""
     key = id(metric)
     try:
-        kept = [pose.memo.get(key) for pose in poses]
+        kept = [memo_of(pose).get(key) for pose in poses]
     except AttributeError:
         strange = next(each for each in poses if not isinstance(each, Pose))
         raise BadValueError(f"poses must each be a Pose, not {brief(strange)}") from None
@@ -139,7 +140,7 @@ def features(poses: Sequence[Pose], metric: Metric) -> Array:
     for first in range(0, len(new), 2000):
         rows = new[first : first + 2000]
         for row, described in zip(rows, metric.describe([poses[n] for n in rows]), strict=True):
-            kept[row] = poses[row].memo[key] = described.tobytes()
+            kept[row] = memo_of(poses[row])[key] = described.tobytes()
     flat = np.frombuffer(b"".join(filter(None, kept)))
     return flat.reshape(len(poses), len(metric.parts), -1 if poses else 1)
 

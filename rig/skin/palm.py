@@ -17,9 +17,8 @@ from .palm_rows import COLUMNS, ROWS, SOCKET_COLUMNS, SOCKET_ROWS, Row
 
 Warp: TypeAlias = Callable[[ArrayLike], Array]
 
-ULNAR = COLUMNS
 RADIAL = 2 * COLUMNS + 1
-"""The places of the two edge vertices in a row."""
+"""The place in a row of the vertex on the thumb's edge."""
 _ISLANDS = ["back"] * COLUMNS + ["palm"] * (COLUMNS + 1) + ["back"]
 _RIDGE = np.tile([-0.5, 0.5, 0.5, -0.5], 4) + np.r_[0.5, np.zeros(COLUMNS - 2), 0.5]
 _WEB_WIDEN, _WEB_LEVEL = 0.3, 0.5

@@ -1,0 +1,245 @@
+"""What each command of ``cli`` does with its options."""
+
+import argparse
+import json
+from math import degrees, isnan, radians
+from pathlib import Path
+
+from . import api
+from .api import exporting, files, volumes
+from .api.baking import bake_takes
+from .api.body import reaching_of
+from .api.hand import is_keyed
+from .api.reaching import read_targets, write_report
+from .api.similarity import clip_table, for_people
+from .rig.blender.keys import frame_range
+from .rig.errors import BadValueError, brief
+from .rig.work import finish
+
+
+def postures(options: argparse.Namespace) -> None:
+    """List the postures."""
+    print("\n".join(api.postures()))
+
+
+def add(options: argparse.Namespace) -> None:
+    """Add a hand to a file."""
+    files.check_output(options.output, overwrite=options.overwrite)
+    files.open_scene(options.file)
+    hand = api.add_hand(
+        side=options.side,
+        length=options.length,
+        breadth=options.breadth,
+        skin=not options.no_skin,
+        hinges=options.hinges,
+    )
+    _pose_and_save([hand], options)
+
+
+def attach(options: argparse.Namespace) -> None:
+    """Put hands on a character."""
+    files.check_output(options.output, overwrite=options.overwrite)
+    if options.save_map:
+        files.check_output(options.save_map, overwrite=options.overwrite, kinds=(".json",))
+    bone_map = api.load_bone_map(options.map) if options.map else None
+    files.open_scene(options.file)
+    character = files.scene_character(options.rig)
+    hands = list(api.attach_hands(character, bone_map=bone_map).values())
+    for hand in hands:
+        if options.take_over:
+            hand.take_over()
+        note = "" if hand.influence else ", with no influence: its fingers are animated"
+        print(f"Attached hand {hand.side} to '{character.name}'{note}")
+    _pose_and_save(hands, options)
+    if options.save_map:
+        api.save_bone_map(api.bone_map_of(character), options.save_map, overwrite=True)
+
+
+def bake(options: argparse.Namespace) -> None:
+    """Bake a file, and perhaps export it."""
+    kinds = exporting.EXPORTS if options.exports else (".blend",)
+    files.check_output(options.output, overwrite=options.overwrite, kinds=kinds)
+    files.open_scene(options.file)
+    hands = files.scene_hands(rig=options.rig, side=None)
+    _check_one_rig(hands, options)
+    actions = files.named_actions(options.action) if options.action else None
+    frames = options.frames or (None if actions else files.keyed_span(hands[0]))
+    carrier, baked = bake_takes(
+        hands[0].rig, frames, options.step, options.error, actions, copy=options.copy
+    )
+    if options.exports:
+        source = hands[0].character or hands[0].rig
+        props = (
+            [] if actions else exporting.free_props(source, frame_range(frames or (), options.step))
+        )
+        exporting.export(carrier, baked, props, options.output)
+    else:
+        files.save_blend(options.output)
+    print(f"Wrote {options.output}")
+
+
+def _captures(path: Path, options: argparse.Namespace) -> list[api.Capture]:
+    found = api.read_capture(
+        path, side=options.side, units=options.units, up=options.up, rate=options.rate
+    )
+    return [each for each in found if options.side in (None, each.side)]
+
+
+def fit(options: argparse.Namespace) -> None:
+    """Key a recording."""
+    files.check_output(options.output, overwrite=options.overwrite)
+    captures = _captures(options.capture, options)
+    files.open_scene(options.onto)
+    hands = (
+        files.scene_hands(rig=options.rig, side=None)
+        if options.onto
+        else [api.add_hand(side=each.side) for each in captures]
+    )
+    pairs = [(hand, each) for hand in hands for each in captures if hand.side == each.side]
+    if len({hand.side for hand, _ in pairs}) < len(pairs):
+        _check_one_rig(hands, options)
+    names = ("start", "axes", "smoothing", "error", "wrist", "calibrate")
+    for hand, capture in pairs or [(hands[0], captures[0])]:
+        fit = hand.key_capture(capture, **{name: getattr(options, name) for name in names})
+        if not hand.influence:
+            hand.take_over()
+        print(f"Hand {hand.side}: {len(fit.poses)} frames, fitted to {fit.error * 1000:.2f} mm")
+    files.save_blend(options.output)
+    print(f"Wrote {options.output}")
+
+
+def compare(options: argparse.Namespace) -> None:
+    """Print the table of the items as JSON, or for one item its nearest postures."""
+    clips = []
+    for item in options.items:
+        if not Path(item).suffix or not Path(item).is_file():
+            clips.append([api.posture_pose(item)])
+        elif posture := files.posture_in(Path(item)):
+            clips.append([posture])
+        else:
+            capture = _captures(Path(item), options)[-1]
+            first, last = (
+                api.active_phase(capture.landmarks)
+                if options.active
+                else (0, len(capture.landmarks))
+            )
+            clips.append(list(api.fit_poses(capture, smoothing=0).poses[first : last + 1]))
+    if len(clips) == 1:
+        nearest = api.similar_postures(clips[0][len(clips[0]) // 2], metric=options.metric)
+        found = {name: round(for_people(far, options.metric)[0], 3) for name, far in nearest}
+        print(json.dumps({"unit": for_people(0, options.metric)[1], "nearest": found}))
+        return
+    table, unit = clip_table(
+        options.items,
+        clips,
+        options.metric,
+        options.output,
+        warp=not options.no_warp,
+        overwrite=options.overwrite,
+    )
+    print(json.dumps({"unit": unit, "items": options.items, "distances": table.round(3).tolist()}))
+
+
+def reach(options: argparse.Namespace) -> None:
+    """Write a report on the targets, or else the volumes: as meshes, or stored and shown."""
+    kinds = (".csv",) if options.targets else (".obj", ".blend")
+    files.check_output(options.output, overwrite=options.overwrite, kinds=kinds)
+    files.open_scene(options.file)
+    body = files.scene_body(options.rig) if options.file else api.add_body(stature=options.stature)
+    reaching = reaching_of(body, options.side, options.seat, options.part, options.strategy)
+    if options.targets:
+        names, points = read_targets(options.targets)
+        found = reaching.report(points)
+        write_report(options.output, names, points, found)
+        print(f"{sum(bool(each.strategy) for each in found)} of {len(found)} targets are reached")
+    else:
+        built = finish(volumes.building(reaching, options.cell))
+        for each in built:
+            print(f"{each.strategy}: {each.size:.3f} cubic metres")
+            each.show()
+        if options.output.suffix.lower() == ".obj":
+            volumes.export(built, options.output, overwrite=True)
+        else:
+            files.save_blend(options.output)
+    print(f"Wrote {options.output}")
+
+
+def throw(options: argparse.Namespace) -> None:
+    """Key a throw."""
+    files.check_output(options.output, overwrite=options.overwrite)
+    files.open_scene(options.file)
+    body, ball = files.scene_body(options.rig), files.scene_object(options.ball)
+    names = ("side", "upper", "lower", "speed", "flight_time", "arc", "drag")
+    given = {name: getattr(options, name) for name in names}
+    throw = body.throw(ball, options.target, options.frame, **given)
+    files.save_blend(options.output)
+    print(f"Wrote {options.output}. The ball arrives at frame {throw.arrival_frame:.1f}.")
+
+
+def _check_one_rig(hands: list[api.Hand], options: argparse.Namespace) -> None:
+    names = sorted({f"'{hand.rig.name}'" for hand in hands})
+    if len(names) > 1:
+        raise BadValueError(f"The file has several rigs. Use --rig: {', '.join(names)}")
+
+
+def pose(options: argparse.Namespace) -> None:
+    """Pose a hand in a file."""
+    files.check_output(options.output, overwrite=options.overwrite)
+    hands = _open_hands(options)
+    if len(hands) > 1 and options.side != "BOTH":
+        names = ", ".join(f"'{hand.rig.name}' ({hand.side})" for hand in hands)
+        raise BadValueError(f"{options.file} has several hands. Use --rig or --side: {names}")
+    _pose_and_save(hands, options)
+
+
+def info(options: argparse.Namespace) -> None:
+    """Print the hands of a file as JSON."""
+    report = [
+        {
+            "rig": hand.rig.name,
+            "side": hand.side,
+            "degrees": {name: round(degrees(value), 3) for name, value in hand.pose.values.items()},
+            "landmarks": [
+                None if isnan(point[0]) else point for point in hand.landmarks().round(6).tolist()
+            ],
+            "influence": hand.influence,
+        }
+        for hand in _open_hands(options)
+    ]
+    print(json.dumps(report))
+
+
+def _open_hands(options: argparse.Namespace) -> list[api.Hand]:
+    files.open_scene(options.file)
+    if options.frame is not None:
+        files.go_to_frame(options.frame)
+    return files.scene_hands(rig=options.rig, side=options.side)
+
+
+def _pose_and_save(hands: list[api.Hand], options: argparse.Namespace) -> None:
+    for hand in hands:
+        if (options.posture is not None or options.set) and not hand.influence:
+            if not options.take_over:
+                raise BadValueError(
+                    "The character's own finger animation would hide this pose. Give --take-over."
+                )
+            hand.take_over()
+        if options.posture is not None:
+            hand.apply_posture(options.posture)
+        hand.set_parameters(**dict(map(_setting, options.set)))
+        if options.frame is not None:
+            hand.insert_keys(options.frame)
+        elif is_keyed(hand):
+            raise BadValueError(
+                f"'{hand.rig.name}' has keys that would hide this pose. Give --frame."
+            )
+    files.save_blend(options.output)
+    print(f"Wrote {options.output}")
+
+
+def _setting(text: str) -> tuple[str, float]:
+    name, _, angle = text.partition("=")
+    try:
+        return name.strip(), radians(float(angle))
+    except ValueError:
+        raise BadValueError(f"--set takes NAME=DEGREES, not {brief(text)}") from None
