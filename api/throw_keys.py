@@ -9,40 +9,22 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..presets import library
-from ..rig.anatomy.body_pose import COLUMNS
-from ..rig.anatomy.body_table import SPINE
-from ..rig.anatomy.footing import moved
-from ..rig.anatomy.pose import Pose, digit_of
-from ..rig.blender import hand_keys, holds, keys, mannequin, throws
-from ..rig.blender.body_keys import GROUP, continuing, unlocked_curves, within
-from ..rig.blender.keys import KeyChannel, Track
+from ..rig.blender import hand_keys, holds, keys, throws
+from ..rig.blender.body_keys import GROUP, unlocked_curves, within
+from ..rig.blender.keys import Track
+from ..rig.blender.own_keys import Span
 from ..rig.blender.prop_mesh import checked_prop
 from ..rig.blender.scene import units_per_metre
 from ..rig.errors import ThrowError
-from ..rig.kinematics.transforms import Array, Vector, as_vector, smoothstep
-from ..rig.motion.reduction import slopes_of, spline_samples
+from ..rig.kinematics.transforms import Array, Vector, as_vector
 from ..rig.motion.throw_style import PHASES
-from ..rig.solvers.reach_task import columns_of
 from . import holding
 from .ball_keys import ball_tracks, resting_before
 from .gripping import take_pose
 from .hand import model_of
 from .reaching import Target
+from .throw_tracks import body_tracks, finger_tracks
 from .throwing import Planned, Stage
-
-_FREER = {"neck": 0.08, "toes": 0.08, "wrist": 0.03, "forearm": 0.04}
-_FREER |= dict.fromkeys(("spine", "clavicle", "shoulder", "elbow"), 0.02)
-_STRAYS = 1 / np.array([0.002] * 3 + [_FREER.get(name.split("_")[0], 0.009) for name in COLUMNS])
-"""One over the radians, or the lengths, by which the curves may miss a pose between two keys."""
-_OPENING = {
-    "thumb": (-1.6, -0.7, 3.0),
-    "little": (-1.4, -0.55, 2.0),
-    "ring": (-1.2, -0.4, 2.3),
-    "middle": (-1.05, -0.2, 2.6),
-    "index": (-0.95, -0.05, 2.9),
-}
-"""When each digit starts to open, is open and has relaxed, in lengths of the ball's roll."""
 
 _Frames = dict[keys.Name, Array]
 
@@ -69,12 +51,11 @@ def key_throw(stage: Stage, target: Target) -> Throw:
     plan, rig = planned.plan, stage.rig
     frames = stage.release + plan.seconds * stage.rate
     span = float(frames[0]), float(frames[-1])
-    arrival = stage.release + plan.flight.seconds * stage.rate
     theirs = {each: _their_frames(stage, each) for each in {*stage.animated, ball.prop}}
     taken = ball.hold.frame if ball.hold else _taking_frame(stage, span[0], theirs)
-    tracks = {rig: _body_tracks(stage, planned, frames)}
+    tracks = {rig: body_tracks(stage, planned, frames)}
     if stage.hand:
-        fingers = _finger_tracks(stage, plan.roll * stage.rate, taken, span[1])
+        fingers = finger_tracks(stage, plan.roll * stage.rate, taken, span[1])
         tracks[stage.hand.rig] = tracks.get(stage.hand.rig, []) + fingers
     in_the_way = (
         {}
@@ -96,7 +77,13 @@ def key_throw(stage: Stage, target: Target) -> Throw:
     _write(ball.prop, resting_before(ball.prop, flight, taken - 1), stage.release, throws.OWNER)
     taking = None if ball.hold else (taken, ball.holder, Matrix(ball.seat.tolist()))
     switches = holds.add_throw(ball.prop, float(flight[0].frames[0]), taking)
+    return _noted(stage, planned, switches, span)
 
+
+def _noted(stage: Stage, planned: Planned, switches: list[holds.Switch], span: Span) -> Throw:
+    """Mark a throw that has been keyed, and describe it."""
+    plan = planned.plan
+    arrival = stage.release + plan.flight.seconds * stage.rate
     events = [
         stage.release + c.events * stage.rate for c in planned.aiming.thrower.clocks(plan.aim)
     ]
@@ -134,45 +121,10 @@ def _write(animated: bpy.types.Object, tracks: list[Track], release: float, grou
     throws.keys_of_throw(animated, release).record(keys.write_tracks(animated, tracks, group))
 
 
-def _body_tracks(stage: Stage, planned: Planned, frames: Array) -> list[Track]:
-    """Key every frame, and between frames where the curves would stray."""
-    plan, (start, end), model = planned.plan, planned.ends, stage.puppet.body.model
-    poses, turn = plan.poses.copy(), COLUMNS["pelvis_turn"]
-    poses[:, turn] = np.unwrap(poses[:, turn])
-    is_whole = np.abs(frames - stage.release - np.round(frames - stage.release)) < 1e-6
-    is_whole[plan.rolling.start] = True  # The ball changes over to its own keys here.
-    kept = spline_samples(frames, poses * _STRAYS, 1.0, np.flatnonzero(is_whole))
-    frames, poses = frames[kept], poses[kept]
-    if (floors := stage.floors(start, frames)) is not None:
-        poses = moved(model, poses, floors)
-    arm = columns_of(model, f"hand.{stage.options.side}", beyond=SPINE[-1])
-    before = np.where(np.isin(np.arange(poses.shape[1]), arm), start.pose.values, poses[0])
-    with mannequin.unlimited(stage.puppet.body, stage.options.side) as limits:
-        checked = 1 + int(frames.searchsorted(stage.release - 1e-4))
-        rows = stage.puppet.rows(np.vstack([before, poses]), stage.channels, checked)
-
-    # What the model cannot hold of the poses round the throw fades out and in.
-    first, last = (
-        stage.release + each * stage.rate for each in planned.aiming.thrower.span(plan.aim)
-    )
-    rows = continuing(stage.channels, rows, start.row)
-    rows = rows[1:] + (start.row - rows[0]) * (1 - smoothstep(frames[0], first, frames))[:, None]
-    if end:
-        rest = continuing(stage.channels, end.row[None], rows[-1])[0] - rows[-1]
-        rows += rest * smoothstep(last, frames[-1], frames)[:, None]
-    tracks = [
-        Track(c, frames, v, s)
-        for c, v, s in zip(stage.channels, rows.T, slopes_of(frames, rows).T, strict=True)
-    ]
-    held = np.full(3, np.nan)
-    return tracks + [
-        Track(KeyChannel(each, -1, "influence"), frames[[0, 1, -1]], np.array([1.0, 0, 1]), held)
-        for each in limits
-    ]
-
-
 def _taking_frame(stage: Stage, start: float, theirs: Mapping[bpy.types.Object, _Frames]) -> float:
     """A new ball is in the hand from the scene's start, unless the hand has other work first."""
+    if stage.is_above and stage.has_keys:  # A strip from then on would hide them.
+        return start
     busy = [
         switch.frame
         for prop in holds.held_props()
@@ -190,25 +142,6 @@ def _taking_frame(stage: Stage, start: float, theirs: Mapping[bpy.types.Object, 
             if name in names and len(each)
         ]
     return start if min(busy, default=inf) < start else min(start, bpy.context.scene.frame_start)
-
-
-def _finger_tracks(stage: Stage, roll: float, taken: float, end: float) -> list[Track]:
-    """The digits leave the ball one after another, from the thumb to the index finger."""
-    assert stage.hand is not None
-    rig, model = stage.hand.rig, model_of(stage.hand)
-    grip = stage.ball.grip or hand_keys.keyed_pose(rig, model, taken, stepped=True)
-    poses, tracks = [grip, grip, grip.blend(library.postures()["FLAT"].pose, 0.9), Pose()], []
-    for (name, _), channel in hand_keys.channels(rig, model).items():
-        if name in model.mechanism.controls:
-            frames = np.append(taken, stage.release + roll * np.array(_OPENING[digit_of(name)]))
-            values, first = (
-                np.array([each.values[name] for each in poses]),
-                int(bool(stage.ball.hold)),
-            )
-            tracks.append(
-                Track(channel, np.append(frames, end)[first:], np.append(values, 0)[first:])
-            )
-    return tracks
 
 
 def _their_frames(stage: Stage, animated: bpy.types.Object) -> _Frames:

@@ -201,7 +201,7 @@ class Stage:
             (c.data_path, c.array_index) in names for c in playing[len(active) :]
         )
         self.is_above = self.is_in_strips if self.options.nla is None else self.options.nla
-        self._is_animated = bool(playing)
+        self.has_keys, self._is_animated = self.is_in_strips or bool(len(frames)), bool(playing)
 
     def _start_before(self, first: float, lead: float) -> float:
         """Return a frame some seconds before another, but not before the last thing in the way."""

@@ -51,13 +51,14 @@ def test_a_rerun_replaces_the_throw_and_clearing_leaves_nothing(body, ball, scen
 
 @pytest.mark.parametrize("nla", [False, True])
 def test_it_blends_from_and_to_the_animation_round_it(body, ball, nla):
-    animate(body, 1, 30, 140)
+    body.insert_keys(1)
+    animate(body, 20, 30, 140)
     theirs, action = keys_of(body.rig), body.rig.animation_data.action
-    outside = sampled(body, np.array([10, 29, 135]))
+    outside = sampled(body, np.array([1, 10, 135]))
     for _ in range(2):
         throw = body.throw(ball, GOAL, RELEASE, nla=nla or None)
     assert_sound(body, ball, throw, GOAL)
-    np.testing.assert_allclose(sampled(body, np.array([10, 29, 135])), outside, atol=2e-3)
+    np.testing.assert_allclose(sampled(body, np.array([1, 10, 135])), outside, atol=2e-3)
     for end in throw.frames:
         assert np.abs(np.diff(sampled(body, end + np.array([-1, 0, 1])), axis=0)).max() < 0.15
     if nla:

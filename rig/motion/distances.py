@@ -12,8 +12,7 @@ import numpy as np
 from ..anatomy.controls import CONTROLS, JOINTS
 from ..anatomy.default_hand import default_table
 from ..anatomy.model import DIGITS, HandModel, straight_frame
-from ..anatomy.pose import memo_of
-from ..anatomy.pose import Pose, pose_rows
+from ..anatomy.pose import Pose, memo_of, pose_rows
 from ..errors import BadValueError, brief, finite, unknown
 from ..kinematics.channels import quaternions
 from ..kinematics.transforms import Array, transform_points
