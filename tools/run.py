@@ -39,6 +39,8 @@ SCRIPTS = {
     "throws": "draw the styles of throwing, measure them, and learn the shared pitch",
     "throw_styles": "write the shipped styles of throwing",
     "stress": "use the add-on carelessly: sessions, modes, readers or crowd",
+    "screenshots": "cut the docs' pictures of the panels from the tests by mouse",
+    "interface": "print the public interface",
     "pictures": "render the pictures of the docs, and print their figures",
 }
 

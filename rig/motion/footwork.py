@@ -26,7 +26,7 @@ ROUNDS = 10
 _STRIDE = 0.8, radians(75)
 _LIFT, _CLEAR = 0.08, 0.025
 """In leg lengths: the height of a step that we add, and the least of any."""
-_LETTING_GO, _BEARING = 0.03, 0.1
+_LETTING_GO, _BEARING = 0.045, 0.1
 """The seconds in which a foot leaves its footprint, and in which its leg gives up the weight."""
 
 
@@ -118,7 +118,8 @@ def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, stan
             state[:, 2], pivots[number, 2] + _CLEAR * leg * np.sqrt(1 - planted)
         )
         for share, place in pins:
-            state[:, :3] += share[:, None] * (place - state[:, :3])
+            rises_first = 1 - (1 - share[:, None]) ** np.array([3, 3, 1])
+            state[:, :3] += rises_first * (place - state[:, :3])
         state[:, 4] -= planted * np.minimum(state[:, 4], 0)
         found.append(
             (

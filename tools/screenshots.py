@@ -1,0 +1,52 @@
+"""Use the panels by mouse, and cut the docs' pictures from the screenshots.
+
+It needs ``NATURAL_HAND_BLENDER``, ImageMagick and the shared characters, as those tests do.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from build import ROOT
+
+CUTS = {
+    "anatomy": ("anatomy", 940, 600),
+    "body_panel": ("body", 800, 820),
+    "bone_map": ("bone_map", 800, 600),
+    "grip_panel": ("grip", 900, 630),
+    "library": ("library", 900, 710),
+    "panel": ("pose_mode", 900, 820),
+    "similar": ("similar", 900, 820),
+    "throw_panel": ("preview", 1120, 560),
+    "volumes": ("volumes", 980, 640),
+}
+"""Each picture's screenshot, and its size from the top right corner of the sidebar."""
+_RIGHT, _TOP = 1320, 82
+
+
+def cut(folder: Path) -> None:
+    """Write the pictures from a folder of screenshots."""
+    for name, (shot, width, height) in CUTS.items():
+        box = f"{width}x{height}+{_RIGHT - width}+{_TOP}"
+        options = ["-crop", box, "+repage", "-resize", "80%", "-strip", "-quality", "80"]
+        output = ROOT / "docs/pictures" / f"{name}.jpg"
+        subprocess.run(["convert", folder / f"{shot}.png", *options, output], check=True)
+
+
+def main() -> None:
+    """Take the screenshots, unless a folder has them."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, help="from NATURAL_HAND_PICTURES")
+    given = parser.parse_args().folder
+    with tempfile.TemporaryDirectory() as folder:
+        if given is None:
+            tests = [sys.executable, "-m", "pytest", "-q", "-k", "by_mouse and not whole_shot"]
+            subprocess.run(tests, env=os.environ | {"NATURAL_HAND_PICTURES": folder}, check=True)
+        cut(given or Path(folder))
+
+
+if __name__ == "__main__":
+    main()
