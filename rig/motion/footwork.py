@@ -188,13 +188,17 @@ def stand_on(posing: Posing, feet: Feet, rounds: int = ROUNDS) -> Array:
     tallest = np.sqrt(np.maximum(lengths**2 - (legs[..., :2] ** 2).sum(axis=2), lengths**2 / 4))
     values[:, 2] -= (feet.bearing * np.maximum(-legs[..., 2] - tallest, 0)).max(axis=0)
 
-    given = np.zeros_like(feet.balls)
+    given, places = np.zeros_like(feet.balls), feet.balls.copy()
+    # A foot that is leaving the floor and cannot keep its place rises, so as not to scrape.
+    peeling = (1 - feet.bearing**2) * smoothstep(0, 0.05, feet.bearing)
     for left in reversed(range(rounds)):
-        balls = feet.balls - hips - values[:, :3]
+        balls = places - hips - values[:, :3]
         misses = np.array([_leg(posing, n, pelvis, feet, balls[n]) for n in range(len(SIDES))])
         more = feet.bearing[..., None] ** 2 * (given + misses) - given
-        if not left or np.abs(more).max() < 1e-3:
+        lifts = peeling * np.linalg.norm(misses, axis=2)
+        if not left or max(np.abs(more).max(), lifts.max() / 2) < 1e-3:
             break
+        places[..., 2] += lifts
         given += more
         values[:, :3] += more.sum(axis=0)
     return np.asarray(np.linalg.norm(misses, axis=2))
