@@ -66,6 +66,10 @@ def release_frame():
 def test_a_python_without_the_add_on_renders_the_same_frames(shot, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(shot))
     assert_is_the_shot(release_frame())
+    show(release_frame() - 20)
+    tips = api.find_body(bpy.data.objects["Body"]).hands["R"].landmarks()[4::4]
+    gaps = np.linalg.norm(tips - bpy.data.objects["Ball"].matrix_world.translation[:], axis=1)
+    np.testing.assert_allclose(gaps, BALL[2] + 0.008, atol=0.012)
     frames, pictures = (12, release_frame() - 2), {}
     for kind in ("with", "without"):
         run_python(SCRIPTS / "render_file.py", shot, tmp_path / kind, kind, *frames)

@@ -67,3 +67,17 @@ def test_a_throw_and_a_style_of_format_1_open_whole():
     np.testing.assert_allclose(ball_at(ball, [132])[0], (0, -9, 1), atol=1e-3)
     assert api.clear_throws(ball) == 1
     assert keyed_frames(body.rig) == list(bpy.context.scene.timeline_markers) == []
+
+
+def test_a_bake_a_capture_and_a_strip_of_format_1_are_known_as_ours():
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "records_1.blend"))
+    objects = bpy.data.objects
+    api.find_hands(objects["Character"])["R"].take_over()
+    assert objects["Character"].animation_data.action.name == "Own"
+    np.testing.assert_allclose(ball_at(objects["Ball"], [52])[0], (1, -8, 1.5), atol=1e-3)
+    assert api.clear_throws(objects["Ball"]) == 1
+    assert not objects["Body"].animation_data.nla_tracks
+    hand = api.find_hands(objects["Hand.L"])["L"]
+    action = hand.rig.animation_data.action
+    hand.key_capture(api.Capture(np.array([hand.landmarks()] * 9), "L"))
+    assert hand.rig.animation_data.action == action  # Keys of the user's would have gone to a copy.

@@ -10,6 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import bpy
+import numpy as np
 from build import ROOT
 
 CUTS = {
@@ -30,10 +32,13 @@ _RIGHT, _TOP = 1320, 82
 def cut(folder: Path) -> None:
     """Write the pictures from a folder of screenshots."""
     for name, (shot, width, height) in CUTS.items():
-        box = f"{width}x{height}+{_RIGHT - width}+{_TOP}"
-        options = ["-crop", box, "+repage", "-resize", "80%", "-strip", "-quality", "80"]
-        output = ROOT / "docs/pictures" / f"{name}.jpg"
-        subprocess.run(["convert", folder / f"{shot}.png", *options, output], check=True)
+        whole = bpy.data.images.load(str(folder / f"{shot}.png"))
+        pixels = np.reshape(whole.pixels[:], (*whole.size[:][::-1], 4))
+        image = bpy.data.images.new(name, width, height)
+        image.pixels = pixels[-_TOP - height : -_TOP, _RIGHT - width : _RIGHT].ravel()
+        image.scale(round(0.8 * width), round(0.8 * height))
+        image.file_format = "JPEG"
+        image.save(filepath=str(ROOT / "docs/pictures" / f"{name}.jpg"), quality=80)
 
 
 def main() -> None:

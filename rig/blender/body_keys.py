@@ -49,6 +49,7 @@ def key_motion(puppet: Puppet, poses: Array, frames: Array, *, replace: bool) ->
         keys.remove_keys(curve, np.append(theirs.get(name, ()), times[0]))
     tracks = [Track(each, times, values) for each, values in zip(channels, rows.T, strict=True)]
     own.record({name: each[1:] for name, each in keys.write_tracks(rig, tracks, GROUP).items()})
+    bpy.context.view_layer.update()  # Played later, the keys would wipe out a pose set meanwhile.
 
 
 def continuing(channels: list[keys.KeyChannel], rows: Array, near: Array) -> Array:

@@ -49,6 +49,7 @@ def aiming(state):
     yield from settled()
     assert state.use_release_point
     assert preview.paths.ball[0][2] < release[2] - 0.1
+    yield from ui.move(*ui.pixel((0, -3, 0)))
     yield from ui.picture("preview")
 
 
