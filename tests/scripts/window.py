@@ -100,7 +100,8 @@ class Window:
     def button(self, *words, **options):
         # The sweep goes down, and Blender keeps a button active just past its lower edge.
         places = np.array(self.places(*words, **options))
-        return np.array([places[:, 0].mean(), places[:, 1].max()])
+        # One that was met only once has room above, as it is higher than a step.
+        return np.array([places[:, 0].mean(), places[:, 1].max() + 5 * (not np.ptp(places[:, 1]))])
 
     def press(self, *words):
         if not any(text and all(word in text for word in words) for text in self.buttons):
