@@ -10,9 +10,8 @@ from ..rig.blender.body_keys import unlocked_curves
 from ..rig.blender.keys import Track
 from ..rig.blender.scene import units_per_metre
 from ..rig.errors import ThrowError
-from ..rig.kinematics.curve import hermite
-from ..rig.kinematics.transforms import Array, Indices, rotation, transform_points, unit
-from ..rig.motion.reduction import reduce_keys
+from ..rig.kinematics.transforms import Array, rotation, transform_points, unit
+from ..rig.motion.reduction import sloped_samples
 from ..rig.motion.throw_plan import Plan
 from .throwing import Stage
 
@@ -56,7 +55,9 @@ def ball_tracks(stage: Stage, plan: Plan, theirs: dict[keys.Name, Array]) -> lis
     tracks = []
     lever = np.linalg.norm(held[-1, :3, :3] @ stage.ball.centre) + stage.ball.radius / 10
     for part, stray in ((slice(3), _STRAY * units_per_metre()), (slice(3, None), _STRAY / lever)):
-        kept = np.union1d(_few(frames, rows[:, part], slopes[:, part], float(stray)), [0, count])
+        kept = np.union1d(
+            sloped_samples(frames, rows[:, part], slopes[:, part], float(stray)), [0, count]
+        )
         columns = zip(channels[part], rows[kept, part].T, slopes[kept, part].T, strict=True)
         tracks += [
             Track(channel, frames[kept], values, rates) for channel, values, rates in columns
@@ -77,10 +78,3 @@ def resting_before(prop: bpy.types.Object, tracks: list[Track], frame: float) ->
         else:
             found.append(track)
     return found
-
-
-def _few(frames: Array, rows: Array, slopes: Array, tolerance: float) -> Indices:
-    def join(kept: Indices) -> Array:
-        return hermite(frames[kept], rows[kept], slopes[kept], frames)
-
-    return reduce_keys(frames, rows, tolerance, join)

@@ -11,7 +11,6 @@ from ..rig.blender import character, hand_keys, hand_state, holds, keys, placing
 from ..rig.blender.prop_mesh import checked_prop
 from ..rig.blender.record import read_record, recorded_sides
 from ..rig.blender.scene import units_per_metre
-from ..rig.blender.versions import animation_curves
 from ..rig.errors import BadValueError, GripError, finite
 from ..rig.motion.timing import key_frames
 from .gripping import opened_pose
@@ -198,7 +197,7 @@ def _is_keyed_as(rig: bpy.types.Object, model: HandModel, frame: float, pose: Po
 def _key_moved_wrist(rig: bpy.types.Object, model: HandModel, frame: float) -> None:
     """An animated wrist that was moved, as Grip may move it, would spring back without a key."""
     wrist, time = hand_state.wrist_bone(rig, model), keys.action_time(rig, frame)
-    keyed = {(each.data_path, each.array_index): each for each in animation_curves(rig)}
+    keyed = keys.curves_by_name(rig)
     channels = placing.transform_channels(wrist)
     if any(
         abs(getattr(wrist, each.path)[each.index] - keyed[each.address].evaluate(time)) > 1e-6

@@ -9,13 +9,14 @@ from support import MM, keyed_frames, keys_of, shared_data
 from test_reach import FAR, LOW, NEAR, place
 
 from natural_hand import api
+from natural_hand.api.files import go_to_frame
 from natural_hand.rig.errors import BadValueError
 
 
 def played(frames, measure):
     found = []
     for frame in frames:
-        bpy.context.scene.frame_set(int(frame), subframe=frame % 1)
+        go_to_frame(frame)
         found.append(measure())
     return np.array(found)
 

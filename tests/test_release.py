@@ -10,9 +10,10 @@ from interface import interface
 from shot import BALL, CORNER, write_shot
 from support import ROOT, SCRIPTS, run_python
 from test_cli import command  # noqa: F401
-from throws import ball_at, show
+from throws import ball_at
 
 from natural_hand import api
+from natural_hand.api.files import go_to_frame
 
 STORED = ROOT / "tests" / "stored"
 
@@ -66,7 +67,7 @@ def release_frame():
 def test_a_python_without_the_add_on_renders_the_same_frames(shot, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(shot))
     assert_is_the_shot(release_frame())
-    show(release_frame() - 20)
+    go_to_frame(release_frame() - 20)
     tips = api.find_body(bpy.data.objects["Body"]).hands["R"].landmarks()[4::4]
     gaps = np.linalg.norm(tips - bpy.data.objects["Ball"].matrix_world.translation[:], axis=1)
     np.testing.assert_allclose(gaps, BALL[2] + 0.008, atol=0.012)
@@ -82,12 +83,12 @@ def test_a_python_without_the_add_on_renders_the_same_frames(shot, tmp_path):
 @pytest.mark.parametrize("kind", ["glb", "fbx"])
 def test_the_export_of_a_shot_has_its_ball(shot, command, tmp_path, kind):  # noqa: F811
     bpy.ops.wm.open_mainfile(filepath=str(shot))
-    show(release := release_frame() - 3)
+    go_to_frame(release := release_frame() - 3)
     wrist = api.find_body(bpy.data.objects["Body"]).joints()["hand.R"]
     command(f"export {shot} -o shot.{kind}")
     api.files.open_scene(tmp_path / f"shot.{kind}")
     assert_is_the_shot(release + 3)
-    show(release)
+    go_to_frame(release)
     rig = next(each for each in bpy.data.objects if each.type == "ARMATURE")
     heads = np.array([rig.matrix_world @ bone.head for bone in rig.pose.bones])
     assert np.linalg.norm(heads - wrist, axis=1).min() < 1e-3

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from mathutils import Matrix, Vector
 from reaches import add_ball
 from support import MM, shared_data
-from throws import GOAL, RELEASE, ball_at, misses, peaks, sampled, show, thrown
+from throws import GOAL, RELEASE, ball_at, misses, peaks, sampled, thrown
 
 from natural_hand import api
 from natural_hand.api.body import puppet_of
+from natural_hand.api.files import go_to_frame
 from natural_hand.rig.anatomy.body_pose import COLUMNS
 from natural_hand.rig.anatomy.body_table import PARENTS, THROWING
 from natural_hand.rig.blender.scene import units_per_metre
@@ -56,7 +57,7 @@ def test_the_arm_styles_differ_by_where_the_wrist_is(body, ball):
     out, up = {}, {}
     for upper in api.throw_styles("upper")[:4]:
         body.throw(ball, GOAL, RELEASE, upper=upper)
-        show(RELEASE)
+        go_to_frame(RELEASE)
         x, _, up[upper] = body.joints()["hand.R"] - body.joints()["upper_arm.R"]
         out[upper] = -x
     assert sorted(out, key=out.get) == ["INTERNAL", "HIGH", "MIDDLE", "EXTERNAL"]
@@ -83,7 +84,7 @@ def test_joints_stay_in_their_ranges_and_no_speed_jumps(body, ball):
     ranges = body.ranges | {f"{name}.R": np.radians(ends) for name, ends in THROWING.items()}
     least_twist = 0
     for frame in np.arange(*throw.frames, 0.75):
-        show(frame)
+        go_to_frame(frame)
         angles = body.pose.angles
         assert all(low - 0.03 < angles[name] < high + 0.03 for name, (low, high) in ranges.items())
         least_twist = min(least_twist, angles["shoulder_twist.R"])
@@ -162,7 +163,7 @@ def test_arcs_times_drag_and_spin(body, ball):
     assert timed.arrival_frame == RELEASE + 18
     turns = []
     for frame in (RELEASE + 2, RELEASE + 5):
-        show(frame)
+        go_to_frame(frame)
         turns.append(ball.matrix_world.to_quaternion())
     top = (turns[1] @ turns[0].inverted()) @ Vector((0, 0, 1))
     np.testing.assert_allclose(top, (0, 1, 0), atol=0.1)  # A quarter of a turn, backwards.
@@ -185,7 +186,7 @@ def test_the_fingers_hold_the_ball_and_leave_it_in_turn(body, ball):
     body.throw(ball, GOAL, RELEASE)
     hand, left = body.hands["R"], {}
     for frame in (1, 50, *np.arange(RELEASE - 2, RELEASE + 0.6, 0.1)):
-        show(frame)
+        go_to_frame(frame)
         centre = np.array(ball.matrix_world.translation)
         gaps = np.linalg.norm(hand.landmarks()[[4, 20, 12]] - centre, axis=1) - 0.093
         if frame < 51:
@@ -201,7 +202,7 @@ def test_narrowed_joints_hold_and_the_feet_still_stay(body, ball):
     body.set_ranges({"knee_bend": (0, radians(45)), "shoulder_twist.R": (radians(-60), 1)})
     throw = body.throw(ball, GOAL, RELEASE, speed=14)
     assert_sound(body, ball, throw, GOAL)
-    show(RELEASE - 1.5)
+    go_to_frame(RELEASE - 1.5)
     assert body.pose.angles["shoulder_twist.R"] > radians(-62)
 
 

@@ -7,10 +7,11 @@ from reaches import add_ball
 from support import MM, census, enter_tweak_mode, keyed_frames, keys_of, select_only
 from test_cli import command  # noqa: F401
 from test_throw import assert_sound
-from throws import GOAL, RELEASE, ball_at, sampled, show
+from throws import GOAL, RELEASE, ball_at, sampled
 
 from natural_hand import api
 from natural_hand.api.body import puppet_of
+from natural_hand.api.files import go_to_frame
 from natural_hand.api.throw_options import checked_options
 from natural_hand.api.throw_sketch import Sketch
 from natural_hand.api.throwing import Stage
@@ -38,11 +39,11 @@ def test_a_rerun_replaces_the_throw_and_clearing_leaves_nothing(body, ball, scen
     body.throw(ball, GOAL, RELEASE)
     first = state(body, ball)
     assert {("Release", RELEASE), ("Release", 3)} < set(first[3])
-    show(RELEASE + 1)
+    go_to_frame(RELEASE + 1)
     later = body.throw(ball, (4, -5, 1), 150, lower="JUMP_SAME", side="L")
     assert keyed_frames(body.rig)[1] > RELEASE + 30
     assert_sound(body, ball, later, (4, -5, 1), "L")
-    show(150)
+    go_to_frame(150)
     assert api.clear_throws(ball) == 1
     assert state(body, ball) == before
     assert ball.location == place
@@ -149,7 +150,7 @@ def test_the_preview_is_what_gets_keyed(body, ball):
     assert state(body, ball) == before
     throw = body.throw(ball, (2, -7, 2.5), RELEASE)
     assert np.linalg.norm(paths.ball[0] - throw.release_point) < 0.02
-    show(RELEASE)
+    go_to_frame(RELEASE)
     assert np.linalg.norm(paths.wrist - body.joints()["hand.R"], axis=1).min() < 0.02
 
 

@@ -5,7 +5,6 @@ import os
 import sys
 import tempfile
 from itertools import product
-from math import floor
 from pathlib import Path
 
 import bpy
@@ -19,7 +18,7 @@ from throw_styles import PITCH
 
 from natural_hand import api
 from natural_hand.api.body import puppet_of
-from natural_hand.api.files import open_scene
+from natural_hand.api.files import go_to_frame, open_scene
 from natural_hand.api.throw_styles import CUTOFF, captured_motions
 from natural_hand.presets.throw_file import read_style
 from natural_hand.rig.anatomy.body_angles import values_for
@@ -51,18 +50,13 @@ def thrown(name: str, **options: object) -> tuple[api.Body, bpy.types.Object, ap
     return body, ball, body.throw(ball, target, RELEASE, **options)
 
 
-def show(frame: float) -> None:
-    """Go to a frame, which may be fractional."""
-    bpy.context.scene.frame_set(floor(frame), subframe=frame - floor(frame))
-
-
 def film(
     body: api.Body, ball: bpy.types.Object, frames: np.ndarray, turns: list, label: str
 ) -> list:
     """Return a row of figures for each side of view. The camera goes along with the hips."""
     figures = []
     for frame in frames:
-        show(frame)
+        go_to_frame(frame)
         puppet = puppet_of(body)
         hips = puppet.read()[:3] * (1, 1, 0)
         is_near = (

@@ -11,9 +11,17 @@ from ..anatomy.pose import Pose, digit_of
 from ..errors import RigError
 from ..kinematics.transforms import as_vector
 from . import hand_state
-from .keys import SAME_FRAME, KeyChannel, Name, action_time, check_keyable, insert_keys, is_locked
+from .keys import (
+    SAME_FRAME,
+    KeyChannel,
+    Name,
+    action_time,
+    check_keyable,
+    curves_by_name,
+    insert_keys,
+    is_locked,
+)
 from .own_keys import key_at, own_keys
-from .versions import animation_curves
 
 EASINGS = {
     "SMOOTH": ("BEZIER", "AUTO"),
@@ -37,7 +45,7 @@ def channels(rig: bpy.types.Object, model: HandModel) -> dict[Name, KeyChannel]:
 
 def curves(rig: bpy.types.Object, model: HandModel) -> dict[Name, bpy.types.FCurve]:
     """Return the F-curves that the active action has for a hand's pose."""
-    found = {(curve.data_path, curve.array_index): curve for curve in animation_curves(rig)}
+    found = curves_by_name(rig)
     if not found:
         return {}
     return {

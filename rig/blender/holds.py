@@ -44,7 +44,7 @@ class Switch:
     def holder(self) -> Holder | None:
         """Who has the prop, if anyone."""
         anchor = self.constraint.target
-        follow: Any = next((each for each in anchor.constraints if each.type == "CHILD_OF"), None)
+        follow = _follow_of(anchor)
         if follow is None or follow.target is None:
             return None
         return Holder(follow.target, follow.subtarget, str(anchor.get(_SIDE)))
@@ -113,7 +113,7 @@ def add_throw(
     earlier, new = switches(prop), []
     if taking:
         new.append(_new_switch(prop, *taking[:2]))
-        new[0].constraint.target.constraints[0].inverse_matrix = taking[2]
+        _follow_of(new[0].constraint.target).inverse_matrix = taking[2]
         new[0].constraint.target[_SEATED] = True
     new.append(_new_switch(prop, frame, None))
     _rewrite(prop, _in_order([*earlier, *new]))
@@ -123,9 +123,14 @@ def add_throw(
 def seat_of(hold: Switch) -> Matrix:
     """Return where a hold has its prop against the hand's bone."""
     anchor = hold.constraint.target
-    follow = next(each for each in anchor.constraints if each.type == "CHILD_OF")
+    follow = _follow_of(anchor)
     seat: Matrix = follow.inverse_matrix @ anchor.matrix_basis
     return seat
+
+
+def _follow_of(anchor: bpy.types.Object) -> Any:
+    """Return the constraint by which a hold's empty follows the hand, or None."""
+    return next((each for each in anchor.constraints if each.type == "CHILD_OF"), None)
 
 
 def _in_order(found: list[Switch]) -> list[Switch]:
@@ -232,7 +237,7 @@ def key_switches(prop: bpy.types.Object, ordered: list[Switch]) -> None:
 
 def _aim_hold(switch: Switch, holder: Holder, place: Matrix) -> float:
     anchor = switch.constraint.target
-    follow = next(each for each in anchor.constraints if each.type == "CHILD_OF")
+    follow = _follow_of(anchor)
     was = world_at(anchor, switch.frame)
     is_new = follow.inverse_matrix == Matrix()
     # Whatever the empty's own transform or keys add is kept, and allowed for.

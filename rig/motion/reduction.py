@@ -52,6 +52,15 @@ def joined(times: Array, values: Array, kept: Indices) -> Array:
     return np.column_stack([np.interp(times, times[kept], part[kept]) for part in values.T])
 
 
+def sloped_samples(times: Array, values: Array, slopes: Array, tolerance: float) -> Indices:
+    """Return the samples to keep for a spline that has their own slopes."""
+
+    def join(kept: Indices) -> Array:
+        return hermite(times[kept], values[kept], slopes[kept], times)
+
+    return reduce_keys(times, values, tolerance, join)
+
+
 def spline_samples(times: Array, values: Array, tolerance: float, needed: Indices) -> Indices:
     """Return the samples to keep besides some, for a spline whose slopes come from those alone."""
 
@@ -77,7 +86,7 @@ def smooth_keys(times: Array, values: Array, tolerance: float) -> SmoothKeys:
     def keys(kept: Indices) -> SmoothKeys:
         return SmoothKeys(times[kept], values[kept], slopes[kept] * (len(kept) > 1))
 
-    kept = reduce_keys(times, values[:, None], tolerance, lambda each: keys(each)(times)[:, None])
+    kept = sloped_samples(times, values[:, None], slopes[:, None], tolerance)
     # Splitting leaves keys that later ones made needless. Neighbours are tried in turn.
     for first in (1, 2, 1, 2) if tolerance else ():
         tried = np.arange(first, len(kept) - 1, 2)

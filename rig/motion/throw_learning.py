@@ -41,8 +41,6 @@ class Take:
     events: dict[str, Array]
     contacts: Contacts
     speed: float
-    release: int
-    """The sample at which it is released, among those that were given."""
 
 
 def low_passed(values: Array, rate: float, cutoff: float) -> Array:
@@ -96,7 +94,7 @@ def take_of(model: BodyModel, motions: Array, rate: float, cutoff: float) -> Tak
     }
     events = {"upper": _arm_events(model, times, points), "lower": _leg_events(times, contacts)}
     speed = _BALL_TO_WRIST * float(lasting.max())
-    return _trimmed(model, Take(times, points, raw, events, contacts, speed, release), balls)
+    return _trimmed(model, Take(times, points, raw, events, contacts, speed), balls)
 
 
 def halves_of(takes: Sequence[Take], tolerance: float) -> dict[str, Half]:

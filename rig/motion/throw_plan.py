@@ -48,7 +48,6 @@ class Plan:
     """In body space."""
     hands: Array
     """The (n, 4, 4) motions of the hand from its stance to the world."""
-    wrists: Array
     balls: Array
     """The ball's centre, up to the release."""
     flight: Flight
@@ -89,14 +88,14 @@ class Aiming:
             )
         return Aim(heading=atan2(x, -y), tempo=1 / sqrt(self.thrower.size))
 
-    def aimed(self, aim: Aim | None = None, rounds: int = _ROUNDS) -> Aim:
+    def aimed(self, aim: Aim | None = None) -> Aim:
         """Return the aim with which the hand sends the ball nearly as it has to go."""
         aim = aim or self.first_aim()
         shift, aim = aim.shift, replace(aim, shift=np.zeros(3))
         # A release point then moves the arm alone, since turning the body would move that point.
         for point in [None] if self.release_point is None else [None, self.release_point]:
             aim = aim if point is None else replace(aim, shift=shift)
-            for _ in range(rounds):
+            for _ in range(_ROUNDS):
                 before, aim = aim, self.better(aim, point)
                 if _change(before, aim) < 0.025:
                     break
@@ -128,13 +127,11 @@ class Aiming:
         balls = transform_points(hands[: at + 1], self.seat + rolled)
         free = start + times[:, None] * flight.velocity
         balls += smoothstep(-0.4 * roll, 0, times)[:, None] * (free - balls)
-        wrists = transform_points(hands, thrower.model.points[f"hand.{thrower.side}"])
         return Plan(
             aim,
             seconds,
             poses,
             hands,
-            wrists,
             balls,
             flight,
             self._landing(flight),

@@ -12,9 +12,9 @@ import numpy as np
 from ..anatomy.body_model import BodyModel
 from ..anatomy.body_table import FORWARD, SPINE, sided
 from ..anatomy.model import SIDES
-from ..kinematics.transforms import MIRROR, Array, Indices, transform_points, unit
+from ..kinematics.transforms import MIRROR, Array, transform_points, unit
 from ..solvers.analytic import limb_lengths, sternum_of
-from .reduction import SmoothKeys, reduce_keys, slopes_of
+from .reduction import SmoothKeys, sloped_samples, slopes_of
 
 POINTS = {
     "upper": ("sternum", "shoulder.L", "shoulder.R", "elbow.R", "wrist.R"),
@@ -128,9 +128,5 @@ def points_of(model: BodyModel, motions: Array) -> dict[str, Array]:
 def fitted_path(times: Array, places: Array, tolerance: float) -> SmoothKeys:
     """Return a spline that starts and ends at rest. It gains control points until it fits."""
     slopes = slopes_of(times, places)
-
-    def through(kept: Indices) -> SmoothKeys:
-        return SmoothKeys(times[kept], places[kept], slopes[kept])
-
-    kept = reduce_keys(times, places, tolerance, lambda each: through(each)(times))
-    return through(np.union1d(kept, [len(times) - 1]))
+    kept = np.union1d(sloped_samples(times, places, slopes, tolerance), [len(times) - 1])
+    return SmoothKeys(times[kept], places[kept], slopes[kept])
