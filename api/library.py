@@ -26,7 +26,7 @@ def shelf(*, thorough: bool = True) -> Shelf:
 
 def own_folder(kind: str) -> Path:
     """Return the folder of one kind of the user's own files. Internal."""
-    return user_folder(__name__.rsplit(".", 2)[0]) / kind
+    return user_folder() / kind
 
 
 def postures(*, category: str | None = None) -> list[str]:

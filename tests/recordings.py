@@ -8,8 +8,8 @@ from natural_hand import api
 from natural_hand.rig.anatomy.default_hand import default_table
 from natural_hand.rig.anatomy.model import HandModel
 from natural_hand.rig.anatomy.pose import pose_array
+from natural_hand.rig.kinematics.curve import monotone_spline
 from natural_hand.rig.kinematics.transforms import rotation
-from natural_hand.rig.motion.motion_space import monotone_spline
 
 DEFAULT = HandModel(default_table().without_motors())
 SHAPES = ("HALT", "CUP", "FIST", "PINCH_INDEX", "CLAW", "POINT", "GRASP")

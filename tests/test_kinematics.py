@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from natural_hand import api
 from natural_hand.rig.kinematics.axis import Axis
-from natural_hand.rig.kinematics.curve import Curve
+from natural_hand.rig.kinematics.curve import Curve, monotone_spline
 from natural_hand.rig.kinematics.transforms import rotation, transform_points
-from natural_hand.rig.motion.motion_space import monotone_spline
 
 X, Y, Z = np.eye(3)
 angles = st.floats(-1.5, 1.5)

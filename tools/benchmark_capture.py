@@ -13,8 +13,8 @@ from natural_hand import api
 from natural_hand.rig.anatomy.default_hand import default_table
 from natural_hand.rig.anatomy.model import HandModel
 from natural_hand.rig.anatomy.pose import pose_array, poses_of
+from natural_hand.rig.kinematics.curve import monotone_spline
 from natural_hand.rig.kinematics.transforms import rotation
-from natural_hand.rig.motion.motion_space import monotone_spline
 from natural_hand.rig.solvers.fitting import FitProblem, first_guess
 from natural_hand.rig.solvers.posing import control_limits
 

@@ -21,9 +21,9 @@ from natural_hand.rig.anatomy.body_model import BodyModel
 from natural_hand.rig.anatomy.body_pose import COLUMNS, STANDING, values_of
 from natural_hand.rig.anatomy.body_table import FORWARD, LEFT, UP
 from natural_hand.rig.anatomy.default_body import default_build
+from natural_hand.rig.kinematics.curve import monotone_spline
 from natural_hand.rig.kinematics.transforms import rotation, smoothstep, turned, unit
 from natural_hand.rig.motion.footwork import pivots_of
-from natural_hand.rig.motion.motion_space import monotone_spline
 from natural_hand.rig.motion.throw_learning import low_passed
 from natural_hand.rig.motion.throw_style import (
     Half,

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import bpy
 
+_ROOT_PACKAGE = __name__.rpartition(".rig.")[0]
+"""``natural_hand`` from pip, and ``bl_ext.REPOSITORY.natural_hand`` as an extension."""
 _DATA_THAT_WE_MAKE = ("objects", "armatures", "meshes", "materials", "images", "actions")
 
 
@@ -21,12 +23,12 @@ def frames_per_second() -> float:
     return bpy.context.scene.render.fps / bpy.context.scene.render.fps_base
 
 
-def user_folder(package: str) -> Path:
+def user_folder() -> Path:
     """Return the folder of the user's own files, which outlives an upgrade. It may not exist."""
     if os.environ.get("NATURAL_HAND_LIBRARY"):
         return Path(os.environ["NATURAL_HAND_LIBRARY"])
     try:
-        return Path(bpy.utils.extension_path_user(package))
+        return Path(bpy.utils.extension_path_user(_ROOT_PACKAGE))
     except ValueError:  # Installed by pip: share the folder that the extension would have.
         return Path(bpy.utils.user_resource("EXTENSIONS"), ".user", "user_default", "natural_hand")
 

@@ -1,6 +1,7 @@
-"""The curve of a constraint table: a Catmull-Rom spline that holds its end values."""
+"""Cubic splines: the curve of a constraint table, and Hermite and monotone interpolation."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -84,3 +85,15 @@ def hermite(knots: Array, values: Array, slopes: Array, at: ArrayLike) -> Array:
     rise = values[left + 1] - values[left]
     bend = (1 - t) * (slopes[left] * width - rise) - t * (slopes[left + 1] * width - rise)
     return np.asarray(values[left] + t * rise + t * (1 - t) * bend)
+
+
+def monotone_spline(knots: Sequence[float], values: Array, at: ArrayLike) -> Array:
+    """Interpolate (knots, ...) values smoothly and with no overshoot, so that contacts hold.
+
+    The slope at a knot is the harmonic mean of its two chords (Fritsch and Butland 1984).
+    """
+    x = np.array(knots, dtype=float)
+    chords = (np.diff(values, axis=0).T / np.diff(x)).T
+    product, total = chords[:-1] * chords[1:], chords[:-1] + chords[1:]
+    inner = np.divide(2 * product, total, out=np.zeros_like(total), where=product > 0)
+    return hermite(x, values, np.concatenate([chords[:1], inner, chords[-1:]]), at)

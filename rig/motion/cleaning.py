@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..kinematics.curve import monotone_spline
 from ..kinematics.transforms import Array
-from .motion_space import monotone_spline
 
 _WINDOW = 5
 

@@ -1,6 +1,6 @@
 """The taxonomy's motion space (van Nierop et al. 2007, section 4) as a smooth map to poses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..anatomy.controls import CONTROLS
 from ..anatomy.pose import Pose, pose_array
-from ..kinematics.curve import hermite
+from ..kinematics.curve import hermite, monotone_spline
 from ..kinematics.transforms import Array
 
 _SEARCH = np.linspace(-1, 1, 81)
@@ -76,15 +76,3 @@ class MotionSpace:
             np.array(along),
         )
         return hermite(spreads, values, np.gradient(values, spreads, axis=0), spread)
-
-
-def monotone_spline(knots: Sequence[float], values: Array, at: ArrayLike) -> Array:
-    """Interpolate (knots, ...) values smoothly and with no overshoot, so that contacts hold.
-
-    The slope at a knot is the harmonic mean of its two chords (Fritsch and Butland 1984).
-    """
-    x = np.array(knots, dtype=float)
-    chords = (np.diff(values, axis=0).T / np.diff(x)).T
-    product, total = chords[:-1] * chords[1:], chords[:-1] + chords[1:]
-    inner = np.divide(2 * product, total, out=np.zeros_like(total), where=product > 0)
-    return hermite(x, values, np.concatenate([chords[:1], inner, chords[-1:]]), at)

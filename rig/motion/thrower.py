@@ -17,7 +17,7 @@ from ..anatomy.body_pose import COLUMNS
 from ..anatomy.body_table import FORWARD, LEFT, THROWING, UP, sided
 from ..anatomy.footing import moved
 from ..anatomy.model import SIDES, Side
-from ..kinematics.curve import hermite
+from ..kinematics.curve import hermite, monotone_spline
 from ..kinematics.transforms import (
     Array,
     crossed,
@@ -31,7 +31,6 @@ from ..kinematics.transforms import (
 from ..solvers.analytic import Posing, heading_of, tipped
 from ..solvers.reach_task import columns_of
 from . import footwork
-from .motion_space import monotone_spline
 from .throw_clock import Clock, lower_clock, upper_clock
 from .throw_style import Half, arm_length, leg_length
 
