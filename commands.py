@@ -6,13 +6,14 @@ from math import degrees, isnan, radians
 from pathlib import Path
 
 from . import api
-from .api import exporting, files, volumes
-from .api.baking import bake_takes
-from .api.body import reaching_of
-from .api.hand import is_keyed
-from .api.reaching import read_targets, write_report
-from .api.similarity import clip_table, for_people
-from .rig.blender.keys import frame_range
+from .api.body.handle import reaching_of
+from .api.exporting import gltf_fbx, scene_files
+from .api.exporting.bake import bake_takes
+from .api.hand.handle import is_keyed
+from .api.library.similarity import clip_table, for_people
+from .api.reach import volumes
+from .api.reach.solve import read_targets, write_report
+from .rig.blender.animation.fcurves import frame_range
 from .rig.errors import BadValueError, brief
 from .rig.work import finish
 
@@ -24,8 +25,8 @@ def postures(options: argparse.Namespace) -> None:
 
 def add(options: argparse.Namespace) -> None:
     """Add a hand to a file."""
-    files.check_output(options.output, overwrite=options.overwrite)
-    files.open_scene(options.file)
+    scene_files.check_output(options.output, overwrite=options.overwrite)
+    scene_files.open_scene(options.file)
     hand = api.add_hand(
         side=options.side,
         length=options.length,
@@ -38,12 +39,12 @@ def add(options: argparse.Namespace) -> None:
 
 def attach(options: argparse.Namespace) -> None:
     """Put hands on a character."""
-    files.check_output(options.output, overwrite=options.overwrite)
+    scene_files.check_output(options.output, overwrite=options.overwrite)
     if options.save_map:
-        files.check_output(options.save_map, overwrite=options.overwrite, kinds=(".json",))
+        scene_files.check_output(options.save_map, overwrite=options.overwrite, kinds=(".json",))
     bone_map = api.load_bone_map(options.map) if options.map else None
-    files.open_scene(options.file)
-    character = files.scene_character(options.rig)
+    scene_files.open_scene(options.file)
+    character = scene_files.scene_character(options.rig)
     hands = list(api.attach_hands(character, bone_map=bone_map).values())
     for hand in hands:
         if options.take_over:
@@ -57,24 +58,24 @@ def attach(options: argparse.Namespace) -> None:
 
 def bake(options: argparse.Namespace) -> None:
     """Bake a file, and perhaps export it."""
-    kinds = exporting.EXPORTS if options.exports else (".blend",)
-    files.check_output(options.output, overwrite=options.overwrite, kinds=kinds)
-    files.open_scene(options.file)
-    hands = files.scene_hands(rig=options.rig, side=None)
+    kinds = gltf_fbx.EXPORTS if options.exports else (".blend",)
+    scene_files.check_output(options.output, overwrite=options.overwrite, kinds=kinds)
+    scene_files.open_scene(options.file)
+    hands = scene_files.scene_hands(rig=options.rig, side=None)
     _check_one_rig(hands, options)
-    actions = files.named_actions(options.action) if options.action else None
-    frames = options.frames or (None if actions else files.keyed_span(hands[0]))
+    actions = scene_files.named_actions(options.action) if options.action else None
+    frames = options.frames or (None if actions else scene_files.keyed_span(hands[0]))
     carrier, baked = bake_takes(
         hands[0].rig, frames, options.step, options.error, actions, copy=options.copy
     )
     if options.exports:
         source = hands[0].character or hands[0].rig
         props = (
-            [] if actions else exporting.free_props(source, frame_range(frames or (), options.step))
+            [] if actions else gltf_fbx.free_props(source, frame_range(frames or (), options.step))
         )
-        exporting.export(carrier, baked, props, options.output)
+        gltf_fbx.export(carrier, baked, props, options.output)
     else:
-        files.save_blend(options.output)
+        scene_files.save_blend(options.output)
     print(f"Wrote {options.output}")
 
 
@@ -87,11 +88,11 @@ def _captures(path: Path, options: argparse.Namespace) -> list[api.Capture]:
 
 def fit(options: argparse.Namespace) -> None:
     """Key a recording."""
-    files.check_output(options.output, overwrite=options.overwrite)
+    scene_files.check_output(options.output, overwrite=options.overwrite)
     captures = _captures(options.capture, options)
-    files.open_scene(options.onto)
+    scene_files.open_scene(options.onto)
     hands = (
-        files.scene_hands(rig=options.rig, side=None)
+        scene_files.scene_hands(rig=options.rig, side=None)
         if options.onto
         else [api.add_hand(side=each.side) for each in captures]
     )
@@ -104,7 +105,7 @@ def fit(options: argparse.Namespace) -> None:
         if not hand.influence:
             hand.take_over()
         print(f"Hand {hand.side}: {len(fit.poses)} frames, fitted to {fit.error * 1000:.2f} mm")
-    files.save_blend(options.output)
+    scene_files.save_blend(options.output)
     print(f"Wrote {options.output}")
 
 
@@ -114,7 +115,7 @@ def compare(options: argparse.Namespace) -> None:
     for item in options.items:
         if not Path(item).suffix or not Path(item).is_file():
             clips.append([api.posture_pose(item)])
-        elif posture := files.posture_in(Path(item)):
+        elif posture := scene_files.posture_in(Path(item)):
             clips.append([posture])
         else:
             capture = _captures(Path(item), options)[-1]
@@ -143,9 +144,13 @@ def compare(options: argparse.Namespace) -> None:
 def reach(options: argparse.Namespace) -> None:
     """Write a report on the targets, or else the volumes: as meshes, or stored and shown."""
     kinds = (".csv",) if options.targets else (".obj", ".blend")
-    files.check_output(options.output, overwrite=options.overwrite, kinds=kinds)
-    files.open_scene(options.file)
-    body = files.scene_body(options.rig) if options.file else api.add_body(stature=options.stature)
+    scene_files.check_output(options.output, overwrite=options.overwrite, kinds=kinds)
+    scene_files.open_scene(options.file)
+    body = (
+        scene_files.scene_body(options.rig)
+        if options.file
+        else api.add_body(stature=options.stature)
+    )
     reaching = reaching_of(body, options.side, options.seat, options.part, options.strategy)
     if options.targets:
         names, points = read_targets(options.targets)
@@ -160,19 +165,19 @@ def reach(options: argparse.Namespace) -> None:
         if options.output.suffix.lower() == ".obj":
             volumes.export(built, options.output, overwrite=True)
         else:
-            files.save_blend(options.output)
+            scene_files.save_blend(options.output)
     print(f"Wrote {options.output}")
 
 
 def throw(options: argparse.Namespace) -> None:
     """Key a throw."""
-    files.check_output(options.output, overwrite=options.overwrite)
-    files.open_scene(options.file)
-    body, ball = files.scene_body(options.rig), files.scene_object(options.ball)
+    scene_files.check_output(options.output, overwrite=options.overwrite)
+    scene_files.open_scene(options.file)
+    body, ball = scene_files.scene_body(options.rig), scene_files.scene_object(options.ball)
     names = ("side", "upper", "lower", "speed", "flight_time", "arc", "drag")
     given = {name: getattr(options, name) for name in names}
     throw = body.throw(ball, options.target, options.frame, **given)
-    files.save_blend(options.output)
+    scene_files.save_blend(options.output)
     print(f"Wrote {options.output}. The ball arrives at frame {throw.arrival_frame:.1f}.")
 
 
@@ -184,7 +189,7 @@ def _check_one_rig(hands: list[api.Hand], options: argparse.Namespace) -> None:
 
 def pose(options: argparse.Namespace) -> None:
     """Pose a hand in a file."""
-    files.check_output(options.output, overwrite=options.overwrite)
+    scene_files.check_output(options.output, overwrite=options.overwrite)
     hands = _open_hands(options)
     if len(hands) > 1 and options.side != "BOTH":
         names = ", ".join(f"'{hand.rig.name}' ({hand.side})" for hand in hands)
@@ -210,10 +215,10 @@ def info(options: argparse.Namespace) -> None:
 
 
 def _open_hands(options: argparse.Namespace) -> list[api.Hand]:
-    files.open_scene(options.file)
+    scene_files.open_scene(options.file)
     if options.frame is not None:
-        files.go_to_frame(options.frame)
-    return files.scene_hands(rig=options.rig, side=options.side)
+        scene_files.go_to_frame(options.frame)
+    return scene_files.scene_hands(rig=options.rig, side=options.side)
 
 
 def _pose_and_save(hands: list[api.Hand], options: argparse.Namespace) -> None:
@@ -233,7 +238,7 @@ def _pose_and_save(hands: list[api.Hand], options: argparse.Namespace) -> None:
             raise BadValueError(
                 f"'{hand.rig.name}' has keys that would hide this pose. Give --frame."
             )
-    files.save_blend(options.output)
+    scene_files.save_blend(options.output)
     print(f"Wrote {options.output}")
 
 

@@ -3,12 +3,11 @@
 What this package lists in ``__all__`` keeps working in later releases. Everything else is internal.
 """
 
-from ..rig.anatomy.body_pose import BodyPose
-from ..rig.anatomy.pose import Pose
+from ..rig.anatomy.body.pose import BodyPose
+from ..rig.anatomy.hand.pose import Pose
 from ..rig.capture.capture import Capture
 from ..rig.errors import NaturalHandError
-from .baking import bake
-from .bodies import (
+from .body.attach import (
     add_body,
     attach_body,
     body_map_of,
@@ -18,9 +17,12 @@ from .bodies import (
     load_body_map,
     save_body_map,
 )
-from .body import Body
-from .captures import capture_armature
-from .characters import (
+from .body.handle import Body
+from .body.segmented_mesh import rig_segments
+from .exporting.bake import bake
+from .grip.carry import clear_holds, mend_holds
+from .grip.solve import Grip, grip_styles
+from .hand.attach import (
     attach_hands,
     bone_map_of,
     detach_hands,
@@ -28,11 +30,11 @@ from .characters import (
     reattach_hands,
     save_bone_map,
 )
-from .fitting import Fit, fit_poses, read_capture
-from .gripping import Grip, grip_styles
-from .hand import Hand
-from .holding import clear_holds, mend_holds
-from .library import (
+from .hand.capture_fit import Fit, fit_poses, read_capture
+from .hand.capture_keys import capture_armature
+from .hand.create import add_hand, find_hands
+from .hand.handle import Hand
+from .library.postures import (
     delete_posture,
     export_posture,
     import_posture,
@@ -44,10 +46,7 @@ from .library import (
     rename_posture,
     save_posture,
 )
-from .reaching import Reach
-from .scene import add_hand, find_hands
-from .segments import rig_segments
-from .similarity import (
+from .library.similarity import (
     active_phase,
     clip_distance,
     joint_differences,
@@ -55,9 +54,10 @@ from .similarity import (
     save_distance_table,
     similar_postures,
 )
-from .throw_keys import Throw, clear_throws
-from .throw_styles import learn_throw, throw_styles
-from .volumes import Volume
+from .reach.solve import Reach
+from .reach.volumes import Volume
+from .throw.keys import Throw, clear_throws
+from .throw.styles import learn_throw, throw_styles
 
 __all__ = [
     "Body",

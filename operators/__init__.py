@@ -2,29 +2,18 @@
 
 from typing import Any
 
-from . import (
-    add,
-    baking,
-    body,
-    body_maps,
-    bone_maps,
-    capture,
-    characters,
-    fingertips,
-    grip,
-    library,
-    motion,
-    pad,
-    pose,
-    postures,
-    reach,
-    segments,
-    similarity,
-    strategies,
-    tables,
-    throw,
-    volumes,
-)
+from . import add, grip, throw
+from . import export as baking
+from .body import body_map, segmented_mesh
+from .body import pose as body
+from .hand import anatomy as tables
+from .hand import attach as characters
+from .hand import bone_map, capture, fingertips, motion, pad, pose
+from .library import apply as postures
+from .library import manage as library
+from .library import similarity
+from .reach import solve as reach
+from .reach import strategies, volumes
 
 CLASSES: tuple[Any, ...] = (
     motion.NATURAL_HAND_PG_step,
@@ -38,11 +27,11 @@ CLASSES: tuple[Any, ...] = (
     body.NATURAL_HAND_OT_apply_body_profile,
     body.NATURAL_HAND_OT_load_body_profile,
     body.NATURAL_HAND_OT_save_body_profile,
-    body_maps.NATURAL_HAND_OT_attach_body,
-    body_maps.NATURAL_HAND_OT_detach_body,
-    body_maps.NATURAL_HAND_OT_find_body_bones,
-    body_maps.NATURAL_HAND_OT_load_body_map,
-    body_maps.NATURAL_HAND_OT_save_body_map,
+    body_map.NATURAL_HAND_OT_attach_body,
+    body_map.NATURAL_HAND_OT_detach_body,
+    body_map.NATURAL_HAND_OT_find_body_bones,
+    body_map.NATURAL_HAND_OT_load_body_map,
+    body_map.NATURAL_HAND_OT_save_body_map,
     reach.NATURAL_HAND_OT_reach,
     reach.NATURAL_HAND_OT_key_reach,
     strategies.NATURAL_HAND_OT_order_strategy,
@@ -59,8 +48,8 @@ CLASSES: tuple[Any, ...] = (
     throw.NATURAL_HAND_OT_throw,
     throw.NATURAL_HAND_OT_clear_throws,
     throw.NATURAL_HAND_OT_learn_throw,
-    segments.NATURAL_HAND_OT_rig_segments,
-    segments.NATURAL_HAND_OT_pick_part,
+    segmented_mesh.NATURAL_HAND_OT_rig_segments,
+    segmented_mesh.NATURAL_HAND_OT_pick_part,
     capture.NATURAL_HAND_OT_import_capture,
     capture.NATURAL_HAND_OT_capture_armature,
     similarity.NATURAL_HAND_OT_find_similar,
@@ -68,10 +57,10 @@ CLASSES: tuple[Any, ...] = (
     similarity.NATURAL_HAND_OT_compare,
     similarity.NATURAL_HAND_OT_export_distances,
     similarity.NATURAL_HAND_OT_spell,
-    bone_maps.NATURAL_HAND_OT_find_bones,
-    bone_maps.NATURAL_HAND_OT_flip_palms,
-    bone_maps.NATURAL_HAND_OT_load_bone_map,
-    bone_maps.NATURAL_HAND_OT_save_bone_map,
+    bone_map.NATURAL_HAND_OT_find_bones,
+    bone_map.NATURAL_HAND_OT_flip_palms,
+    bone_map.NATURAL_HAND_OT_load_bone_map,
+    bone_map.NATURAL_HAND_OT_save_bone_map,
     characters.NATURAL_HAND_OT_attach,
     characters.NATURAL_HAND_OT_reattach,
     characters.NATURAL_HAND_OT_detach,

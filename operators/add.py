@@ -6,8 +6,8 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
 from .. import api
-from ..rig.anatomy.body_table import STATURE
-from ..rig.anatomy.default_hand import BREADTH, LENGTH
+from ..rig.anatomy.body.table import STATURE
+from ..rig.anatomy.hand.default import BREADTH, LENGTH
 from .base import ReportingOperator
 
 

@@ -7,12 +7,13 @@ from typing import Any, TypeAlias, TypeVar
 import bpy
 
 from .. import api
-from ..api.hand import auto_key, model_of
-from ..api.scene import other_hand
-from ..rig.anatomy.controls import CONTROLS, JOINTS
-from ..rig.anatomy.model import DIGITS
-from ..rig.anatomy.pose import digit_of
-from ..rig.blender import hand_state, keys
+from ..api.hand.create import other_hand
+from ..api.hand.handle import auto_key, model_of
+from ..rig.anatomy.hand.controls import CONTROLS, JOINTS
+from ..rig.anatomy.hand.model import DIGITS
+from ..rig.anatomy.hand.pose import digit_of
+from ..rig.blender.animation import fcurves
+from ..rig.blender.hand import pose as hand_pose
 from ..rig.blender.names import ROLE
 from ..rig.blender.scene import armature_of
 from ..rig.errors import RigError
@@ -52,8 +53,8 @@ def posable_hand(context: bpy.types.Context) -> api.Hand:
     hand = active_hand(context)
     if hand is None:
         raise RigError("Select a natural hand, or its skin")
-    hand_state.check_posable(hand.rig)
-    hand_state.check_whole(hand.rig, model_of(hand))
+    hand_pose.check_posable(hand.rig)
+    hand_pose.check_whole(hand.rig, model_of(hand))
     return hand
 
 
@@ -61,10 +62,10 @@ def posable_hand(context: bpy.types.Context) -> api.Hand:
 def auto_keyed(hands: Sequence[api.Hand], names: Collection[str]) -> Iterator[None]:
     """Check that the hands can be posed; after the block, key some controls as Auto Keying says."""
     for hand in hands:
-        hand_state.check_posable(hand.rig)
-        hand_state.control_bones(hand.rig, model_of(hand))
-        if keys.auto_key_options() is not None:
-            keys.check_keyable(hand.rig)
+        hand_pose.check_posable(hand.rig)
+        hand_pose.control_bones(hand.rig, model_of(hand))
+        if fcurves.auto_key_options() is not None:
+            fcurves.check_keyable(hand.rig)
     yield
     for hand in hands:
         auto_key(hand, names)

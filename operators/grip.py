@@ -6,13 +6,15 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 
 from .. import api
-from ..api.hand import model_of
+from ..api.hand.handle import model_of
 from ..presets.grip_styles import grip_styles
-from ..rig.anatomy.model import DIGITS
-from ..rig.anatomy.pose import digit_of
-from ..rig.blender import holds, keys, placing
-from ..rig.blender.hand_state import wrist_bone
-from ..rig.blender.reach_objects import is_display
+from ..rig.anatomy.hand.model import DIGITS
+from ..rig.anatomy.hand.pose import digit_of
+from ..rig.blender.animation import fcurves
+from ..rig.blender.hand.pose import wrist_bone
+from ..rig.blender.props import holds
+from ..rig.blender.props import placement as placing
+from ..rig.blender.reach.display import is_display
 from ..rig.errors import BadValueError
 from .base import HandOperator, ReportingOperator, auto_keyed, names_of, posable_hand
 
@@ -122,11 +124,11 @@ class NATURAL_HAND_OT_grip(HandOperator):
         last_report.clear()
         with auto_keyed([hand], names_of(DIGITS)):
             grip = hand.grip(prop, style=self.style, move=self.move, squeeze=self.squeeze, at=at)
-            options = keys.auto_key_options()
+            options = fcurves.auto_key_options()
             if self.move == "HAND" and options is not None:
                 wrist, frame = wrist_bone(hand.rig, model_of(hand)), context.scene.frame_float
                 channels = placing.transform_channels(wrist)
-                keys.insert_keys(hand.rig, channels, frame, group=wrist.name, options=options)
+                fcurves.insert_keys(hand.rig, channels, frame, group=wrist.name, options=options)
         last_report[:] = _summary(grip)
         self.report({"INFO"}, " ".join(last_report))
 

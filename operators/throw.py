@@ -7,17 +7,17 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 
 from .. import api
-from ..api.body import puppet_of
-from ..api.throw_options import LONGEST_PHASE, MOST_DELAY, MOST_LEAN
-from ..api.throw_styles import CUTOFF, styles
-from ..api.throwing import easy_release
+from ..api.body.handle import puppet_of
+from ..api.throw.options import LONGEST_PHASE, MOST_DELAY, MOST_LEAN
+from ..api.throw.plan import easy_release
+from ..api.throw.styles import CUTOFF, styles
 from ..presets.throw_file import shipped_styles
 from ..rig.blender.scene import frames_per_second
 from ..rig.errors import BadValueError
 from ..rig.kinematics.transforms import transform_points
 from .base import ReportingOperator, Result
-from .body import BodyOperator, posable_body
-from .files import overwrite_property
+from .body.pose import BodyOperator, posable_body
+from .file_browser import overwrite_property
 from .grip import chosen_object
 
 PHASES = {

@@ -4,23 +4,14 @@ from typing import Any
 
 import bpy
 
-from . import (
-    body,
-    browser,
-    capture,
-    character,
-    grip,
-    overlays,
-    pad,
-    reach,
-    reach_overlays,
-    sidebar,
-    state,
-    throw,
-    throw_preview,
-    tools,
-)
+from . import body, grip, state
+from . import library as browser
 from .common import SETTINGS
+from .hand import capture, character, overlays, pad, sidebar, tools
+from .reach import overlays as reach_overlays
+from .reach import sidebar as reach
+from .throw import preview as throw_preview
+from .throw import sidebar as throw
 
 CLASSES: tuple[Any, ...] = (
     body.NATURAL_HAND_PG_body_map,

@@ -7,16 +7,16 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 
 from .. import api
-from ..api.scene import armatures_behind
-from ..operators.body import active_body, posable_body
-from ..operators.body_maps import drafts, shown_map
-from ..operators.characters import active_character
-from ..rig.anatomy.body_map import ROLES
-from ..rig.anatomy.body_table import kind_of, label_of
-from ..rig.blender.body_record import read_body_record
-from ..rig.blender.segment_rig import exploded_key
-from .character import CharacterPanel, usable_character
+from ..api.hand.create import armatures_behind
+from ..operators.body.body_map import drafts, shown_map
+from ..operators.body.pose import active_body, posable_body
+from ..operators.hand.attach import active_character
+from ..rig.anatomy.body.table import kind_of, label_of
+from ..rig.anatomy.recognition.body_map import ROLES
+from ..rig.blender.body.record import read_body_record
+from ..rig.blender.builders.segmented_rig import exploded_key
 from .common import Sidebar, draw_button, draw_message, is_shown, settings, usable_hand
+from .hand.character import CharacterPanel, usable_character
 
 
 def usable_body(context: bpy.types.Context) -> api.Body | None:

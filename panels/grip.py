@@ -5,12 +5,7 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ..operators.base import posable_hand
-from ..operators.grip import (
-    last_report,
-    move_property,
-    squeeze_property,
-    style_property,
-)
+from ..operators.grip import last_report, move_property, squeeze_property, style_property
 from .common import HandPanel, draw_button, draw_message, draw_object_field, settings, values_of
 
 

@@ -14,20 +14,20 @@ from bpy.props import (
     StringProperty,
 )
 
-from ..api.hand import table_of
-from ..api.library import shelf
+from ..api.hand.handle import table_of
+from ..api.library.postures import shelf
 from ..operators.base import digits_property, hands_property
-from ..operators.tables import draft_of, set_draft
-from ..rig.anatomy import editing
-from ..rig.anatomy.default_hand import default_table
-from ..rig.anatomy.model import DIGITS
-from ..rig.anatomy.table import HandTable
+from ..operators.hand.anatomy import draft_of, set_draft
+from ..rig.anatomy.hand import editing
+from ..rig.anatomy.hand.default import default_table
+from ..rig.anatomy.hand.model import DIGITS
+from ..rig.anatomy.hand.table import HandTable
 from .body import NATURAL_HAND_PG_body_map
-from .character import NATURAL_HAND_PG_bone_map
 from .common import usable_hand
 from .grip import NATURAL_HAND_PG_grip
-from .reach import NATURAL_HAND_PG_reach
-from .throw import NATURAL_HAND_PG_throw
+from .hand.character import NATURAL_HAND_PG_bone_map
+from .reach.sidebar import NATURAL_HAND_PG_reach
+from .throw.sidebar import NATURAL_HAND_PG_throw
 
 _LOCKS = ("DORSAL", "VOLAR")
 

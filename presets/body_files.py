@@ -3,8 +3,8 @@
 from math import degrees
 from pathlib import Path
 
-from ..rig.anatomy.body_map import BodyMap, checked_map
-from ..rig.anatomy.body_table import Ranges, checked_ranges
+from ..rig.anatomy.body.table import Ranges, checked_ranges
+from ..rig.anatomy.recognition.body_map import BodyMap, checked_map
 from .documents import FOLDER, reading, write_document
 
 FORMAT = 1

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..rig.anatomy.bone_map import BoneMap, map_from_data, map_to_data
+from ..rig.anatomy.recognition.hand_map import BoneMap, map_from_data, map_to_data
 from .documents import reading, write_document
 
 FORMAT = 1

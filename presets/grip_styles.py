@@ -4,11 +4,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..rig.anatomy.grip_style import GripStyle, Shape
+from ..rig.anatomy.hand.grip_style import GripStyle, Shape
 from ..rig.errors import vector
 from .documents import FOLDER, reading
-from .library import postures
 from .posture_file import pose_from_degrees
+from .shipped_postures import postures
 
 FORMAT = 1
 _FIELDS = ("order", "label", "description", "site", "widest", "pads", "rests", "across", "shapes")

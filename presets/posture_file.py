@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import degrees, radians
 from pathlib import Path
 
-from ..rig.anatomy.pose import Pose, checked_tweaks, checked_values
+from ..rig.anatomy.hand.pose import Pose, checked_tweaks, checked_values
 from ..rig.errors import BadValueError, brief
 from .documents import checked_name, reading, write_document
 

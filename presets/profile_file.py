@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from ..rig.anatomy import editing
-from ..rig.anatomy.default_hand import default_table
-from ..rig.anatomy.table import HandTable
-from ..rig.anatomy.table_format import decode_table, table_to_data
+from ..rig.anatomy.hand import editing
+from ..rig.anatomy.hand.default import default_table
+from ..rig.anatomy.hand.table import HandTable
+from ..rig.anatomy.hand.table_format import decode_table, table_to_data
 from ..rig.errors import BadValueError, brief, positive
 from .documents import FOLDER, checked_name, reading, write_document
 

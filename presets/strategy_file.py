@@ -6,8 +6,8 @@ from math import degrees, radians
 from pathlib import Path
 from typing import Any
 
-from ..rig.anatomy.body_table import RANGES, joints_named
-from ..rig.anatomy.strategy import CONSTRAINTS, ROOTS, Strategy
+from ..rig.anatomy.body.reach_strategy import CONSTRAINTS, ROOTS, Strategy
+from ..rig.anatomy.body.table import RANGES, joints_named
 from ..rig.errors import BadValueError, brief, finite, unknown, vector
 from .documents import FOLDER, checked_name, reading, write_document
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..rig.anatomy.model import SIDES
+from ..rig.anatomy.hand.model import SIDES
 from ..rig.errors import BadValueError, brief, finite, positive
 from ..rig.kinematics.transforms import Array
-from ..rig.motion.reduction import SmoothKeys
-from ..rig.motion.throw_style import PHASES, POINTS, Half, Style
+from ..rig.motion.key_reduction import SmoothKeys
+from ..rig.motion.throw.style import PHASES, POINTS, Half, Style
 from .documents import FOLDER, check_free, checked_name, reading, write_atomically
 
 FORMAT = 1

@@ -9,8 +9,8 @@ os.environ["BLENDER_USER_RESOURCES"] = _profile.name
 
 import bpy  # noqa: E402
 import pytest  # noqa: E402
+from figures.reaches import add_ball  # noqa: E402
 from hypothesis import HealthCheck, Phase, settings  # noqa: E402
-from reaches import add_ball  # noqa: E402
 
 import natural_hand  # noqa: E402
 from natural_hand import api  # noqa: E402

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from natural_hand import api
-from natural_hand.rig.anatomy.default_hand import default_table
-from natural_hand.rig.anatomy.model import HandModel
-from natural_hand.rig.anatomy.pose import pose_array
+from natural_hand.rig.anatomy.hand.default import default_table
+from natural_hand.rig.anatomy.hand.model import HandModel
+from natural_hand.rig.anatomy.hand.pose import pose_array
 from natural_hand.rig.kinematics.curve import monotone_spline
 from natural_hand.rig.kinematics.transforms import rotation
 

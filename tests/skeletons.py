@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from characters import clothe
+from figures.characters import clothe
 from mathutils import Matrix, Quaternion, Vector
 
-from natural_hand.rig.anatomy.model import DIGITS
-from natural_hand.rig.blender.figure_reader import meshes_of
+from natural_hand.rig.anatomy.hand.model import DIGITS
+from natural_hand.rig.blender.meshes.rest_character import meshes_of
 from natural_hand.rig.blender.scene import editing
 
 # A right hand with dead-straight fingers, in millimetres: X ulnar, Y distal, Z dorsal.

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from natural_hand import api
-from natural_hand.api.hand import model_of
-from natural_hand.rig.anatomy.body_table import FREE, RANGES
-from natural_hand.rig.anatomy.controls import CONTROLS
-from natural_hand.rig.blender.hand_state import control_bones
+from natural_hand.api.hand.handle import model_of
+from natural_hand.rig.anatomy.body.table import FREE, RANGES
+from natural_hand.rig.anatomy.hand.controls import CONTROLS
+from natural_hand.rig.blender.hand.pose import control_bones
 from natural_hand.rig.blender.names import bones_by_role, deform_bone
 from natural_hand.rig.blender.versions import animation_curves
 from natural_hand.rig.kinematics.transforms import transform_points

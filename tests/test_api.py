@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import census, delete_bone, enter_tweak_mode, keyed_frames, link_hand
 
 from natural_hand import api
-from natural_hand.api import scene as api_scene
+from natural_hand.api.hand import create as api_scene
 from natural_hand.rig.blender.versions import animation_curves
 
 NOT_NUMBERS = [float("nan"), float("inf"), -float("inf"), "0.2", None, True, 10**400, [1]]

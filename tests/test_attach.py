@@ -3,15 +3,15 @@
 import bpy
 import numpy as np
 import pytest
-from characters import Flesh, generate_rigify, skin_points
+from figures.characters import Flesh, generate_rigify, skin_points
 from mathutils import Matrix
 from skeletons import build, snapshot, wave
 from support import MM, assert_same_pose, census, keys_of, run_python, select_only
 
 from natural_hand import api
-from natural_hand.api.hand import model_of
-from natural_hand.rig.anatomy.pose import pose_array
-from natural_hand.rig.blender.hand_state import model_to_world
+from natural_hand.api.hand.handle import model_of
+from natural_hand.rig.anatomy.hand.pose import pose_array
+from natural_hand.rig.blender.hand.pose import model_to_world
 from natural_hand.rig.blender.scene import editing
 from natural_hand.rig.kinematics.transforms import transform_points
 

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from characters import generate_rigify, skin_points
+from figures.characters import generate_rigify, skin_points
 from hypothesis import given
 from hypothesis import strategies as st
 from mathutils.kdtree import KDTree
@@ -11,10 +11,10 @@ from skeletons import build, wave
 from support import MM, census, keyed_frames, keys_of
 
 from natural_hand import api, cli
-from natural_hand.api.files import go_to_frame, open_scene
+from natural_hand.api.exporting.scene_files import go_to_frame, open_scene
 from natural_hand.rig.blender.versions import animation_curves, assign_action
 from natural_hand.rig.kinematics.channels import compose, decompose
-from natural_hand.rig.motion.reduction import joined, reduce_keys
+from natural_hand.rig.motion.key_reduction import joined, reduce_keys
 
 FRAMES = (1, 7, 13, 20)
 

@@ -8,18 +8,18 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from bodies import POSES, in_degrees, miss
-from grips import evaluated_shape
+from figures.bodies import POSES, in_degrees, miss
+from figures.grips import evaluated_shape
+from figures.props import PROPS
 from hypothesis import given
 from hypothesis import strategies as st
-from props import PROPS
 from support import census, keyed_frames, random_body_pose, shared_data
 
 from natural_hand import api
-from natural_hand.rig.anatomy.body_angles import values_for
-from natural_hand.rig.anatomy.body_model import BodyModel
-from natural_hand.rig.anatomy.body_table import RANGES
-from natural_hand.rig.anatomy.default_body import default_build
+from natural_hand.rig.anatomy.body.angles import values_for
+from natural_hand.rig.anatomy.body.default import default_build
+from natural_hand.rig.anatomy.body.model import BodyModel
+from natural_hand.rig.anatomy.body.table import RANGES
 
 
 def head_of(body, bone):

@@ -5,8 +5,8 @@ import json
 import bpy
 import numpy as np
 import pytest
-from bodies import CHARACTERS, POSES, in_degrees, miss
-from characters import generate_rigify, load
+from figures.bodies import CHARACTERS, POSES, in_degrees, miss
+from figures.characters import generate_rigify, load
 from humanoids import add_leg_ik, armature_from, humanoid, quadruped
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +14,7 @@ from skeletons import build, disguise, snapshot, to_rest
 from support import census, keys_of, random_body_pose, select_only, shared_data
 
 from natural_hand import api
-from natural_hand.api.files import open_scene
+from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.rig.blender.scene import editing
 
 PARTS = {"upper_arm": "arm", "forearm": "fore", "hand": "paw", "thigh": "leg", "shin": "low"}

@@ -3,13 +3,13 @@
 import bpy
 import numpy as np
 import pytest
-from characters import FILES, Flesh, load, skin_points
+from figures.characters import FILES, Flesh, load, skin_points
 from skeletons import disguise, snapshot, to_rest
 from support import MM, shared_data
 
 from natural_hand import api
-from natural_hand.api.files import open_scene
-from natural_hand.api.hand import model_of
+from natural_hand.api.exporting.scene_files import open_scene
+from natural_hand.api.hand.handle import model_of
 from natural_hand.rig.kinematics.transforms import transform_points
 
 SIDES = {"godot": "R", "steamvr": "R", "webxr": "R", "webxr_left": "L"}

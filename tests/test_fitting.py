@@ -10,13 +10,13 @@ from skeletons import build
 from support import MM, census, enter_tweak_mode, keyed_frames, keys_of, select_only, shared_data
 
 from natural_hand import api, cli
-from natural_hand.api.files import go_to_frame
-from natural_hand.api.fitting import calibrated_table
-from natural_hand.api.hand import model_of
-from natural_hand.rig.anatomy import editing, variation
-from natural_hand.rig.anatomy.model import HandModel
+from natural_hand.api.exporting.scene_files import go_to_frame
+from natural_hand.api.hand.capture_fit import calibrated_table
+from natural_hand.api.hand.handle import model_of
+from natural_hand.rig.anatomy.hand import editing, variation
+from natural_hand.rig.anatomy.hand.model import HandModel
 from natural_hand.rig.kinematics.transforms import transform_points
-from natural_hand.rig.solvers.fitting import FitProblem, align, first_guess
+from natural_hand.rig.solvers.hand.fit_landmarks import FitProblem, align, first_guess
 
 VALUES, TRUE = performance()
 QUEST = "hand_motion/quest_webxr_handy/Handy-poses-right.json"

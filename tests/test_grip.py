@@ -1,16 +1,16 @@
 import bpy
 import numpy as np
-import props
 import pytest
-from characters import FOLDER
-from grips import HANDS, Gaps, evaluated_shape, gripping_digits, make_hand
+from figures import props
+from figures.characters import FOLDER
+from figures.grips import HANDS, Gaps, evaluated_shape, gripping_digits, make_hand
+from figures.measure import Surface
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Euler, Matrix, Vector
-from measure import Surface
 
 from natural_hand import api
-from natural_hand.rig.anatomy.model import DIGITS
+from natural_hand.rig.anatomy.hand.model import DIGITS
 
 STYLES = {
     **dict.fromkeys(["bottle 25", "bottle 40", "bottle 66", "bottle 80"], "POWER"),

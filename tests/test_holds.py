@@ -1,9 +1,9 @@
 import bpy
 import numpy as np
-import props
 import pytest
-from characters import FOLDER
-from grips import Gaps, make_hand
+from figures import props
+from figures.characters import FOLDER
+from figures.grips import Gaps, make_hand
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Euler, Matrix

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import MM, ROOT, assert_same_pose, census
 
 from natural_hand import api
-from natural_hand.panels.browser import matching
+from natural_hand.panels.library import matching
 
 POSE = api.Pose(index_flex=0.5, ring_tip=-0.2, tweaks={"index_middle": (0.1, 0.2, -0.3)})
 ODD_NAMES = ["../../up", "a/b\\c", "..", "CON", 'q"]+1#', "=1+1", "手 ✋", "إشارة", "{0}%s"]

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from support import MM, shared_data
 
 from natural_hand import api
-from natural_hand.rig.anatomy.controls import CONTROLS, FINGERS, OFFSETS, PARAMETERS
-from natural_hand.rig.anatomy.default_hand import BREADTH, LENGTH, default_table
-from natural_hand.rig.anatomy.model import HandModel
-from natural_hand.rig.anatomy.table_format import table_from_data, table_to_data
+from natural_hand.rig.anatomy.hand.controls import CONTROLS, FINGERS, OFFSETS, PARAMETERS
+from natural_hand.rig.anatomy.hand.default import BREADTH, LENGTH, default_table
+from natural_hand.rig.anatomy.hand.model import HandModel
+from natural_hand.rig.anatomy.hand.table_format import table_from_data, table_to_data
 from natural_hand.rig.kinematics.constraints import Coupling
 
 MODEL = HandModel(default_table().without_motors())

@@ -8,7 +8,7 @@ import pytest
 from support import delete_bone, keyed_frames, select_only
 
 from natural_hand import api, operators
-from natural_hand.api.hand import model_of
+from natural_hand.api.hand.handle import model_of
 from natural_hand.rig.blender.versions import animation_curves
 
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support import MM, assert_same_pose, keyed_frames, random_poses, select_only
 
 from natural_hand import api
-from natural_hand.api.hand import model_of
-from natural_hand.rig.anatomy.controls import JOINTS
-from natural_hand.rig.anatomy.model import DIGITS
+from natural_hand.api.hand.handle import model_of
+from natural_hand.rig.anatomy.hand.controls import JOINTS
+from natural_hand.rig.anatomy.hand.model import DIGITS
 from natural_hand.rig.blender.versions import animation_curves
 
 TWEAKS = {"index_middle": (0.2, -0.3, 0.4), "thumb_metacarpal": (-0.1, 0.2, 0.3)}

@@ -4,11 +4,11 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-from measure import FINGERS, Anatomy
+from figures.measure import FINGERS, Anatomy
 
 from natural_hand import api
-from natural_hand.presets import library
-from natural_hand.rig.anatomy.model import DIGITS
+from natural_hand.presets import shipped_postures
+from natural_hand.rig.anatomy.hand.model import DIGITS
 
 CORNERS = {
     "EMPTY": (-1, -1),
@@ -56,7 +56,7 @@ def test_the_gestures_and_everyday_postures_ship_with_thumbnails():
     names = "ATTENTION COWABUNGA HITCHHIKE PEACE POINT ROCK_N_ROLL SHOOT THUMB_UP BIG SMALL CLAW"
     names += " HOOK FLAT COUNT_ONE COUNT_FIVE KEY_GRIP WRITING_GRIP CROSSED_FINGERS"
     assert set(names.split()) <= set(api.postures())
-    assert all(each.thumbnail.is_file() for each in library.postures().values())
+    assert all(each.thumbnail.is_file() for each in shipped_postures.postures().values())
 
 
 def test_no_digit_passes_through_another(body):
@@ -180,7 +180,7 @@ def test_the_pad_passes_through_the_taxonomy():
     for name, (flexion, spread) in {**CORNERS, "INACTIVE": (0, 0)}.items():
         pose = api.posture_pose(name)
         assert api.motion_pose(flexion=flexion, spread=spread).values == pytest.approx(pose.values)
-        assert library.motion_space().nearest(pose) == pytest.approx((flexion, spread))
+        assert shipped_postures.motion_space().nearest(pose) == pytest.approx((flexion, spread))
     assert api.motion_pose(flexion=7, spread=7) == api.motion_pose(flexion=1, spread=1)
 
 

@@ -10,9 +10,9 @@ from skeletons import CONVENTIONS, build, disguise
 from support import MM, ROOT
 
 from natural_hand import api
-from natural_hand.api.files import open_scene
+from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.presets.bone_names import hints_of
-from natural_hand.rig.anatomy.model import DIGITS
+from natural_hand.rig.anatomy.hand.model import DIGITS
 from natural_hand.rig.blender.scene import editing
 from natural_hand.rig.kinematics.transforms import transform_points
 

@@ -6,14 +6,14 @@ import re
 import bpy
 import numpy as np
 import pytest
+from figures.throws import ball_at
 from interface import interface
 from shot import BALL, CORNER, write_shot
 from support import ROOT, SCRIPTS, run_python
 from test_cli import command  # noqa: F401
-from throws import ball_at
 
 from natural_hand import api
-from natural_hand.api.files import go_to_frame
+from natural_hand.api.exporting.scene_files import go_to_frame, open_scene
 
 STORED = ROOT / "tests" / "stored"
 
@@ -86,7 +86,7 @@ def test_the_export_of_a_shot_has_its_ball(shot, command, tmp_path, kind):  # no
     go_to_frame(release := release_frame() - 3)
     wrist = api.find_body(bpy.data.objects["Body"]).joints()["hand.R"]
     command(f"export {shot} -o shot.{kind}")
-    api.files.open_scene(tmp_path / f"shot.{kind}")
+    open_scene(tmp_path / f"shot.{kind}")
     assert_is_the_shot(release + 3)
     go_to_frame(release)
     rig = next(each for each in bpy.data.objects if each.type == "ARMATURE")

@@ -18,12 +18,12 @@ from support import (
 )
 
 from natural_hand import api
-from natural_hand.api.hand import model_of
-from natural_hand.rig.anatomy.controls import CONTROLS
-from natural_hand.rig.anatomy.default_hand import default_table
-from natural_hand.rig.anatomy.model import HandModel
-from natural_hand.rig.anatomy.table import DigitRow, HandTable
-from natural_hand.rig.blender.hand_rig import build_hand_rig
+from natural_hand.api.hand.handle import model_of
+from natural_hand.rig.anatomy.hand.controls import CONTROLS
+from natural_hand.rig.anatomy.hand.default import default_table
+from natural_hand.rig.anatomy.hand.model import HandModel
+from natural_hand.rig.anatomy.hand.table import DigitRow, HandTable
+from natural_hand.rig.blender.hand.rig import build_hand_rig
 from natural_hand.rig.blender.versions import select_bone
 
 TOLERANCE = 0.01 * MM

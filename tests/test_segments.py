@@ -4,21 +4,21 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from bodies import POSES, miss
-from characters import load
-from grips import evaluated_shape
+from figures.bodies import POSES, miss
+from figures.characters import load
+from figures.grips import evaluated_shape
+from figures.segments import cut_up, loose_object, shuffled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Vector
-from segments import cut_up, loose_object, shuffled
 from skeletons import to_rest
 from support import census, select_only, shared_data
 
 from natural_hand import api
-from natural_hand.api.files import open_scene
-from natural_hand.rig.blender.segment_rig import bone_at
-from natural_hand.rig.skin.parts import ordered_ring
-from natural_hand.rig.skin.polygons import components
+from natural_hand.api.exporting.scene_files import open_scene
+from natural_hand.rig.blender.builders.segmented_rig import bone_at
+from natural_hand.rig.skin.segmented.parts import ordered_ring
+from natural_hand.rig.skin.segmented.polygons import components
 
 NAMES = ["a", "b", "c", "d"]
 

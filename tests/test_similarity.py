@@ -13,12 +13,12 @@ from recordings import DEFAULT, performance
 from support import assert_same_pose, keys_of, random_poses
 
 from natural_hand import api, cli
-from natural_hand.api.files import go_to_frame
-from natural_hand.operators.similarity import found
-from natural_hand.rig.anatomy.model import DIGITS
-from natural_hand.rig.anatomy.pose import poses_of
-from natural_hand.rig.motion import clips
-from natural_hand.rig.motion.distances import METRICS, joint_to_joint
+from natural_hand.api.exporting.scene_files import go_to_frame
+from natural_hand.operators.library.similarity import found
+from natural_hand.rig.anatomy.hand.model import DIGITS
+from natural_hand.rig.anatomy.hand.pose import poses_of
+from natural_hand.rig.motion.hand import clips
+from natural_hand.rig.motion.hand.distances import METRICS, joint_to_joint
 
 
 def clip(names, frames):

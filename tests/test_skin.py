@@ -6,12 +6,12 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
+from figures.measure import FINGERS, Anatomy
 from mathutils.bvhtree import BVHTree
-from measure import FINGERS, Anatomy
 
 from natural_hand import api
-from natural_hand.rig.anatomy.default_hand import default_table
-from natural_hand.rig.skin.hand_skin import straight_cage
+from natural_hand.rig.anatomy.hand.default import default_table
+from natural_hand.rig.skin.hand.build import straight_cage
 
 HALF_CLOSED = api.Pose(**{f"{finger}_flex": np.radians(30) for finger in FINGERS})
 

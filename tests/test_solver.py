@@ -3,15 +3,15 @@
 import bpy
 import numpy as np
 import pytest
+from figures.measure import FINGERS, Anatomy, Surface
 from hypothesis import given
 from hypothesis import strategies as st
-from measure import FINGERS, Anatomy, Surface
 from support import MM, keyed_frames, random_poses, select_only
 
 from natural_hand import api
-from natural_hand.rig.anatomy.default_hand import default_table
-from natural_hand.rig.anatomy.model import DIGITS, HandModel
-from natural_hand.rig.solvers import fingertips
+from natural_hand.rig.anatomy.hand.default import default_table
+from natural_hand.rig.anatomy.hand.model import DIGITS, HandModel
+from natural_hand.rig.solvers.hand import fingertips
 from natural_hand.rig.solvers.least_squares import solve
 
 MODELS = [HandModel(default_table(), side) for side in "LR"]

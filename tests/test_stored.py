@@ -6,9 +6,9 @@ from math import radians
 import bpy
 import numpy as np
 import pytest
-from bodies import POSES, miss
+from figures.bodies import POSES, miss
+from figures.throws import ball_at
 from support import ROOT, keyed_frames
-from throws import ball_at
 
 from natural_hand import api
 

@@ -9,8 +9,8 @@ import pytest
 from support import MM, ROOT, census, keys_of, select_only, shared_data, worst_bone_error
 
 from natural_hand import api
-from natural_hand.api.hand import table_of
-from natural_hand.panels.overlays import axis_lines
+from natural_hand.api.hand.handle import table_of
+from natural_hand.panels.hand.overlays import axis_lines
 
 
 def skin_points(hand):

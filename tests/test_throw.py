@@ -5,24 +5,24 @@ from math import radians
 
 import numpy as np
 import pytest
-from grips import evaluated_shape
+from figures.grips import evaluated_shape
+from figures.reaches import add_ball
+from figures.throws import GOAL, RELEASE, ball_at, misses, peaks, sampled, thrown
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Matrix, Vector
-from reaches import add_ball
 from support import MM, shared_data
-from throws import GOAL, RELEASE, ball_at, misses, peaks, sampled, thrown
 
 from natural_hand import api
-from natural_hand.api.body import puppet_of
-from natural_hand.api.files import go_to_frame
-from natural_hand.rig.anatomy.body_pose import COLUMNS
-from natural_hand.rig.anatomy.body_table import PARENTS, THROWING
+from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.exporting.scene_files import go_to_frame
+from natural_hand.rig.anatomy.body.pose import COLUMNS
+from natural_hand.rig.anatomy.body.table import PARENTS, THROWING
 from natural_hand.rig.blender.scene import units_per_metre
 from natural_hand.rig.errors import ThrowError
 from natural_hand.rig.kinematics.transforms import transform_points
-from natural_hand.rig.motion.flight import Launch
-from natural_hand.rig.solvers.analytic import Posing
+from natural_hand.rig.motion.ballistics import Launch
+from natural_hand.rig.solvers.body.analytic_ik import Posing
 
 LEGS = [n for n, name in enumerate(PARENTS) if name.startswith(("thigh", "shin"))]
 STYLES = list(product(api.throw_styles("upper")[:4], api.throw_styles("lower")[:4]))

@@ -3,19 +3,19 @@
 import bpy
 import numpy as np
 import pytest
-from reaches import add_ball
+from figures.reaches import add_ball
+from figures.throws import GOAL, RELEASE, ball_at, sampled
 from support import MM, census, enter_tweak_mode, keyed_frames, keys_of, select_only
 from test_cli import command  # noqa: F401
 from test_throw import assert_sound
-from throws import GOAL, RELEASE, ball_at, sampled
 
 from natural_hand import api
-from natural_hand.api.body import puppet_of
-from natural_hand.api.files import go_to_frame
-from natural_hand.api.throw_options import checked_options
-from natural_hand.api.throw_sketch import Sketch
-from natural_hand.api.throwing import Stage
-from natural_hand.rig.blender import holds
+from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.exporting.scene_files import go_to_frame
+from natural_hand.api.throw.options import checked_options
+from natural_hand.api.throw.plan import Stage
+from natural_hand.api.throw.preview import Sketch
+from natural_hand.rig.blender.props import holds
 from natural_hand.rig.blender.versions import animation_curves
 from natural_hand.rig.errors import BadValueError, GripError, RigError, ThrowError
 

@@ -6,22 +6,22 @@ from contextlib import suppress
 import bpy
 import numpy as np
 import pytest
-from bodies import make_body
+from figures.bodies import make_body
+from figures.reaches import add_ball
+from figures.throws import GOAL, learn_pitch, sampled
 from hypothesis import given
 from hypothesis import strategies as st
-from reaches import add_ball
 from support import ROOT, shared_data
 from test_throw import assert_sound
-from throws import GOAL, learn_pitch, sampled
 
 from natural_hand import api
-from natural_hand.api.body import puppet_of
-from natural_hand.api.throw_styles import CUTOFF, half_named
+from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.throw.styles import CUTOFF, half_named
 from natural_hand.presets.throw_file import read_style, shipped_styles
 from natural_hand.rig.errors import BadValueError, FormatError, ThrowError
-from natural_hand.rig.motion.throw_clock import upper_clock
-from natural_hand.rig.motion.throw_learning import low_passed
-from natural_hand.rig.motion.thrower import table_2
+from natural_hand.rig.motion.throw.clock import upper_clock
+from natural_hand.rig.motion.throw.learning import low_passed
+from natural_hand.rig.motion.throw.poses import table_2
 
 
 def test_each_shipped_style_says_where_its_numbers_come_from():

@@ -10,7 +10,7 @@ import layers
 import numpy as np
 import pytest
 import run
-from studio import Cell, frozen, render_sheet
+from figures.studio import Cell, frozen, render_sheet
 from support import ROOT
 
 from natural_hand import api

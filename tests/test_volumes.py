@@ -8,21 +8,21 @@ from contextlib import suppress
 import bpy
 import numpy as np
 import pytest
-from grips import evaluated_shape
+from figures.grips import evaluated_shape
+from figures.reaches import agreement, gains_of_rising
 from hypothesis import given
 from hypothesis import strategies as st
-from reaches import agreement, gains_of_rising
 from support import census
 from test_cli import command  # noqa: F401
 from test_reach import FAR, LOW, NEAR, place
 
 from natural_hand import api
-from natural_hand.api.reaching import read_targets
+from natural_hand.api.reach.solve import read_targets
 from natural_hand.presets.strategy_file import shipped_strategies
-from natural_hand.rig.blender.reach_store import store_of
+from natural_hand.rig.blender.reach.store import store_of
 from natural_hand.rig.errors import BadValueError, FormatError
-from natural_hand.rig.solvers.octree import octree_of
-from natural_hand.rig.solvers.octree_surface import shell_of
+from natural_hand.rig.solvers.reach.octree import octree_of
+from natural_hand.rig.solvers.reach.octree_surface import shell_of
 
 POINTS = np.random.default_rng(0).uniform((-1.3, -1.3, 0), (1.3, 1.3, 2.3), (20_000, 3))
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import bpy
 from build import ROOT, build_zip
+from figures.studio import Cell, add_object, frozen, light_stage, render_sheet
 from mathutils import Matrix
 from shot import draw_shot, write_shot
-from studio import Cell, add_object, frozen, light_stage, render_sheet
 
 from natural_hand import api
-from natural_hand.presets import library
+from natural_hand.presets import shipped_postures
 
 TAXONOMY = ("EMPTY", "CUP", "CAGE", "HALT", "GRASP", "FIST", "INACTIVE", "FALSE_FIST")
 ORDER = (
@@ -29,7 +29,7 @@ def animate(hand: api.Hand) -> None:
     scene = bpy.context.scene
     names = {
         (stop.flexion, path.spread): stop.posture
-        for path in library.motion_space().paths
+        for path in shipped_postures.motion_space().paths
         for stop in path.stops
     }
     beats = [(names[point], point) for point in TOUR]

@@ -26,23 +26,36 @@ TESTERS = ("pytest==9.2.0", "hypothesis==6.177.3")
 LINTERS = ("ruff==0.17.8", "mypy==2.5.0", "fake-bpy-module-4.5==20260730", "numpy==2.3.5")
 DEBIAN_LIBRARIES = "libgl1 libsm6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
 SCRIPTS = {
-    "demo": "write the zip, a posed hand and a whole shot into out",
-    "benchmark": "measure speed against its targets",
-    "thumbnails": "draw the thumbnails of the shipped postures",
-    "accuracy": "measure the fit and the metrics on the shared recordings",
-    "alphabet": "write the ASL postures from the shared recordings",
-    "characters": "draw natural hands on the shared characters, on one sheet",
-    "bodies": "draw the mannequins and the shared characters in four poses",
-    "segments": "rig the MakeHuman character from 15 parts, and draw it",
-    "grips": "draw hands gripping props on one sheet, and print their figures",
-    "reaches": "draw each strategy of reaching, and compare reach with real people's",
-    "throws": "draw the styles of throwing, measure them, and learn the shared pitch",
-    "throw_styles": "write the shipped styles of throwing",
-    "stress": "use the add-on carelessly: sessions, modes, readers or crowd",
-    "screenshots": "cut the docs' pictures of the panels from the tests by mouse",
-    "interface": "print the public interface",
-    "pictures": "render the pictures of the docs, and print their figures",
+    "demo": ("demo", "write the zip, a posed hand and a whole shot into out"),
+    "benchmark": ("benchmarks", "measure speed against its targets"),
+    "thumbnails": ("make_presets.thumbnails", "draw the thumbnails of the shipped postures"),
+    "accuracy": ("figures.accuracy", "measure the fit and the metrics on the shared recordings"),
+    "alphabet": ("make_presets.alphabet", "write the ASL postures from the shared recordings"),
+    "characters": (
+        "figures.characters",
+        "draw natural hands on the shared characters, on one sheet",
+    ),
+    "bodies": ("figures.bodies", "draw the mannequins and the shared characters in four poses"),
+    "segments": ("figures.segments", "rig the MakeHuman character from 15 parts, and draw it"),
+    "grips": ("figures.grips", "draw hands gripping props on one sheet, and print their figures"),
+    "reaches": (
+        "figures.reaches",
+        "draw each strategy of reaching, and compare reach with real people's",
+    ),
+    "throws": (
+        "figures.throws",
+        "draw the styles of throwing, measure them, and learn the shared pitch",
+    ),
+    "throw_styles": ("make_presets.throw_styles", "write the shipped styles of throwing"),
+    "stress": ("stress", "use the add-on carelessly: sessions, modes, readers or crowd"),
+    "screenshots": (
+        "figures.screenshots",
+        "cut the docs' pictures of the panels from the tests by mouse",
+    ),
+    "interface": ("interface", "print the public interface"),
+    "pictures": ("figures.pictures", "render the pictures of the docs, and print their figures"),
 }
+"""The module under ``tools`` that each task starts, and what it does."""
 
 
 def say(message: str) -> None:
@@ -150,7 +163,7 @@ def main() -> int:
         "test": "run the tests; other arguments go to pytest",
         "lint": "check style, types and layers",
     }
-    tasks.update(SCRIPTS)
+    tasks.update({name: about for name, (_, about) in SCRIPTS.items()})
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument(
         "task", choices=tasks, help="; ".join(f"{k}: {v}" for k, v in tasks.items())
@@ -159,9 +172,12 @@ def main() -> int:
     options, rest = parser.parse_known_args()
     if options.task == "lint":
         return lint()
-    command = ["-m", "pytest"] if options.task == "test" else [f"tools/{options.task}.py"]
+    module = "pytest" if options.task == "test" else SCRIPTS[options.task][0]
+    paths = filter(None, (str(ROOT / "tools"), os.environ.get("PYTHONPATH")))
     return subprocess.run(
-        [str(blender_python(options.blender)), *command, *rest], cwd=ROOT
+        [str(blender_python(options.blender)), "-m", module, *rest],
+        cwd=ROOT,
+        env=dict(os.environ, PYTHONPATH=os.pathsep.join(paths)),
     ).returncode
 
 

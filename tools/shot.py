@@ -5,14 +5,14 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from figures.reaches import add_ball
+from figures.studio import add_object, light_stage, plain_material, render_figures
+from figures.throws import HANDBALL, film
 from mathutils import Matrix, Vector
-from reaches import add_ball
-from studio import add_object, light_stage, plain_material, render_figures
-from throws import HANDBALL, film
 
 from natural_hand import api
-from natural_hand.api.files import open_scene
-from natural_hand.rig.anatomy.body_pose import STANDING
+from natural_hand.api.exporting.scene_files import open_scene
+from natural_hand.rig.anatomy.body.pose import STANDING
 
 BALL, CORNER = (-0.3, -0.42, HANDBALL), (1.1, -9.0, 1.7)
 _GOAL = 3.0, 2.0

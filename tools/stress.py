@@ -21,17 +21,17 @@ from typing import Any
 
 import bpy
 import numpy as np
+from benchmarks.stopwatch import timed
 from build import ROOT
-from reaches import add_ball
-from stopwatch import timed
+from figures.reaches import add_ball
 
 import natural_hand
 from natural_hand import api
-from natural_hand.api.files import open_scene
-from natural_hand.api.reaching import read_targets
+from natural_hand.api.exporting.scene_files import open_scene
+from natural_hand.api.reach.solve import read_targets
 from natural_hand.presets.strategy_file import read_strategy
 from natural_hand.presets.throw_file import read_style
-from natural_hand.rig.blender.reach_store import store_of
+from natural_hand.rig.blender.reach.store import store_of
 from natural_hand.rig.blender.versions import action_curves, assign_action
 
 STORED, USERS_FRAMES = ROOT / "tests/stored", (-400, -300)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..anatomy.landmarks import disproportion, handedness, middle, sizes
-from ..anatomy.model import SIDES, Side
+from ..anatomy.hand.model import SIDES, Side
+from ..anatomy.recognition.landmarks import disproportion, handedness, middle, sizes
 from ..errors import BadValueError, FormatError, positive, unknown
 from ..kinematics.transforms import Array
 from .csv_reader import read_csv

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..anatomy.model import Side
+from ..anatomy.hand.model import Side
 from ..errors import BadValueError, brief
 from ..kinematics.transforms import Array, Indices
 from .cells import MISSING, NUMBER, Row, delimiter_of, number_in, rows_of

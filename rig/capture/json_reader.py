@@ -7,20 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..anatomy.model import Side
+from ..anatomy.hand.model import Side
 from ..errors import BadValueError
 from ..kinematics.transforms import Array
 from .leap_reader import is_leap, read_leap
 from .text import open_text
-from .tracks import (
-    LAYOUTS,
-    UNUSED,
-    Recording,
-    check_frame_count,
-    gathered,
-    joint_named,
-    side_named,
-)
+from .tracks import LAYOUTS, UNUSED, Recording, check_frame_count, gathered, joint_named, side_named
 
 DEEPEST = 32
 _NOWHERE = (np.nan, np.nan, np.nan)

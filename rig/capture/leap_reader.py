@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..anatomy.model import Side
+from ..anatomy.hand.model import Side
 from ..errors import BadValueError
 from ..kinematics.transforms import Array
 from .tracks import Recording, gathered, side_named

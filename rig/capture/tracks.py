@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..anatomy.model import DIGITS, Side
+from ..anatomy.hand.model import DIGITS, Side
 from ..errors import BadValueError
 from ..kinematics.transforms import Array
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.natural_hand import api
-from bl_ext.user_default.natural_hand.operators.pad import pad_area
+from bl_ext.user_default.natural_hand.operators.hand.pad import pad_area
 from bl_ext.user_default.natural_hand.rig.blender.versions import animation_curves
 
 sys.path.insert(0, str(Path(__file__).parent))

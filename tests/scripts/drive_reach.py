@@ -8,10 +8,10 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.natural_hand import api
-from bl_ext.user_default.natural_hand.api.body import puppet_of
-from bl_ext.user_default.natural_hand.api.reaching import part_in_world
-from bl_ext.user_default.natural_hand.operators.reach import dragged
-from bl_ext.user_default.natural_hand.operators.volumes import sketches
+from bl_ext.user_default.natural_hand.api.body.handle import puppet_of
+from bl_ext.user_default.natural_hand.api.reach.solve import part_in_world
+from bl_ext.user_default.natural_hand.operators.reach.solve import dragged
+from bl_ext.user_default.natural_hand.operators.reach.volumes import sketches
 
 sys.path.insert(0, str(Path(__file__).parent))
 from window import Window, play

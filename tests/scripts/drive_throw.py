@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bl_ext.user_default.natural_hand.panels.throw_preview import preview
+from bl_ext.user_default.natural_hand.panels.throw.preview import preview
 
 sys.path.insert(0, str(Path(__file__).parent))
 from window import Window, play

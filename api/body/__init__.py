@@ -1,0 +1,1 @@
+"""A whole body: attaching one, its handle, and rigging a segmented mesh."""

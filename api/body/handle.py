@@ -1,0 +1,363 @@
+"""The handle on one body."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...presets.body_files import body_profiles, read_ranges, write_ranges
+from ...presets.documents import as_path
+from ...presets.strategy_file import write_strategy
+from ...rig.anatomy.body.pose import COLUMNS, BodyPose, pose_of
+from ...rig.anatomy.body.support import natural_seat
+from ...rig.anatomy.body.table import FREE, PARENTS, STATURE, Ranges, checked_ranges, joints_named
+from ...rig.anatomy.recognition.body_map import BodyMap
+from ...rig.blender.animation import fcurves
+from ...rig.blender.body.keys import key_body
+from ...rig.blender.body.mannequin import set_limits
+from ...rig.blender.body.pose import Puppet
+from ...rig.blender.body.record import read_body, read_body_record, write_body
+from ...rig.blender.hand.pose import check_posable
+from ...rig.blender.scene import units_per_metre
+from ...rig.errors import RigError, positive, unknown
+from ...rig.kinematics.transforms import Array, transform_points
+from ...rig.work import finish
+from ..hand.create import find_hands
+from ..hand.handle import Hand
+from ..library.postures import FilePath
+from ..reach import strategies, volumes
+from ..reach.coverage import ReachMap, checked_plane, surface_of
+from ..reach.keys import key_reach
+from ..reach.solve import Reach, Reaching, Target, Way, point_of
+from ..reach.volumes import Volume
+from ..throw.keys import Throw, key_throw
+from ..throw.options import checked_options
+from ..throw.plan import Stage
+
+
+class Body:
+    """A mannequin or a character. Get one from ``add_body``, ``attach_body`` or ``find_body``.
+
+    It holds no state: the armature's bones do. It lasts until the next undo or file load.
+    """
+
+    def __init__(self, rig: bpy.types.Object) -> None:
+        self._rig = rig
+
+    def __repr__(self) -> str:
+        return f"<Body of {self._rig!r}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Body) and self._rig == other._rig
+
+    def __hash__(self) -> int:
+        return hash(self._rig)
+
+    @property
+    def rig(self) -> bpy.types.Object:
+        """The armature that takes the pose and the keys. On a character it is the character's."""
+        try:
+            self._rig.name  # noqa: B018 - the only way to learn whether the object still exists
+        except ReferenceError:
+            raise RigError("This body is gone. After an undo or a load, use find_body.") from None
+        return self._rig
+
+    @property
+    def hands(self) -> dict[str, Hand]:
+        """The natural hands by side. A character without fingers has none."""
+        return find_hands(self.rig)
+
+    @property
+    def bones(self) -> BodyMap:
+        """The bone at which each part of the body starts."""
+        return dict(read_body(self.rig).bones)
+
+    @property
+    def stature(self) -> float:
+        """From the floor to the crown, in metres."""
+        scale = float(np.linalg.norm(puppet_of(self).to_world()[:3, 0]))
+        return STATURE * scale / units_per_metre()
+
+    @property
+    def pose(self) -> BodyPose:
+        """The pose that the evaluated bones show, whatever has moved them."""
+        puppet = puppet_of(self)
+        return pose_of(puppet.read(), puppet.body.model.hips)
+
+    def apply_pose(self, pose: BodyPose) -> None:
+        """Pose the bones that an animator keys, within the ranges."""
+        puppet = puppet_of(self)
+        puppet.show(puppet.body.model.values(pose))
+
+    def insert_keys(self, frame: float) -> None:
+        """Key the body as it stands, without its fingers. The frame may be fractional."""
+        key_body(puppet_of(self), fcurves.checked_frame(frame))
+
+    def joints(self) -> dict[str, Array]:
+        """Return where each part starts, in world space, from the evaluated bones."""
+        puppet = puppet_of(self)
+        motions, to_world, model = puppet.motions(), puppet.to_world(), puppet.body.model
+        return {name: transform_points(to_world, model.located(motions, name)) for name in PARENTS}
+
+    def centre_of_mass(self) -> Array:
+        """Return the whole body's centre of mass, in world space."""
+        puppet = puppet_of(self)
+        centre = puppet.body.model.centre_of_mass(puppet.motions())
+        return transform_points(puppet.to_world(), centre)
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The ends of every joint, in radians. One that has no bone has no range."""
+        low, high = read_body(self.rig).model.limits.tolist()
+        return {name: (low[n], high[n]) for name, n in COLUMNS.items() if name not in FREE}
+
+    def set_ranges(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """Narrow some joints, or widen them again up to anatomy's ends. The others stay."""
+        narrowed = checked_ranges(ranges)
+        named = {name for given in ranges for name in joints_named(given)}
+        kept = {k: v for k, v in read_body_record(self.rig).narrowed.items() if k not in named}
+        self._store(kept | narrowed)
+
+    def apply_profile(self, name: str) -> None:
+        """Replace all ranges with those of one of ``body_profiles()``."""
+        if not isinstance(name, str) or name not in body_profiles():
+            raise unknown("profile", name, body_profiles())
+        self._store(read_ranges(body_profiles()[name]))
+
+    def load_profile(self, path: FilePath) -> None:
+        """Replace all ranges with those in a file."""
+        self._store(read_ranges(as_path(path)))
+
+    def save_profile(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write the narrowed ranges to a JSON file."""
+        write_ranges(as_path(path), read_body_record(self.rig).narrowed, overwrite=overwrite)
+
+    def reach(
+        self,
+        target: Target,
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        strategy: str | None = None,
+        pointing: Way = None,
+        facing: Way = None,
+        closest: bool = False,
+    ) -> Reach:
+        """Pose the body by the first strategy that reaches a point or an object, on planted feet.
+
+        With a ``seat_height`` in metres it sits. ``pointing`` and ``facing`` are the ways in the
+        world for the fingers and the palm. Out of reach nothing moves, unless ``closest`` is set.
+        """
+        reaching = reaching_of(self, side, seat_height, part, strategy)
+        return reaching.reach(point_of(target), pointing, facing, closest=closest)
+
+    def key_reach(
+        self,
+        target: Target,
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        strategy: str | None = None,
+        pointing: Way = None,
+        facing: Way = None,
+        closest: bool = False,
+        duration: float | None = None,
+        grip: bool = False,
+        replace: bool = False,
+    ) -> Reach:
+        """Key a reach from the present pose and frame. Fitts's law gives its frames unless you do.
+
+        With ``grip`` the hand ends by picking the target up. Keys of your own that lie on the way
+        are refused, unless ``replace`` is set.
+        """
+        return key_reach(
+            reaching_of(self, side, seat_height, part, strategy), target, (pointing, facing),
+            duration=duration, grip=grip, closest=closest, replace_keys=replace,
+        )  # fmt: skip
+
+    def reach_report(
+        self,
+        targets: ArrayLike,
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        strategy: str | None = None,
+    ) -> list[Reach]:
+        """Return the strategy or the shortfall of each of (n, 3) points. Nothing moves."""
+        points = volumes.checked_points(targets).reshape(-1, 3)
+        return reaching_of(self, side, seat_height, part, strategy).report(points)
+
+    def reach_volume(
+        self,
+        strategy: str,
+        *,
+        side: str = "R",
+        cell: float = 0.04,
+        seat_height: float | None = None,
+        part: str = "HAND",
+    ) -> Volume:
+        """Return the space that a strategy reaches, in cells of some metres.
+
+        Its tree is built and stored, unless the file has one like it that is not stale.
+        """
+        name = strategies.strategy_named(self.rig, strategy).name
+        reaching = reaching_of(self, side, seat_height, part, name)
+        return finish(volumes.building(reaching, positive("cell", cell)))[0]
+
+    def reach_volumes(self) -> list[Volume]:
+        """Return the volumes that the file stores, stale or not."""
+        return volumes.volumes_of(self.rig)
+
+    def slice_reach(
+        self,
+        point: Sequence[float],
+        normal: Sequence[float] = (0, 0, 1),
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        render: bool = False,
+    ) -> bpy.types.Object:
+        """Show a plane in the colour of the strategy that reaches each point, in place of the last.
+
+        Volumes that are missing or stale are built first.
+        """
+        plane = checked_plane(point, normal)
+        return ReachMap(reaching_of(self, side, seat_height, part)).slice(*plane, render=render)
+
+    def paint_reach(
+        self,
+        obj: bpy.types.Object,
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        render: bool = False,
+    ) -> bpy.types.Object:
+        """Lay those colours over an object as a mesh of their own. The object is not changed."""
+        surface, reaching = surface_of(obj), reaching_of(self, side, seat_height, part)
+        return ReachMap(reaching).paint(obj, surface, render=render)
+
+    def hide_reach(self) -> None:
+        """Remove all shells, cells, slices and colours. The volumes stay stored."""
+        volumes.hide_all(self.rig)
+
+    def clear_reach(self) -> None:
+        """Remove the stored volumes and all that shows them. The strategies stay."""
+        volumes.clear(self.rig)
+
+    @property
+    def seat_height(self) -> float:
+        """The metres of a seat that suits this body. A seated strategy uses it unless given one."""
+        return natural_seat(read_body(self.rig).model) * self.stature / STATURE
+
+    @property
+    def strategies(self) -> list[str]:
+        """The strategies that are tried, in order. A new list switches off all the others."""
+        return [each.name for each in strategies.strategies_of(self.rig) if each.enabled]
+
+    @strategies.setter
+    def strategies(self, names: Iterable[str]) -> None:
+        strategies.choose(self.rig, names)
+
+    def add_strategy(self, source: FilePath | Mapping[str, Any], *, overwrite: bool = False) -> str:
+        """Add a strategy from a JSON file or from a mapping of its fields. Return its name."""
+        return strategies.add(self.rig, source, overwrite=overwrite)
+
+    def remove_strategy(self, name: str) -> None:
+        """Remove a strategy that was added, and its volumes."""
+        strategies.remove(self.rig, name)
+
+    def save_strategy(self, name: str, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write a strategy to a JSON file."""
+        write_strategy(
+            as_path(path), strategies.strategy_named(self.rig, name), overwrite=overwrite
+        )
+
+    def throw(
+        self,
+        ball: bpy.types.Object,
+        target: Target,
+        release_frame: float,
+        *,
+        speed: float = 22.0,
+        side: str = "R",
+        upper: FilePath = "MIDDLE",
+        lower: FilePath = "GROUNDED_OPPOSITE",
+        flight_time: float | None = None,
+        arc: str = "FLAT",
+        spin: float | None = None,
+        drag: float = 0.0,
+        mass: float = 0.45,
+        release_point: Target | None = None,
+        lean: float = 0.0,
+        durations: Mapping[str, float] | None = None,
+        delay: float = 0.0,
+        nla: bool | None = None,
+        replace: bool = False,
+    ) -> Throw:
+        """Key a throw that sends a ball through a target, in place of this ball's earlier throw.
+
+        ``upper`` and ``lower`` name styles, or their files. Times are in seconds, and a
+        ``flight_time`` takes the place of ``speed`` and ``arc``. docs/scripting.md has the rest.
+        """
+        options = checked_options(
+            side=side,
+            upper=upper,
+            lower=lower,
+            speed=speed,
+            flight_time=flight_time,
+            arc=arc,
+            spin=spin,
+            drag=drag,
+            mass=mass,
+            release_point=release_point,
+            lean=lean,
+            durations=durations,
+            delay=delay,
+            nla=nla,
+            replace=replace,
+        )
+        return key_throw(Stage(puppet_of(self), ball, release_frame, options), target)
+
+    def _store(self, narrowed: Ranges) -> None:
+        check_posable(self.rig)
+        record = read_body(self.rig).record
+        write_body(self.rig, replace(record, narrowed=narrowed))
+        if record.is_mannequin:
+            set_limits(read_body(self.rig))
+
+
+def puppet_of(body: Body) -> Puppet:
+    """Return what moves a body's bones."""
+    return Puppet(read_body(body.rig))
+
+
+def reaching_of(
+    body: Body, side: str, seat_height: float | None, part: str, strategy: str | None = None
+) -> Reaching:
+    """Return a body as it stands now, about to reach."""
+    return Reaching(
+        puppet_of(body), side=side, part=part, seat_height=seat_height, strategy=strategy
+    )
+
+
+@contextmanager
+def auto_keyed_body(puppet: Puppet, *, if_moved: bool = False) -> Iterator[None]:
+    """After the block, key a body as Auto Keying says."""
+    options = fcurves.auto_key_options()
+    if options is None:
+        yield
+        return
+    fcurves.check_keyable(puppet.body.rig)
+    before = puppet.motions()
+    yield
+    if not (if_moved and np.array_equal(before, puppet.motions())):
+        key_body(puppet, bpy.context.scene.frame_float, options)

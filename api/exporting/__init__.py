@@ -1,0 +1,1 @@
+"""Baking, and writing scene files for other programs."""

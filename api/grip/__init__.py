@@ -1,0 +1,1 @@
+"""Closing a hand on a prop, and carrying it."""

@@ -1,0 +1,1 @@
+"""One hand: making it, its handle, its motions and its captures."""

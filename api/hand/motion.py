@@ -1,0 +1,62 @@
+"""What ``Hand.key_motion`` does."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import bpy
+import numpy as np
+
+from ...rig.anatomy.hand.model import HandModel
+from ...rig.anatomy.hand.pose import Pose, checked_digits
+from ...rig.blender.animation.fcurves import checked_frame
+from ...rig.blender.hand import keys as hand_keys
+from ...rig.errors import BadValueError, brief, finite, unknown
+from ...rig.motion.hand.timing import key_frames
+from ..library.postures import fitted_posture, fitted_space
+
+Motion = str | Sequence[str | Pose]
+_PATHS = {"CONTAINING": 0, "GETTING": -1}
+
+
+def key_motion(
+    rig: bpy.types.Object,
+    model: HandModel,
+    motion: Motion,
+    span: tuple[float, float],
+    *,
+    easing: str,
+    overlap: float,
+    reverse: bool,
+    digits: Collection[str] | None,
+) -> None:
+    """Check everything, then key a motion."""
+    start, end = map(checked_frame, span)
+    poses, ways = _stops(model, motion)
+    if end - start < len(poses) - 1:
+        raise BadValueError(
+            f"end must be at least {len(poses) - 1} frames after start, for this motion"
+        )
+    if not isinstance(easing, str) or easing not in hand_keys.EASINGS:
+        raise unknown("easing", easing, hand_keys.EASINGS)
+    if not 0 <= finite("overlap", overlap) <= 1:
+        raise BadValueError(f"overlap must be from 0 to 1, not {overlap:g}")
+    if reverse:
+        poses, ways = poses[::-1], [1 - way for way in reversed(ways)]
+    frames = key_frames(poses, ways, start, end, overlap)
+    chosen = {digit: frames[digit] for digit in checked_digits(digits)}
+    if not chosen:
+        raise BadValueError("Choose at least one digit")
+    hand_keys.key_motion(rig, model, poses, chosen, easing)
+
+
+def _stops(model: HandModel, motion: Motion) -> tuple[list[Pose], list[float]]:
+    """Return a motion's poses, and where each lies from 0 to 1."""
+    if isinstance(motion, str):
+        if motion.upper() not in _PATHS:
+            raise unknown("motion", motion, _PATHS)
+        stops = fitted_space(model).paths[_PATHS[motion.upper()]].stops
+        return [stop.pose for stop in stops], [(stop.flexion + 1) / 2 for stop in stops]
+    items = motion if isinstance(motion, Iterable) else ()
+    poses = [each if isinstance(each, Pose) else fitted_posture(model, each) for each in items]
+    if len(poses) < 2:
+        raise BadValueError(f"A motion needs two or more postures, not {brief(motion)}")
+    return poses, np.linspace(0, 1, len(poses)).tolist()

@@ -1,0 +1,1 @@
+"""The postures, and distances between them."""

@@ -1,0 +1,1 @@
+"""Reaching for a target, and the space that a body can reach."""

@@ -1,0 +1,1 @@
+"""Planning and keying a throw."""

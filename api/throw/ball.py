@@ -1,0 +1,134 @@
+"""A ball that is to be thrown: its size, whether it is free, and how the hand has it."""
+
+import hashlib
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ...rig.anatomy.body.collision_capsules import effector_of
+from ...rig.anatomy.hand.model import DIGITS, Side
+from ...rig.anatomy.hand.pose import Pose
+from ...rig.blender.body.pose import Puppet
+from ...rig.blender.hand import keys as hand_keys
+from ...rig.blender.meshes.prop_mesh import checked_prop, read_surface
+from ...rig.blender.props import holds
+from ...rig.blender.props import placement as placing
+from ...rig.blender.scene import units_per_metre
+from ...rig.blender.versions import animation_curves, playing_curves
+from ...rig.errors import BadValueError, GripError, RigError, ThrowError
+from ...rig.kinematics.transforms import Array, inverse, transform_points
+from ..grip import carry
+from ..grip.solve import find_grip
+from ..hand.handle import Hand, model_of
+
+_WIDEST = 1.32
+"""In lengths of the hand, as a grip allows."""
+_grips: dict[object, tuple[Pose, Array]] = {}
+"""The last few that were found. Finding one takes as long as the rest of a throw."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    """A ball in a hand."""
+
+    prop: bpy.types.Object
+    centre: Array
+    """In its own space."""
+    radius: float
+    """In metres."""
+    holder: holds.Holder
+    seat: Array
+    """Its matrix against the holder's bone."""
+    grip: Pose | None
+    hold: holds.Switch | None
+    """The pick-up by which the hand has it, if there is one."""
+
+
+def check_throwable(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
+    """Refuse a ball that would not follow its keys."""
+    placing.check_apart(rig, checked_prop(prop))
+    carry.check_prop(prop)
+    own = holds.own_constraints(prop)
+    data = prop.animation_data
+    parents: list[bpy.types.Object] = []
+    while parent := (parents[-1] if parents else prop).parent:
+        parents.append(parent)
+    in_strips = playing_curves(prop)[len(animation_curves(prop)) :]
+    reasons = {
+        "drivers or NLA strips": any(
+            map(placing.moves, (*(data.drivers if data else ()), *in_strips))
+        ),
+        "a constraint": any(c.enabled and c.influence and c not in own for c in prop.constraints),
+        "a rigid body that is not Animated": prop.rigid_body and not prop.rigid_body.kinematic,
+        "its parent": prop.parent_type != "OBJECT"
+        or any(
+            each.constraints or any(map(placing.moves, playing_curves(each))) for each in parents
+        ),
+    }
+    for reason in (reason for reason, applies in reasons.items() if applies):
+        raise RigError(f"'{prop.name}' is moved by {reason}, so it would not follow a throw")
+    if abs(prop.matrix_world.determinant()) < 1e-18:
+        raise BadValueError(f"'{prop.name}' has a scale of zero")
+
+
+def ball_in_hand(
+    puppet: Puppet,
+    hand: Hand | None,
+    side: Side,
+    prop: bpy.types.Object,
+    before: holds.Switch | None,
+) -> Ball:
+    """Return a ball as the hand has it since its last switch, or else in a new grip."""
+    bones, world = puppet.body.bones, np.array(prop.matrix_world)
+    holder = holds.Holder(
+        puppet.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side
+    )
+    holder = carry.holder_of(hand.rig, model_of(hand)) if hand else holder
+    placing.check_independent(holder.armature, holder.bone, prop)
+    points, _ = read_surface(prop, inverse(world), "throw")
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    sizes = np.ptp(points, axis=0) * np.linalg.norm(world[:3, :3], axis=0)
+    radius = float(np.median(sizes)) / 2 / units_per_metre()
+    if before:
+        if before.holder != holder:
+            raise ThrowError(
+                f"'{prop.name}' is {'in another hand' if before.holder else 'let go'} from frame "
+                f"{before.frame:g} on. Pick it up with this hand before the throw."
+            )
+        return Ball(prop, centre, radius, holder, np.array(holds.seat_of(before)), None, before)
+
+    evaluated = puppet.evaluate()
+    bone = np.array(evaluated.matrix_world @ evaluated.pose.bones[holder.bone].matrix)
+    if hand is None:
+        seat = _before_the_palm(puppet, holder, prop, centre, radius)
+        return Ball(prop, centre, radius, holder, seat, None, None)
+    hand_keys.check_unlocked(hand.rig, model_of(hand), DIGITS)
+    shape = hashlib.sha1(np.round(points / np.abs(points).max(), 3) + 0.0, usedforsecurity=False)
+    sized = np.append(sizes, np.linalg.det(world) > 0) / np.linalg.norm(bone[:3, 0])
+    key = model_of(hand), shape.digest(), sized.round(4).tobytes()
+    if key not in _grips:
+        style = "SPHERE" if sizes.max() < 1.5 * sizes.min() else "AUTO"
+        found, moved = find_grip(hand.rig, model_of(hand), prop, style, "PROP", 0.3, None)
+        if len(_grips) > 8:
+            _grips.clear()
+        _grips[key] = found.pose, inverse(bone) @ moved @ world
+    return Ball(prop, centre, radius, holder, _grips[key][1], _grips[key][0], None)
+
+
+def _before_the_palm(
+    puppet: Puppet, holder: holds.Holder, prop: bpy.types.Object, centre: Array, radius: float
+) -> Array:
+    """Return the seat in a hand that has no fingers to close."""
+    model, segment = puppet.body.model, f"hand.{holder.side}"
+    scale = float(np.linalg.norm(puppet.to_world()[:3, 0]))
+    length, own = model.skeleton[segment].length, radius * units_per_metre() / scale
+    if (excess := 2 * own - _WIDEST * max(length, 0.19)) > 0:
+        excess *= 1000 * scale / units_per_metre()
+        raise GripError(f"'{prop.name}' is too wide for this hand by {excess:,.0f} mm")
+    fingers, palm = effector_of(model, "HAND", "L" if holder.side == "L" else "R").ways
+    depth = float(model.build.girths[segment][:2].min())
+    stance = np.diag([*np.array(prop.matrix_world.to_scale()) / scale, 1.0])
+    place = model.points[segment] + fingers * 0.5 * length + palm * (own + depth)
+    stance[:3, 3] = place - transform_points(stance, centre)
+    return np.asarray(inverse(puppet.stood(holder.bone, segment)) @ stance)

@@ -1,0 +1,1 @@
+"""Operators that attach, pose and rig a body."""

@@ -1,0 +1,1 @@
+"""Operators that pose, key, attach and edit a hand."""

@@ -1,0 +1,154 @@
+"""Attaching hands to the active character, and choosing who moves its fingers."""
+
+from typing import TYPE_CHECKING
+
+import bpy
+from bpy.props import EnumProperty
+
+from ... import api
+from ...api.hand.attach import character_behind
+from ...api.hand.handle import model_of
+from ...rig.blender.animation import fcurves
+from ...rig.blender.character import influence
+from ...rig.blender.character.lookup import rig_on
+from ...rig.blender.hand import pose as hand_pose
+from ...rig.blender.scene import armature_of
+from ...rig.errors import RigError
+from ..base import (
+    HandOperator,
+    ReportingOperator,
+    Result,
+    chosen_hands,
+    hands_property,
+    posable_hand,
+)
+from . import bone_map_draft
+
+
+def active_character(context: bpy.types.Context) -> bpy.types.Object:
+    """Return the user's armature behind the active object, or raise the reason for none."""
+    if context.active_object is None:
+        raise RigError("Select a rigged character")
+    return character_behind(context.active_object)
+
+
+class CharacterOperator(ReportingOperator):
+    """An operator on the active character."""
+
+    needs_hands = False
+
+    @classmethod
+    def check_context(cls, context: bpy.types.Context) -> None:
+        character = active_character(context)
+        if cls.needs_hands and rig_on(character) is None:
+            raise RigError(f"'{character.name}' has no natural hands. Use Attach first.")
+
+
+class _AttachedOperator(HandOperator):
+    @classmethod
+    def check_hand(cls, hand: api.Hand) -> None:
+        if hand.character is None:
+            raise RigError("This hand is on no character")
+
+
+def describe(hand: api.Hand) -> str:
+    """Return what was found of one hand, such as "left hand, 5 digits"."""
+    word = {"L": "left", "R": "right"}[hand.side]
+    return f"{word} hand, {len(model_of(hand).table.digits)} digits"
+
+
+class NATURAL_HAND_OT_attach(CharacterOperator):
+    """Give the character's hands the twelve parameters and all posing tools. Nothing moves"""
+
+    bl_idname = "natural_hand.attach"
+    bl_label = "Attach Hands"
+
+    def run(self, context: bpy.types.Context) -> None:
+        character = active_character(context)
+        hands = api.attach_hands(character, bone_map=bone_map_draft.edited(character))
+        bone_map_draft.forget(character)
+        self.report({"INFO"}, f"Attached: {'; '.join(map(describe, hands.values()))}")
+
+
+class NATURAL_HAND_OT_reattach(CharacterOperator):
+    """Fit the hands again, after the character or its map has changed. Their animation stays"""
+
+    bl_idname = "natural_hand.reattach"
+    bl_label = "Reattach Hands"
+    needs_hands = True
+
+    def run(self, context: bpy.types.Context) -> None:
+        character = active_character(context)
+        api.reattach_hands(character, bone_map=bone_map_draft.edited(character))
+        bone_map_draft.forget(character)
+
+
+class NATURAL_HAND_OT_detach(CharacterOperator):
+    """Remove the natural hands and their animation, and leave the character as it was"""
+
+    bl_idname = "natural_hand.detach"
+    bl_label = "Detach Hands"
+    needs_hands = True
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        data = rig_on(active_character(context)).animation_data
+        if not (data and (data.action or data.nla_tracks)):
+            return self.execute(context)
+        message = "Their animation goes too. Bake first to keep it."
+        return context.window_manager.invoke_confirm(
+            self, event, message=message, confirm_text="Detach"
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.detach_hands(active_character(context))
+
+
+class NATURAL_HAND_OT_take_over(_AttachedOperator):
+    """Let the natural hand move the fingers, from the pose that they have now"""
+
+    bl_idname = "natural_hand.take_over"
+    bl_label = "Take Over"
+
+    if TYPE_CHECKING:
+        hands: str
+    else:
+        hands: hands_property()
+
+    def run(self, context: bpy.types.Context) -> None:
+        options = fcurves.auto_key_options()
+        for hand in chosen_hands(context, self.hands):
+            hand.take_over()
+            if options is not None and influence.influence_curves(hand.rig, hand.side):
+                influence.key_influence(hand.rig, hand.side, context.scene.frame_float, options)
+
+
+class NATURAL_HAND_OT_key_influence(_AttachedOperator):
+    """Key the influence at the current frame"""
+
+    bl_idname = "natural_hand.key_influence"
+    bl_label = "Key Influence"
+
+    def run(self, context: bpy.types.Context) -> None:
+        posable_hand(context).key_influence(context.scene.frame_float)
+
+
+class NATURAL_HAND_OT_choose_hand(HandOperator):
+    """Work on this hand of the character"""
+
+    bl_idname = "natural_hand.choose_hand"
+    bl_label = "Choose Hand"
+
+    if TYPE_CHECKING:
+        side: str
+    else:
+        side: EnumProperty(
+            name="Side",
+            description="The hand that the panel shows",
+            items=[("L", "Left", "The left hand"), ("R", "Right", "The right hand")],
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        hand = api.find_hands(posable_hand(context).rig).get(self.side)
+        if hand is None:
+            raise RigError("The rig has no hand on that side")
+        armature_of(hand.rig).bones.active = hand_pose.wrist_bone(hand.rig, model_of(hand)).bone

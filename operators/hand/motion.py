@@ -1,0 +1,135 @@
+"""Keying a motion."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    StringProperty,
+)
+
+from ... import api
+from ..base import HandOperator, Result, auto_keyed, chosen_hands, digits_property, hands_property
+
+
+class NATURAL_HAND_PG_step(bpy.types.PropertyGroup):
+    """One posture of a motion."""
+
+    if not TYPE_CHECKING:
+        name: StringProperty(
+            name="Posture",
+            description="A posture to pass through",
+            search=lambda self, context, text: api.postures(),
+        )
+
+
+def _resize(operator: Any, context: bpy.types.Context) -> None:
+    while len(operator.postures) < operator.count:
+        operator.postures.add().name = "INACTIVE"
+    while len(operator.postures) > operator.count:
+        operator.postures.remove(operator.count)
+
+
+class NATURAL_HAND_OT_key_motion(HandOperator):
+    """Key a motion through postures. It replaces earlier motions there, and no other key"""
+
+    bl_idname = "natural_hand.key_motion"
+    bl_label = "Key Motion"
+
+    if TYPE_CHECKING:
+        motion: str
+        postures: Any
+        count: int
+        start: float
+        end: float
+        easing: str
+        overlap: float
+        reverse: bool
+        digits: set[str]
+        hands: str
+    else:
+        motion: EnumProperty(
+            name="Motion",
+            description="The postures to pass through",
+            items=[
+                ("GETTING", "Getting", "From HALT through GRASP to FIST"),
+                ("CONTAINING", "Containing", "From EMPTY through CUP to CAGE"),
+                ("POSTURES", "Postures", "Through a list of postures"),
+            ],
+        )
+        postures: CollectionProperty(type=NATURAL_HAND_PG_step, description="The list of postures")
+        count: IntProperty(
+            name="Postures",
+            description="The length of the list",
+            default=2,
+            min=2,
+            soft_max=12,
+            update=_resize,
+        )
+        start: FloatProperty(
+            name="Start", description="The first frame", default=1, step=100, precision=0
+        )
+        end: FloatProperty(
+            name="End", description="The last frame", default=25, step=100, precision=0
+        )
+        easing: EnumProperty(
+            name="Easing",
+            description="How the hand speeds up and slows down",
+            items=[
+                ("SMOOTH", "Smooth", "Ease at both ends, and flow through the postures between"),
+                ("EACH", "Each Posture", "Ease into and out of every posture"),
+                ("SNAP", "Snap", "Leave each posture fast, and settle into the next"),
+                ("LINEAR", "Linear", "Keep a steady speed"),
+            ],
+        )
+        overlap: FloatProperty(
+            name="Overlap",
+            description="How far the digits trail each other, from the little finger on",
+            default=0.4,
+            min=0.0,
+            max=1.0,
+            subtype="FACTOR",
+        )
+        reverse: BoolProperty(name="Reverse", description="Play the motion backwards")
+        digits: digits_property()
+        hands: hands_property()
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        self.start, self.end = (
+            context.scene.frame_current,
+            context.scene.frame_current + self.end - self.start,
+        )
+        _resize(self, context)
+        return context.window_manager.invoke_props_dialog(self, width=340, confirm_text="Key")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        layout.row().prop(self, "motion", expand=True)
+        layout.row().prop(self, "digits")
+        layout.use_property_split, layout.use_property_decorate = True, False
+        if self.motion == "POSTURES":
+            column = layout.column(align=True)
+            column.prop(self, "count")
+            for number, step in enumerate(self.postures, start=1):
+                column.prop(step, "name", text=str(number))
+        frames = layout.column(align=True)
+        frames.prop(self, "start")
+        frames.prop(self, "end")
+        for name in ("easing", "overlap", "reverse"):
+            layout.prop(self, name)
+        layout.row().prop(self, "hands", expand=True)
+
+    def run(self, context: bpy.types.Context) -> None:
+        motion = [step.name for step in self.postures] if self.motion == "POSTURES" else self.motion
+        hands = chosen_hands(context, self.hands)
+        with auto_keyed(hands, ()):
+            for hand in hands:
+                hand.key_motion(
+                    motion, self.start, self.end,
+                    easing=self.easing, overlap=self.overlap,
+                    reverse=self.reverse, digits=self.digits,
+                )  # fmt: skip

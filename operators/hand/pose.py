@@ -1,0 +1,106 @@
+"""Resetting, keying and selecting the controls of the active hand."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import EnumProperty, FloatProperty
+
+from ...api.hand.handle import model_of
+from ...rig.anatomy.hand.controls import CONTROLS, JOINTS, OFFSETS, WORDS
+from ...rig.blender.hand.pose import control_bones
+from ...rig.blender.scene import armature_of
+from ...rig.blender.versions import select_bone
+from ...rig.errors import RigError
+from ..base import HandOperator, auto_keyed, posable_hand
+
+
+class NATURAL_HAND_OT_reset(HandOperator):
+    """Relax the hand. The wrist stays where it is"""
+
+    bl_idname = "natural_hand.reset"
+    bl_label = "Reset Hand"
+
+    if TYPE_CHECKING:
+        controls: str
+    else:
+        controls: EnumProperty(
+            name="Controls",
+            description="Which controls to set to zero",
+            items=[
+                ("ALL", "All", "The parameters, the offsets and the tweaks"),
+                ("TWEAKS", "Tweaks", "Only the tweaks"),
+                ("OFFSETS", "Offsets", "Only the offsets, so that the fingers follow their habit"),
+            ],
+            options={"SKIP_SAVE"},
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        hand = posable_hand(context)
+        controls = {"ALL": CONTROLS, "OFFSETS": OFFSETS}.get(self.controls, ())
+        joints = () if self.controls == "OFFSETS" else tuple(JOINTS)
+        with auto_keyed([hand], controls + joints):
+            hand.set_parameters(**dict.fromkeys(controls, 0.0))
+            hand.set_tweaks(**dict.fromkeys(joints, (0, 0, 0)))
+
+
+class NATURAL_HAND_OT_insert_keys(HandOperator):
+    """Key the parameters, the offsets and any tweaks in use"""
+
+    bl_idname = "natural_hand.insert_keys"
+    bl_label = "Key Hand"
+
+    if TYPE_CHECKING:
+        frame: float
+    else:
+        frame: FloatProperty(
+            name="Frame",
+            description="Where the keys go; the current frame unless given",
+            step=100,
+            options={"SKIP_SAVE"},
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        if not self.properties.is_property_set("frame"):
+            self.frame = context.scene.frame_float
+        posable_hand(context).insert_keys(self.frame)
+
+
+class NATURAL_HAND_OT_select_control(HandOperator):
+    """Select a control's bone in Pose Mode"""
+
+    bl_idname = "natural_hand.select_control"
+    bl_label = "Select Control"
+
+    if TYPE_CHECKING:
+        control: str
+    else:
+        control: EnumProperty(
+            name="Control",
+            description="The parameter or offset whose bone to select",
+            items=[(name, words.title, words.description) for name, words in WORDS.items()],
+        )
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        return f"{WORDS[properties.control].description}.\nClick to select its bone in Pose Mode"
+
+    def run(self, context: bpy.types.Context) -> None:
+        hand = posable_hand(context)
+        chosen = control_bones(hand.rig, model_of(hand)).get(self.control)
+        if chosen is None:
+            raise RigError(f"This hand has no joint for {WORDS[self.control].title}")
+        if not hand.rig.visible_get():
+            raise RigError(f"'{hand.rig.name}' is hidden. Show it to select its bones.")
+        if hand.rig.mode != "POSE":
+            if context.mode != "OBJECT":
+                bpy.ops.object.mode_set(mode="OBJECT")
+            if hand.character:  # It would enter Pose Mode too, and take the clicks.
+                hand.character.select_set(False)
+            hand.rig.select_set(True)
+            context.view_layer.objects.active = hand.rig
+            bpy.ops.object.mode_set(mode="POSE")
+        for collection in chosen.bone.collections:
+            collection.is_visible = True
+        for bone in hand.rig.pose.bones:
+            select_bone(bone, bone == chosen)
+        armature_of(hand.rig).bones.active = chosen.bone

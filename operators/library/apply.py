@@ -1,0 +1,174 @@
+"""Applying postures, and passing poses between hands."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
+
+from ... import api
+from ...api.hand.create import other_hand
+from ...api.hand.handle import model_of
+from ...api.library.postures import fitted, shelf
+from ...presets.user_postures import key_of
+from ...rig.blender.animation import fcurves
+from ...rig.blender.hand import pose as hand_pose
+from ...rig.blender.hand.keys import group_of
+from ..base import (
+    HandOperator,
+    Result,
+    auto_keyed,
+    chosen_hands,
+    digits_property,
+    hands_property,
+    names_of,
+    posable_hand,
+)
+from ..modal_drag import HandDragOperator
+
+_DRAG_PIXELS = 250
+
+
+class NATURAL_HAND_OT_apply_posture(HandDragOperator):
+    """Put the hand into a posture"""
+
+    bl_idname = "natural_hand.apply_posture"
+    bl_label = "Apply Posture"
+    bl_options = {"REGISTER", "UNDO", "BLOCKING", "GRAB_CURSOR_X"}
+
+    if TYPE_CHECKING:
+        posture: str
+        blend: float
+        digits: set[str]
+        hands: str
+        drag: bool
+    else:
+        posture: StringProperty(
+            name="Posture",
+            description="The name of the posture",
+            default="INACTIVE",
+            search=lambda self, context, text: api.postures(),
+        )
+        blend: FloatProperty(
+            name="Blend",
+            description="How far to go from the present pose; beyond 1 exaggerates",
+            default=1.0,
+            min=-1.0,
+            max=2.0,
+            soft_min=0.0,
+            soft_max=1.0,
+            subtype="FACTOR",
+            options={"SKIP_SAVE"},
+        )
+        digits: digits_property()
+        hands: hands_property()
+        drag: BoolProperty(
+            name="Drag", description="Set the blend with the mouse", options={"HIDDEN", "SKIP_SAVE"}
+        )
+
+    _origin: int
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        if properties.drag:
+            return "Blend towards this posture: move the mouse sideways, then click"
+        posture = shelf(thorough=False).postures.get(key_of(properties.posture))
+        return posture.description if posture else ""
+
+    def run(self, context: bpy.types.Context) -> None:
+        hands = chosen_hands(context, self.hands)
+        with auto_keyed(hands, names_of(self.digits)):
+            self._apply(hands)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        if not self.drag:
+            return self.execute(context)
+        self._origin = event.mouse_x
+        try:
+            return self.begin(
+                context,
+                event,
+                chosen_hands(context, self.hands),
+                "Move sideways to blend, then click.",
+            )
+        except api.NaturalHandError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+
+    def pose(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
+        travel = abs(event.mouse_x - self._origin) / context.preferences.system.ui_scale
+        self.blend = round(min(travel / _DRAG_PIXELS, 1.0), 2)
+        self._apply(list(self._before))
+        context.workspace.status_text_set(f"Blend {self.blend:.0%}.  Click: confirm.  Esc: cancel")
+
+    def _apply(self, hands: list[api.Hand]) -> None:
+        for hand in hands:
+            if self.drag:  # Without looking through the user's folder at each move of the mouse.
+                pose = fitted(model_of(hand), shelf(thorough=False).find(self.posture))
+                hand.apply_pose(pose, blend=self.blend, digits=self.digits)
+            else:
+                hand.apply_posture(self.posture, blend=self.blend, digits=self.digits)
+
+
+class NATURAL_HAND_OT_copy_pose(HandOperator):
+    """Give the opposite hand this hand's pose"""
+
+    bl_idname = "natural_hand.copy_pose"
+    bl_label = "Pose to Other Hand"
+
+    if TYPE_CHECKING:
+        mode: str
+        digits: set[str]
+    else:
+        mode: EnumProperty(
+            name="Mode",
+            description="What passes between the hands",
+            items=[
+                ("COPY", "Copy", "Give the opposite hand the same fingers"),
+                (
+                    "MIRROR",
+                    "Mirror",
+                    "Give the opposite hand the same fingers, and mirror the wrist",
+                ),
+                ("SWAP", "Swap", "Exchange the fingers of the two hands"),
+            ],
+        )
+        digits: digits_property()
+
+    @classmethod
+    def check_hand(cls, hand: api.Hand) -> None:
+        other_hand(hand)
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        return str(properties.bl_rna.properties["mode"].enum_items[properties.mode].description)
+
+    def run(self, context: bpy.types.Context) -> None:
+        hand = posable_hand(context)
+        other = other_hand(hand)
+        with auto_keyed([hand, other] if self.mode == "SWAP" else [other], names_of(self.digits)):
+            theirs = other.pose
+            hand.copy_to(other, digits=self.digits, wrist=self.mode == "MIRROR")
+            if self.mode == "SWAP":
+                hand.apply_pose(theirs, digits=self.digits)
+        options = fcurves.auto_key_options()
+        if (
+            self.mode == "MIRROR"
+            and options is not None
+            and not (hand.character or other.character)
+        ):
+            model = model_of(other)
+            wrist = hand_pose.wrist_bone(other.rig, model)
+            turn = {"QUATERNION": "quaternion", "AXIS_ANGLE": "axis_angle"}.get(
+                wrist.rotation_mode, "euler"
+            )
+            channels = [
+                fcurves.KeyChannel(wrist, -1, path)
+                for path in ("location", f"rotation_{turn}", "scale")
+            ]
+            fcurves.insert_keys(
+                other.rig,
+                channels,
+                context.scene.frame_float,
+                group=group_of(model),
+                options=options,
+            )

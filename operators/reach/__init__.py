@@ -1,0 +1,1 @@
+"""Operators for reach, its strategies and its volumes."""

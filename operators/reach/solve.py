@@ -1,0 +1,271 @@
+"""Reaching for a target: by a drag, at once, or as keys."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import bpy
+import numpy as np
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
+from mathutils import Matrix, Vector
+
+from ... import api
+from ...api.body.handle import auto_keyed_body, puppet_of, reaching_of
+from ...api.exporting.scene_files import go_to_frame
+from ...api.reach.solve import Dragging, Reaching, part_in_world, shortfall_text
+from ...api.reach.strategies import strategy_named
+from ...rig.anatomy.body.collision_capsules import PARTS
+from ...rig.blender.animation.fcurves import SAME_FRAME
+from ...rig.blender.scene import units_per_metre
+from ...rig.errors import ReachError
+from ..base import Result, start_property
+from ..body.pose import BodyOperator, posable_body
+from ..grip import chosen_object
+from ..modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
+
+_OUT_OF_REACH = (1.0, 0.35, 0.3)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a target came to, as the viewport shows it."""
+
+    place: Vector
+    text: str
+    colour: tuple[float, float, float]
+
+
+dragged: list[Verdict] = []
+"""That of the target which is being dragged, if one is."""
+
+
+def verdict_of(body: api.Body, reach: api.Reach, place: Any) -> Verdict:
+    """Return the strategy that reaches, or the shortfall."""
+    if reach.strategy is None:
+        return Verdict(Vector(place), shortfall_text(reach), _OUT_OF_REACH)
+    strategy = strategy_named(body.rig, reach.strategy)
+    return Verdict(Vector(place), strategy.label, strategy.colour)
+
+
+class Stance:
+    """Mixed into an operator or the panel's state: with what a body reaches, and from where."""
+
+    FIELDS = ("side", "part", "seated", "seat_height")
+
+    if TYPE_CHECKING:
+        side: str
+        part: str
+        seated: bool
+        seat_height: float
+    else:
+        side: EnumProperty(
+            name="Side",
+            description="The side that reaches",
+            items=[("L", "Left", ""), ("R", "Right", "")],
+            default="R",
+        )
+        part: EnumProperty(
+            name="Part",
+            description="The part that reaches",
+            items=[(name, name.title(), text) for name, text in PARTS.items()],
+        )
+        seated: BoolProperty(name="Seated", description="Use the seated strategies")
+        seat_height: FloatProperty(
+            name="Seat",
+            description="The seat's height above the floor. At zero it suits the body",
+            subtype="DISTANCE",
+            min=0,
+            step=1,
+        )
+
+    def stance(self, body: api.Body) -> dict[str, Any]:
+        """Return the keyword arguments that the body's methods share."""
+        height = self.seat_height / units_per_metre() or body.seat_height if self.seated else None
+        return {"side": self.side, "part": self.part, "seat_height": height}
+
+    def reaching(self, body: api.Body, strategy: str | None = None) -> Reaching:
+        """Return a body as it stands, about to reach so."""
+        return reaching_of(body, **self.stance(body), strategy=strategy)
+
+
+class Aim(Stance):
+    """Mixed in likewise: what the body reaches for."""
+
+    AIM_FIELDS = (*Stance.FIELDS, "target", "orient", "closest")
+
+    if TYPE_CHECKING:
+        target: str
+        object: str
+        orient: bool
+        closest: bool
+    else:
+        target: EnumProperty(
+            name="Target",
+            description="What to reach for",
+            items=[
+                (
+                    "LOCATION",
+                    "Handle",
+                    "A point in the world, such as where the handle was dragged",
+                ),
+                ("CURSOR", "Cursor", "The 3D cursor"),
+                ("OBJECT", "Object", "The origin of an object"),
+            ],
+        )
+        object: StringProperty(
+            name="Object",
+            description="The object to reach for; if empty, the selected one",
+            options={"SKIP_SAVE"},
+        )
+        orient: BoolProperty(
+            name="Match Rotation",
+            description="Point the fingers along the target's Y axis, with the palm facing its -Z",
+        )
+        closest: BoolProperty(
+            name="Closest Pose", description="If it is out of reach, come as near as possible"
+        )
+
+
+class _AimedOperator(Aim, BodyOperator):
+    if TYPE_CHECKING:
+        location: Any
+        strategy: str
+    else:
+        location: FloatVectorProperty(
+            name="Location",
+            description="The point in the world; unless given, where the part is now",
+            subtype="TRANSLATION",
+            options={"SKIP_SAVE"},
+        )
+        strategy: StringProperty(
+            name="Strategy",
+            description="Use only this one; if empty, the first that reaches",
+            search=lambda self, context, text: posable_body(context).strategies,
+            options={"SKIP_SAVE"},
+        )
+
+    def aimed(self, context: bpy.types.Context, body: api.Body) -> tuple[Any, dict[str, Any]]:
+        """Return the target, and the keyword arguments of a reach for it."""
+        target, matrix = self.location, None
+        if self.target == "OBJECT":
+            target = chosen_object(context, self.object, "target")
+            matrix = target.matrix_world
+        elif self.target == "CURSOR":
+            matrix = context.scene.cursor.matrix
+            target = matrix.translation
+        elif not self.properties.is_property_set("location"):
+            self.location = part_in_world(puppet_of(body), self.part, self.side)
+        options = self.stance(body) | {"closest": self.closest, "strategy": self.strategy or None}
+        if self.orient and matrix is not None:
+            turn: Matrix = matrix.to_3x3()
+            options |= {"pointing": turn.col[1], "facing": -turn.col[2]}
+        return target, options
+
+    def say(self, body: api.Body, reach: api.Reach, then: str = "") -> None:
+        """Report a reach. One that moved nothing still ends well, so that its panel can be used."""
+        if reach.strategy:
+            self.report({"INFO"}, verdict_of(body, reach, self.location).text + then)
+        else:
+            self.report({"WARNING"}, f"Out of reach: {shortfall_text(reach)}{then}")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        layout.use_property_split = True
+        layout.row().prop(self, "side", expand=True)
+        for name in self.FIELDS[1 : 3 + self.seated]:
+            layout.prop(self, name)
+        layout.prop(self, "location" if self.target == "LOCATION" else "orient")
+        layout.prop(self, "strategy")
+        layout.prop(self, "closest")
+
+
+class NATURAL_HAND_OT_reach(_AimedOperator, DragOperator):
+    """Pose the body to reach a target, by the first strategy that can"""
+
+    bl_idname = "natural_hand.reach"
+    bl_label = "Reach"
+
+    _drag: tuple[Reaching, Dragging, Vector]
+
+    def run(self, context: bpy.types.Context) -> None:
+        body = posable_body(context)
+        target, options = self.aimed(context, body)
+        with auto_keyed_body(puppet_of(body), if_moved=True):
+            self.say(body, body.reach(target, **options))
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        if self.target != "LOCATION" or not is_in_viewport(context):
+            return self.execute(context)
+
+        def prepare(undo: ExitStack) -> None:
+            reaching = self.reaching(posable_body(context))
+            self.location = part_in_world(reaching.puppet, self.part, self.side)
+            offset = self.location - under_mouse(context, event, self.location)
+            self._drag = reaching, Dragging(reaching, closest=self.closest), offset
+            undo.enter_context(reaching.puppet.restored())
+            undo.callback(dragged.clear)
+
+        return self.start(context, event, "Drag the target.", prepare)
+
+    def preview(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
+        reaching, dragging, offset = self._drag
+        self.location = under_mouse(context, event, self.location - offset) + offset
+        reach = dragging.follow(np.array(self.location))
+        dragged[:] = [verdict_of(api.Body(reaching.rig), reach, self.location)]
+        redraw_views(context)
+
+
+class Keying:
+    """Mixed in likewise: how a reach is keyed."""
+
+    if TYPE_CHECKING:
+        duration: float
+        grip: bool
+        replace: bool
+    else:
+        duration: FloatProperty(
+            name="Frames",
+            description="How long it takes. At zero, as long as Fitts's law says",
+            min=0,
+            soft_max=100,
+            step=100,
+            precision=0,
+        )
+        grip: BoolProperty(name="End in a Grip", description="Pick the target object up")
+        replace: BoolProperty(
+            name="Replace Keys", description="Replace keys of your own that lie on the way"
+        )
+
+
+class NATURAL_HAND_OT_key_reach(Keying, _AimedOperator):
+    """Key a reach for the target, starting at the current frame"""
+
+    bl_idname = "natural_hand.key_reach"
+    bl_label = "Key Reach"
+
+    if TYPE_CHECKING:
+        start: float
+    else:
+        start: start_property()
+
+    def run(self, context: bpy.types.Context) -> None:
+        body = posable_body(context)
+        if not self.properties.is_property_set("start"):
+            self.start = context.scene.frame_float
+        elif abs(self.start - context.scene.frame_float) > SAME_FRAME:
+            go_to_frame(self.start)
+        target, options = self.aimed(context, body)
+        grips = self.grip and self.target == "OBJECT" and self.part == "HAND"
+        reach = body.key_reach(
+            target, duration=self.duration or None, grip=grips, replace=self.replace, **options
+        )
+        if reach.frames is None:
+            raise ReachError(f"Out of reach: {shortfall_text(reach)}")
+        self.say(body, reach, f", keyed up to frame {reach.frames[1]:g}")
+        go_to_frame(reach.frames[1])  # It shows the result, and the next move starts there.
+
+    def draw(self, context: bpy.types.Context) -> None:
+        super().draw(context)
+        for name in ("start", "duration", "grip", "replace"):
+            if name != "grip" or self.target == "OBJECT":
+                self.layout.prop(self, name)

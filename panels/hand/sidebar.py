@@ -1,0 +1,143 @@
+"""The Natural Hand tab of the 3D viewport's sidebar."""
+
+from collections.abc import Collection
+from typing import Any
+
+import bpy
+
+from ... import api
+from ...api.hand.handle import model_of
+from ...operators.base import active_hand, posable_hand
+from ...operators.body.pose import active_body
+from ...presets import shipped_postures
+from ...rig.anatomy.hand.controls import OFFSETS, PARAMETERS, WORDS
+from ...rig.anatomy.hand.model import DIGITS
+from ...rig.blender.hand import keys as hand_keys
+from ...rig.blender.hand.pose import control_bones
+from ...rig.blender.scene import armature_of
+from ..common import HandPanel, Sidebar, draw_button, draw_message, draw_posture, is_shown, settings
+from .character import draw_influence
+
+_UNNAMED_CELLS = {-1: "Open", 1: "Closed"}
+
+
+def _draw_controls(layout: bpy.types.UILayout, hand: api.Hand, names: Collection[str]) -> None:
+    """Draw the bones' own channels, which show and take keys like any other."""
+    bones = control_bones(hand.rig, model_of(hand))
+    for digit in DIGITS:
+        own = [name for name in names if name in bones and WORDS[name].digit == digit]
+        column = layout.column(align=True) if own else layout
+        for name in own:
+            row = column.split(factor=0.58, align=True)
+            # The channel's tooltip is Blender's, so the label beside it carries ours.
+            label = row.row()
+            label.alignment = "RIGHT"
+            button: Any = label.operator(
+                "natural_hand.select_control", text=WORDS[name].title, emboss=False
+            )
+            button.control = name
+            row.prop(bones[name], "rotation_euler", index=0, text="")
+
+
+def _draw_start(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    if active_body(context):
+        draw_message(layout, context, "This body has no fingers to pose.", "INFO")
+        return
+    draw_message(layout, context, "Select a character, and attach:", "INFO")
+    row = layout.row(align=True)
+    draw_button(row, "attach", "Hands", "VIEW_PAN")
+    draw_button(row, "attach_body", "Body", "USER")
+    layout.label(text="Or add ours:", icon="ADD")
+    row = layout.row(align=True)
+    for side, text in (("L", "Left"), ("R", "Right")):
+        draw_button(row, "add_hand", text, side=side)
+    draw_button(row, "add_body", "Body")
+
+
+class NATURAL_HAND_PT_hand(Sidebar):
+    bl_label = "Natural Hand"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        try:
+            if active_hand(context) is None:
+                _draw_start(layout, context)
+                return
+            hand = posable_hand(context)
+            if active_body(context):
+                layout.row().prop(settings(context), "section", expand=True)
+            if not is_shown(context, "HAND"):
+                draw_button(layout, "bake", "Bake", "ACTION")
+                return
+            grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+            draw_button(grid, "insert_keys", "Key", "KEY_HLT")
+            draw_button(grid, "key_motion", "Motion", "IPO_EASE_IN_OUT")
+            draw_button(grid, "reset", "Reset", "LOOP_BACK")
+            draw_button(grid, "bake", "Bake", "ACTION")
+            if hand.character:
+                draw_influence(layout, context, hand)
+        except api.NaturalHandError as error:
+            draw_message(layout, context, str(error), "ERROR")
+            return
+        if context.scene.tool_settings.use_keyframe_insert_auto:
+            keyed = {name for name, _ in hand_keys.curves(hand.rig, model_of(hand))}
+            if not keyed.issuperset(hand.limits):
+                text = "Blender auto-keys a slider once it has a key. Click Key to start."
+                draw_message(layout, context, text, "INFO")
+
+
+class NATURAL_HAND_PT_postures(HandPanel):
+    bl_label = "Postures"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        state, grid = settings(context), self.layout.column(align=True)
+        grid.scale_y = 1.2
+        for path in reversed(shipped_postures.motion_space().paths):
+            row = grid.row(align=True)
+            for stop in path.stops:
+                if stop.posture:
+                    draw_posture(
+                        row, context, stop.posture, shipped_postures.postures()[stop.posture].label
+                    )
+                elif stop.flexion in _UNNAMED_CELLS:
+                    text = _UNNAMED_CELLS[int(stop.flexion)]
+                    draw_button(row, "motion_pad", text, flexion=stop.flexion, spread=path.spread)
+        self.layout.prop(state, "show_pad")
+        space: Any = context.space_data
+        if state.show_pad and not space.show_gizmo:
+            draw_message(self.layout, context, "The pad needs Show Gizmo, in the header.", "INFO")
+
+
+class NATURAL_HAND_PT_apply_to(HandPanel):
+    bl_label = "Apply To"
+    bl_parent_id = "NATURAL_HAND_PT_postures"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, settings(context)
+        column = layout.column(align=True)
+        column.row(align=True).prop(state, "digits")
+        column.row(align=True).prop(state, "hands", expand=True)
+        row = layout.row(align=True)
+        for mode in ("COPY", "MIRROR", "SWAP"):
+            draw_button(row, "copy_pose", mode.title(), mode=mode, digits=state.digits)
+
+
+class NATURAL_HAND_PT_parameters(HandPanel):
+    bl_label = "Fingers"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        _draw_controls(self.layout, posable_hand(context), PARAMETERS)
+
+
+class NATURAL_HAND_PT_offsets(HandPanel):
+    bl_label = "Joint Offsets"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        hand = posable_hand(context)
+        _draw_controls(self.layout, hand, OFFSETS)
+        row = self.layout.row(align=True)
+        collection = armature_of(hand.rig).collections_all.get("Offsets")
+        if collection:
+            row.prop(collection, "is_visible", text="Show Bones", toggle=True)
+        draw_button(row, "reset", "Reset", "LOOP_BACK", controls="OFFSETS")

@@ -1,0 +1,112 @@
+"""The panels for fingertips, tweaks and the hand's tables."""
+
+from math import degrees
+
+import bpy
+
+from ...api.hand.handle import model_of
+from ...operators.base import posable_hand
+from ...rig.anatomy.hand import editing
+from ...rig.anatomy.hand.controls import FINGERS, JOINTS
+from ...rig.anatomy.hand.pose import digit_of
+from ...rig.blender.hand.pose import tweak_bones
+from ...rig.blender.scene import armature_of
+from ..common import HandPanel, draw_button, settings
+from ..state import curves_of, shown_table
+
+
+class NATURAL_HAND_PT_fingertips(HandPanel):
+    bl_label = "Fingertips"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, settings(context)
+        row = layout.row()
+        row.prop(state, "show_tips")
+        row.prop(state, "offsets")
+        row = layout.row(align=True)
+        row.prop(state, "digit", text="")
+        for target, text in (("CURSOR", "To Cursor"), ("OBJECT", "To Object")):
+            draw_button(
+                row, "move_fingertip", text, digit=state.digit, target=target, offsets=state.offsets
+            )
+        column = layout.column(align=True)
+        column.label(text="Thumb Touches")
+        row = column.row(align=True)
+        for finger in FINGERS:
+            draw_button(row, "touch", finger.title(), finger=finger)
+
+
+class NATURAL_HAND_PT_tweaks(HandPanel):
+    bl_label = "Tweaks"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state, hand = self.layout, settings(context), posable_hand(context)
+        relaxed = hand.limits_relaxed
+        draw_button(
+            layout,
+            "relax_limits",
+            "Relax Limits",
+            "CHECKBOX_HLT" if relaxed else "CHECKBOX_DEHLT",
+            relaxed=not relaxed,
+        )
+        column = layout.column(align=True)
+        row = column.row(align=True)
+        row.prop(state, "digit", text="")
+        for text in ("  Bend", "  Twist", "  Side"):
+            row.label(text=text)
+        for name, bone in tweak_bones(hand.rig, model_of(hand)).items():
+            if digit_of(name) == state.digit:
+                row = column.row(align=True)
+                row.label(text=JOINTS[name])
+                for index in range(3):
+                    row.prop(bone, "rotation_euler", index=index, text="")
+        row = layout.row(align=True)
+        collection = armature_of(hand.rig).collections_all.get("Tweaks")
+        if collection:
+            row.prop(collection, "is_visible", text="Show Bones", toggle=True)
+        draw_button(row, "reset", "Reset", "LOOP_BACK", controls="TWEAKS")
+
+
+class NATURAL_HAND_PT_tables(HandPanel):
+    bl_label = "Anatomy"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, settings(context)
+        row = layout.row(align=True)
+        row.operator_menu_enum("natural_hand.apply_profile", "profile", text="Profile")
+        draw_button(row, "load_profile", "", "FILE_FOLDER")
+        draw_button(row, "save_profile", "", "FILE_TICK")
+        layout.prop(state, "show_axes")
+        layout.prop(state, "axis", text="")
+        column = layout.column(align=True)
+        column.enabled = state.axis in editing.axis_rows(shown_table())
+        for field in ("low", "high", "obliquity", "twist", "shift"):
+            column.prop(state, field)
+        row = layout.row(align=True)
+        row.label(text="Lock")
+        row.prop(state, "lock", expand=True)
+        self._draw_curves(context)
+        row = layout.row(align=True)
+        draw_button(row, "rebuild", "Rebuild", "FILE_REFRESH")
+        draw_button(row, "revert_tables", "Revert", "LOOP_BACK")
+
+    def _draw_curves(self, context: bpy.types.Context) -> None:
+        state, table = settings(context), shown_table()
+        curves, row = editing.curves(table), self.layout.row()
+        for place, name in enumerate(curves_of(table, state.axis)):
+            kind = name.partition(".")[2]
+            is_limit = kind in ("radial", "ulnar")
+            column = row.column(align=True)
+            column.label(text=f"By {kind.replace('_', ' ')}" if "_" in kind else kind.title())
+            for index, x in enumerate(curves[name].x):
+                point = column.row(align=True)
+                point.enabled = is_limit or abs(x) > 1e-9  # Zero is the relaxed hand.
+                point.prop(
+                    state,
+                    f"{'shares' if is_limit else 'angles'}_{place}",
+                    index=index,
+                    text=f"At {degrees(x):.0f}°",
+                )

@@ -1,0 +1,152 @@
+"""The panels of reach: the target, the strategies, and their volumes with a legend."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from ... import api
+from ...api.reach import volumes
+from ...api.reach.strategies import is_shipped, strategies_of
+from ...operators.body.pose import posable_body
+from ...operators.grip import selected_props
+from ...operators.reach.solve import Aim, Keying, Stance
+from ...operators.reach.volumes import Showing
+from ...rig.anatomy.body.reach_strategy import Strategy
+from ..body import BodyPanel
+from ..common import draw_button, draw_message, draw_object_field, settings, values_of
+
+
+class NATURAL_HAND_PG_reach(Aim, Keying, Showing, bpy.types.PropertyGroup):
+    """The options of the next reach."""
+
+    if not TYPE_CHECKING:
+        show_handle: bpy.props.BoolProperty(
+            name="Drag Handle", description="Show a handle on the part, to drag to a target"
+        )
+
+
+class NATURAL_HAND_PT_reach(BodyPanel):
+    bl_label = "Reach"
+    bl_options = set()
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, settings(context).reach
+        column = layout.column(align=True)
+        column.row(align=True).prop(state, "side", expand=True)
+        column.prop(state, "part", text="")
+        row = column.row(align=True)
+        row.prop(state, "seated", toggle=True)
+        if state.seated:
+            column.prop(state, "seat_height", text="Seat" if state.seat_height else "Seat (auto)")
+        column = layout.column(align=True)
+        column.row(align=True).prop(state, "target", expand=True)
+        options = values_of(state, Aim.AIM_FIELDS)
+        if state.target == "LOCATION":
+            column.prop(state, "show_handle", toggle=True, icon="GIZMO")
+        else:
+            if state.target == "OBJECT":
+                options["object"] = draw_object_field(column, context, state, "object")
+            column.prop(state, "orient")
+        column.prop(state, "closest")
+        if state.target != "LOCATION":
+            draw_button(layout, "reach", "Reach", "CON_KINEMATIC", **options)
+        column = layout.column(align=True)
+        column.prop(state, "duration", text="Frames" if state.duration else "Frames (auto)")
+        if state.target == "OBJECT" and state.part == "HAND":
+            column.prop(state, "grip")
+        column.prop(state, "replace")
+        row = layout.row()
+        row.scale_y = 1.3
+        options |= values_of(state, ("duration", "grip", "replace"))
+        draw_button(row, "key_reach", "Key Reach", "KEY_HLT", **options)
+
+
+class _ReachSection(BodyPanel):
+    """A panel that lists the strategies."""
+
+    def draw(self, context: bpy.types.Context) -> None:
+        body, state = posable_body(context), settings(context).reach
+        try:
+            listed = [each for each in strategies_of(body.rig) if each.seated == state.seated]
+            self.draw_listed(context, body, listed)
+        except api.NaturalHandError as error:
+            draw_message(self.layout, context, str(error), "ERROR")
+            draw_button(self.layout, "clear_reach", "Clear Volumes", "X")
+
+    def draw_listed(
+        self, context: bpy.types.Context, body: api.Body, listed: list[Strategy]
+    ) -> None:
+        """Draw the standing strategies, or the seated ones."""
+        raise NotImplementedError
+
+
+class NATURAL_HAND_PT_strategies(_ReachSection):
+    bl_label = "Reach Strategies"
+
+    def draw_listed(
+        self, context: bpy.types.Context, body: api.Body, listed: list[Strategy]
+    ) -> None:
+        column = self.layout.column(align=True)
+        for each in listed:
+            row, name = column.row(align=True), each.name
+            icon, action = ("CHECKBOX_HLT", "OFF") if each.enabled else ("CHECKBOX_DEHLT", "ON")
+            draw_button(row, "order_strategy", "", icon, strategy=name, action=action)
+            draw_button(row, "edit_strategy", each.label, strategy=name)
+            if not is_shipped(each):
+                draw_button(row, "save_strategy", "", "FILE_TICK", strategy=name)
+                draw_button(row, "order_strategy", "", "X", strategy=name, action="REMOVE")
+            row = row.row(align=True)
+            row.enabled = each is not listed[0]
+            draw_button(row, "order_strategy", "", "TRIA_UP", strategy=name, action="EARLIER")
+        draw_button(self.layout, "load_strategy", "Load", "FILE_FOLDER")
+
+
+class NATURAL_HAND_PT_volumes(_ReachSection):
+    bl_label = "Reach Volumes"
+
+    def draw_listed(
+        self, context: bpy.types.Context, body: api.Body, listed: list[Strategy]
+    ) -> None:
+        layout, state = self.layout, settings(context).reach
+        stance = values_of(state, Stance.FIELDS)
+        options = stance | values_of(state, ("cell", "style", "render"))
+        row = layout.row(align=True)
+        row.scale_y = 1.3
+        draw_button(row, "show_reach", "Show Reach", "SPHERE", **options)
+        draw_button(row, "hide_reach", "", "HIDE_ON")
+        self._draw_legend(context, volumes.legend(state.reaching(body), listed), options)
+        column = layout.column(align=True)
+        column.row(align=True).prop(state, "style", expand=True)
+        column.prop(state, "cell", text="Cell" if state.cell else "Cell (auto)")
+        column.prop(state, "render")
+        row = layout.split(factor=0.3, align=True)
+        row.label(text="Slice")
+        for axis in "XYZ":
+            draw_button(row, "slice_reach", axis, axis=axis, render=state.render, **stance)
+        column = layout.column(align=True)
+        name = "" if selected_props(context) else state.object
+        draw_button(column, "paint_reach", "Colour Object", "BRUSH_DATA", object=name, **options)
+        row = column.row(align=True)
+        draw_button(row, "export_reach", "Mesh", "EXPORT", **stance)
+        draw_button(row, "export_reach_report", "Report", "EXPORT", **stance)
+        draw_button(layout, "clear_reach", "Clear Volumes", "X")
+
+    def _draw_legend(
+        self, context: bpy.types.Context, entries: list[volumes.Entry], options: dict[str, Any]
+    ) -> None:
+        column = self.layout.column(align=True)
+        for each in entries:
+            row, name = column.row(align=True), each.strategy.name
+            row.template_node_socket(color=(*each.strategy.colour, 1))
+            row.label(text=each.strategy.label, translate=False)
+            row = row.row(align=True)
+            row.alignment, row.alert = "RIGHT", bool(each.stale)
+            row.label(text="" if each.size is None else f"{each.size:.3g} m³")
+            if each.is_shown:
+                sided = {field: options[field] for field in ("side", "part")}
+                draw_button(row, "hide_reach", "", "HIDE_OFF", strategy=name, **sided)
+            else:
+                draw_button(row, "show_reach", "", "HIDE_ON", strategy=name, **options)
+        if stale := next((each.stale for each in entries if each.stale), None):
+            text = f"Stale: the {stale} changed. Show Reach builds it again."
+            draw_message(self.layout, context, text, "ERROR")

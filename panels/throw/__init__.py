@@ -1,0 +1,1 @@
+"""The panel and the preview of a throw."""

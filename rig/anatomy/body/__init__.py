@@ -1,0 +1,1 @@
+"""The body's tables, model and poses."""

@@ -1,0 +1,1 @@
+"""Finding and measuring the hands and the body of a foreign character."""

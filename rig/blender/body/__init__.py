@@ -1,0 +1,1 @@
+"""A body in the scene: its record, its pose and its keys."""

@@ -1,0 +1,225 @@
+"""Which bones of an armature take a body's pose: those that its animator keys."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...anatomy.body.table import PARENTS, SPINE, kind_of
+from ..character.lookup import CONSTRAINT
+from .record import Rigged
+
+STRETCH = "IK_Stretch"
+"""The property with which a Rigify limb grows to reach its handle."""
+_COPIES = ("COPY_TRANSFORMS", "COPY_ROTATION", "COPY_LOCATION")
+
+
+@dataclass(frozen=True)
+class Rider:
+    """A bone that goes wherever one segment goes."""
+
+    bone: str
+    segment: str
+    twist: float = 1.0
+    """How much of a forearm's twist it takes."""
+    moves: bool = False
+    """Whether its parent leaves it in the wrong place, so that it needs a location."""
+    shrinks: bool = False
+    """Whether it starts a Rigify IK limb, which gives a little even with its stretch off."""
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """How to write a pose, and where to read it."""
+
+    riders: tuple[Rider, ...]
+    """Parents first."""
+    shown: dict[str, str]
+    """The bone that shows each segment's motion."""
+    cleared: tuple[str, ...] = ()
+    """Controls that would add to the pose, such as tweaks."""
+    stretchers: tuple[str, ...] = ()
+    """The bones that have the ``STRETCH`` property."""
+    is_driven: bool = False
+    """Whether constraints stand between the riders and the flesh."""
+
+
+def wire(body: Rigged) -> Wiring:
+    """Return the wiring of a body's armature, as its constraints are now."""
+    bones = body.rig.pose.bones
+    shown = {role: name for role, name in body.bones.items() if role != "root"}
+    riders = _deforming(body, shown)
+    arm = shown["upper_arm.L"]
+    if body.record.is_mannequin:
+        wiring = Wiring(tuple(riders), shown)
+    elif arm.startswith("DEF-") and _rigify_name(arm, "{}_fk") in bones:
+        wiring = _rigify(body, shown, riders)
+    else:
+        found: dict[str, Rider] = {}
+        for rider in riders:
+            for each in _sources(body, rider, set()):
+                found.setdefault(each.bone, each)
+        is_driven = any(_constraints(each) for r in found for each in _line(bones[r]))
+        is_driven |= found.keys() != {rider.bone for rider in riders}
+        wiring = Wiring(tuple(found.values()), shown, is_driven=is_driven)
+    ordered = sorted(wiring.riders, key=lambda rider: len(bones[rider.bone].parent_recursive))
+    return replace(wiring, riders=tuple(ordered))
+
+
+def _line(bone: bpy.types.PoseBone) -> list[bpy.types.PoseBone]:
+    return [bone, *bone.parent_recursive]
+
+
+def _deforming(body: Rigged, shown: dict[str, str]) -> list[Rider]:
+    """Return the mapped bones, those between them, and those that share their work."""
+    bones, roles = body.rig.pose.bones, {name: role for role, name in shown.items()}
+    segments = dict(roles)
+    for name in roles:
+        line = [each.name for each in bones[name].parent_recursive]
+        top = next((n for n, each in enumerate(line) if each in roles), 0)
+        segments |= {
+            each: roles[line[top]]
+            for each in line[:top]
+            if bones[each].bone.use_deform or not _constraints(bones[each])
+        }
+    segments |= {name: role for name, role in body.record.strays.items() if name in bones}
+    twists: dict[str, float] = {}
+    for side in () if body.record.is_mannequin else "LR":
+        shares = _twist_shares(body, shown, side)
+        twists |= shares
+        segments |= dict.fromkeys(shares, f"forearm.{side}")
+        segments |= dict.fromkeys(_other_toes(body, shown, side), f"toes.{side}")
+
+    def moves(name: str) -> bool:
+        carrier = next(
+            (segments[b.name] for b in bones[name].parent_recursive if b.name in segments), None
+        )
+        wanted: str | None = segments[name]
+        if name in roles and wanted:
+            wanted = PARENTS[wanted]
+            while wanted and wanted not in shown:
+                wanted = PARENTS[wanted]
+        return carrier is None or carrier != wanted
+
+    return [
+        Rider(name, role, twists.get(name, 1.0), moves(name)) for name, role in segments.items()
+    ]
+
+
+def _twist_shares(body: Rigged, shown: dict[str, str], side: str) -> dict[str, float]:
+    """Spread pronation along the forearm, so that neither the elbow nor the wrist takes it all."""
+    if f"hand.{side}" not in shown:
+        return {}
+    forearm, hand = (body.rig.pose.bones[shown[f"{kind}.{side}"]] for kind in ("forearm", "hand"))
+    aims = (
+        (c for bone in forearm.parent.children for c in bone.constraints) if forearm.parent else ()
+    )
+    if any(c.type == "DAMPED_TRACK" and getattr(c, "subtarget", "") == forearm.name for c in aims):
+        return {}  # Its skin fades from a bone that does not twist.
+    elbow, wrist = (body.rest(bone.name)[:3, 3] for bone in (forearm, hand))
+    span, shares = wrist - elbow, {}
+    for bone in forearm.children_recursive:
+        offset = body.rest(bone.name)[:3, 3] - elbow
+        along = float(offset @ span / (span @ span))
+        on_line = np.linalg.norm(offset - along * span) < 0.06 * np.linalg.norm(span)
+        if on_line and 0.15 < along < 0.98 and bone.bone.use_deform and hand not in _line(bone):
+            shares[bone.name] = (1 + along) / 2
+    if any(_constraints(body.rig.pose.bones[name]) for name in shares):
+        return {forearm.name: 0.0}  # The rig twists them by itself.
+    return {forearm.name: 0.25 if shares else 0.5, **shares}
+
+
+def _other_toes(body: Rigged, shown: dict[str, str], side: str) -> list[str]:
+    """Return the siblings of a toe, where each toe has its own bone."""
+    if f"toes.{side}" not in shown:
+        return []
+    toe, foot = (body.rig.pose.bones[shown[f"{kind}.{side}"]] for kind in ("toes", "foot"))
+    start, ankle = (body.rest(bone.name)[:3, 3] for bone in (toe, foot))
+    return [
+        bone.name
+        for bone in foot.children
+        if bone != toe
+        and bone.bone.use_deform
+        and np.linalg.norm(body.rest(bone.name)[:3, 3] - start)
+        < 0.6 * np.linalg.norm(start - ankle)
+    ]
+
+
+def _constraints(bone: bpy.types.PoseBone) -> list[Any]:
+    return [
+        each
+        for each in bone.constraints
+        if each.enabled and not each.name.startswith(CONSTRAINT) and "LIMIT" not in each.type
+    ]
+
+
+def _sources(body: Rigged, rider: Rider, seen: set[str]) -> Iterator[Rider]:
+    """Yield a bone, and the controls that it copies or reaches for, in a rig made by hand."""
+    bones, is_copy = body.rig.pose.bones, False
+    seen.add(rider.bone)
+    for constraint in _constraints(bones[rider.bone]):
+        source = getattr(constraint, "subtarget", "")
+        if getattr(constraint, "target", None) != body.rig or source not in bones or source in seen:
+            continue
+        if constraint.type in _COPIES:
+            is_copy |= constraint.type == "COPY_TRANSFORMS" and constraint.influence == 1
+            yield from _sources(body, replace(rider, bone=source, moves=True), seen)
+        elif constraint.type == "IK":
+            end = next((name for name, up in PARENTS.items() if up == rider.segment), rider.segment)
+            yield Rider(_handle(body, source), end, moves=True)
+            if constraint.pole_target == body.rig and constraint.pole_subtarget in bones:
+                upper = PARENTS[rider.segment] or rider.segment
+                yield Rider(constraint.pole_subtarget, upper, moves=True)
+    if not is_copy:
+        yield rider
+
+
+def _handle(body: Rigged, target: str) -> str:
+    """Return the top control over an IK target, as of a foot's roll, that carries no other limb."""
+    bones, place = body.rig.pose.bones, body.rest(target)[:3, 3]
+    near = 0.3 * float(np.linalg.norm(body.place[:3, 0]))
+    shared = {each.name for name in body.bones.values() for each in _line(bones[name])}
+    handle = target
+    for bone in bones[target].parent_recursive:
+        if bone.name in shared or np.linalg.norm(body.rest(bone.name)[:3, 3] - place) > near:
+            break
+        handle = bone.name
+    return handle
+
+
+def _rigify_name(deform: str, pattern: str) -> str:
+    """Return a name that Rigify derives from a deform bone's, such as ``thigh_fk.L``."""
+    base, dot, suffix = deform.removeprefix("DEF-").partition(".")
+    return f"{pattern.format(base)}{dot}{suffix}"
+
+
+def _rigify(body: Rigged, shown: dict[str, str], deforming: list[Rider]) -> Wiring:
+    """Match both the FK and the IK controls, so that the pose holds at any blend of the two."""
+    bones, riders = body.rig.pose.bones, {}
+    cleared, stretchers = ["hips", "chest"], []
+    for rider in (each for each in deforming if each.bone.startswith("DEF-")):
+        kind = kind_of(rider.segment)
+        patterns = {"{}_fk": kind in ("pelvis", *SPINE), "{}": False}
+        patterns |= {"{}_ik": kind in ("hand", "foot"), "{}_ik_target": True}
+        for pattern, moves in patterns.items():
+            name = _rigify_name(rider.bone, pattern)
+            shrinks = pattern == "{}_ik" and kind in ("upper_arm", "thigh")
+            riders[name] = Rider(name, rider.segment, 0.0, moves, shrinks)
+        extras = ("{}_tweak", "tweak_{}", "{}_heel_ik", "{}_spin_ik")
+        cleared += [_rigify_name(rider.bone, pattern) for pattern in extras]
+        stretchers.append(_rigify_name(rider.bone, "{}_parent"))
+    torso = "spine_1" if "spine_1" in shown else "pelvis"
+    riders |= {name: Rider(name, name) for name in ("neck", "head") if name in shown}
+    riders["torso"] = Rider("torso", torso, moves=True)
+    originals = {role: f"ORG-{name.removeprefix('DEF-')}" for role, name in shown.items()}
+    return Wiring(
+        tuple(rider for name, rider in riders.items() if name in bones),
+        {role: name if name in bones else shown[role] for role, name in originals.items()},
+        tuple(name for name in cleared if name in bones),
+        tuple(
+            name for name in stretchers if name in bones and bones[name].get(STRETCH) is not None
+        ),
+        is_driven=True,
+    )

@@ -1,0 +1,294 @@
+"""Reading and writing the pose of a body's armature."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ...anatomy.body.angles import values_for
+from ...anatomy.body.pose import COLUMNS
+from ...anatomy.body.table import kind_of, label_of
+from ...errors import RigError
+from ...kinematics.transforms import Array, inverse, nearest_rotation, transform_points
+from ..animation.fcurves import KeyChannel
+from ..hand.pose import check_posable, evaluated_rig
+from ..props.placement import transform_channels
+from ..scene import armature_of
+from ..versions import animation_curves
+from .control_bones import STRETCH, Rider, wire
+from .record import Rigged
+
+_PASSES, _SETTLED = 8, (5e-5, 5e-4)
+_FOLLOWED = 0.012
+"""In body space: how far a wrist or an ankle may lie from where it was sent."""
+_NOWHERE, _WHOLE = Vector(), Vector((1, 1, 1))
+_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+
+
+class Puppet:
+    """Moves one body. It is good while the armature's bones and constraints stay as they are.
+
+    ``evaluate`` gives the armature as Blender poses it.
+    """
+
+    def __init__(
+        self, body: Rigged, evaluate: Callable[[], bpy.types.Object] | None = None
+    ) -> None:
+        self.body, self.wiring = body, wire(body)
+        self.evaluate = evaluate or (lambda: evaluated_rig(body.rig))
+
+    def showing(self, evaluated: bpy.types.Object) -> "Puppet":
+        """Return a puppet that reads another evaluation of the same armature."""
+        other = copy(self)
+        other.evaluate = lambda: evaluated
+        return other
+
+    def to_armature(self, evaluated: bpy.types.Object) -> Array:
+        """Return the (4, 4) similarity from body space to the armature's, as the root has it."""
+        root = self.body.bones.get("root")
+        if root is None:
+            return self.body.place
+        moved = np.array(evaluated.pose.bones[root].matrix) @ inverse(self.body.rest(root))
+        return np.asarray(moved @ self.body.place)
+
+    def to_world(self) -> Array:
+        """Return the (4, 4) similarity from body space to the world."""
+        evaluated = self.evaluate()
+        return np.asarray(np.array(evaluated.matrix_world) @ self.to_armature(evaluated))
+
+    def motions(self) -> Array:
+        """Return the (segments, 4, 4) motions from the stance that the evaluated bones show."""
+        evaluated, model = self.evaluate(), self.body.model
+        to_body = inverse(self.to_armature(evaluated))
+        found: dict[str, Array] = {}
+        for segment in model.skeleton.segments:
+            name = self.wiring.shown.get(segment.name)
+            if name is None:
+                found[segment.name] = found[str(segment.parent)]
+                continue
+            posed = to_body @ np.array(evaluated.pose.bones[name].matrix)
+            motion = posed @ inverse(self.stood(name, segment.name))
+            head = transform_points(motion, segment.head)
+            motion[:3, :3] = nearest_rotation(motion[:3, :3])
+            motion[:3, 3] = head - motion[:3, :3] @ segment.head
+            found[segment.name] = motion
+        return np.array(list(found.values()))
+
+    def read(self) -> Array:
+        """Return the values of the pose, which may lie outside the ranges."""
+        return values_for(self.body.model, self.motions())
+
+    def write(self, values: Array, *, continuing: bool = False) -> None:
+        """Pose the riders. ``continuing`` keeps their angles near those that they have."""
+        rig = self.body.rig
+        check_posable(rig)
+        if armature_of(rig).pose_position == "REST":
+            raise RigError(f"'{rig.name}' is in Rest Position. Switch it to Pose Position.")
+        bones = rig.pose.bones
+        for name in self.wiring.cleared:
+            if not bones[name].matrix_basis.is_identity:
+                bones[name].matrix_basis = Matrix()
+        for name in self.wiring.stretchers:
+            if bones[name][STRETCH]:
+                bones[name][STRETCH] = 0.0
+                rig.update_tag(refresh={"OBJECT"})
+        wanted, before = self.wanted(values), np.zeros(1)
+        # A limb's length is measured once it has found its handle. In a series it is near it.
+        cold = 2 * (not continuing and any(rider.shrinks for rider in self.wiring.riders))
+        for number in range(_PASSES if self.wiring.is_driven else 1):
+            evaluated = self.evaluate()
+            bases = self.bases(self.to_armature(evaluated) @ wanted, evaluated)
+            for rider in (r for r in self.wiring.riders if r.shrinks and number >= cold):
+                bases[rider.bone] @= Matrix.Scale(self._counter_scale(rider, evaluated), 4)
+            now = np.array(list(bases.values()))
+            if number > cold and np.abs(now - before).max() < _SETTLED[continuing]:
+                break
+            before = now
+            self._set(bases, continuing)
+
+    def rows(self, poses: Array, channels: list[KeyChannel], checked: int = -1) -> Array:
+        """Return what some channels read in a series of poses, of which one is ``checked``.
+
+        The rig stays as it is.
+        """
+        with self.restored():
+            self.write(poses[checked])
+            self.check_follows(poses[checked])
+            evaluated, rows = self.evaluate(), []
+            parts = [
+                (getattr(each.owner, each.path), each.index)
+                if each.index >= 0
+                else ([each.read()], 0)
+                for each in channels
+            ]
+            goals = self.to_armature(evaluated) @ self.wanted(poses)
+            for values, wanted in zip(poses, goals, strict=True):
+                if self.wiring.is_driven:
+                    self.write(values, continuing=True)
+                else:  # Nothing has to be evaluated, which is most of the time.
+                    self._set(self.bases(wanted, evaluated), continuing=True)
+                rows.append([array[index] for array, index in parts])
+        return np.array(rows)
+
+    def _set(self, bases: Mapping[str, Matrix], continuing: bool) -> None:
+        bones = self.body.rig.pose.bones
+        for rider in self.wiring.riders:
+            set_basis(bones[rider.bone], bases[rider.bone], rider.moves, continuing=continuing)
+
+    def show(self, values: Array) -> None:
+        """Write a pose, or leave the rig as it was and say why it does not follow."""
+        check_posable(self.body.rig)
+        with self.restored(always=False):
+            self.write(values)
+            self.check_follows(values)
+
+    def _counter_scale(self, rider: Rider, evaluated: bpy.types.Object) -> float:
+        """Return the scale that undoes what Blender's IK adds to a limb's length."""
+        skeleton, posed = self.body.model.skeleton, evaluated.pose.bones
+        first = skeleton.index[rider.segment]
+        limb = skeleton.segments[first : first + 3]
+        heads = [posed[self.wiring.shown.get(each.name, rider.bone)].head for each in limb]
+        length = np.linalg.norm(np.diff(np.array(heads), axis=0), axis=1).sum()
+        size = np.linalg.norm(self.to_armature(evaluated)[:3, 0])
+        due = (limb[0].length + limb[1].length) * size
+        return float(self.body.rig.pose.bones[rider.bone].scale.y * due / length)
+
+    def wanted(self, values: Array) -> Array:
+        """Return the riders' (..., riders, 4, 4) matrices in body space, for some poses."""
+        skeleton, riders = self.body.model.skeleton, self.wiring.riders
+        motions = self.body.model.motions(values)[
+            ..., [skeleton.index[r.segment] for r in riders], :, :
+        ]
+        for number, rider in enumerate(riders):
+            if kind_of(rider.segment) == "forearm" and rider.twist != 1:
+                column = COLUMNS[f"forearm_twist{rider.segment[-2:]}"]
+                angle = values[..., column] - self._at_rest[column]
+                back = skeleton[rider.segment].axes[1].motion((rider.twist - 1) * angle)
+                motions[..., number, :, :] = motions[..., number, :, :] @ back
+        return np.asarray(motions @ self._stances)
+
+    def bases(self, wanted: Array, evaluated: bpy.types.Object) -> dict[str, Matrix]:
+        """Return the riders' own transforms, for one pose's matrices in the armature's space.
+
+        A parent that is no rider is expected to go along with the nearest rider above it. Where
+        constraints make that wrong, another evaluation shows it.
+        """
+        posed, bases = evaluated.pose.bones, {}
+        matrices = map(Matrix, wanted.tolist())
+        goals = dict(zip((rider.bone for rider in self.wiring.riders), matrices, strict=True))
+        for name, (bone, rest, parent, leader) in self._links.items():
+            options = {}
+            if parent:
+                matrix = goals.get(parent.name) or posed[parent.name].matrix
+                if leader and parent.name not in goals:
+                    matrix = goals[leader] @ posed[leader].matrix.inverted_safe() @ matrix
+                options = {"parent_matrix": matrix, "parent_matrix_local": parent.matrix_local}
+            bases[name] = bone.convert_local_to_pose(goals[name], rest, invert=True, **options)
+        return bases
+
+    def channels(self) -> list[KeyChannel]:
+        """Return what holds a pose: each rider's turn, and whatever else is needed or has keys."""
+        bones, found = self.body.rig.pose.bones, []
+        keyed = {curve.data_path for curve in animation_curves(self.body.rig)}
+        riders = {rider.bone: rider for rider in self.wiring.riders}
+        for name in (*riders, *self.wiring.cleared):
+            scales = (KeyChannel(bones[name], n, "scale") for n in range(3))
+            found += [
+                each
+                for each in (*transform_channels(bones[name]), *scales)
+                if each.address[0] in keyed or (name in riders and _needs(riders[name], each.path))
+            ]
+        return found + [KeyChannel(bones[n], -1, f'["{STRETCH}"]') for n in self.wiring.stretchers]
+
+    def check_follows(self, values: Array) -> None:
+        """Refuse a rig whose bones have not gone where ``write`` sent them."""
+        model, shown = self.body.model, self.motions()
+        sent = model.motions(values)
+        astray = [
+            f"'{self.body.bones[name]}' ({label_of(name)})"
+            for name in self.wiring.shown
+            if kind_of(name) in ("pelvis", "hand", "foot")
+            and np.linalg.norm(model.located(shown, name) - model.located(sent, name)) > _FOLLOWED
+        ]
+        if astray:
+            raise RigError(
+                f"Constraints or drivers of '{self.body.rig.name}' keep {', '.join(astray)} from "
+                "following a pose. Switch them off, or correct the body map."
+            )
+
+    @contextmanager
+    def restored(self, *, always: bool = True) -> Iterator[None]:
+        """Put back all that ``write`` changes: after the block, or only if it fails."""
+        rig, names = self.body.rig, [*(r.bone for r in self.wiring.riders), *self.wiring.cleared]
+        bones = rig.pose.bones
+        kept = {(name, path): getattr(bones[name], path)[:] for name in names for path in _CHANNELS}
+        stretches = {name: bones[name][STRETCH] for name in self.wiring.stretchers}
+        try:
+            yield
+        except BaseException:
+            always = True
+            raise
+        finally:
+            if always:
+                _put_back(rig, kept, stretches)
+
+    def stood(self, bone: str, segment: str) -> Array:
+        """Return a bone's matrix in body space, in the stance."""
+        return np.asarray(self.body.model.fits[segment] @ self._from_place @ self.body.rest(bone))
+
+    @cached_property
+    def _at_rest(self) -> Array:
+        model = self.body.model
+        return values_for(model, inverse(np.array(list(model.fits.values()))))
+
+    @cached_property
+    def _from_place(self) -> Array:
+        return inverse(self.body.place)
+
+    @cached_property
+    def _stances(self) -> Array:
+        return np.array([self.stood(rider.bone, rider.segment) for rider in self.wiring.riders])
+
+    @cached_property
+    def _links(self) -> dict[str, tuple[Any, Matrix, Any, str | None]]:
+        """Each rider's bone and rest, its parent, and the nearest rider above it."""
+        names, links = [rider.bone for rider in self.wiring.riders], {}
+        for bone in (self.body.rig.pose.bones[name].bone for name in names):
+            leader = next((b.name for b in bone.parent_recursive if b.name in names), None)
+            links[bone.name] = bone, bone.matrix_local, bone.parent, leader
+        return links
+
+
+def _needs(rider: Rider, path: str) -> bool:
+    return {"location": rider.moves, "scale": rider.shrinks}.get(path, True)
+
+
+def _put_back(
+    rig: bpy.types.Object, kept: Mapping[tuple[str, str], Any], stretches: Mapping[str, float]
+) -> None:
+    for (name, path), value in kept.items():
+        setattr(rig.pose.bones[name], path, value)
+    for name, value in stretches.items():
+        rig.pose.bones[name][STRETCH] = value
+    rig.update_tag(refresh={"OBJECT"})
+
+
+def set_basis(bone: bpy.types.PoseBone, basis: Any, moves: bool, *, continuing: bool) -> None:
+    """Set a bone's channels, in its own rotation mode. Rounding leaves no trace in them."""
+    location, turn, scale = basis.decompose()
+    bone.location = location if moves or location.length > 1e-4 * bone.length else _NOWHERE
+    bone.scale = scale if (scale - _WHOLE).length > 1.5e-4 else _WHOLE
+    mode: Any = bone.rotation_mode
+    if mode == "QUATERNION":
+        is_far = continuing and turn.dot(bone.rotation_quaternion) < 0
+        bone.rotation_quaternion = -turn if is_far else turn
+    elif mode == "AXIS_ANGLE":
+        bone.rotation_axis_angle = (turn.angle, *turn.axis)
+    else:
+        near = [bone.rotation_euler] if continuing else []
+        bone.rotation_euler = turn.to_euler(mode, *near)

@@ -1,0 +1,183 @@
+"""What a file stores about a body, and the model that follows from it and the bones."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...anatomy.body.model import MARKS, BodyModel, Build
+from ...anatomy.body.table import PARENTS, SEXES, Ranges, checked_ranges
+from ...anatomy.recognition.body_map import BodyMap, checked_map, lost_bones
+from ...errors import BadValueError, FormatError, RigError, check_format, unknown, vector
+from ...kinematics.transforms import Array, inverse, transform_points
+from ..names import ROLE
+from ..scene import armature_of, link
+
+FORMAT = 1
+_PROPERTY = "natural_hand_body"
+_UNMOVED = 2e-4
+"""In body space. Joints that lie nearer than this to the stored ones have not been edited."""
+
+
+@dataclass(frozen=True, eq=False)
+class BodyRecord:
+    """A body as it was made."""
+
+    bones: BodyMap
+    build: Build
+    is_mannequin: bool = False
+    mirrored: bool = False
+    """Whether the armature's space is a mirror image of body space."""
+    narrowed: Ranges = field(default_factory=dict)
+    strays: Mapping[str, str] = field(default_factory=dict)
+    """The segment of each bone that carries flesh and hangs from no mapped bone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rigged:
+    """A body on an armature as it is now."""
+
+    rig: bpy.types.Object
+    record: BodyRecord
+    bones: BodyMap
+    model: BodyModel
+    place: Array
+    """The (4, 4) similarity from body space to the armature's."""
+
+    def rest(self, name: str) -> Array:
+        """Return a bone's matrix at rest."""
+        return np.array(armature_of(self.rig).bones[name].matrix_local)
+
+
+def holder_of(rig: bpy.types.Object) -> bpy.types.Object | None:
+    """Return the object that stores an armature's body: a mannequin itself, or an empty."""
+    return rig if rig.get(_PROPERTY) is not None else child_holding(rig, _PROPERTY)
+
+
+def child_holding(rig: bpy.types.Object, name: str) -> bpy.types.Object | None:
+    """Return the empty under an armature that has some property."""
+    holders = (each for each in rig.children if each.type == "EMPTY" and each.users)
+    return next((each for each in holders if each.get(name) is not None), None)
+
+
+def write_body(rig: bpy.types.Object, record: BodyRecord) -> None:
+    """Store a body. A character may be linked from a library, so it gets an empty for that."""
+    holder = holder_of(rig) or (rig if record.is_mannequin else new_holder(rig, "Body"))
+    if holder.library:
+        raise RigError(f"'{holder.name}' is linked from another file. Change the body there.")
+    build = record.build
+    data = {
+        "format": FORMAT,
+        "bones": record.bones,
+        "mannequin": record.is_mannequin,
+        "mirrored": record.mirrored,
+        "sex": build.sex,
+        "points": _listed(build.points),
+        "girths": _listed(build.girths),
+        "ranges": dict(record.narrowed),
+        "strays": dict(record.strays),
+    }
+    holder[_PROPERTY] = json.dumps(data, separators=(",", ":"))
+
+
+def _listed(arrays: Mapping[str, Array]) -> dict[str, list[float]]:
+    return {name: np.ravel(each).round(8).tolist() for name, each in arrays.items()}
+
+
+def new_holder(character: bpy.types.Object, kind: str) -> bpy.types.Object:
+    """Return a new hidden empty under an armature, to store something on."""
+    holder = bpy.data.objects.new(f"{character.name} {kind}", None)
+    holder.parent = character
+    holder.hide_viewport = holder.hide_render = holder.hide_select = True
+    link(holder, beside=character)
+    return holder
+
+
+def read_body_record(rig: bpy.types.Object) -> BodyRecord:
+    """Return what is stored of an armature's body."""
+    holder = holder_of(rig)
+    if holder is None:
+        raise RigError(f"'{rig.name}' has no body. Use Attach Body first.")
+    try:
+        return _parse(str(holder[_PROPERTY]))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise FormatError(f"The body that '{holder.name}' stores is damaged: {error}") from error
+
+
+@lru_cache(maxsize=32)
+def _parse(text: str) -> BodyRecord:
+    data: Any = json.loads(text)
+    check_format("The stored body", data.get("format"), FORMAT)
+    bones = checked_map(data["bones"])
+    if data["sex"] not in SEXES:
+        raise unknown("sex", data["sex"], SEXES)
+    if not {*data["strays"].values()} <= PARENTS.keys():
+        raise BadValueError("a loose bone goes with no segment")
+    points, girths = (
+        {name: np.array(vector(name, data[key][name])) for name in names}
+        for key, names in (("points", (*PARENTS, *MARKS)), ("girths", PARENTS))
+    )
+    return BodyRecord(
+        bones,
+        Build(points, girths, frozenset(bones) - {"root"}, data["sex"]),
+        bool(data["mannequin"]),
+        bool(data["mirrored"]),
+        checked_ranges(data["ranges"]),
+        dict(data["strays"]),
+    )
+
+
+def read_body(rig: bpy.types.Object) -> Rigged:
+    """Return an armature's body, with the proportions that its bones have now."""
+    return fit_body(rig, read_body_record(rig))
+
+
+def fit_body(rig: bpy.types.Object, record: BodyRecord) -> Rigged:
+    """Return the body that a record makes of an armature."""
+    names, bones = record.bones, dict(armature_of(rig).bones.items())
+    if record.is_mannequin and lost_bones(names, bones):
+        renamed = {bone.get(ROLE): bone.name for bone in bones.values()}
+        names = {role: renamed.get(name, name) for role, name in names.items()}
+    if lost := lost_bones(names, bones):
+        advice = "Undo, or add a new body" if record.is_mannequin else "Attach the body again"
+        raise RigError(f"'{rig.name}' has lost its bone '{lost[0]}'. {advice}.")
+    heads = [bones[names[role]].head_local for role in _joints(record)]
+    return Rigged(rig, record, names, *_fitted(record, np.array(heads, dtype=float).tobytes()))
+
+
+def _joints(record: BodyRecord) -> list[str]:
+    """The pelvis turns between the hips, wherever its bone starts."""
+    return [role for role in record.bones if role not in ("root", "pelvis")]
+
+
+@lru_cache(maxsize=32)
+def _fitted(record: BodyRecord, packed_heads: bytes) -> tuple[BodyModel, Array]:
+    """Lay the stored joints on the bones, so that Apply Scale and edits of the rest pose tell."""
+    build, joints, heads = record.build, _joints(record), np.frombuffer(packed_heads).reshape(-1, 3)
+    stored = np.array([build.points[role] for role in joints])
+    place = _similarity(stored, heads, mirrored=record.mirrored)
+    moves = dict(zip(joints, transform_points(inverse(place), heads) - stored, strict=True))
+    if np.abs(list(moves.values())).max() > _UNMOVED:
+        moves["pelvis"] = (moves["thigh.L"] + moves["thigh.R"]) / 2
+        for name, parent in (PARENTS | MARKS).items():
+            moves.setdefault(name, moves[parent or name])
+        floor = (moves["heel.L"] + moves["heel.R"]) * (0, 0, 0.5)
+        place[:3, 3] = transform_points(place, floor)
+        points = {name: point + moves[name] - floor for name, point in build.points.items()}
+        build = replace(build, points=points)
+    return BodyModel(build, record.narrowed), place
+
+
+def _similarity(source: Array, target: Array, *, mirrored: bool) -> Array:
+    """Return the (4, 4) similarity that lays some points best on others (Umeyama 1991)."""
+    one, other = source - source.mean(axis=0), target - target.mean(axis=0)
+    left, sizes, right = np.linalg.svd(other.T @ one)
+    signs = np.array([1, 1, np.linalg.det(left @ right) * (-1 if mirrored else 1)])
+    place = np.eye(4)
+    place[:3, :3] = (left * signs) @ right * (sizes @ signs) / (one * one).sum()
+    place[:3, 3] = target.mean(axis=0) - place[:3, :3] @ source.mean(axis=0)
+    return place

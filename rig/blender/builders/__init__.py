@@ -1,0 +1,1 @@
+"""Making armatures, drivers, skins and widgets."""

@@ -1,0 +1,1 @@
+"""Natural hands on the user's character."""

@@ -1,0 +1,237 @@
+"""Joining hands to a character, and parting them.
+
+Our rig is a child of the character and shares its space, so the object's scale never matters. For
+each bone that we drive it has a socket, which rides on our model and lies on that bone at rest, and
+a relay, which copies the socket inside a copy of the character's own hierarchy. The bone copies its
+relay in local space. A partial influence thus blends joint angles, and no finger comes apart.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...anatomy.hand.model import HandModel
+from ...anatomy.hand.pose import pose_array
+from ...anatomy.recognition.hand_map import HandMap
+from ...anatomy.recognition.measure_hand import HandShape
+from ...errors import RigError
+from ...kinematics.transforms import Array, as_vector, inverse
+from ...solvers.hand.fit_to_character import Tailored
+from ..builders.armature import BonePlan, write_bones
+from ..builders.widgets import remove_unused_shapes
+from ..hand.record import Attachment, clear_records, write_attachment
+from ..hand.rig import WRIST_SHARE, build_hand_rig
+from ..names import ROLE, WRIST, control_bone, deform_bone, follower_bone, socket_bone
+from ..scene import armature_of, editing, link
+from ..versions import curve_collection
+from .influence import add_influence
+from .lookup import CONSTRAINT, own_constraints
+
+_INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location")
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """Which of a character's bones one hand follows and drives."""
+
+    follows: str
+    drives: Mapping[str, str]
+    """The bone to drive for each bone of the map, and for each between those and the wrist."""
+
+
+def wire(character: bpy.types.Object, hand: HandMap) -> Wiring:
+    """Decide what to follow and what to drive."""
+    bones = character.pose.bones
+    drives = {name: _source(bones[name], hand) for name in hand.bones}
+    lines = [[each.name for each in bones[name].parent_recursive] for name in drives.values()]
+    shared = next((name for name in lines[0] if all(name in line for line in lines)), None)
+    wrist, follows = bones[hand.wrist], hand.wrist
+    if shared and (wrist in bones[shared].parent_recursive or _same_place(bones[shared], wrist)):
+        follows = shared
+    if any(
+        name in drives.values() for name in (follows, *(b.name for b in wrist.parent_recursive))
+    ):
+        raise RigError(f"The wrist '{hand.wrist}' hangs from one of its digits. Correct the map.")
+    between = {name for line in lines if follows in line for name in line[: line.index(follows)]}
+    return Wiring(follows, drives | {name: name for name in sorted(between - {*drives.values()})})
+
+
+def _same_place(one: bpy.types.PoseBone, other: bpy.types.PoseBone) -> bool:
+    return bool((one.bone.head_local - other.bone.head_local).length < 1e-3 * one.bone.length)
+
+
+def _source(bone: Any, hand: HandMap) -> str:
+    """A deform bone often only follows a twin, as in Rigify. Driving the twin moves both."""
+    twins: list[Any] = [
+        bone.id_data.pose.bones.get(getattr(each, "subtarget", ""))
+        for each in bone.constraints
+        if each.type == "COPY_TRANSFORMS"
+        and each.target == bone.id_data
+        and each.enabled
+        and each.influence == 1
+    ] or [bone.parent]
+    twin = twins[-1]
+    if twin is None or twin.bone.use_deform or twin.custom_shape or twin.name == hand.wrist:
+        return str(bone.name)
+    is_alike = np.allclose(
+        twin.bone.matrix_local.to_3x3(), bone.bone.matrix_local.to_3x3(), atol=1e-4
+    )
+    return str(twin.name if is_alike and _same_place(bone, twin) else bone.name)
+
+
+def new_rig(character: bpy.types.Object) -> bpy.types.Object:
+    """Add an empty armature for a character's hands."""
+    name = f"{character.name} Hands"
+    rig = bpy.data.objects.new(name, bpy.data.armatures.new(name))
+    rig.parent, rig.show_in_front = character, True
+    rig.lock_location = rig.lock_rotation = rig.lock_scale = (True, True, True)
+    armature_of(rig).display_type = "STICK"
+    link(rig, beside=character)
+    return rig
+
+
+def empty_rig(rig: bpy.types.Object) -> None:
+    """Take the hands out of a rig. Its animation, and any bones of the user's, stay."""
+    ours = [bone for bone in rig.pose.bones if bone.bone.get(ROLE)]
+    paths = (*(bone.path_from_id() for bone in ours), '["nh_table_')
+    for curve in list(rig.animation_data.drivers):
+        if curve.data_path.startswith(paths):
+            rig.animation_data.drivers.remove(curve)
+    for name in [name for name in rig.keys() if name.startswith("nh_table_")]:  # noqa: SIM118
+        del rig[name]
+    names = [bone.name for bone in ours]
+    with editing(rig) as bones:
+        for name in names:
+            bones.remove(bones[name])
+    clear_records(armature_of(rig))
+
+
+def build_hand(
+    rig: bpy.types.Object,
+    character: bpy.types.Object,
+    fit: Tailored,
+    wiring: Wiring,
+    record: tuple[HandMap, HandShape, bool],
+) -> None:
+    """Build one hand into a character's rig, and constrain the character to it."""
+    side, bones = fit.model.side, armature_of(character).bones
+    hand, shape, had_animation_data = record
+    sockets = {
+        fit.segments.get(name, f"palm_{number}"): driven
+        for number, (name, driven) in enumerate(wiring.drives.items())
+    }
+    build_hand_rig(rig, fit.model, fit.place)
+    plans = list(_plans(fit, bones, wiring.follows, sockets))
+    names = {str(bone.get(ROLE)): bone.name for bone in armature_of(rig).bones}
+    write_bones(rig, plans, np.eye(4), names)
+
+    wrist, collections = (
+        rig.pose.bones[names[control_bone(WRIST, side)]],
+        armature_of(rig).collections_all,
+    )
+    wrist.lock_location = wrist.lock_rotation = wrist.lock_scale = (True, True, True)
+    collections["Controls"].unassign(wrist)
+    collections["Mechanism"].assign(wrist)
+    _copy(rig.pose.bones[names[follower_bone(side)]], character, wiring.follows, "POSE")
+    for socket, driven in sockets.items():
+        relay = rig.pose.bones[names[socket_bone(socket, side, relayed=True)]]
+        for flag in _INHERITANCE:
+            setattr(relay.bone, flag, getattr(bones[driven], flag))
+        _copy(relay, rig, names[socket_bone(socket, side)], "POSE")
+        # A bone that does not hang from the wrist has no local space in common with its relay.
+        _copy(character.pose.bones[driven], rig, relay.name, "LOCAL" if relay.parent else "POSE")
+    tips = {digit: as_vector(joints[-1]) for digit, joints in shape.joints.items()}
+    write_attachment(armature_of(rig), side, Attachment(hand, sockets, tips, had_animation_data))
+    add_influence(rig, side)
+
+
+def _plans(
+    fit: Tailored, bones: Any, follows: str, sockets: Mapping[str, str]
+) -> Iterator[BonePlan]:
+    """Plan the follower, the sockets and the relays, in the armature's space."""
+    model, side, scale = fit.model, fit.model.side, float(np.linalg.norm(fit.place[:3, 0]))
+    size, skeleton = 0.05 * model.table.length * scale, model.mechanism.skeleton
+    motions = model.mechanism.motions(pose_array(fit.rest, model.mechanism.controls))
+    follower = follower_bone(side)
+    yield BonePlan(follower, None, np.array(bones[follows].matrix_local), size, "Mechanism")
+    yield BonePlan(
+        control_bone(WRIST, side),
+        follower,
+        fit.place / (scale, scale, scale, 1),
+        model.table.length * WRIST_SHARE * scale,
+        "Mechanism",
+    )
+    socket_of = {driven: socket for socket, driven in sockets.items()}
+
+    def carrier(driven: str) -> str | None:
+        """The relay or the follower that stands for the bone's parent."""
+        for above in bones[driven].parent_recursive:
+            if above.name == follows:
+                return follower
+            if above.name in socket_of:
+                return socket_bone(socket_of[above.name], side, relayed=True)
+        return None
+
+    for socket, driven in sockets.items():
+        segment = socket if socket in skeleton.index else skeleton.segments[0].name
+        rest = np.array(bones[driven].matrix_local)
+        relaxed = fit.place @ inverse(motions[skeleton.index[segment]]) @ inverse(fit.place) @ rest
+        name = socket_bone(socket, side)
+        yield BonePlan(name, deform_bone(segment, side), relaxed, size, "Mechanism")
+        relay = socket_bone(socket, side, relayed=True)
+        yield BonePlan(relay, carrier(driven), rest, size, "Mechanism")
+
+
+def _copy(bone: bpy.types.PoseBone, target: bpy.types.Object, source: str, space: str) -> None:
+    constraint: Any = bone.constraints.new("COPY_TRANSFORMS")
+    constraint.name, constraint.show_expanded = CONSTRAINT, False
+    constraint.target, constraint.subtarget = target, source
+    constraint.owner_space = constraint.target_space = space
+
+
+def socket_plans(
+    rig: bpy.types.Object, old: HandModel, new: HandModel, place: Array
+) -> list[BonePlan]:
+    """Return where the sockets go when a hand's tables change: along with their segments."""
+    plans, scale = [], float(np.linalg.norm(place[:3, 0]))
+    roles = {bone.get(ROLE): bone for bone in armature_of(rig).bones}
+    for before, after in zip(*(m.mechanism.skeleton.segments for m in (old, new)), strict=True):
+        role = socket_bone(before.name, old.side)
+        if role in roles:
+            rest = inverse(place) @ np.array(roles[role].matrix_local) * (scale, scale, scale, 1)
+            moved = after.rest @ inverse(before.rest) @ rest
+            plans.append(BonePlan(role, None, moved, roles[role].length / scale, "Mechanism"))
+    return plans
+
+
+def release(character: bpy.types.Object, *, keep_keys: bool) -> None:
+    """Take our constraints and their drivers off a character."""
+    data, curves = character.animation_data, curve_collection(character)
+    for bone, constraint in list(own_constraints(character)):
+        path = constraint.path_from_id("influence")
+        if data and (driver := data.drivers.find(path)):
+            data.drivers.remove(driver)
+        keys = None if keep_keys or curves is None else curves.find(path)
+        if keys and not keys.id_data.library:
+            curves.remove(keys)
+        # Blender deletes the F-curves under a constraint's path along with it.
+        saved = keep_keys and curves is not None and curves.find(path)
+        if saved:
+            saved.data_path = ""
+        bone.constraints.remove(constraint)
+        if saved:
+            saved.data_path = path
+
+
+def remove_rig(rig: bpy.types.Object) -> None:
+    """Delete a rig, and what only it used. Its children stay where they are."""
+    for child in rig.children:
+        world = child.matrix_world.copy()
+        child.parent, child.matrix_world = None, world
+    used = [rig.data, rig.animation_data and rig.animation_data.action]
+    bpy.data.objects.remove(rig)
+    bpy.data.batch_remove([block for block in used if block and not block.users])
+    remove_unused_shapes()

@@ -1,0 +1,196 @@
+"""A character that hands are attached to: finding it, checking it, and reading its fingers."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ...anatomy.hand.model import DIGITS, LANDMARK_COUNT, SIDES, HandModel, Side
+from ...errors import RigError
+from ...kinematics.transforms import Array, inverse, nearest_rotation, transform_points
+from ..hand.pose import check_posable, evaluated_rig
+from ..hand.record import is_attached, read_attachment
+from ..hand.rig import rest_placement
+from ..names import ROLE, bones_by_role, follower_bone, socket_bone
+from ..scene import armature_of
+from ..versions import playing_curves
+
+CONSTRAINT = "Natural Hand"
+"""The name of every constraint that we put on a character."""
+
+
+def character_of(rig: bpy.types.Object) -> bpy.types.Object | None:
+    """Return the armature that a rig's hands follow, if it has one."""
+    if not is_attached(rig.data) or rig.pose is None:
+        return None
+    roles = {follower_bone(side) for side in SIDES}
+    named = [bone for role in roles if (bone := rig.pose.bones.get(role))]
+    for bone in named or (each for each in rig.pose.bones if each.bone.get(ROLE) in roles):
+        for constraint in bone.constraints:
+            target: bpy.types.Object | None = getattr(constraint, "target", None)
+            if target and target.type == "ARMATURE":
+                return target
+    return rig.parent if rig.parent and rig.parent.type == "ARMATURE" else None
+
+
+def rig_on(character: bpy.types.Object) -> bpy.types.Object | None:
+    """Return the rig that holds a character's hands, if they are attached."""
+    if character.type != "ARMATURE" or not any(map(is_attached, bpy.data.armatures)):
+        return None
+    rigs = [
+        each
+        for each in bpy.data.objects
+        if each.type == "ARMATURE" and each.users and character_of(each) == character
+    ]
+    return rigs[0] if rigs else None
+
+
+def needed_character(rig: bpy.types.Object) -> bpy.types.Object:
+    """Return the character of an attached rig, or say that it is gone."""
+    character = character_of(rig)
+    if character is None:
+        raise RigError(f"The character of '{rig.name}' is gone. Undo, or delete these hands too.")
+    return character
+
+
+def check_character(character: bpy.types.Object) -> None:
+    """Refuse an armature that cannot take hands as it is."""
+    check_posable(character)
+    if bpy.context.mode not in ("OBJECT", "POSE"):
+        raise RigError("Switch to Object or Pose Mode")
+    evaluated = evaluated_rig(character)
+    sizes = np.linalg.svd(np.array(evaluated.matrix_world)[:3, :3], compute_uv=False)
+    if not sizes[-1] > 0.999 * sizes[0] > 0:
+        raise RigError(
+            f"'{character.name}' has shear, or a scale that is zero or not uniform. "
+            "Use Object > Apply > Scale on it and on its parents."
+        )
+
+
+def own_constraints(character: bpy.types.Object) -> Iterator[tuple[bpy.types.PoseBone, Any]]:
+    """Yield each constraint that we put on a character, with its bone."""
+    for bone in character.pose.bones:
+        for constraint in bone.constraints:
+            if constraint.name.startswith(CONSTRAINT) and constraint.type == "COPY_TRANSFORMS":
+                yield bone, constraint
+
+
+def links(rig: bpy.types.Object, side: Side) -> dict[str, tuple[bpy.types.PoseBone, Any]]:
+    """Return the character's bone and our constraint on it, for each socket that still has one."""
+    bones, sockets = armature_of(rig).bones, read_attachment(rig, side).driven
+    roles = {socket_bone(socket, side, relayed=True): socket for socket in sockets}
+    return {
+        roles[role]: (bone, constraint)
+        for bone, constraint in own_constraints(needed_character(rig))
+        if constraint.target == rig
+        and constraint.subtarget in bones
+        and (role := bones[constraint.subtarget].get(ROLE)) in roles
+    }
+
+
+def check_linked(rig: bpy.types.Object, side: Side) -> None:
+    """Refuse a hand that no longer drives all of its character's bones."""
+    if len(links(rig, side)) < len(read_attachment(rig, side).driven):
+        raise RigError(
+            f"'{needed_character(rig).name}' has lost our constraints, as it does when Rigify "
+            "generates again. Use Reattach."
+        )
+
+
+def present_names(rig: bpy.types.Object, side: Side) -> dict[str, str]:
+    """Return the present name of each of the character's bones that the user has renamed."""
+    attachment, bones = read_attachment(rig, side), needed_character(rig).pose.bones
+    if all(name in bones for name in (attachment.hand.wrist, *attachment.hand.bones)):
+        return {}
+    names = {attachment.driven[socket]: bone.name for socket, (bone, _) in links(rig, side).items()}
+    return {attachment.hand.wrist: followed(rig, side), **names}
+
+
+def character_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
+    """Return the (21, 3) landmarks in world space, from the bones that deform the character."""
+    character, attachment = needed_character(rig), read_attachment(rig, model.side)
+    evaluated, renamed = evaluated_rig(character), present_names(rig, model.side)
+
+    def posed(name: str) -> bpy.types.PoseBone:
+        bone: bpy.types.PoseBone | None = evaluated.pose.bones.get(
+            name if name in evaluated.pose.bones else renamed.get(name, name)
+        )
+        if bone is None:
+            raise RigError(f"'{character.name}' has lost its bone '{name}'. Use Reattach.")
+        return bone
+
+    def carried(bone: bpy.types.PoseBone, point: Any) -> Vector:
+        return bone.matrix @ bone.bone.matrix_local.inverted() @ Vector(point)
+
+    points = np.full((LANDMARK_COUNT, 3), np.nan)
+    points[0] = carried(posed(attachment.hand.wrist), rest_placement(rig, model)[:3, 3])
+    for digit, names in attachment.hand.digits.items():
+        heads = [posed(name).head for name in names]
+        tip = carried(posed(names[-1]), attachment.tips[digit])
+        first = 1 + 4 * DIGITS.index(digit)
+        points[first : first + 4] = [*heads, heads[-1].lerp(tip, 0.5)][:3] + [tip]
+    return transform_points(np.array(evaluated.matrix_world), points)
+
+
+def segment_turns(
+    rig: bpy.types.Object, model: HandModel, names: Iterable[str]
+) -> dict[str, Array]:
+    """Return the (3, 3) turns from rest that would lay some segments on the character's pose."""
+    side, place = model.side, rest_placement(rig, model)
+    posed, linked = evaluated_rig(needed_character(rig)).pose.bones, links(rig, side)
+    wrist = posed[followed(rig, side)]
+    to_model = inverse(np.array(wrist.matrix @ wrist.bone.matrix_local.inverted()) @ place)
+    turns = {}
+    for name in (name for name in names if name in linked):
+        socket = bones_by_role(rig, [socket_bone(name, side)])[0].bone
+        moved = posed[linked[name][0].name].matrix @ socket.matrix_local.inverted()
+        turns[name] = nearest_rotation((to_model @ np.array(moved) @ place)[:3, :3])
+    return turns
+
+
+def finger_animation(
+    character: bpy.types.Object, bones: Iterable[str], wrist: str
+) -> Literal["NONE", "HELD", "MOVING"]:
+    """Return what the animation that now plays does to some bones, against their wrist."""
+    movers, foreign = _movers(character, bones)
+    with_wrist, foreign_to_wrist = _movers(character, [wrist])
+    paths = tuple(character.pose.bones[name].path_from_id() for name in movers - with_wrist)
+    curves = [c for c in playing_curves(character) if c.data_path.startswith(paths) and not c.mute]
+    if foreign - foreign_to_wrist or any(map(_varies, curves)):
+        return "MOVING"
+    return "HELD" if curves else "NONE"
+
+
+def _varies(curve: bpy.types.FCurve) -> bool:
+    values = [key.co.y for key in curve.keyframe_points or curve.sampled_points]
+    return bool(curve.modifiers) or (bool(values) and np.ptp(values) > 1e-3)
+
+
+def _movers(character: bpy.types.Object, names: Iterable[str]) -> tuple[set[str], set[str]]:
+    """Return the bones that some bones depend on, and those of them that follow other objects."""
+    found: set[str] = set()
+    foreign: set[str] = set()
+    waiting = list(names)
+    while waiting:
+        bone = character.pose.bones.get(waiting.pop())
+        if bone is None or bone.name in found:
+            continue
+        found.add(bone.name)
+        waiting += [bone.parent.name] if bone.parent else []
+        for constraint in bone.constraints:
+            if constraint.enabled and not constraint.name.startswith(CONSTRAINT):
+                aim: Any
+                for aim in getattr(constraint, "targets", [constraint]):
+                    if getattr(aim, "target", None) == character:
+                        waiting.append(aim.subtarget)
+                    elif getattr(aim, "target", None) and constraint.influence:
+                        foreign.add(bone.name)
+    return found, foreign
+
+
+def followed(rig: bpy.types.Object, side: Side) -> str:
+    """Return the character's bone that a hand follows."""
+    follower = bones_by_role(rig, [follower_bone(side)])[0]
+    return str(next((getattr(each, "subtarget", "") for each in follower.constraints), ""))

@@ -1,0 +1,137 @@
+"""Reading and writing the pose of a hand's rig."""
+
+from collections import deque
+from collections.abc import Mapping
+
+import bpy
+import numpy as np
+
+from ...anatomy.hand.controls import JOINTS
+from ...anatomy.hand.model import LANDMARK_COUNT, HandModel
+from ...anatomy.hand.pose import Pose
+from ...errors import RigError
+from ...kinematics.skeleton import Tweaks
+from ...kinematics.transforms import Array, Vector, transform_points
+from ..names import WRIST, bones_by_role, control_bone, deform_bone
+from .rig import hand_plan, rest_placement
+
+_found_whole: deque[object] = deque(maxlen=4)
+
+
+def control_bones(rig: bpy.types.Object, model: HandModel) -> dict[str, bpy.types.PoseBone]:
+    """Return the bone of each control, or refuse a rig that has lost any bone of this hand."""
+    names = model.mechanism.controls
+    roles = [control_bone(name, model.side) for name in (*names, WRIST)]
+    plan = hand_plan(model)
+    bones = bones_by_role(rig, [*roles, *(bone.name for bone in plan.bones)])
+    for channel, _ in plan.drivers:
+        if not channel.is_bone and rig.get(channel.name) is None:
+            raise RigError(
+                f"'{rig.name}' has lost its custom property {channel.name}. "
+                "Undo the deletion, or add a new hand."
+            )
+    return dict(zip(names, bones, strict=False))
+
+
+def check_whole(rig: bpy.types.Object, model: HandModel) -> None:
+    """Refuse a rig that has lost a bone. Each panel asks at each redraw, so it remembers."""
+    state = rig.session_uid, model, len(rig.pose.bones), len(list(rig.keys()))
+    if state not in _found_whole:
+        control_bones(rig, model)
+        _found_whole.append(state)
+
+
+def check_posable(rig: bpy.types.Object) -> None:
+    """Refuse a rig on which a pose would be lost."""
+    if rig.library or (rig.override_library and rig.override_library.is_system_override):
+        raise RigError(
+            f"'{rig.name}' is linked from another file. "
+            "Make it editable with Object > Library Override > Make."
+        )
+    if rig.mode == "EDIT":
+        raise RigError(f"'{rig.name}' is in Edit Mode. Switch to Object or Pose Mode.")
+
+
+def tweak_bones(rig: bpy.types.Object, model: HandModel) -> dict[str, bpy.types.PoseBone]:
+    """Return the bone of each joint that can be tweaked."""
+    names = [name for name in JOINTS if name in model.mechanism.skeleton.index]
+    bones = bones_by_role(rig, [deform_bone(name, model.side) for name in names])
+    return dict(zip(names, bones, strict=True))
+
+
+def wrist_bone(rig: bpy.types.Object, model: HandModel) -> bpy.types.PoseBone:
+    """Return the bone that moves the whole hand."""
+    return bones_by_role(rig, [control_bone(WRIST, model.side)])[0]
+
+
+def read_pose(rig: bpy.types.Object, model: HandModel) -> Pose:
+    """Return the pose, with each control clamped as the drivers clamp it."""
+    values = {name: _turn(bone)[0] for name, bone in control_bones(rig, model).items()}
+    tweaks = {name: _turn(bone) for name, bone in tweak_bones(rig, model).items()}
+    return Pose(tweaks=model.sided(tweaks), **_clamped(model, values))
+
+
+def write_pose(
+    rig: bpy.types.Object, model: HandModel, values: Mapping[str, float], tweaks: Tweaks
+) -> None:
+    """Set those of some controls and tweaks that the hand has. Controls are clamped."""
+    check_posable(rig)
+    bones = control_bones(rig, model) | (tweak_bones(rig, model) if tweaks else {})
+    turns = {name: (value, 0.0, 0.0) for name, value in _clamped(model, values).items()}
+    for name, turn in {**turns, **model.sided(tweaks)}.items():
+        if name in bones:
+            use_euler(bones[name])
+            if bones[name].rotation_euler[:] != turn:
+                bones[name].rotation_euler = turn
+
+
+def use_euler(bone: bpy.types.PoseBone) -> None:
+    """Put a bone back into the rotation mode that we read and key, keeping its turn."""
+    if bone.rotation_mode != "XYZ":
+        bone.rotation_mode = "XYZ"
+
+
+def evaluated_rig(rig: bpy.types.Object) -> bpy.types.Object:
+    """Return the rig as Blender has posed it, or refuse one that Blender leaves out."""
+    evaluated = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    if not evaluated.is_evaluated:
+        raise RigError(
+            f"Blender does not evaluate '{rig.name}'. Enable it in viewports and the view layer."
+        )
+    return evaluated
+
+
+def model_to_world(rig: bpy.types.Object, model: HandModel) -> Array:
+    """Return the (4, 4) transform from the model to where the wrist has put it."""
+    evaluated, wrist = evaluated_rig(rig), wrist_bone(rig, model)
+    moved = evaluated.pose.bones[wrist.name].matrix @ wrist.bone.matrix_local.inverted()
+    matrix = np.array(evaluated.matrix_world @ moved) @ rest_placement(rig, model)
+    if not np.linalg.cond(matrix[:3, :3]) < 1e6:
+        raise RigError(f"'{rig.name}' or its wrist has a scale of zero")
+    return np.asarray(matrix)
+
+
+def read_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
+    """Return the (21, 3) landmarks in world space, from the evaluated deform bones."""
+    control_bones(rig, model)
+    evaluated = evaluated_rig(rig)
+    places = model.landmark_places
+    bones = bones_by_role(rig, [deform_bone(place.segment, model.side) for place in places])
+    points = np.full((LANDMARK_COUNT, 3), np.nan)
+    for place, bone in zip(places, bones, strict=True):
+        posed = evaluated.pose.bones[bone.name]
+        points[place.number] = posed.head.lerp(posed.tail, place.along)
+    return transform_points(np.array(evaluated.matrix_world), points)
+
+
+def _turn(bone: bpy.types.PoseBone) -> Vector:
+    turn = bone.rotation_euler if bone.rotation_mode == "XYZ" else bone.matrix_basis.to_euler()
+    return turn.x, turn.y, turn.z
+
+
+def _clamped(model: HandModel, values: Mapping[str, float]) -> dict[str, float]:
+    return {
+        name: min(max(values[name], control.low), control.high)
+        for name, control in model.mechanism.controls.items()
+        if name in values
+    }

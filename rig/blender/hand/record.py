@@ -1,0 +1,121 @@
+"""What a rig stores about its hands, so that it never depends on this release's defaults."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import bpy
+
+from ...anatomy.hand.model import SIDES, HandModel, Side
+from ...anatomy.hand.table_format import table_from_data, table_to_data
+from ...anatomy.recognition.hand_map import HandMap, map_from_data, map_to_data
+from ...errors import BadValueError, FormatError, check_format, vector
+from ...kinematics.transforms import Vector
+from ..scene import armature_of
+
+FORMAT = 1
+_PROPERTY = "natural_hand"
+_ATTACHED = "natural_hand_attached"
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """How one hand sits on a character."""
+
+    hand: HandMap
+    driven: Mapping[str, str]
+    """The character's bone that each socket drives."""
+    tips: Mapping[str, Vector]
+    """The end of each digit at rest, in the armature's space."""
+    had_animation_data: bool
+
+
+def write_record(armature: bpy.types.Armature, model: HandModel) -> None:
+    """Store a hand's tables on its armature."""
+    _store(armature, _PROPERTY, model.side, _text(model))
+
+
+def write_attachment(armature: bpy.types.Armature, side: Side, attachment: Attachment) -> None:
+    """Store how a hand sits on its character."""
+    record = {
+        "format": FORMAT,
+        "hand": map_to_data({side: attachment.hand})[side],
+        "driven": attachment.driven,
+        "tips": attachment.tips,
+        "had_animation_data": attachment.had_animation_data,
+    }
+    _store(armature, _ATTACHED, side, json.dumps(record, separators=(",", ":")))
+
+
+def clear_records(armature: bpy.types.Armature) -> None:
+    """Forget an armature's hands."""
+    for name in (_PROPERTY, _ATTACHED):
+        armature.pop(name, None)
+
+
+def _store(armature: bpy.types.Armature, name: str, side: Side, text: str) -> None:
+    if armature.get(name) is None:
+        armature[name] = {}
+    armature[name][side] = text
+
+
+@lru_cache(maxsize=32)
+def _text(model: HandModel) -> str:
+    record = {"format": FORMAT, "mirrored": model.mirrored, "table": table_to_data(model.table)}
+    return json.dumps(record, separators=(",", ":"))
+
+
+def recorded_sides(rig: bpy.types.Object) -> list[Side]:
+    """Return the sides on which an object has a hand."""
+    records: Any = rig.data.get(_PROPERTY) if isinstance(rig.data, bpy.types.Armature) else None
+    return [side for side in SIDES if hasattr(records, "keys") and side in records]
+
+
+def is_attached(data: bpy.types.ID | None) -> bool:
+    """Whether an object's data is an armature whose hands drive a character."""
+    return isinstance(data, bpy.types.Armature) and data.get(_ATTACHED) is not None
+
+
+def read_record(rig: bpy.types.Object, side: Side) -> HandModel:
+    """Return the model of one of the rig's ``recorded_sides``."""
+    try:
+        return _parse(str(armature_of(rig)[_PROPERTY][side]), side)
+    except FormatError as error:
+        raise FormatError(f"Cannot read the hand of '{rig.name}': {error}") from error
+
+
+def read_attachment(rig: bpy.types.Object, side: Side) -> Attachment:
+    """Return how one of an attached rig's hands sits on its character."""
+    try:
+        return _parse_attachment(str(armature_of(rig)[_ATTACHED][side]), side)
+    except (BadValueError, LookupError, TypeError, AttributeError) as error:
+        raise FormatError(f"The bone map that '{rig.name}' stores is damaged: {error}") from error
+
+
+def _load(text: str) -> dict[str, Any]:
+    try:
+        record: dict[str, Any] = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise FormatError("its stored tables are damaged") from error
+    check_format("the rig", record.get("format") if isinstance(record, dict) else None, FORMAT)
+    return record
+
+
+@lru_cache(maxsize=32)
+def _parse(text: str, side: Side) -> HandModel:
+    record = _load(text)
+    return HandModel(table_from_data(record.get("table")), side, bool(record.get("mirrored")))
+
+
+@lru_cache(maxsize=32)
+def _parse_attachment(text: str, side: Side) -> Attachment:
+    record = _load(text)
+    hand = map_from_data({side: record["hand"]})[side]
+    return Attachment(
+        hand,
+        {str(socket): str(bone) for socket, bone in record["driven"].items()},
+        {digit: vector(digit, record["tips"][digit]) for digit in hand.digits},
+        bool(record["had_animation_data"]),
+    )

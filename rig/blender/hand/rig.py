@@ -1,0 +1,129 @@
+"""The hand's armature: its mechanism, and the controls that an animator sees."""
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ...anatomy.hand.controls import JOINTS, OFFSETS
+from ...anatomy.hand.model import HandModel
+from ...kinematics.mechanism import Control
+from ...kinematics.skeleton import Segment
+from ...kinematics.transforms import Array, frame
+from ..builders.armature import (
+    BoneCollection,
+    BonePlan,
+    MechanismPlan,
+    build_mechanism,
+    plan_mechanism,
+)
+from ..builders.widgets import shape_object
+from ..names import WRIST, bones_by_role, control_bone, deform_bone
+from ..scene import armature_of
+from .record import write_record
+
+WRIST_SHARE = 0.22
+"""The length of the wrist's bone, against the hand's. It tells the size after Apply Scale."""
+
+COLOURS = {"L": (0.35, 0.62, 1.0), "R": (1.0, 0.36, 0.36)}
+_SPREAD_COLOURS = {"L": (0.35, 1.0, 0.95), "R": (1.0, 0.85, 0.3)}
+_TWEAK_COLOUR = (0.5, 1.0, 0.4)
+
+
+def hand_plan(model: HandModel) -> MechanismPlan:
+    """Return the bones and drivers of a hand, without its controls."""
+    return plan_mechanism(model.mechanism, model.side, control_bone(WRIST, model.side))
+
+
+def build_hand_rig(rig: bpy.types.Object, model: HandModel, place: Array | None = None) -> None:
+    """Add one hand to an armature: at its origin, or where a (4, 4) similarity puts it."""
+    side, (wrist, *controls) = model.side, _control_plans(model)
+    build_mechanism(rig, hand_plan(model), [wrist, *controls], place=place)
+
+    bone = rig.pose.bones[wrist.name]
+    bone.rotation_mode = "QUATERNION"
+    bone.lock_location = bone.lock_rotation = bone.lock_scale = (False, False, False)
+    dress(bone, "wrist", COLOURS[side])
+    bone.custom_shape_scale_xyz = (girth := model.table.breadth / wrist.length * 0.5, 1, girth)
+    for control in model.mechanism.controls.values():
+        _set_up_control(rig, model, control, _carrier(model, control))
+    _set_up_tweaks(rig, model)
+    write_record(armature_of(rig), model)
+
+
+def rebuild_hand_rig(
+    rig: bpy.types.Object, old: HandModel, new: HandModel, riders: Sequence[BonePlan] = ()
+) -> None:
+    """Give a hand other tables, and move some bones that ride on it. Pose and animation stay."""
+    place, others = rest_placement(rig, old), [*_control_plans(new), *riders]
+    build_mechanism(rig, hand_plan(new), others, place=place, replacing=hand_plan(old))
+    write_record(armature_of(rig), new)
+
+
+def rest_placement(rig: bpy.types.Object, model: HandModel) -> Array:
+    """Return the (4, 4) similarity from the model to the armature. Apply Scale changes it."""
+    wrist = bones_by_role(rig, [control_bone(WRIST, model.side)])[0].bone
+    scale = wrist.length / (model.table.length * WRIST_SHARE)
+    return np.asarray(np.array(wrist.matrix_local) @ np.diag([scale, scale, scale, 1.0]))
+
+
+def _carrier(model: HandModel, control: Control) -> Segment:
+    segments = model.mechanism.skeleton.segments
+    return next(each for each in segments if any(axis.name == control.axis for axis in each.axes))
+
+
+def _control_plans(model: HandModel) -> list[BonePlan]:
+    """Controls hang from the wrist: on a bone that they drive, they would make a cycle."""
+    wrist = control_bone(WRIST, model.side)
+    plans = [BonePlan(wrist, None, np.eye(4), model.table.length * WRIST_SHARE, "Controls")]
+    for control in model.mechanism.controls.values():
+        axis = model.mechanism.skeleton.axes[control.axis]
+        rest = frame(axis.centre, x=axis.direction * control.sign, y=axis.along)
+        collection: BoneCollection = "Offsets" if control.name in OFFSETS else "Controls"
+        name, length = control_bone(control.name, model.side), _carrier(model, control).length
+        plans.append(BonePlan(name, wrist, rest, length, collection))
+    return plans
+
+
+def _set_up_tweaks(rig: bpy.types.Object, model: HandModel) -> None:
+    """The deform bones are in the chain and have no drivers, so turning them is a free tweak."""
+    armature = armature_of(rig)
+    collection = armature.collections_all.get("Tweaks")
+    if collection is None:
+        collection = armature.collections.new("Tweaks")
+        collection.is_visible = False
+    for digit in model.table.digits:
+        for name in (name for name in digit.segments if name in JOINTS):
+            bone = rig.pose.bones[deform_bone(name, model.side)]
+            bone.lock_rotation = (False, False, False)
+            collection.assign(bone)
+            dress(bone, "frame", _TWEAK_COLOUR)
+            size = digit.width / bone.length
+            bone.custom_shape_scale_xyz = (size, 1, size)
+
+
+def _set_up_control(
+    rig: bpy.types.Object, model: HandModel, control: Control, segment: Segment
+) -> None:
+    bone = rig.pose.bones[control_bone(control.name, model.side)]
+    bone.lock_rotation = (False, True, True)
+    action = control.name.partition("_")[2]
+    shape = {"oppose": "swing", "flex": "lever", "spread": "arrows"}.get(action, "band")
+    dress(bone, shape, (_SPREAD_COLOURS if action in ("spread", "oppose") else COLOURS)[model.side])
+    # The shape rides on the segment that it moves, and is sized by the digit's girth.
+    bone.custom_shape_transform = rig.pose.bones[deform_bone(segment.name, model.side)]
+    width = next(digit.width for digit in model.table.digits if segment.name in digit.segments)
+    size = width * (1.45 if shape == "band" else 2.15) / segment.length
+    bone.custom_shape_scale_xyz = (size, size, size)
+
+
+def dress(bone: bpy.types.PoseBone, shape: str, colour: tuple[float, float, float]) -> None:
+    """Give a control its wire shape and its colour."""
+    bone.custom_shape = shape_object(shape)
+    bone.custom_shape_wire_width = 2.0
+    bone.bone.show_wire = True
+    colours = bone.bone.color
+    colours.palette = "CUSTOM"
+    colours.custom.normal = colour
+    colours.custom.select = tuple(0.55 + 0.45 * part for part in colour)
+    colours.custom.active = (1.0, 1.0, 1.0)

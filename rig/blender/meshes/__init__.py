@@ -1,0 +1,1 @@
+"""Reading meshes into arrays."""

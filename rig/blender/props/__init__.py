@@ -1,0 +1,1 @@
+"""Props in the scene: placing, holding and throwing them."""

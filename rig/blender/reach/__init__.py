@@ -1,0 +1,1 @@
+"""Reachable volumes in the scene: storing and showing them."""

@@ -1,0 +1,100 @@
+"""The meshes that show a body's reach. They hang from the empty that stores it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...anatomy.body.reach_strategy import Strategy
+from ...kinematics.transforms import Array, Indices
+from ..body.record import Rigged
+from ..builders.material import reach_material
+from ..scene import link
+from .store import store_of, writable_store
+
+_PROPERTY = "natural_hand_shows"
+"""What an object shows: its style, and after a colon the slot of its tree, if it has one."""
+_OPACITY = {"SHELL": 0.22, "CELLS": 1.0, "SLICE": 0.8, "PAINT": 1.0}
+
+
+def displays(rig: bpy.types.Object) -> dict[bpy.types.Object, str]:
+    """Return the objects that show a body's reach, with what each shows."""
+    store = store_of(rig)
+    return {o: str(o[_PROPERTY]) for o in (store.children if store else ()) if o.get(_PROPERTY)}
+
+
+def is_display(obj: bpy.types.Object) -> bool:
+    """Whether an object is one of those."""
+    return obj.get(_PROPERTY) is not None
+
+
+def remove_displays(rig: bpy.types.Object, matches: Callable[[str], bool]) -> None:
+    """Remove those whose text matches."""
+    for shown, text in displays(rig).items():
+        if matches(text):
+            remove_display(shown)
+
+
+def remove_display(shown: bpy.types.Object) -> None:
+    """Remove one, with its mesh and its materials unless something else uses them."""
+    mesh: Any = shown.data
+    materials = set(filter(None, mesh.materials))
+    bpy.data.objects.remove(shown)
+    for data in (mesh, *materials):
+        if not data.users:
+            bpy.data.batch_remove([data])
+
+
+def add_display(
+    rig: bpy.types.Object,
+    name: str,
+    shows: str,
+    mesh: tuple[Array, Indices],
+    colours: tuple[Sequence[Strategy], Indices | None],
+    *,
+    render: bool,
+) -> bpy.types.Object:
+    """Add points and edges or faces, each face in the colour of one of some strategies."""
+    (points, faces), (strategies, numbers) = mesh, colours
+    style, corners = shows.partition(":")[0], faces.shape[1]
+    data: Any = bpy.data.meshes.new(name)
+    data.vertices.add(len(points))
+    data.vertices.foreach_set("co", points.astype(np.float32).ravel())
+    if corners == 2:
+        data.edges.add(len(faces))
+        data.edges.foreach_set("vertices", faces.astype(np.int32).ravel())
+    else:
+        data.loops.add(faces.size)
+        data.loops.foreach_set("vertex_index", faces.astype(np.int32).ravel())
+        data.polygons.add(len(faces))
+        data.polygons.foreach_set("loop_start", np.arange(0, faces.size, corners, dtype=np.int32))
+        data.polygons.foreach_set("use_smooth", np.full(len(faces), style == "SHELL"))
+    if numbers is not None:
+        data.polygons.foreach_set("material_index", numbers.astype(np.int32))
+    data.update(calc_edges=corners > 2)
+    for each in strategies:
+        data.materials.append(reach_material(each.label, (*each.colour, _OPACITY[style])))
+    shown = bpy.data.objects.new(name, data)
+    shown[_PROPERTY], shown.parent = shows, writable_store(rig)
+    shown.hide_render, shown.hide_select = not render, True
+    shown.visible_shadow = shown.display.show_shadows = False
+    shown.color = (*strategies[0].colour, _OPACITY[style])
+    link(shown, beside=rig)
+    return shown
+
+
+def follow_body(shown: bpy.types.Object, body: Rigged, floor: Array) -> None:
+    """Put a mesh of floor space in its place, and let it follow the object and its root bone."""
+    shown.matrix_parent_inverse = Matrix((body.place @ floor).tolist())
+    if "root" in body.bones:
+        follow: Any = shown.constraints.new("ARMATURE")
+        target = follow.targets.new()
+        target.target, target.subtarget = body.rig, body.bones["root"]
+
+
+def follow_object(shown: bpy.types.Object, owner: bpy.types.Object) -> None:
+    """Let a mesh in an object's space stay on that object."""
+    follow: Any = shown.constraints.new("COPY_TRANSFORMS")
+    follow.target = owner

@@ -1,0 +1,1 @@
+"""Finger motion: paths between postures, distances and tracking."""

@@ -1,0 +1,1 @@
+"""The path and the timing of a reach."""

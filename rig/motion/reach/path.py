@@ -1,0 +1,161 @@
+"""The frames of a reach, from any pose to the one that reaches. Everything is in floor space."""
+
+from dataclasses import replace
+from math import log2
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...anatomy.body.pose import COLUMNS
+from ...anatomy.body.table import SPINE, UP
+from ...kinematics.transforms import Array
+from ...solvers.prioritised import Ranked, approach, relax
+from ...solvers.reach.task import Setting, Task, columns_of, place_of
+from ...work import finish
+
+_FITTS = 0.3, 0.19
+"""Seconds, and seconds a bit. They were set by eye, for an unhurried reach."""
+_SAMPLES = 33
+_ATTEMPTS = ((0.6, 0.0), (0.25, 0.0), (0.0, 0.0), (0.0, 0.4), (0.0, 0.9))
+"""How far the path is straightened from the joints' own arc, and the arm lifted round the body."""
+_ARCH = 0.09
+"""The path's rise, against the distance that it covers over the floor."""
+_BOW = 0.11
+"""The least that the path leaves the straight line by, against that line's length."""
+_HAND_WAITS, _GAZE_ARRIVES = 0.08, 0.4
+"""Shares of the time."""
+_NECK = [COLUMNS[f"neck_{name}"] for name in ("bend", "side", "twist")]
+_PLANTED, _STIFF = 0.02, 30.0
+
+
+def fitts_seconds(distance: float, width: float) -> float:
+    """Return the time that Fitts's law gives for a target of some width."""
+    return _FITTS[0] + _FITTS[1] * log2(distance / width + 1)
+
+
+def minimum_jerk(times: Array) -> Array:
+    """Return the share of the way at shares of the time. Its speed is a bell."""
+    t = np.clip(times, 0, 1)
+    return np.asarray(t**3 * (10 - 15 * t + 6 * t * t))
+
+
+def reach_path(setting: Setting, start: Array, end: Array, times: Array) -> Array:
+    """Return the (times, values) poses at shares of the time, which run from 0 to 1."""
+    band = _Band(setting, start, end)
+    tried = []
+    for straightening, lift in _ATTEMPTS:
+        tried.append(band.strung(straightening, lift))
+        if band.roughness(tried[-1]) < 1:
+            break
+    poses = min(tried, key=band.roughness)
+
+    # The joints count a little, so that a part which hardly moves still has a way to go.
+    steps = np.hypot(_steps(place_of(setting, poses)), 0.03 * _steps(poses) + 1e-9)
+    gone = minimum_jerk((times - _HAND_WAITS) / (1 - _HAND_WAITS))
+    shares = np.interp(gone, np.append(0, steps.cumsum() / steps.sum()), band.shares)
+    frames = np.column_stack([np.interp(shares, band.shares, each) for each in poses.T])
+
+    looking = band.looking(frames, shares)[:, _NECK]
+    looking += shares[:, None] * (end[_NECK] - looking[-1])
+    lead = minimum_jerk(times / _GAZE_ARRIVES)[:, None]
+    frames[:, _NECK] = start[_NECK] + lead * (_smoothed(looking) - start[_NECK])
+    frames = band.held(frames, shares)[0]
+    frames[0], frames[-1] = start, end
+    return frames
+
+
+class _Band:
+    """Poses between two, which hold the constraints as well as those two do."""
+
+    def __init__(self, setting: Setting, start: Array, end: Array) -> None:
+        self._setting, self._ends = setting, np.array([start, end])
+        limits = np.vstack([setting.model.limits, self._ends])
+        limits = np.array([limits.min(axis=0), limits.max(axis=0)])
+        self._task = task = Task(setting, oriented=False, whole=True, limits=limits)
+        self.shares = np.linspace(0, 1, _SAMPLES)
+        self._line = start + self.shares[:, None] * (end - start)
+        musts = slice(task.problem.musts)
+        self._rows = task.body(self._ends[:, task.free].T.astype(np.float32))[0][musts]
+        low, high = task.bounds(np.zeros((1, 0)))[:, musts]
+        self._is_foot = low == high
+        if np.abs(self._rows - low)[self._is_foot[:, 0]].max() < _PLANTED:
+            self._rows = np.where(self._is_foot, low, self._rows)
+
+    def strung(self, straightening: float, lift: float) -> Array:
+        """Return one attempt's band. Each round mends the poses, and evens out the mending."""
+        task, line, bump = self._task, self._line.copy(), np.sin(np.pi * self.shares)
+        for name, share in (("shoulder_raise", 1), ("shoulder_swing", -0.6), ("elbow_bend", 0.5)):
+            line[:, COLUMNS[f"{name}.{self._setting.side}"]] += lift * share * bump
+        poses = line
+        if straightening:
+            arc = place_of(self._setting, line)
+            chord = arc[0] + self.shares[:, None] * (arc[-1] - arc[0])
+            rise = _ARCH * np.linalg.norm((arc[-1] - arc[0])[:2]) * bump[:, None] * UP
+            bow = (1 - straightening) * (arc - chord) + rise
+            bounds = self._bounds(self.shares)
+            bounds[:, task.goals] = (chord + bow + bump[:, None] * _lacking(bow, arc)).T
+            free = line[:, task.free]
+            poses = task.values(relax(self._by_limb(), free, bounds, free, steps=12))
+        for _ in range(4):
+            poses = self.held(line + _smoothed(poses - line, 6), self.shares)[0]
+        poses[[0, -1]] = self._ends
+        return poses
+
+    def _by_limb(self) -> Ranked:
+        """The limb alone shapes the path. A trunk that helped would lean away and come back."""
+        task, setting = self._task, self._setting
+        root = "pelvis" if setting.part in ("KNEE", "FOOT", "HEAD") else SPINE[-1]
+        limb = columns_of(setting.model, setting.effector.segment, beyond=root)
+        stiffness = np.where(np.isin(task.free, limb), task.problem.stiffness, _STIFF)
+        return replace(task.problem, stiffness=stiffness)
+
+    def roughness(self, poses: Array) -> float:
+        """Return a figure that is under 1 if no joint jumps, and every pose holds."""
+        jumps = np.abs(np.diff(poses, 2, axis=0)).max() / 0.05
+        return float(jumps + (~self.held(poses, self.shares)[1]).sum())
+
+    def held(self, poses: Array, shares: Array) -> tuple[Array, NDArray[np.bool_]]:
+        """Return the nearest poses that are planted, balanced and clear, and which are so."""
+        task = self._task
+        work = approach(task.problem, poses[:, task.free], self._bounds(shares), tolerance=1e-3)
+        solved = finish(work)
+        return task.values(solved.unknowns), np.isfinite(solved.errors)
+
+    def looking(self, poses: Array, shares: Array) -> Array:
+        """Return poses whose heads have turned to the end of the path."""
+        task, target = self._task, place_of(self._setting, self._ends[1])
+        bounds, rest = self._bounds(shares), poses.copy()
+        bounds[:, task.gaze] = task.bounds(target[None])[:, task.gaze]
+        rest[:, _NECK] = 0
+        start, rest = poses[:, task.free], rest[:, task.free]
+        return task.values(relax(task.problem, start, bounds, rest, steps=10))
+
+    def _bounds(self, shares: Array) -> Array:
+        musts, bounds = len(self._rows), self._task.bounds(np.zeros((len(shares), 0)))
+        between = self._rows[:, :1] + np.diff(self._rows) * shares
+        bounds[0, :musts] = np.where(self._is_foot, between, np.minimum(bounds[0, :musts], between))
+        bounds[1, :musts] = np.where(self._is_foot, between, np.maximum(bounds[1, :musts], between))
+        bounds[0, musts:], bounds[1, musts:] = -np.inf, np.inf
+        return bounds
+
+
+def _lacking(bow: Array, arc: Array) -> Array:
+    """Return what a path's middle lacks of the least bow. It goes up, and away from the body."""
+    chord, middle = arc[-1] - arc[0], _SAMPLES // 2
+    across = np.eye(3) - np.outer(chord, chord) / max(chord @ chord, 1e-12)
+    has, least = across @ bow[middle], _BOW * np.linalg.norm(chord)
+    if np.linalg.norm(has) >= least:
+        return np.zeros(3)
+    way = across @ (has + 0.5 * least * (UP + arc[middle] * (2, 2, 0)))
+    return np.asarray(way * least / max(float(np.linalg.norm(way)), 1e-12) - has)
+
+
+def _steps(rows: Array) -> Array:
+    return np.asarray(np.linalg.norm(np.diff(rows, axis=0), axis=1))
+
+
+def _smoothed(rows: Array, rounds: int = 2) -> Array:
+    rows = rows.copy()
+    for _ in range(rounds):
+        rows[1:-1] = (rows[:-2] + 2 * rows[1:-1] + rows[2:]) / 4
+    return rows

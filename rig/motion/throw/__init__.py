@@ -1,0 +1,1 @@
+"""The kinematic throw (Fradet and others)."""

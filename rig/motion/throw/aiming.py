@@ -1,0 +1,282 @@
+"""Aiming a thrower, and the ball's way from its hand. The world is in metres here."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import atan2, radians, sqrt
+
+import numpy as np
+
+from ...anatomy.body.collision_capsules import effector_of, obstacles_of
+from ...anatomy.body.pose import COLUMNS
+from ...anatomy.body.support import moved
+from ...anatomy.body.table import ARM, FORWARD, sided
+from ...errors import ThrowError
+from ...kinematics.curve import hermite
+from ...kinematics.transforms import (
+    Array,
+    crossed,
+    inverse,
+    smoothstep,
+    transform_points,
+    turned,
+    unit,
+    wrapped,
+)
+from ...solvers.body.analytic_ik import Posing
+from ..ballistics import Flight, Launch
+from .poses import INSTANT, Aim, Thrower
+from .style import arm_length
+
+ROLL = 0.04
+"""The seconds for which the ball rolls along the fingers, at the style's own tempo."""
+_ROLLS = np.array([0.3, 0.06])
+"""How far it goes along the hand and off it, in lengths of the hand."""
+_LAST_SPEED = 0.12, 0.09
+"""The shares of its speed that the roll gives it: along the fingers, and ahead."""
+_PITCHES, _ASTRAY, _LOWEST_SLOT = (radians(-50), radians(75)), radians(40), radians(70)
+_LEAST_EFFORT, _ROUNDS, _ROOM = 0.25, 14, 0.015
+_TEMPOS = 0.12, 40.0
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A whole throw at some seconds from its release."""
+
+    aim: Aim
+    seconds: Array
+    poses: Array
+    """In body space."""
+    hands: Array
+    """The (n, 4, 4) motions of the hand from its stance to the world."""
+    balls: Array
+    """The ball's centre, up to the release."""
+    flight: Flight
+    landing: float
+    """The seconds at which it is on the thrower's floor, past the target."""
+    roll: float
+    """The seconds for which the ball rolls."""
+    slip: float
+
+    @property
+    def rolling(self) -> slice:
+        """The samples from just before the roll up to the release."""
+        return slice(int(self.seconds.searchsorted(-self.roll)) - 1, len(self.balls))
+
+
+@dataclass(frozen=True, eq=False)
+class Aiming:
+    """A thrower in the world, with a ball and a target."""
+
+    thrower: Thrower
+    to_world: Array
+    seat: Array
+    """The ball's centre in the hand, in the stance."""
+    radius: float
+    target: Array
+    launch: Launch
+    release_point: Array | None = None
+
+    def first_aim(self) -> Aim:
+        """Return a guess, or refuse a target that gives no direction."""
+        x, y, z = transform_points(inverse(self.to_world), self.target) - self.thrower.origin
+        if not max(abs(x), abs(y), abs(z)) * self.thrower.size < 1e5:
+            raise ThrowError("The target is too far: more than 100 km")
+        if np.hypot(x, y) < 1 and z < 3:
+            near = self.thrower.size
+            raise ThrowError(
+                f"The target is within {near:.2g} m of the thrower. Reach for it instead."
+            )
+        return Aim(heading=atan2(x, -y), tempo=1 / sqrt(self.thrower.size))
+
+    def aimed(self, aim: Aim | None = None) -> Aim:
+        """Return the aim with which the hand sends the ball nearly as it has to go."""
+        aim = aim or self.first_aim()
+        shift, aim = aim.shift, replace(aim, shift=np.zeros(3))
+        # A release point then moves the arm alone, since turning the body would move that point.
+        for point in [None] if self.release_point is None else [None, self.release_point]:
+            aim = aim if point is None else replace(aim, shift=shift)
+            for _ in range(_ROUNDS):
+                before, aim = aim, self.better(aim, point)
+                if _change(before, aim) < 0.025:
+                    break
+        return aim
+
+    def plan(self, aim: Aim, seconds: Array) -> Plan:
+        """Return the throw at some seconds, which are in order and include zero."""
+        thrower, instant = self.thrower, INSTANT / aim.tempo
+        at = int(np.abs(seconds).argmin())
+        every = np.insert(seconds, at + 1, instant)
+        poses, slip = thrower.poses(aim, every)
+        poses = moved(thrower.model, poses, thrower.floor(aim))
+        hands = self.to_world @ thrower.model.motions(poses)[:, self._hand]
+        start, later = transform_points(hands[at : at + 2], self.seat + self._rolled)
+        if self.release_point is not None:
+            self._check_release(float(np.linalg.norm(start - self.release_point)))
+        flight = self.launch.flight(start, self.target)
+        poses, hands = np.delete(poses, at + 1, axis=0), np.delete(hands, at + 1, axis=0)
+
+        # The ball rolls so as to arrive with the flight's velocity, and its path straightens.
+        gained = np.linalg.solve(hands[at, :3, :3], flight.velocity - (later - start) / instant)
+        roll = min(
+            ROLL / aim.tempo, 3 * float(np.linalg.norm(self._rolled) / np.linalg.norm(gained))
+        )
+        times, none = seconds[: at + 1], np.zeros(3)
+        rolled = hermite(
+            np.array([-roll, 0]), np.array([none, self._rolled]), np.array([none, gained]), times
+        )
+        balls = transform_points(hands[: at + 1], self.seat + rolled)
+        free = start + times[:, None] * flight.velocity
+        balls += smoothstep(-0.4 * roll, 0, times)[:, None] * (free - balls)
+        return Plan(
+            aim,
+            seconds,
+            poses,
+            hands,
+            balls,
+            flight,
+            self._landing(flight),
+            roll,
+            slip * thrower.size,
+        )
+
+    def sketched(self, aim: Aim, seconds: Array) -> tuple[Array, Flight]:
+        """Return the wrist's places and the flight, without the work of the legs."""
+        thrower, model = self.thrower, self.thrower.model
+        hands = model.motions(thrower.aiming(aim, seconds))[:, self._hand]
+        hands = self.to_world @ thrower.floor(aim) @ hands
+        start = transform_points(hands[np.abs(seconds).argmin()], self.seat + self._rolled)
+        wrists = transform_points(hands, model.points[f"hand.{thrower.side}"])
+        return wrists, self.launch.flight(start, self.target)
+
+    def _landing(self, flight: Flight) -> float:
+        times = flight.seconds + np.linspace(0, 3, 31)
+        floor, up = self.to_world[:3, 3], unit(self.to_world[:3, 2])
+        heights = (flight.at(times)[0] - floor) @ up - self.radius
+        if heights.min() > 0:
+            return flight.seconds + 1
+        pair = [below := int((heights <= 0).argmax()), max(below - 1, 0)]
+        return float(np.interp(0, heights[pair], times[pair]))
+
+    @property
+    def _hand(self) -> int:
+        return self.thrower.model.skeleton.index[f"hand.{self.thrower.side}"]
+
+    @cached_property
+    def _ways(self) -> Array:
+        """The way of the fingers and that of the palm, in the stance."""
+        return effector_of(self.thrower.model, "HAND", self.thrower.side).ways
+
+    @cached_property
+    def _rolled(self) -> Array:
+        return np.asarray(
+            _ROLLS @ self._ways * self.thrower.model.skeleton.segments[self._hand].length
+        )
+
+    def better(self, aim: Aim, point: Array | None) -> Aim:
+        """Return an aim that is one step nearer to the flight, or to a release point."""
+        thrower, model, instant = self.thrower, self.thrower.model, INSTANT / aim.tempo
+        cocking, swing, _, after = thrower.clocks(aim)[0].events
+        near_head = (
+            *np.linspace((cocking + swing) / 2, swing, 4),
+            *swing * np.r_[0.9:0:-0.1],
+            after / 8,
+        )
+        poses = thrower.aiming(aim, np.array([0, instant, *near_head]))
+        motions, to_world = model.motions(poses), self.to_world @ thrower.floor(aim)
+        from_world, hands = inverse(to_world), motions[:2, self._hand]
+        ball, later = transform_points(hands, self.seat + self._rolled)
+        start = transform_points(to_world, ball) if point is None else point
+        velocity = (
+            from_world[:3, :3] @ self.launch.flight(start, self.target, strict=False).velocity
+        )
+        speed, (fingers, palm) = float(np.linalg.norm(velocity)), self._ways @ hands[0, :3, :3].T
+        wanted = velocity * (1 - _LAST_SPEED[1]) - _LAST_SPEED[0] * speed * fingers
+        has, pace = (later - ball) / instant, sqrt(thrower.size)
+
+        effort = float(np.clip((speed * pace / thrower.upper.speed) ** 0.8, _LEAST_EFFORT, 1))
+        tempo = aim.tempo * np.linalg.norm(wanted) / np.linalg.norm(has) * aim.effort / effort
+        aim = replace(aim, effort=effort, tempo=float(np.clip(tempo * pace, *_TEMPOS)) / pace)
+        if point is not None:
+            shift = self._shift_to(transform_points(from_world, point), poses[0], motions[0])
+            return replace(aim, shift=aim.shift + shift)
+        facing = self.first_aim().heading
+        turn = wrapped(_bearing(wanted) - _bearing(has)) * np.hypot(*unit(wanted)[:2])
+        forearm = (
+            motions[0, self._hand - 1, :3, :3]
+            @ model.skeleton.segments[self._hand - 1].axes[1].direction
+        )
+        across = palm @ velocity - (palm @ forearm) * (velocity @ forearm)
+        twist = atan2(crossed(palm, velocity) @ forearm, across)
+        ends = 0.95 * thrower.limits[:, COLUMNS[f"forearm_twist.{thrower.side}"]]
+        return replace(
+            aim,
+            heading=facing
+            + float(np.clip(wrapped(aim.heading + turn - facing), -_ASTRAY, _ASTRAY)),
+            pitch=float(np.clip(aim.pitch + _elevation(wanted) - _elevation(has), *_PITCHES)),
+            slot=min(aim.slot + 2.5 * self._depth_in_head(motions), _LOWEST_SLOT),
+            pronation=float(np.clip(aim.pronation + 0.7 * twist, *ends)),
+        )
+
+    def _shift_to(self, point: Array, pose: Array, motions: Array) -> Array:
+        """Return the shift of the wrist that brings the ball nearest to a point."""
+        model, side = self.thrower.model, self.thrower.side
+        names, length = sided(ARM[1:], side), arm_length(model, side)
+        shoulder, elbow, wrist = (model.located(motions, name) for name in names)
+        posing = Posing(model, self.thrower.limits, np.tile(pose, (4, 1)))
+        clavicle, shift = motions[self._hand - 3, :3, :3], np.zeros(3)
+        for _ in range(5):
+            tried = shift + np.vstack([np.zeros(3), 1e-3 * np.eye(3)])
+            ends = wrist - shoulder + tried
+            turn = posing.limb(names, FORWARD, clavicle, elbow - shoulder + tried / 2, ends)
+            turn = posing.turn(names[2], posing.turn(names[1], turn))
+            balls = shoulder + ends + turn @ (self.seat + self._rolled - model.points[names[2]])
+            slopes = (balls[1:] - balls[0]) / 1e-3
+            step = np.linalg.solve(
+                slopes @ slopes.T + 0.02 * np.eye(3), slopes @ (point - balls[0])
+            )
+            end = ends[0] + step * min(1, 0.3 * length / np.linalg.norm(step + 1e-9))
+            shift = (
+                unit(end) * np.clip(np.linalg.norm(end), 0.5 * length, 0.979 * length)
+                - wrist
+                + shoulder
+            )
+        return np.asarray(shift / length)
+
+    def _depth_in_head(self, motions: Array) -> float:
+        """Return how deep the ball or the forearm lies in the head, with some room to spare."""
+        model, side = self.thrower.model, self.thrower.side
+        head = next(each for each in obstacles_of(model) if each.segment == "head")
+        forearm, thick = model.skeleton[f"forearm.{side}"], model.build.girths[f"forearm.{side}"][0]
+        probes = [
+            transform_points(motions[:, self._hand - 1], forearm.point(n)) for n in (0, 0.5, 1)
+        ]
+        probes.append(transform_points(motions[:, self._hand], self.seat))
+        skull = motions[:, model.skeleton.index["head"]]
+        local = turned(skull[:, :3, :3], np.array(probes) - skull[:, :3, 3], back=True)
+        local[..., 2] -= np.clip(local[..., 2], head.start[2], head.end[2])
+        gaps = np.linalg.norm(local - head.end * (1, 1, 0), axis=2).min(axis=1)
+        # A hat or a cartoon's head may seem to enclose the shoulder.
+        gaps -= min(head.radius, np.linalg.norm(model.points[f"upper_arm.{side}"] - head.start))
+        depth = (np.array([thick] * 3 + [self.radius / self.thrower.size]) - gaps).max() + _ROOM
+        return float(depth + _ROOM) if depth > 0 else 0.0
+
+    def _check_release(self, gap: float) -> None:
+        if gap > 0.02 * self.thrower.size:
+            raise ThrowError(
+                f"The release point is out of the arm's reach by {gap * 100:.0f} cm. "
+                "Move it, or choose another style."
+            )
+
+
+def _change(one: Aim, other: Aim) -> float:
+    angles = [getattr(other, name) - getattr(one, name) for name in ("heading", "pitch", "slot")]
+    ratios = other.tempo / one.tempo - 1, other.effort / one.effort - 1
+    return float(np.abs([*angles, *ratios, *5 * (other.shift - one.shift)]).max())
+
+
+def _bearing(way: Array) -> float:
+    return atan2(way[0], -way[1])
+
+
+def _elevation(way: Array) -> float:
+    return atan2(way[2], np.hypot(way[0], way[1]))

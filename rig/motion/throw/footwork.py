@@ -1,0 +1,235 @@
+"""Where the feet go, and legs that keep them there. A planted foot turns about its ball."""
+
+from dataclasses import dataclass
+from math import ceil, radians
+
+import numpy as np
+
+from ...anatomy.body.model import BodyModel
+from ...anatomy.body.table import LEFT, UP
+from ...anatomy.hand.model import SIDES
+from ...kinematics.transforms import (
+    Array,
+    rotation,
+    smoothstep,
+    transform_points,
+    turned,
+    unit,
+    wrapped,
+)
+from ...solvers.body.analytic_ik import Posing
+from .style import Half, leg_length
+
+_NEAR = 0.15, radians(35)
+"""A foot that stands this near to a style's first footprint, in leg lengths, stays where it is."""
+ROUNDS = 10
+_STRIDE = 0.8, radians(75)
+_LIFT, _CLEAR = 0.08, 0.025
+"""In leg lengths: the height of a step that we add, and the least of any."""
+_LETTING_GO, _BEARING = 0.045, 0.1
+"""The seconds in which a foot leaves its footprint, and in which its leg gives up the weight."""
+
+
+@dataclass(frozen=True, eq=False)
+class Feet:
+    """The left and the right foot at n times."""
+
+    balls: Array
+    """(2, n, 3)."""
+    headings: Array
+    pitches: Array
+    """How far the heel is raised."""
+    planted: Array
+    """From 0 in the air to 1 on the floor."""
+    bearing: Array
+    """How much the pelvis gives way to a leg that cannot reach."""
+    knees: Array
+    """(2, n, 3): the way that the knee of a free leg points, if it has one of its own."""
+
+    def at(self, times: slice | Array) -> "Feet":
+        """Return the feet at some of the times."""
+        return Feet(*(each[:, times] for each in vars(self).values()))
+
+    def where(self, is_other: Array, other: "Feet") -> "Feet":
+        """Return these feet, but some others at some of the times."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Feet(
+            *(np.where(is_other[:, None] if a.ndim > 2 else is_other, b, a) for a, b in pairs)
+        )
+
+
+def pivots_of(model: BodyModel) -> Array:
+    """Return the balls of the feet in the stance. A foot without toes rises on its tip."""
+    has_toes = "toes.L" in model.build.present
+    return np.array([model.points[f"{'toes' if has_toes else 'toe_tip'}.{s}"] for s in SIDES])
+
+
+def feet_of(model: BodyModel, motions: Array) -> Feet:
+    """Return the feet of a body whose segments have some motions."""
+    motions = motions[[model.skeleton.index[f"foot.{side}"] for side in SIDES]]
+    balls = transform_points(motions, pivots_of(model))[:, None]
+    planted = 1 - smoothstep(0.01, 0.04, balls[..., 2] - pivots_of(model)[:, 2:])
+    return Feet(balls, *_angles(-motions[:, None, :3, 1]), planted, planted**4, np.zeros((2, 1, 3)))
+
+
+def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, standing: Feet) -> Feet:
+    """Return a style's feet at its own times, on this body and with no slip."""
+    middles = {side: [np.mean(each) for each in lower.contacts[side]] for side in SIDES}
+    points = lower.at(np.array([*times, lower.span[0], *middles["L"], *middles["R"]]))
+    count, leg, pivots, found = len(times), leg_length(model), pivots_of(model), []
+    prints = iter(range(count + 1, len(points["root"])))
+    for number, side in enumerate(SIDES):
+        hip, ankle = model.points[f"thigh.{side}"], model.points[f"foot.{side}"]
+        along, knees, toes = (
+            unit(points[f"ankle.{side}"]),
+            points[f"knee.{side}"],
+            unit(points[f"toes.{side}"]),
+        )
+        knees = knees - along * (knees * along).sum(axis=1, keepdims=True)
+        # A foot that points at the floor has its heading from the knee.
+        steep = smoothstep(0.9, 1, -toes[:, 2:])
+        ahead = unit((toes + steep * (unit(knees + 1e-9) - toes)) * (1, 1, 0) + 1e-9)
+        headings, pitches = _angles(ahead)[0], np.arctan2(-toes[:, 2], (toes * ahead).sum(axis=1))
+        spread = hip - model.points["pelvis"]
+        balls = (points["root"] + points[f"ankle.{side}"] + UP) * leg + ankle - spread
+        balls += points[f"hip.{side}"] * np.linalg.norm(spread)
+        balls += _turns(headings, pitches) @ (pivots[number] - ankle)
+        balls = pivots[number] + effort * (balls - pivots[number])
+        state = np.column_stack([balls, effort * wrapped(headings), effort * pitches])
+
+        planted, shifts, pins = np.zeros(count), np.zeros((count, 5)), []
+        last_end = None
+        for (start, end), row in zip(lower.contacts[side], prints, strict=False):
+            shift = np.zeros(5)
+            shift[2] = pivots[number, 2] - state[row, 2]
+            if start <= lower.span[0]:
+                gap = np.append(standing.balls[number, 0, :2], standing.headings[number, 0])
+                gap -= (*state[row, :2], state[count, 3])
+                if np.hypot(*gap[:2]) < _NEAR[0] * leg and abs(gap[2]) < _NEAR[1]:
+                    shift[[0, 1, 3]] = gap
+                    height = standing.balls[number, 0, 2] - state[row, 2]
+                    shift[2] = height if abs(height - shift[2]) < 0.02 else shift[2]
+            share = 1.0 if last_end is None else smoothstep(last_end, start, times)[:, None]
+            shifts, last_end = shifts + share * (shift - shifts), end
+            pins.append((_during(start, end, _LETTING_GO, times), (state[row] + shift)[:3]))
+            planted = np.maximum(planted, _during(start, end, _BEARING, times))
+        state = state[:count] + shifts
+        state[:, 2] = np.maximum(
+            state[:, 2], pivots[number, 2] + _CLEAR * leg * np.sqrt(1 - planted)
+        )
+        for share, place in pins:
+            rises_first = 1 - (1 - share[:, None]) ** np.array([3, 3, 1])
+            state[:, :3] += rises_first * (place - state[:, :3])
+        state[:, 4] -= planted * np.minimum(state[:, 4], 0)
+        found.append(
+            (
+                state[:, :3],
+                state[:, 3],
+                state[:, 4],
+                planted,
+                planted**4,
+                10 * effort * knees[:count],
+            )
+        )
+    return Feet(*map(np.array, zip(*found, strict=True)))
+
+
+def steps_between(model: BodyModel, one: Feet, other: Feet) -> int:
+    """Return how many steps each foot takes from one stance to another."""
+    distance = np.linalg.norm(other.balls - one.balls, axis=2).max() / leg_length(model)
+    turn = np.abs(wrapped(other.headings - one.headings)).max()
+    return ceil(float(max(distance / _STRIDE[0], turn / _STRIDE[1])) - 0.02)
+
+
+def stepping(model: BodyModel, one: Feet, other: Feet, turn: float, shares: Array) -> Feet:
+    """Return feet that step in turn from one stance to another, while the body makes a turn."""
+    count, leg = max(steps_between(model, one, other), 1), leg_length(model)
+    swings = turn + wrapped(other.headings - one.headings - turn)
+    centres = [each.balls.mean(axis=0) for each in (one, other)]
+    before, after = one.balls - centres[0], (other.balls - centres[1]) @ rotation(UP, turn)
+    travel = (centres[1] - centres[0])[0]
+    leader = int(turn < 0) if abs(turn) > 0.5 else int((before[:, 0] @ travel).argmax())
+    beats = smoothstep(0, 1, shares) * 0.5 + shares * 0.5
+    beats = np.clip(2 * count * beats - (np.arange(2) != leader)[:, None], 0, 2 * count - 1)
+    swing = np.minimum(beats % 2, 1)
+    gone = (beats // 2 + smoothstep(0, 1, swing)) / count
+    balls = centres[0] + gone[..., None] * travel
+    balls = balls + turned(rotation(UP, turn * gone), before + gone[..., None] * (after - before))
+    lengths = np.linalg.norm(other.balls - one.balls, axis=2) + 0.1 * np.abs(swings)
+    straight = one.balls + gone[..., None] * (other.balls - one.balls)
+    balls = straight + smoothstep(0, 0.2 * leg, lengths)[..., None] * (balls - straight)
+    lifts = np.minimum(0.4 * lengths, _LIFT * leg) * np.sin(np.pi * swing) ** 2
+    balls[..., 2] += lifts
+    share = smoothstep(0, 1, shares)
+    pitches, planted = (
+        a + share * (b - a) for a, b in ((one.pitches, other.pitches), (one.planted, other.planted))
+    )
+    knees = one.knees + share[:, None] * (other.knees - one.knees)
+    planted = planted * (1 - smoothstep(0, _LIFT * leg, lifts))
+    return Feet(
+        balls, one.headings + gone * swings, pitches + 3 * lifts, planted, planted**4, knees
+    )
+
+
+def stand_on(posing: Posing, feet: Feet, rounds: int = ROUNDS) -> Array:
+    """Solve the legs, and move the pelvis where a planted one is too short or too stiff.
+
+    Return how far each (2, n) foot is still from its place.
+    """
+    model, values = posing.model, posing.values
+    pelvis = posing.turn("pelvis", np.eye(3))
+    hips, ankles = (
+        np.array([model.points[f"{name}.{side}"] for side in SIDES]) for name in ("thigh", "foot")
+    )
+    soles, lengths = pivots_of(model) - ankles, np.linalg.norm(hips - ankles, axis=1)[:, None]
+    hips = model.points["pelvis"] + turned(pelvis, (hips - model.points["pelvis"])[:, None])
+    turns = _turns(feet.headings, feet.pitches)
+    legs = feet.balls - turned(turns, soles[:, None]) - hips - values[:, :3]
+    tallest = np.sqrt(np.maximum(lengths**2 - (legs[..., :2] ** 2).sum(axis=2), lengths**2 / 4))
+    values[:, 2] -= (feet.bearing * np.maximum(-legs[..., 2] - tallest, 0)).max(axis=0)
+
+    given, places = np.zeros_like(feet.balls), feet.balls.copy()
+    # A foot that is leaving the floor and cannot keep its place rises, so as not to scrape.
+    peeling = (1 - feet.bearing**2) * smoothstep(0, 0.05, feet.bearing)
+    for left in reversed(range(rounds)):
+        balls = places - hips - values[:, :3]
+        misses = np.array([_leg(posing, n, pelvis, feet, balls[n]) for n in range(len(SIDES))])
+        more = feet.bearing[..., None] ** 2 * (given + misses) - given
+        lifts = peeling * np.linalg.norm(misses, axis=2)
+        if not left or max(np.abs(more).max(), lifts.max() / 2) < 1e-3:
+            break
+        places[..., 2] += lifts
+        given += more
+        values[:, :3] += more.sum(axis=0)
+    return np.asarray(np.linalg.norm(misses, axis=2))
+
+
+def _leg(posing: Posing, number: int, pelvis: Array, feet: Feet, ball: Array) -> Array:
+    """Send a foot's ball from its hip, and return the miss. A stiff ankle lifts the heel."""
+    model, side, planted = posing.model, SIDES[number], feet.planted[number][:, None]
+    hip, knee, ankle = (model.points[f"{name}.{side}"] for name in ("thigh", "shin", "foot"))
+    turn, sole = (
+        _turns(feet.headings[number], feet.pitches[number]),
+        pivots_of(model)[number] - ankle,
+    )
+    # An ankle cannot twist, so a foot keeps its heading only under its knee.
+    pole = -turn[..., 1] + (1 - planted) * feet.knees[number]
+    for _ in range(4):
+        last, (thigh, shin, turn) = turn, posing.leg(side, pelvis, pole, ball - turn @ sole, turn)
+        if (planted * np.abs((turn - last) @ sole)).max() < 1e-3:
+            break
+    posing.put(f"toes_bend.{side}", planted[:, 0] * np.arcsin(turn[:, 2, 1]))
+    return np.asarray(ball - thigh @ (knee - hip) - shin @ (ankle - knee) - turn @ sole)
+
+
+def _angles(forwards: Array) -> tuple[Array, Array]:
+    x, y, z = np.moveaxis(forwards, -1, 0)
+    return np.arctan2(x, -y), np.arctan2(-z, np.hypot(x, y))
+
+
+def _turns(headings: Array, pitches: Array) -> Array:
+    return np.asarray(rotation(UP, headings) @ rotation(LEFT, pitches))
+
+
+def _during(start: float, end: float, fade: float, times: Array) -> Array:
+    return np.asarray(smoothstep(start - fade, start, times) - smoothstep(end, end + fade, times))

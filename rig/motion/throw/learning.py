@@ -1,0 +1,222 @@
+"""Learning a style from captured throws: filter, find the phases, average, and fit splines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import atan2, pi, sqrt, tan
+
+import numpy as np
+
+from ...anatomy.body.model import BodyModel
+from ...anatomy.body.table import UP
+from ...anatomy.hand.model import SIDES
+from ...errors import ThrowError
+from ...kinematics.transforms import MIRROR, Array, rotation, transform_points, unit
+from ..filters import resampled
+from .footwork import pivots_of
+from .style import (
+    POINTS,
+    Contacts,
+    Half,
+    arm_length,
+    fitted_path,
+    leg_length,
+    other_side,
+    points_of,
+)
+
+_SLOWEST_WRIST, _BALL_TO_WRIST = 2.5, 1.7
+_STILL, _LOW, _BRIEF = 0.35, 0.07, 0.08
+"""A planted foot's speed and height in body space, and the seconds of its shortest stay or step."""
+_BEFORE, _AFTER, _RATE = 2.5, 1.0, 240
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """One throw as a style has it: of the right arm, towards -Y, and released at time zero."""
+
+    times: Array
+    points: dict[str, Array]
+    raw: dict[str, Array]
+    """The same before the filter."""
+    events: dict[str, Array]
+    contacts: Contacts
+    speed: float
+
+
+def low_passed(values: Array, rate: float, cutoff: float) -> Array:
+    """Filter (frames, parts) values by Butterworth's second order, forwards and back.
+
+    That leaves no lag. The cutoff is corrected for the two passes, as Winter does.
+    """
+    if cutoff >= 0.4 * rate:
+        return values
+    k = tan(pi * cutoff / rate) / 0.802
+    scale = 1 + sqrt(2) * k + k * k
+    b, a1, a2 = k * k / scale, 2 * (k * k - 1) / scale, (1 - sqrt(2) * k + k * k) / scale
+    pad = min(int(3 * rate / cutoff), len(values) - 1)
+    rows = np.pad(values, ((pad, pad), (0, 0)), mode="reflect", reflect_type="odd")
+    for _ in range(2):
+        fed = b * np.vstack([4 * rows[:1], 4 * rows[:1], rows[2:] + 2 * rows[1:-1] + rows[:-2]])
+        rows = np.vstack([rows[:1], rows[:1], fed[2:]])
+        for n in range(2, len(rows)):
+            rows[n] -= a1 * rows[n - 1] + a2 * rows[n - 2]
+        rows = rows[::-1]
+    return rows[pad:-pad]
+
+
+def take_of(model: BodyModel, motions: Array, rate: float, cutoff: float) -> Take:
+    """Find the throw in (frames, segments, 4, 4) motions: the fastest swing of either wrist."""
+    wrists = np.array([model.located(motions, f"hand.{side}") for side in SIDES])
+    steps = np.linalg.norm(np.diff(wrists, axis=1), axis=2) * rate
+    # A jump of the whole take, as from a T-pose in the first frame, lasts one step.
+    lasting = np.minimum(steps[:, 1:], steps[:, :-1])
+    number, peak = np.unravel_index(lasting.argmax(), lasting.shape)
+    if lasting.max() < _SLOWEST_WRIST:
+        raise ThrowError(f"This is no throw: no wrist is faster than {lasting.max():.2g} m/s")
+    leaps = np.flatnonzero(steps.max(axis=0) > 2 * lasting.max())
+    first = max(peak - int(_BEFORE * rate), *(leaps[leaps < peak] + 1), 0)
+    last = min(peak + int(_AFTER * rate), *leaps[leaps > peak], len(motions) - 1)
+    release = int(peak) + 1
+    if min(release - first, last - release) < 0.15 * rate:
+        raise ThrowError("The take must have the wind-up and the follow-through of its throw")
+    motions, at = motions[first : last + 1].copy(), release - first
+    x, y, _ = wrists[number, release + 1] - wrists[number, release - 1]
+    motions[..., :3, :] = rotation(UP, -atan2(x, -y)) @ motions[..., :3, :]
+    raw, balls = _on_the_floor(model, motions)
+    if SIDES[number] == "L":
+        raw, balls = {other_side(n): each * MIRROR for n, each in raw.items()}, balls[::-1] * MIRROR
+
+    times = (np.arange(len(motions)) - at) / rate
+    smooth = np.hsplit(low_passed(np.hstack(list(raw.values())), rate, cutoff), len(raw))
+    points = dict(zip(raw, smooth, strict=True))
+    contacts: Contacts = {
+        side: _contacts(times, each) for side, each in zip(SIDES, balls, strict=True)
+    }
+    events = {"upper": _arm_events(model, times, points), "lower": _leg_events(times, contacts)}
+    speed = _BALL_TO_WRIST * float(lasting.max())
+    return _trimmed(model, Take(times, points, raw, events, contacts, speed), balls)
+
+
+def halves_of(takes: Sequence[Take], tolerance: float) -> dict[str, Half]:
+    """Return the mean of some takes, phase by phase. ``tolerance`` is in lengths of a limb."""
+    steps = {tuple(len(take.contacts[side]) for side in SIDES) for take in takes}
+    if len(steps | {tuple(np.sign(take.events["lower"])) for take in takes}) > 2:
+        raise ThrowError("These takes have different steps. Learn a style for each kind.")
+    halves = {}
+    for kind, names in POINTS.items():
+        knots = [np.unique([*take.times[[0, -1]], 0, *take.events[kind]]) for take in takes]
+        mean = np.mean(knots, axis=0)
+        times = np.unique(
+            np.append(np.arange(0, mean[0], -1 / _RATE), np.arange(0, mean[-1], 1 / _RATE))
+        )
+        times = np.concatenate(
+            [mean[:1], times[(times > mean[0] + 2e-3) & (times < mean[-1] - 2e-3)], mean[-1:]]
+        )
+        paths = {}
+        for name in names:
+            places = [
+                resampled(take.times, take.points[name], np.interp(times, mean, own))
+                for take, own in zip(takes, knots, strict=True)
+            ]
+            paths[name] = fitted_path(times, np.mean(places, axis=0), tolerance)
+        events = np.mean([take.events[kind] for take in takes], axis=0)
+        halves[kind] = Half(tuple(events.tolist()), paths)
+    spans = {side: np.mean([take.contacts[side] for take in takes], axis=0) for side in SIDES}
+    contacts: Contacts = {
+        side: tuple((a, b) for a, b in each.tolist()) for side, each in spans.items()
+    }
+    return {
+        "upper": replace(halves["upper"], speed=float(np.mean([take.speed for take in takes]))),
+        "lower": replace(halves["lower"], contacts=contacts),
+    }
+
+
+def _on_the_floor(model: BodyModel, motions: Array) -> tuple[dict[str, Array], Array]:
+    """Return the points and the balls of the feet, with the floor where the feet come lowest."""
+    feet = motions[:, [model.skeleton.index[f"foot.{side}"] for side in SIDES]]
+    balls = (transform_points(feet, pivots_of(model)) - pivots_of(model) * UP).swapaxes(0, 1)
+    floor = np.percentile(balls[..., 2].min(axis=0), 20) * UP
+    points = points_of(model, motions)
+    points["root"] -= floor / leg_length(model)
+    return points, balls - floor
+
+
+def _contacts(times: Array, balls: Array) -> tuple[tuple[float, float], ...]:
+    rate = 1 / (times[1] - times[0])
+    speeds = np.linalg.norm(np.gradient(low_passed(balls, rate, 6), times, axis=0), axis=1)
+    is_planted = (speeds < _STILL) & (balls[:, 2] < _LOW)
+    edges = np.flatnonzero(np.diff(is_planted, prepend=False, append=False)).reshape(-1, 2)
+    spans: list[tuple[float, float]] = []
+    for start, end in times[edges - (0, 1)].tolist():
+        if spans and start - spans[-1][1] < _BRIEF:
+            start = spans.pop()[0]
+        spans.append((start, end))
+    spans = [(start, end) for start, end in spans if end - start >= _BRIEF]
+    if not spans:
+        raise ThrowError("A foot is never planted in this take. Is the thrower moved on the spot?")
+    return tuple(spans)
+
+
+def _arm_events(model: BodyModel, times: Array, points: dict[str, Array]) -> Array:
+    """Cocking starts as the wrists part, and the swing as the shoulder starts forwards."""
+    at, arm = int(np.abs(times).argmin()), arm_length(model, "R")
+    across = points["shoulder.R"] - points["shoulder.L"]
+    turning = np.gradient(np.unwrap(np.arctan2(-across[:, 1], -across[:, 0])), times)
+    swing = _start_of(turning, int(turning[: at + 1].argmax()), 0.15)
+    apart = np.linalg.norm(across * 0.5 + (points["wrist.R"] - points["wrist.L"]) * arm, axis=1)
+    parting = np.gradient(apart, times)
+    cocking = _start_of(parting, int(parting[: swing + 1].argmax()), 0.1)
+    speeds = np.linalg.norm(np.gradient(points["wrist.R"], times, axis=0), axis=1)[::-1]
+    end = len(times) - 1 - _start_of(speeds, len(times) - 1 - at, 0.15)
+    swing_time = np.clip(times[swing], times[0] + 0.06, -0.05)
+    cocking_time = np.clip(times[cocking], times[0] + 0.02, swing_time - 0.03)
+    return np.array([cocking_time, swing_time, 0, np.clip(times[end], 0.05, times[-1] - 0.02)])
+
+
+def _start_of(rates: Array, peak: int, share: float) -> int:
+    """Return the last sample before a peak at which a rate is under a share of it."""
+    return int(np.flatnonzero(np.append(True, rates[1 : peak + 1] < share * rates[peak]))[-1])
+
+
+def _leg_events(times: Array, contacts: Contacts) -> Array:
+    """Return the last strike but one, the start of the last step or the flight, and its end."""
+    spans = sorted((start, end, side) for side, each in contacts.items() for start, end in each)
+    before = [each for each in spans if each[0] <= 0]
+    after = [start for start, _, _ in spans if start > 0]
+    if not before or not (after or any(end >= 0 for _, end, _ in before)):
+        raise ThrowError("The take must have the take-off and the landing of its jump")
+    if all(end < 0 for _, end, _ in before):
+        previous, lift, _ = max(before, key=lambda each: each[1])
+        strike = after[0]
+    else:
+        strike, _, side = before[-1]
+        lift = max((end for _, end, own in before[:-1] if own == side), default=times[0])
+        previous = max((start for start, _, _ in before if start < lift), default=times[0])
+        if strike == times[0]:  # No step at all: the phases only share out the time.
+            previous, lift, strike = times[0] * np.array([0.6, 0.4, 0.1])
+    lift = max(lift, times[0] + 0.04)
+    previous = np.clip(previous, max(times[0] + 0.02, lift - 0.5), lift - 0.02)
+    return np.array([previous, lift, max(strike, lift + 0.02) or -0.001])
+
+
+def _trimmed(model: BodyModel, take: Take, balls: Array) -> Take:
+    """Keep little before the first phase, start at the origin, and lay planted feet flat."""
+    first = max(min(each[0] for each in take.events.values()) - 0.1, take.times[0])
+    kept = take.times >= first
+    times, middle = (
+        take.times[kept],
+        balls[:, kept][:, 0].mean(axis=0) - pivots_of(model).mean(axis=0),
+    )
+    contacts = {
+        side: tuple((max(a, times[0]), b) for a, b in spans if b > times[0] + 0.01) or spans[-1:]
+        for side, spans in take.contacts.items()
+    }
+    points, raw = ({n: each[kept] for n, each in part.items()} for part in (take.points, take.raw))
+    for part in (points, raw):
+        part["root"] = part["root"] - middle * (1, 1, 0) / leg_length(model)
+    for side, spans in contacts.items():
+        toes = points[f"toes.{side}"]
+        is_planted = np.any([(a <= times) & (times <= b) for a, b in spans], axis=0)
+        if is_planted.any():
+            points[f"toes.{side}"] = unit(toes - UP * np.percentile(toes[is_planted, 2], 75))
+    return replace(take, times=times, points=points, raw=raw, contacts=contacts)

@@ -1,0 +1,338 @@
+"""The poses of one body in one throw, with the paper's operators applied to the style.
+
+Throw space is body space, moved along the floor so that the thrower starts at its origin and throws
+towards -Y.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import radians, sqrt
+
+import numpy as np
+
+from ...anatomy.body.angles import angles_about
+from ...anatomy.body.model import BodyModel
+from ...anatomy.body.pose import COLUMNS
+from ...anatomy.body.support import moved
+from ...anatomy.body.table import FORWARD, LEFT, THROWING, UP, sided
+from ...anatomy.hand.model import SIDES, Side
+from ...kinematics.curve import hermite, monotone_spline
+from ...kinematics.transforms import (
+    Array,
+    crossed,
+    inverse,
+    rotation,
+    smoothstep,
+    turn_about,
+    turned,
+    unit,
+)
+from ...solvers.body.analytic_ik import Posing, heading_of, tipped
+from ...solvers.reach.task import columns_of
+from . import footwork
+from .clock import Clock, lower_clock, upper_clock
+from .style import Half, arm_length, leg_length
+
+TABLE_2 = ((0, 1 / 3, 2 / 3, 1), (0, 0.25, 0.5, 0.75, 1, 1), (0, 0.25, 0.5, 0.75, 1, 1))
+"""The share of a shift of the wrist that each control point of the swing takes, in X, Y and Z."""
+EARTH, INSTANT = 9.81, 2e-4
+_TRUNK_TIPS = radians(-20), radians(28)
+"""The most that the trunk gives to a low and to a high throw. The arm does the rest."""
+_FULL_KNEE, _DIP = radians(105), 0.03
+_WRIST_BENDS = np.radians([-8, -22, -36, -16, 32, 10, 0])
+_TURN = COLUMNS["pelvis_turn"]
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """What adapts a style to a target."""
+
+    heading: float = 0.0
+    pitch: float = 0.0
+    tempo: float = 1.0
+    effort: float = 1.0
+    """How much of the style's size the motion has."""
+    shift: Array = field(default_factory=lambda: np.zeros(3))
+    """Of the wrist at the release, in lengths of the arm."""
+    slot: float = 0.0
+    """How far the arm is lowered to its side, to miss the head."""
+    pronation: float = radians(60)
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """A pose before or after a throw, in body space."""
+
+    values: Array
+    motions: Array
+    """As the bones have them, which the values may miss by a knock knee."""
+
+    def within(self, model: BodyModel, floor: Array) -> tuple[Array, footwork.Feet]:
+        """Return the values and the feet after a motion along the floor."""
+        return moved(model, self.values, floor), footwork.feet_of(model, floor @ self.motions)
+
+
+@dataclass(frozen=True, eq=False)
+class Thrower:
+    """A body, its style, and the poses round the throw."""
+
+    model: BodyModel
+    side: Side
+    upper: Half
+    lower: Half
+    size: float
+    """Metres in a unit of body space."""
+    gravity: float
+    start: Standing
+    end: Standing | None = None
+    """The pose to go to afterwards, if there is one."""
+    is_ready: bool = False
+    """Whether the arm starts as the style has it, so that a new ball is not in the thigh."""
+    durations: Mapping[str, float] = field(default_factory=dict)
+    delay: float = 0.0
+    lean: float = 0.0
+    """Further lateral flexion at the release, away from the arm."""
+
+    @cached_property
+    def limits(self) -> Array:
+        """The body's (2, values) ranges, with a throwing shoulder unless the user narrowed it."""
+        limits = self.model.limits.copy()
+        for name, ends in THROWING.items():
+            if (joint := f"{name}.{self.side}") not in self.model.narrowed:
+                limits[:, COLUMNS[joint]] = np.radians(ends)
+        return limits
+
+    @cached_property
+    def origin(self) -> Array:
+        """The point of the floor that it starts from, in body space."""
+        ankles = [f"foot.{side}" for side in SIDES]
+        motions = self.start.motions
+        return np.asarray(
+            np.mean([self.model.located(motions, n) for n in ankles], axis=0) * (1, 1, 0)
+        )
+
+    def floor(self, aim: Aim) -> Array:
+        """Return the motion from throw space to body space."""
+        middle = np.mean([self.model.points[f"foot.{side}"] for side in SIDES], axis=0) * (1, 1, 0)
+        floor = turn_about(middle, UP, aim.heading)
+        floor[:3, 3] += self.origin - middle
+        return floor
+
+    def clocks(self, aim: Aim) -> tuple[Clock, Clock]:
+        """Return the arm's clock and the legs'. A larger body is slower, as a pendulum is."""
+        pace = last = sqrt(self.size)
+        if self.lower.jumps:
+            last *= sqrt(self._stride(aim) * EARTH / self.gravity)
+        arm = upper_clock(self.upper, self.durations, aim.tempo, pace)
+        return arm, lower_clock(self.lower, arm, self.durations, (pace, last), self.delay)
+
+    def span(self, aim: Aim) -> tuple[float, float]:
+        """Return the seconds at which the style starts and ends."""
+        seconds = np.concatenate([each.seconds for each in self.clocks(aim)])
+        return float(seconds.min()), float(seconds.max())
+
+    def approach(self, aim: Aim, pose: Standing, *, afterwards: bool) -> tuple[float, float]:
+        """Return the least and the easy seconds between a pose and the nearer end of the style."""
+        feet = self._feet(aim, np.array([self.span(aim)[afterwards]]))
+        other, stance = pose.within(self.model, inverse(self.floor(aim)))
+        steps = footwork.steps_between(self.model, stance, feet)
+        rise = abs(other[2]) / leg_length(self.model)
+        pace = sqrt(self.size)
+        return pace * max(0.08, 0.3 * steps), pace * max(0.25 + rise, 0.6 * steps)
+
+    def aiming(self, aim: Aim, seconds: Array) -> Array:
+        """Return poses in throw space that are right from the pelvis up, in less time."""
+        return self._jumping(aim, seconds, 1)[0] if self.lower.jumps else self._styled(aim, seconds)
+
+    def poses(self, aim: Aim, seconds: Array) -> tuple[Array, float]:
+        """Return the poses in throw space, and the most by which a planted foot misses its place.
+
+        ``seconds`` are in order, and the first and the last have the poses round the throw.
+        """
+        if self.lower.jumps:
+            values, feet = self._jumping(aim, seconds, footwork.ROUNDS)
+        else:
+            values, feet = self._styled(aim, seconds), self._feet(aim, seconds)
+        (first, last), to_throw = self.span(aim), inverse(self.floor(aim))
+        start, standing = self.start.within(self.model, to_throw)
+        if self.is_ready:
+            arm = columns_of(self.model, f"hand.{self.side}", beyond="spine_3")
+            start[arm] = values[0, arm]
+        shares = (seconds - seconds[0]) / (first - seconds[0])
+        overlap = 0.25 * sqrt(self.size)
+        self._blend(values, start, shares, overlap / (first - seconds[0]))
+        stances = standing, feet.at(slice(1))
+        feet = feet.where(shares < 1, self._walk(values, stances, -start[_TURN], shares))
+        if self.end is not None:
+            end, stance = self.end.within(self.model, to_throw)
+            shares = (seconds - last) / (seconds[-1] - last)
+            self._blend(values, end, 1 - shares, overlap / (seconds[-1] - last))
+            stances = feet.at(slice(-1, None)), stance
+            feet = feet.where(shares > 0, self._walk(values, stances, end[_TURN], shares))
+        misses = footwork.stand_on(Posing(self.model, self.limits, values), feet)
+        return values, float((misses * (feet.planted > 0.9999)).max())
+
+    def _walk(
+        self,
+        values: Array,
+        stances: tuple[footwork.Feet, footwork.Feet],
+        turn: float,
+        shares: Array,
+    ) -> footwork.Feet:
+        """Return steps between two stances, and bend the knees for them."""
+        shares = shares.clip(0, 1)
+        if footwork.steps_between(self.model, *stances):
+            dip = smoothstep(0, 0.2, shares) - smoothstep(0.85, 1, shares)
+            values[:, 2] -= _DIP * leg_length(self.model) * dip
+        return footwork.stepping(self.model, *stances, turn, shares)
+
+    def _blend(self, values: Array, other: Array, shares: Array, overlap: float) -> None:
+        """Come from another pose. The pelvis arrives with the feet, and the rest later."""
+        ends = np.where(np.arange(len(other)) <= _TURN, 1, 1 + overlap)
+        values += (other - values) * (1 - smoothstep(0, 1, shares[:, None] / ends))
+
+    def _styled(self, aim: Aim, seconds: Array) -> Array:
+        """Return the poses without their legs."""
+        arm_times, leg_times = (clock(seconds) for clock in self.clocks(aim))
+        points = self.upper.at(arm_times) | self.lower.at(leg_times)
+        posing = Posing(self.model, self.limits, np.zeros((len(seconds), self.limits.shape[1])))
+        posing.values[:, :3] = points["root"] * leg_length(self.model) * self._stride(aim)
+        cocking, swing, _, after = self.upper.events
+        fading = 1 - smoothstep(after / 2, self.upper.span[1] + INSTANT, arm_times)
+        held = smoothstep(cocking, swing, arm_times) * fading
+
+        ups, hips = unit(points["sternum"]), points["hip.L"] - points["hip.R"]
+        headings = heading_of(ups, points["shoulder.L"] - points["shoulder.R"])
+        before = tipped(ups) @ rotation(UP, headings)
+        trunk_pitch = float(np.clip(aim.pitch / 2, *_TRUNK_TIPS))
+        tip = rotation(LEFT, -trunk_pitch * held)
+        tip = tip @ rotation(
+            FORWARD, self._out * self.lean * smoothstep(cocking, 0, arm_times) * fading
+        )
+        ups, headings = turned(tip, unit(UP + aim.effort * (ups - UP))), aim.effort * headings
+        turn = (aim.effort - 1) * np.arctan2(hips[:, 1], hips[:, 0])
+        _, chest = posing.trunk(
+            turned(rotation(UP, turn), hips) * (1, 1, aim.effort), ups, headings
+        )
+        after_edits = tipped(ups) @ rotation(UP, headings)
+
+        for side in SIDES:
+            shoulder = points[f"shoulder.{side}"] - points["sternum"]
+            shoulder, elbow, wrist = (
+                turned(before, each, back=True)
+                for each in (shoulder, points[f"elbow.{side}"], points[f"wrist.{side}"])
+            )
+            carrying, shift = after_edits, np.zeros(3)
+            if side == self.side:
+                elbow, wrist = _eased(elbow, wrist, self._at_release, 1 - (1 - aim.effort) * held)
+                carrying = rotation(LEFT, (trunk_pitch - aim.pitch) * held) @ after_edits
+                carrying = carrying @ rotation(FORWARD, -self._out * aim.slot * held)
+                shift = aim.shift * table_2(arm_times / -swing + 1) * fading[:, None]
+            else:
+                rest = tuple(self.lower.paths[f"{n}.{side}"].values[0] for n in ("elbow", "wrist"))
+                elbow, wrist = _eased(elbow, wrist, rest, np.full(len(seconds), aim.effort))
+            elbow, wrist = turned(carrying, elbow) + shift / 2, turned(carrying, wrist) + shift
+            wrist = _within_reach(wrist) * arm_length(self.model, side)
+            posing.arm(side, chest, turned(after_edits, shoulder), elbow, wrist)
+        self._key_wrist(posing, aim, arm_times, held)
+        _look_ahead(posing, chest, aim.pitch * held / 2)
+
+        return posing.values
+
+    def _stride(self, aim: Aim) -> float:
+        """Return how much of the style's size the legs have. Stiff knees take small steps."""
+        knee = min(self.limits[1, COLUMNS[f"knee_bend.{side}"]] for side in SIDES)
+        return min(aim.effort, max(float(knee / _FULL_KNEE) ** 2, 0.1))
+
+    def _feet(self, aim: Aim, seconds: Array) -> footwork.Feet:
+        standing = self.start.within(self.model, inverse(self.floor(aim)))[1]
+        times = self.clocks(aim)[1](seconds)
+        return footwork.styled_feet(self.model, self.lower, times, self._stride(aim), standing)
+
+    @property
+    def _out(self) -> float:
+        return 1.0 if self.side == "L" else -1.0
+
+    @cached_property
+    def _at_release(self) -> tuple[Array, ...]:
+        """The style's elbow and wrist at the release, as its chest has them."""
+        points = self.upper.at(np.zeros(1))
+        ups, lefts = unit(points["sternum"]), points["shoulder.L"] - points["shoulder.R"]
+        chest = tipped(ups) @ rotation(UP, heading_of(ups, lefts))
+        return tuple(points[name][0] @ chest[0] for name in sided(("elbow", "wrist"), self.side))
+
+    def _key_wrist(self, posing: Posing, aim: Aim, times: Array, held: Array) -> None:
+        """The palm turns behind the ball, and the wrist is cocked and snaps."""
+        cocking, swing, _, after = self.upper.events
+        knots = [cocking, swing, 0.2 * swing, 0, 0.12 * after, after, 2 * after]
+        knots = [cocking - 1, *knots, 2 * after + 1]
+        bends = monotone_spline(knots, np.pad(_WRIST_BENDS, 1, mode="edge"), times)
+        posing.put(f"wrist_bend.{self.side}", bends * sqrt(aim.effort))
+        posing.put(f"forearm_twist.{self.side}", aim.pronation * held)
+
+    def _jumping(self, aim: Aim, seconds: Array, rounds: int) -> tuple[Array, footwork.Feet]:
+        """Put the centre of mass on a parabola, and lead the body into that and out of it."""
+        lift, land = self.clocks(aim)[1].events[1:]
+        edges = np.array([lift, land]) + INSTANT * np.outer((0, 1, 2), (1, -1))
+        times, count = np.append(seconds, edges), len(seconds)
+        values, feet = self._styled(aim, times), self._feet(aim, times)
+        is_flying, is_needed = (lift < times) & (times < land), (lift <= times) & (times <= land)
+        feet = replace(feet, bearing=feet.bearing * ~is_flying)
+        flying, shares = values[is_needed], (times[:, None] - lift) / (land - lift)
+        footwork.stand_on(Posing(self.model, self.limits, flying), feet.at(is_needed), rounds)
+        centres = np.zeros((len(times), 3))
+        centres[is_needed] = self.model.centre_of_mass(self.model.motions(flying))
+        rise = self.gravity / self.size * (land - lift) ** 2 / 2 * shares * (1 - shares)
+        start, end = centres[count : count + 2]
+        shifts = (start + shares * (end - start) + rise * UP - centres) * is_flying[:, None]
+
+        # What the pelvis gave to the legs at either end is no reason for the feet to move.
+        _, given, later = shifts[count:].reshape(3, 2, 3)
+        carried = (shifts - given[0] - shares * (given[1] - given[0])) * is_flying[:, None]
+        reach = 0.2 * sqrt(self.size)
+        for since, slope in zip((lift - times, times - land), given - later, strict=True):
+            share = np.clip(since / reach, 0, 1)
+            shifts += (reach * share * (1 - share) ** 3)[:, None] * slope / INSTANT
+        values[:, :3] += shifts
+        return values[:count], replace(feet, balls=feet.balls + carried).at(slice(count))
+
+
+def _eased(
+    elbow: Array, wrist: Array, towards: tuple[Array, ...], shares: Array
+) -> tuple[Array, Array]:
+    """Return an arm that goes only some share of the way from a pose, without folding."""
+    share, own = shares[:, None], np.linalg.norm(wrist, axis=1, keepdims=True)
+    length = np.linalg.norm(towards[1])
+    way = unit(towards[1] / length + share * (wrist / own - towards[1] / length))
+    hinge = unit(crossed(*towards) + 1e-9)
+    hinge = hinge + share * (unit(crossed(elbow, wrist) + 1e-9) - hinge)
+    length = length + share * (own - length)
+    bow = np.sqrt(np.maximum(1 - length**2, 0.01))
+    return (way * length + bow * unit(crossed(way, hinge))) / 2, way * length
+
+
+def _within_reach(wrists: Array) -> Array:
+    """An arm that came to be straight would stop with a jolt."""
+    lengths = np.linalg.norm(wrists, axis=1, keepdims=True)
+    eased = np.where(lengths < 0.98, lengths, 0.98 + 0.018 * np.tanh((lengths - 0.98) / 0.018))
+    return np.asarray(wrists * eased / lengths)
+
+
+def table_2(shares: Array) -> Array:
+    """Return the weights at shares of the swing. They end level, so the release keeps its speed."""
+    columns = []
+    for weights in TABLE_2:
+        knots, values = np.linspace(0, 1, len(weights)), np.array(weights)
+        slopes = np.gradient(values, knots) * (values % 1 > 0)
+        columns.append(hermite(knots, values, slopes, shares))
+    return np.column_stack(columns)
+
+
+def _look_ahead(posing: Posing, chest: Array, pitch: Array) -> None:
+    skeleton = posing.model.skeleton
+    axes = skeleton["neck"].axes or skeleton["head"].axes
+    angles = angles_about(axes, chest.swapaxes(1, 2) @ rotation(LEFT, -pitch))
+    for joint, share, angle in zip(("bend", "side", "twist"), (0.8, 0.6, 1), angles, strict=False):
+        most = 1e-9 + np.abs(posing.limits[:, COLUMNS[f"neck_{joint}"]]).max()
+        posing.put(f"neck_{joint}", most * np.tanh(share * angle / most))

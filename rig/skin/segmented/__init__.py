@@ -1,0 +1,1 @@
+"""A hierarchy from loose polygons (Chang and Duan)."""

@@ -1,0 +1,1 @@
+"""A body's Jacobian, and its IK in closed form."""

@@ -1,0 +1,165 @@
+"""Inverse kinematics in closed form, for many poses at once: the trunk, the arms and the legs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...anatomy.body.angles import angles_about
+from ...anatomy.body.model import BodyModel
+from ...anatomy.body.pose import COLUMNS
+from ...anatomy.body.table import FORWARD, LEFT, SPINE, UP, sided
+from ...kinematics.axis import Axis
+from ...kinematics.transforms import Array, bases_of, crossed, rotation, smoothstep, turned, wrapped
+
+_PELVIS_LEANS = 0.4, 0.7
+"""The share of the trunk's lean that the hip joints give, backwards and forwards."""
+_ROUNDS = 3
+
+
+def sternum_of(model: BodyModel) -> Array:
+    """Return the point of the chest that stands over the pelvis, as high as the shoulders."""
+    height = np.mean([model.points[f"upper_arm.{side}"][2] for side in "LR"])
+    return np.append(model.points["pelvis"][:2], height)
+
+
+def limb_lengths(model: BodyModel, names: Sequence[str]) -> Array:
+    """Return the distances between the heads of some segments."""
+    return np.asarray(np.linalg.norm(np.diff([model.points[n] for n in names], axis=0), axis=1))
+
+
+def tipped(ups: Array) -> Array:
+    """Return the least (n, 3, 3) rotations that take the vertical to some unit vectors."""
+    x, y, z = ups.T
+    k = 1 / np.maximum(1 + z, 1e-6)
+    rows = [(1 - k * x * x, -k * x * y, x), (-k * x * y, 1 - k * y * y, y), (-x, -y, z)]
+    return np.array(rows).transpose(2, 0, 1)
+
+
+def heading_of(ups: Array, lefts: Array) -> Array:
+    """Return how far a leaning trunk is turned to its left, given the line across it."""
+    level = turned(tipped(ups), lefts, back=True)
+    return np.asarray(np.arctan2(level[:, 1], level[:, 0]))
+
+
+@dataclass(frozen=True, eq=False)
+class Posing:
+    """(n, values) poses, which are filled in from the pelvis outwards within (2, values) limits.
+
+    A turn is the (n, 3, 3) rotation of a segment from the stance.
+    """
+
+    model: BodyModel
+    limits: Array
+    values: Array
+
+    def put(self, joint: str, angles: Array | float) -> Array:
+        """Set a joint as nearly as it goes, and return what it has."""
+        column = COLUMNS[joint]
+        low, high = self.limits[:, column]
+        self.values[:, column] = np.minimum(np.maximum(angles, low), high)
+        return self.values[:, column]
+
+    def turn(self, segment: str, parent: Array) -> Array:
+        """Return a segment's turn, given its parent's."""
+        for axis in self.model.skeleton[segment].axes:
+            column = COLUMNS[_joint(axis)]
+            share = self.model.shares[column, self.model.skeleton.columns[axis.name]]
+            parent = parent @ rotation(axis.direction, share * self.values[:, column])
+        return parent
+
+    def aim(self, segment: str, parent: Array, wanted: Array) -> Array:
+        """Bring a segment's turn near to the wanted one, and return it."""
+        axes = self.model.skeleton[segment].axes
+        for axis, angle in zip(
+            axes, angles_about(axes, parent.swapaxes(1, 2) @ wanted), strict=False
+        ):
+            self.put(_joint(axis), angle)
+        return self.turn(segment, parent)
+
+    def trunk(self, hips: Array, ups: Array, headings: Array) -> tuple[Array, Array]:
+        """Put the sternum along ``ups`` from the pelvis. Return the pelvis's turn and the chest's.
+
+        ``hips`` is the line from the right hip to the left. A twist that the spine lacks turns it.
+        """
+        twists = wrapped(headings - np.arctan2(hips[:, 1], hips[:, 0]))
+        most = 0.97 * np.abs(self.limits[:, COLUMNS["spine_twist"]]).min()
+        excess = twists - twists * most / (twists**8 + most**8 + 1e-30) ** (1 / 8)
+        share = np.interp(
+            smoothstep(-0.2, 0.2, -ups[:, 1]), (0, 1), _PELVIS_LEANS if most else (1, 1)
+        )
+        basis = bases_of(turned(rotation(UP, excess), hips), UP + share[:, None] * (ups - UP))
+        upright = np.broadcast_to(np.eye(3), basis.shape)
+        pelvis = self.aim("pelvis", upright, basis[:, :, [0, 2, 1]] * (1, -1, 1))
+        lefts = turned(tipped(ups) @ rotation(UP, headings), LEFT)
+        wanted = _spine_measures(*(turned(pelvis, each, back=True) for each in (ups, lefts)))
+        joints, found = ("spine_bend", "spine_side", "spine_twist"), np.zeros_like(wanted)
+        heads = [self.model.points[name] for name in ("pelvis", *SPINE)]
+        spans = np.diff([*heads, sternum_of(self.model)], axis=0)
+        levers = 1 - (np.array(heads[1:])[:, 2] - heads[0][2]) / spans[:, 2].sum()
+        lever = max(float(levers.mean()), 0.3)
+        for _ in range(_ROUNDS):
+            for joint, miss, gain in zip(joints, wanted - found, (lever, lever, 1), strict=True):
+                self.put(joint, self.values[:, COLUMNS[joint]] + miss / gain)
+            chest, sternum = upright, spans[0]
+            for name, span in zip(SPINE, spans[1:], strict=True):
+                chest = self.turn(name, chest)
+                sternum = sternum + chest @ span
+            found = _spine_measures(
+                sternum / np.linalg.norm(sternum, axis=1)[:, None], chest[..., 0]
+            )
+        return pelvis, pelvis @ chest
+
+    def arm(self, side: str, chest: Array, shoulder: Array, elbow: Array, wrist: Array) -> Array:
+        """Send a shoulder from the sternum, and the wrist from there. Return the arm's turn."""
+        x, y, z = turned(chest, shoulder, back=True).T
+        self.put(f"clavicle_lift.{side}", np.arctan2(z, np.hypot(x, y)))
+        self.put(f"clavicle_forward.{side}", np.arctan2(-y, np.abs(x)))
+        names = sided(("upper_arm", "forearm", "hand"), side)
+        return self.limb(names, FORWARD, self.turn(f"clavicle.{side}", chest), elbow, wrist)
+
+    def leg(
+        self, side: str, pelvis: Array, knee: Array, ankle: Array, foot: Array
+    ) -> tuple[Array, ...]:
+        """Send an ankle from its hip, and turn the foot. Return the three segments' turns."""
+        names = sided(("thigh", "shin", "foot"), side)
+        thigh = self.limb(names, -FORWARD, pelvis, knee, ankle)
+        shin = self.turn(names[1], thigh)
+        return thigh, shin, self.aim(names[2], shin, foot)
+
+    def limb(
+        self, names: Sequence[str], way: Array, parent: Array, pole: Array, end: Array
+    ) -> Array:
+        """Send a limb's end, with its middle nearest to ``pole``. Return its first turn."""
+        axes, hinge = self.model.skeleton[names[0]].axes, self.model.skeleton[names[1]].axes[0]
+        upper, lower = limb_lengths(self.model, names)
+        pole, end = (turned(parent, each, back=True) for each in (pole, end))
+        cosine = ((end * end).sum(axis=1) - upper**2 - lower**2) / (2 * upper * lower)
+        bend = self.put(_joint(hinge), np.arccos(np.clip(cosine, -1, 1)))[:, None]
+        bent = lower * np.sin(bend) * way - (upper + lower * np.cos(bend)) * UP
+        have = bases_of(bent, np.broadcast_to(crossed(way, UP), bent.shape))
+        turn = bases_of(end, crossed(pole, end) + 1e-9) @ have.swapaxes(1, 2)
+        _, second, twist = angles_about(axes, turn)
+        bent = turned(rotation(axes[2].direction, self.put(_joint(axes[2]), twist)), bent)
+
+        # Two square axes take one vector onto another: Paden and Kahan's second subproblem.
+        basis = np.array([*(axis.direction for axis in axes[:2]), np.zeros(3)])
+        basis[2] = crossed(*basis[:2])
+        (x, y, z), (to_x, to_y, to_z) = basis @ bent.T, basis @ end.T
+        to_x = to_x * np.linalg.norm(bent, axis=1) / np.linalg.norm(end, axis=1)
+        middle, half = np.arctan2(z, x), np.arccos(np.clip(to_x / np.hypot(x, z), -1, 1))
+        second = wrapped(middle + np.copysign(half, wrapped(second - middle)))
+        second = self.put(_joint(axes[1]), second)
+        first = np.arctan2(to_z, to_y) - np.arctan2(z * np.cos(second) - x * np.sin(second), y)
+        centre = self.limits[:, COLUMNS[_joint(axes[0])]].mean()
+        self.put(_joint(axes[0]), centre + wrapped(first - centre))
+        return self.turn(names[0], parent)
+
+
+def _joint(axis: Axis) -> str:
+    return axis.name.partition("/")[2]
+
+
+def _spine_measures(ups: Array, lefts: Array) -> Array:
+    bend, side = np.arctan2(-ups[:, 1], ups[:, 2]), np.arcsin(ups[:, 0])
+    return np.array([bend, side, heading_of(ups, lefts)])

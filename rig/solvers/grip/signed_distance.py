@@ -1,0 +1,61 @@
+"""Distances to a prop, whose mesh may be open, concave or inside out. In hand millimetres."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kinematics.transforms import Array, unit
+
+_SIDEWAYS = 0.3
+"""How much the four side rays of ``_enclosed`` lean towards the first."""
+
+
+class Surface(Protocol):
+    """What can be asked of a prop's mesh."""
+
+    def nearest(self, points: Array) -> Array:
+        """Return the nearest point of the surface to each point."""
+
+    def hits(self, points: Array, ways: Array) -> NDArray[np.bool_]:
+        """Return which rays meet the surface."""
+
+
+def distances(surface: Surface, points: Array) -> Array:
+    """Return each point's distance to the surface, which is negative inside the prop."""
+    return Gauge(surface, len(points))(points, np.inf)[0]
+
+
+class Gauge:
+    """The distances of a set of moving points. It asks again only about those that may be near."""
+
+    def __init__(self, surface: Surface, count: int) -> None:
+        self._surface = surface
+        self._points, self._ways = np.full((count, 3), 1e9), np.zeros((count, 3))
+        self._distances = np.zeros(count)
+
+    def __call__(self, points: Array, within: Array | float) -> tuple[Array, Array]:
+        """Return the signed distances and the ways out. Past ``within`` they are lower bounds."""
+        moved = np.linalg.norm(points - self._points, axis=1)
+        bounds = self._distances - moved
+        asked = np.flatnonzero((bounds < within) & (moved > 0))
+        offsets = points[asked] - self._surface.nearest(points[asked]) + 1e-9
+        lengths, away = np.linalg.norm(offsets, axis=1), unit(offsets)
+        inside = self._distances[asked] < 0
+        # Only a point that has gone as far as to the surface and on can have changed sides.
+        unsure = moved[asked] > 0.99 * (np.abs(self._distances[asked]) + lengths)
+        inside[unsure] = _enclosed(self._surface, points[asked[unsure]], away[unsure])
+        signs = np.where(inside, -1.0, 1.0)
+        self._points[asked], self._ways[asked] = points[asked], away * signs[:, None]
+        self._distances[asked] = bounds[asked] = lengths * signs
+        return bounds, self._ways
+
+
+def _enclosed(surface: Surface, points: Array, away: Array) -> NDArray[np.bool_]:
+    """A point is inside if five rays that leave its nearest face all meet the prop again."""
+    one = unit(np.cross(away, (0.48, 0.6, 0.64)) + 1e-9)
+    other, lean = np.cross(away, one), _SIDEWAYS * away
+    inside = np.ones(len(points), dtype=bool)
+    for ways in (away, lean + one, lean - one, lean + other, lean - other):
+        inside[inside] = surface.hits(points[inside], unit(ways[inside]))
+    return inside

@@ -1,0 +1,1 @@
+"""Solving a hand's parameters and proportions."""

@@ -1,0 +1,84 @@
+"""Solving for some controls of one hand in one pose."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from ...anatomy.hand.model import HandModel
+from ...anatomy.hand.pose import Pose, pose_array
+from ...kinematics.chain import Chain
+from ...kinematics.transforms import Array, Indices, Vector
+from ..least_squares import solve
+
+Residuals = Callable[[Array], tuple[Array, Array]]
+"""One pose's residuals, which are lengths, and their Jacobian."""
+
+
+def chain_of(
+    model: HandModel, pose: Pose, points: Mapping[str, Array], names: Sequence[str]
+) -> Chain:
+    """Return some points of a hand as a function of some controls. The others stay as posed."""
+    return Chain(model.mechanism, points, names, pose.values, model.sided(pose.tweaks))
+
+
+def control_limits(model: HandModel, names: Sequence[str]) -> Array:
+    """Return the lowest values of some controls, and the highest."""
+    controls = model.mechanism.controls
+    return np.array([(controls[name].low, controls[name].high) for name in names]).T
+
+
+def solve_controls(
+    model: HandModel,
+    residuals: Residuals,
+    names: Sequence[str],
+    start: Array,
+    *,
+    tolerance: float = 2e-4,
+    steps: int = 12,
+) -> Array:
+    """Return the values that minimise the residuals. ``tolerance`` is a share of the length."""
+
+    def batch_of_one(unknowns: Array, _: Indices) -> tuple[Array, Array]:
+        rows, slopes = residuals(unknowns[0])
+        return rows[None], slopes[None]
+
+    low, high = control_limits(model, names)
+    tolerance *= model.table.length
+    solved = solve(batch_of_one, start[None], low, high, tolerance=tolerance, steps=steps)
+    return np.asarray(solved[0])
+
+
+def point_bones(model: HandModel, ways: Mapping[str, Array], start: Pose) -> Pose:
+    """Return the pose in which some segments point most nearly along some unit vectors."""
+    skeleton, names = model.mechanism.skeleton, list(model.mechanism.controls)
+    along = {name: skeleton[name].rest[:, 1][None] for name in ways}
+    chain, usual = chain_of(model, start, along, names), pose_array(start, names)
+    stay = 0.02 * np.eye(len(names))
+
+    def residuals(unknowns: Array) -> tuple[Array, Array]:
+        posed = chain(unknowns)
+        rows = [*(posed[name][0][0] - way for name, way in ways.items()), stay @ (unknowns - usual)]
+        slopes = [*(posed[name][1][0] for name in ways), stay]
+        size = model.table.length
+        return np.concatenate(rows) * size, np.concatenate(slopes) * size
+
+    solved = solve_controls(model, residuals, names, usual, tolerance=3e-4, steps=25)
+    return Pose(**dict(zip(names, solved, strict=True)))
+
+
+def match_turns(model: HandModel, turns: Mapping[str, Array], start: Pose) -> Pose:
+    """Return the pose that gives segments (3, 3) turns from rest. Tweaks take what is left."""
+    skeleton = model.mechanism.skeleton
+    now = model.mechanism.motions(
+        pose_array(start, model.mechanism.controls), model.sided(start.tweaks)
+    )
+    if all(np.allclose(now[skeleton.index[n], :3, :3], turns[n], atol=1e-3) for n in turns):
+        return start
+    ways = {name: turn @ skeleton[name].rest[:3, 1] for name, turn in turns.items()}
+    pose = point_bones(model, ways, start)
+    angles = model.mechanism.angles(pose_array(pose, model.mechanism.controls))
+    tweaks: dict[str, Vector] = {}
+    for segment in (each for each in skeleton.segments if each.name in turns):
+        reached = skeleton.motions(angles, tweaks)[skeleton.index[segment.name], :3, :3]
+        tweaks[segment.name] = segment.tweak_for(reached.T @ turns[segment.name])
+    return Pose(tweaks=model.sided(tweaks), **pose.values)

@@ -1,0 +1,1 @@
+"""Whole-body reach, and its volumes (Rodríguez and others)."""

@@ -1,0 +1,203 @@
+"""The ranked problem of one body that reaches with one part by one strategy, in floor space."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...anatomy.body.collision_capsules import Effector, effector_of, eyes_of
+from ...anatomy.body.comfort import LEVERS, STIFFNESS, at_ease
+from ...anatomy.body.model import BodyModel
+from ...anatomy.body.pose import COLUMNS
+from ...anatomy.body.reach_strategy import Strategy, limits_of
+from ...anatomy.body.support import Footing, support_of
+from ...anatomy.body.table import FORWARD, LEFT, PARENTS, SPINE, UP
+from ...anatomy.hand.model import SIDES, Side
+from ...kinematics.linkage import Floats
+from ...kinematics.transforms import Array, Indices, transform_points, unit
+from ..body.jacobian import Row, WholeBody, direction_rows, foot_rows, measured, point_rows
+from ..prioritised import Ranked
+
+TURN_LEVER = 0.1
+"""A radian of the part's turn counts as much as this distance."""
+_FOCUS = 0.8
+"""The gaze is a point this far before the eyes, which wants to be on the target."""
+_GAZE, _HANG, _LAP, _LOW_ELBOW = 1.0, 0.3, 3.0, 0.03
+"""The weights of the wishes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """Who reaches, how and with what."""
+
+    model: BodyModel
+    strategy: Strategy
+    part: str
+    side: Side
+    footing: Footing
+
+    @cached_property
+    def effector(self) -> Effector:
+        """The part that reaches."""
+        return effector_of(self.model, self.part, self.side)
+
+    @cached_property
+    def planted(self) -> list[str]:
+        """The sides whose feet stay."""
+        return [side for side in SIDES if self.effector.limb != f"thigh.{side}"]
+
+    @cached_property
+    def limits(self) -> Array:
+        """The (2, values) ends of the body, the strategy and its root together."""
+        model, strategy = self.model, self.strategy
+        limits, hips = limits_of(strategy, model), at_ease(model, strategy, self.footing)[:3]
+        limits[:, 2] = hips[2] + np.multiply(strategy.rise, model.hips)
+        if strategy.root in ("SEAT", "PELVIS"):
+            limits[:, :3] = hips
+        elif strategy.seated:  # It rises forwards, not through the seat's back.
+            limits[:, :2] = hips[:2] + np.array([(-0.05, -0.2), (0.05, 0.0)]) * model.hips
+        held = [f"toes_bend.{side}" for side in SIDES if strategy.root != "TOES"]
+        held += ["pelvis_turn", "pelvis_bend", "pelvis_side"] * (strategy.root == "PELVIS")
+        held += [f"toes_bend.{side}" for side in SIDES if side not in self.planted]
+        for column in (COLUMNS[name] for name in held):
+            limits[:, column] = np.clip(0, *model.limits[:, column])
+        if len(self.planted) == 1:  # The strategy's ranges are for legs that stand.
+            free = columns_of(model, self.effector.segment, beyond="pelvis")
+            limits[:, free] = model.limits[:, free]
+        return limits
+
+    @cached_property
+    def rest(self) -> Array:
+        """The values at ease, within the limits."""
+        return np.asarray(np.clip(at_ease(self.model, self.strategy, self.footing), *self.limits))
+
+
+def traits_of(setting: Setting) -> dict[str, Array]:
+    """Return all that a setting's volume depends on, by the words that a message has for it."""
+    model, strategy, footing = setting.model, setting.strategy, setting.footing
+    centre = model.centre_of_mass(model.motions(np.zeros(len(model.shares))))
+    sizes = [model.points[name] for name in sorted(model.points)]
+    flags = [name in strategy.constraints for name in ("BALANCE", "CLEARANCE")]
+    stance = [*footing.feet[:, :2, [0, 3]].ravel(), *(footing.seat.hips if footing.seat else ())]
+    return {
+        "proportions": np.ravel([*sizes, *(model.build.girths[n] for n in PARENTS), centre]),
+        "limits": np.append(setting.limits[:, 2:].clip(-9, 9), flags),
+        "feet or seat": np.array(stance) / 10,  # A centimetre here counts as a millimetre there.
+    }
+
+
+def columns_of(model: BodyModel, segment: str, *, beyond: str | None = None) -> Indices:
+    """Return the values that move a segment, less those that move another."""
+
+    def moving(name: str | None) -> set[int]:
+        axes = (axis for each in model.skeleton.lineage(name) for axis in each.axes)
+        return {COLUMNS[axis.name.partition("/")[2]] for axis in axes}
+
+    return np.array(sorted(moving(segment) - moving(beyond)), dtype=np.intp)
+
+
+class Task:
+    """A setting as a problem for the solver.
+
+    The plain one has only the joints that bear on what can be reached. The ``whole`` one has them
+    all, and wishes for the gaze and the idle arms. ``limits`` replace the setting's own.
+    """
+
+    def __init__(
+        self, setting: Setting, *, oriented: bool, whole: bool, limits: Array | None = None
+    ) -> None:
+        self.setting, model, effector = setting, setting.model, setting.effector
+        low, high = setting.limits if limits is None else limits
+        constraints, feet = setting.strategy.constraints, setting.footing.planted()
+        ends = [effector.segment, *(f"toes.{side}" for side in SIDES), SPINE[-1]]
+        bearing = np.concatenate([columns_of(model, name) for name in ends])
+        is_free = (high > low) & (whole | np.isin(np.arange(len(low)), bearing))
+        self.free = np.union1d([0, 1, 2], np.flatnonzero(is_free))
+
+        arms = [f"clavicle.{side}" for side in SIDES]
+        limbs = dict.fromkeys(filter(None, [effector.limb, *arms * whole]))
+        limbs = limbs if "CLEARANCE" in constraints else {}
+        ways, support = np.zeros((0, 3)), np.zeros((2, 0))
+        if "BALANCE" in constraints:
+            on_toes = low[COLUMNS[f"toes_bend.{setting.planted[0]}"]] > 0.1
+            stance = {"on_toes": on_toes, "sits": setting.strategy.root in ("SEAT", "PELVIS")}
+            ways, support = support_of(model, setting.footing, setting.planted, **stance)
+        soles, places = [], []
+        for side in setting.planted:
+            motion = feet[SIDES.index(side)]
+            soles += foot_rows(model, side, motion)
+            places += measured(model, soles[-6:], np.tile(motion, (len(model.fits), 1, 1))).tolist()
+        goals = point_rows(effector.segment, effector.point)
+        for way in effector.ways if oriented else ():
+            goals += direction_rows(effector.segment, way * TURN_LEVER)
+        gazes = whole and "GAZE" in constraints and setting.part != "HEAD"
+        wishes = _arm_wishes(setting) if whole else []
+        if gazes:
+            eyes, sight = eyes_of(model)
+            wishes += [
+                (r, 0.0, _GAZE) for r in point_rows("head", eyes + _FOCUS * sight, SPINE[-1])
+            ]
+
+        rows = [*soles, *goals, *(row for row, _, _ in wishes)]
+        self.body = WholeBody(model, setting.rest, self.free, list(limbs), ways, rows)
+        gaps, wished = np.tile([[0], [np.inf]], 3 * len(limbs)), [goal for _, goal, _ in wishes]
+        unasked = np.tile([[-np.inf], [np.inf]], len(goals))
+        self._bounds = np.hstack([gaps, support, [places] * 2, unasked, [wished] * 2])
+        self.gaze = slice(self._bounds.shape[1] - 3 * gazes, None)
+        self._bounds[:, self.gaze] = [[-np.inf], [np.inf]]
+        musts = self._bounds.shape[1] - len(goals) - len(wishes)
+        self.goals = slice(musts, musts + len(goals))
+        self.problem = Ranked(
+            self.body,
+            musts,
+            len(goals),
+            np.array([weight for _, _, weight in wishes]),
+            *(each[self.free] for each in (low, high, LEVERS, STIFFNESS)),
+        )
+
+    def bounds(self, goals: Array) -> Floats:
+        """Return the rows' (2, rows, batch) bounds for (batch, n) goals. NaN asks for nothing."""
+        bounds = np.repeat(self._bounds.astype(np.float32)[..., None], len(goals), axis=2)
+        asked = bounds[:, self.goals][:, : goals.shape[1]]
+        np.copyto(asked, goals.T, where=~np.isnan(goals.T))
+        if goals.shape[1] and bounds[:, self.gaze].size:
+            bounds[:, self.gaze] = goals[:, :3].T
+        return bounds
+
+    def values(self, unknowns: Array) -> Array:
+        """Return the whole (batch, values) poses of some unknowns."""
+        values = np.tile(self.setting.rest, (len(unknowns), 1))
+        values[:, self.free] = unknowns
+        return values
+
+
+def _arm_wishes(setting: Setting) -> list[tuple[Row, float, float]]:
+    """An idle arm hangs, or lies in the lap. One that reaches keeps its elbow low."""
+    model, seat, wishes = setting.model, setting.footing.seat, []
+    for side, out in (("L", LEFT), ("R", -LEFT)):
+        rows = direction_rows(f"upper_arm.{side}", -UP, SPINE[-1])
+        if setting.effector.limb == f"clavicle.{side}":
+            wishes.append((rows[2], -1.0, _LOW_ELBOW))
+        elif seat:
+            hip, knee = model.points[f"thigh.{side}"], model.points[f"shin.{side}"]
+            lap = seat.hips + (hip - model.points["pelvis"]) * 1.5
+            rise = setting.strategy.rise[1] * (setting.strategy.root in ("FEET", "TOES"))
+            lap += FORWARD * (0.45 + rise) * (hip - knee)[2] + UP * rise * model.hips / 3
+            lap += UP * 1.3 * model.build.girths["thigh.L"][1]
+            rows = point_rows(f"hand.{side}", model.points[f"hand.{side}"], f"clavicle.{side}")
+            wishes += zip(rows, lap, [_LAP] * 3, strict=True)
+        else:
+            wishes += zip(rows, unit(0.16 * out - UP), [_HANG] * 3, strict=True)
+    return wishes
+
+
+def goal_of(target: Array, ways: Array | None = None) -> Array:
+    """Return the goal of a target, and perhaps of the (2, 3) ways that the part should have."""
+    return target if ways is None else np.append(target, ways * TURN_LEVER)
+
+
+def place_of(setting: Setting, values: Array) -> Array:
+    """Return where (..., values) poses have the part that reaches."""
+    model, effector = setting.model, setting.effector
+    motions = model.motions(values)[..., model.skeleton.index[effector.segment], :, :]
+    return transform_points(motions, effector.point)

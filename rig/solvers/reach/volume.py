@@ -1,0 +1,211 @@
+"""Growing the tree of what one strategy reaches, from a coarse grid down to its surface.
+
+A failed solve still ends on the surface, and so gives a corner's distance and a tangent plane.
+Those place the surface inside a cell, foretell the next level, and expose a solve that stuck.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from math import ceil, log2
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kinematics.linkage import Floats
+from ...kinematics.transforms import Array, Indices, unit
+from ...work import Work, part_of
+from ..prioritised import Solved
+from .octree import CORNERS, Octree, corner_counts, octree_of
+from .search import TOLERANCE, Reacher
+
+FINEST, COARSEST = 0.01, 0.2
+"""Cells in body space. Building the finest takes the whole process to about 800 MB."""
+_BATCH, _ROUNDS = 2000, 12
+_AROUND = np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)])
+_NEAR_SEED = 0.17
+_DOUBT = 0.004
+"""A corner is solved again if a neighbour's plane passes this much nearer than it came."""
+
+
+@dataclass(frozen=True, eq=False)
+class ReachTree:
+    """What a strategy reaches, in floor space."""
+
+    octree: Octree
+    seeds: Floats
+    """(n, values): poses that reach."""
+    places: Floats
+    """(n, 3): where they have the part."""
+
+    def hints(self, target: Array) -> Floats:
+        """Return the few seeds that are nearest to a target."""
+        return self.seeds[np.argsort(((self.places - target) ** 2).sum(axis=1))[:4]]
+
+
+def grow(reacher: Reacher, cell: float) -> Iterator[float | ReachTree]:
+    """Yield the share that is done, and after each level its tree. The last has cells of a size."""
+    depth = max(ceil(log2(COARSEST / cell) - 1 + 1e-9), 0)
+    grid = _Grid(reacher, cell * 2**depth)
+    shares = np.cumsum([0, 4, *4.0 ** np.arange(1, depth + 1)])
+    for level in range(depth + 1):
+        if level:
+            grid.halve()
+        for share in grid.trace(level):
+            yield float(shares[level] + share * (shares[level + 1] - shares[level])) / shares[-1]
+        if not level:
+            kept = np.flatnonzero(grid.solved.errors < grid.cell)
+            seeds = reacher.plain.values(grid.solved.unknowns[kept]).astype(np.float32)
+            places = grid.targets[kept] + grid.solved.misses[kept]
+        yield ReachTree(octree_of(grid.field, grid.origin, grid.cell, level), seeds, places)
+
+
+class _Grid:
+    """Corners' distances at one level, of which those near the surface have been solved."""
+
+    def __init__(self, reacher: Reacher, cell: float) -> None:
+        self._reacher, self.cell = reacher, cell
+        ways, middle = unit(_AROUND), reacher.seeds[1].mean(axis=0)
+        size = np.ptp(reacher.seeds[1], axis=0).max()
+        far = reacher.solve(middle + ways * size, tries=1)
+        ends = np.vstack(
+            [reacher.seeds[1], (middle + ways * size + far.misses)[far.errors < np.inf]]
+        )
+        self.origin = ends.min(axis=0) - 0.1 - cell
+        shape = np.ceil((ends.max(axis=0) + 0.1 + cell - self.origin) / cell).astype(int) + 1
+        self.field: Floats = np.ones(shape, dtype=np.float32)
+        self._slots = np.full(shape, -1, dtype=np.int32)
+        self._corners: Indices = np.zeros((0, 3), dtype=np.intp)
+        self.targets: Floats = np.zeros((0, 3), dtype=np.float32)
+        self.solved = Solved(far.unknowns[:0], far.misses[:0], far.errors[:0])
+
+    def halve(self) -> None:
+        """Go down a level, with every new corner's distance between those of the old."""
+        for _ in range(3):
+            finer = np.empty((2 * len(self.field) - 1, *self.field.shape[1:]), dtype=np.float32)
+            finer[::2], finer[1::2] = self.field, (self.field[1:] + self.field[:-1]) / 2
+            self.field = finer.transpose(1, 2, 0)
+        self.field = np.ascontiguousarray(self.field)
+        self._corners, self.cell = 2 * self._corners, self.cell / 2
+        self._slots = np.full(self.field.shape, -1, dtype=np.int32)
+        self._slots[tuple(self._corners.T)] = np.arange(len(self._corners))
+
+    def trace(self, level: int) -> Work[None]:
+        """Solve the corners of every mixed cell, until that leaves no new one."""
+        wanted, done = self._wanted(level), 0.0
+        for _ in range(_ROUNDS):
+            rows, ends = self._add(wanted), np.linspace(done, done := (3 + done) / 4, 11)
+            starts = yield from part_of(_gathered(rows, self._starts), ends[0], ends[0])
+            yield from part_of(self._solve(rows, starts), ends[0], ends[6])
+            for rank in (0, 2, 5) if level < 2 else ():
+                yield from part_of(self._solve_from_seeds(rows, rank), ends[6], ends[6])
+            for turn in range(6, 10):
+                others = yield from part_of(_gathered(rows, self._betters), *ends[[turn, turn]])
+                rows, others = rows[others >= 0], others[others >= 0]
+                before, starts = self.solved.errors[rows], self.solved.unknowns[others]
+                yield from part_of(self._solve(rows, starts), ends[turn], ends[turn + 1])
+                rows = np.unique(self._neighbours(rows[self.solved.errors[rows] < before - _DOUBT]))
+                rows = rows[rows >= 0]
+            rows = np.arange(len(self._corners))
+            distances = yield from part_of(_gathered(rows, self._distances), done, done)
+            self.field[tuple(self._corners.T)] = distances
+            wanted = self._wanted(None)
+            if not len(wanted):
+                return
+
+    def _wanted(self, level: int | None) -> Indices:
+        """Eight corners can miss a hollow or a thin part, so the first levels are solved whole."""
+        counts = corner_counts(self.field <= 0)
+        is_wanted = np.zeros(self.field.shape, dtype=bool)
+        for corner in CORNERS:
+            is_wanted[tuple(map(slice, corner, corner + counts.shape))] |= (counts - 1) < 7
+        if level == 0:
+            is_wanted[:] = True
+        elif level == 1:
+            is_wanted |= self.field < 0.4 * self.cell
+        return np.argwhere((is_wanted & (self._slots < 0))[1:-1, 1:-1, 1:-1]) + 1
+
+    def _add(self, corners: Indices) -> Indices:
+        count, old = len(corners), self.solved
+        self._slots[tuple(corners.T)] = len(self._corners) + np.arange(count)
+        self._corners = np.vstack([self._corners, corners])
+        self.targets = (self.origin + self._corners * self.cell).astype(np.float32)
+        self.solved = Solved(
+            np.pad(old.unknowns, ((0, count), (0, 0))),
+            np.pad(old.misses, ((0, count), (0, 0))),
+            np.pad(old.errors, (0, count), constant_values=np.inf),
+        )
+        return np.arange(len(old.errors), len(self._corners))
+
+    def _neighbours(self, rows: Indices) -> Indices:
+        """Return the (rows, 26) solved corners round some, with -1 for the others."""
+        strides = np.array(self._slots.strides) // self._slots.itemsize
+        found = self._slots.ravel()[(self._corners[rows] @ strides)[:, None] + _AROUND @ strides]
+        return np.where(np.isfinite(self.solved.errors[found]), found, -1)
+
+    def _foretold(self, rows: Indices, others: Indices) -> tuple[Array, Array]:
+        """Return how far some corners are beyond their neighbours' planes, and from their parts."""
+        misses, errors = self.solved.misses[others], self.solved.errors[others]
+        away = self.targets[rows, None] - self.targets[others] - misses
+        beyond = -np.einsum("bni,bni->bn", away, misses) / np.maximum(errors, TOLERANCE)
+        apart = np.sqrt(np.einsum("bni,bni->bn", away, away))
+        has_plane = (others >= 0) & (errors > 2 * TOLERANCE)
+        return np.where(has_plane, beyond, np.nan), np.where(others >= 0, apart, np.inf)
+
+    def _solve(self, rows: Indices, starts: Floats) -> Work[None]:
+        self.solved.improve(rows, (yield from self._reacher.solving(self.targets[rows], starts)))
+
+    def _solve_from_seeds(self, rows: Indices, rank: int) -> Work[None]:
+        """A seed near a failed corner may belong to a family of poses that no neighbour has."""
+        errors = self.solved.errors[rows]
+        rows, (poses, places) = rows[errors > _DOUBT], self._reacher.seeds
+        seeds = self._reacher.nearest_seeds(self.targets[rows], rank + 1)[:, rank]
+        is_near = np.linalg.norm(places[seeds] - self.targets[rows], axis=1) < _NEAR_SEED
+        yield from self._solve(rows[is_near], poses[seeds[is_near]])
+
+    def _starts(self, rows: Indices) -> Floats:
+        """A corner outside starts best from the surface, and one inside from the inside."""
+        others = self._neighbours(rows)
+        beyond, apart = self._foretold(rows, others)
+        is_outside = self.field[tuple(self._corners[rows].T)][:, None] > 0
+        costs = apart + self.cell * (np.isnan(beyond) == is_outside)
+        nearest = others[np.arange(len(rows)), costs.argmin(axis=1)]
+        starts, is_alone = self.solved.unknowns[nearest], nearest < 0
+        seeds = self._reacher.nearest_seeds(self.targets[rows[is_alone]], 1)[:, 0]
+        starts[is_alone] = self._reacher.seeds[0][seeds]
+        return np.asarray(starts)
+
+    def _betters(self, rows: Indices) -> Indices:
+        """Return for each failed corner a neighbour that promises to do better, or -1."""
+        errors, found = self.solved.errors[rows], np.full(len(rows), -1)
+        failed = np.flatnonzero(errors > TOLERANCE)
+        others = self._neighbours(rows[failed])
+        beyond, apart = self._foretold(rows[failed], others)
+        hopes = np.where(np.isnan(beyond), apart, np.maximum(beyond, 0) + 0.5 * apart**2)
+        is_doubtful = hopes.min(axis=1) < errors[failed] * 0.9 - _DOUBT
+        found[failed[is_doubtful]] = others[np.arange(len(failed)), hopes.argmin(axis=1)][
+            is_doubtful
+        ]
+        return found
+
+    def _distances(self, rows: Indices) -> Floats:
+        """A reached corner lies as deep as its neighbours' planes say, but never outside."""
+        distances = np.minimum(self.solved.errors[rows] - TOLERANCE, 1)
+        reached = rows[distances <= 0]
+        beyond, apart = self._foretold(reached, self._neighbours(reached))
+        weights = np.where(np.isnan(beyond), 0, 1 / (apart + 0.1 * self.cell) ** 3)
+        total = weights.sum(axis=1)
+        depths = np.nansum(beyond * weights, axis=1) / np.maximum(total, 1e-9) - TOLERANCE
+        former = np.minimum(self.field[tuple(self._corners[reached].T)], -self.cell)
+        distances[distances <= 0] = np.where(total > 0, np.minimum(depths, -self.cell / 50), former)
+        return distances
+
+
+def _gathered(rows: Indices, function: Callable[[Indices], NDArray[Any]]) -> Work[NDArray[Any]]:
+    """Return a function of many corners, taken a few at a time."""
+    parts = []
+    for batch in np.array_split(rows, len(rows) // _BATCH + 1):
+        parts.append(function(batch))
+        yield 0.0
+    return np.concatenate(parts)

@@ -1,0 +1,1 @@
+"""Speed against its targets, one subject a module."""

@@ -1,0 +1,1 @@
+"""The docs' pictures and figures of accuracy."""

@@ -1,0 +1,1 @@
+"""What writes the shipped presets."""
