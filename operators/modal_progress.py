@@ -15,7 +15,7 @@ _SLICE = 0.05
 _VIEWING = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "MOUSEROTATE")
 
 
-class Patient:
+class ProgressOperator:
     """Mixed into a ``ReportingOperator``. Its ``invoke`` sets ``interactive``."""
 
     doing = ""

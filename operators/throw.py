@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 
 from .. import api
-from ..api.body.handle import puppet_of
+from ..api.body.handle import poser_of
 from ..api.throw.options import LONGEST_PHASE, MOST_DELAY, MOST_LEAN
 from ..api.throw.plan import easy_release
 from ..api.throw.styles import CUTOFF, styles
@@ -48,7 +48,7 @@ def _style_items(half: str) -> list[tuple[str, str, str, int]]:
 
 def ahead_of(body: api.Body) -> Any:
     """Return a target before a body, seven metres off for a man."""
-    return transform_points(puppet_of(body).to_world(), _AHEAD)
+    return transform_points(poser_of(body).to_world(), _AHEAD)
 
 
 class Throwing:

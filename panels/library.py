@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import bpy.utils.previews
 
-from ..api.library.postures import shelf
+from ..api.library.postures import posture_library
 from ..presets import shipped_postures
 from ..presets.posture_file import Posture
 from ..presets.user_postures import key_of
@@ -41,7 +41,7 @@ def matching(text: str, category: str) -> list[Posture]:
     text = key_of(text)
     return [
         posture
-        for key, posture in shelf(thorough=False).postures.items()
+        for key, posture in posture_library(thorough=False).postures.items()
         if category in ("", posture.category) and (text in key or text in posture.label.casefold())
     ]
 
@@ -97,7 +97,7 @@ class NATURAL_HAND_PT_browser(HandPanel):
             row = layout.split(factor=0.75)
             row.prop(state, "page")
             row.label(text=f"of {pages}")
-        problems = shelf(thorough=False).problems
+        problems = posture_library(thorough=False).problems
         for problem in problems[:3]:
             draw_message(layout, context, problem, "ERROR")
         if len(problems) > 3:

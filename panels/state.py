@@ -15,7 +15,7 @@ from bpy.props import (
 )
 
 from ..api.hand.handle import table_of
-from ..api.library.postures import shelf
+from ..api.library.postures import posture_library
 from ..operators.base import digits_property, hands_property
 from ..operators.hand.anatomy import draft_of, set_draft
 from ..rig.anatomy.hand import editing
@@ -147,7 +147,9 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
             description="Show one category; all if empty",
             update=_first_page,
             search=lambda self, context, text: list(
-                dict.fromkeys(each.category for each in shelf(thorough=False).postures.values())
+                dict.fromkeys(
+                    each.category for each in posture_library(thorough=False).postures.values()
+                )
             ),
         )
         page: IntProperty(name="Page", description="The page of postures to show", default=1, min=1)

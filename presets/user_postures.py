@@ -19,7 +19,7 @@ def key_of(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-class Shelf:
+class PostureLibrary:
     """Every posture. A file that cannot be read is left out, and noted in ``problems``."""
 
     def __init__(self, folder: Path) -> None:
@@ -29,7 +29,7 @@ class Shelf:
         self._files: dict[Path, tuple[object, Posture | str]] = {}
         self._stamp: object = ()
 
-    def refresh(self, *, thorough: bool = True) -> "Shelf":
+    def refresh(self, *, thorough: bool = True) -> "PostureLibrary":
         """Read what has changed. Unless ``thorough``, only look if a file has come or gone."""
         stamp = _stamp_of(self.folder)
         if not thorough and stamp == self._stamp:
@@ -111,9 +111,9 @@ class Shelf:
 
 
 @cache
-def shelf_in(folder: Path) -> Shelf:
+def library_in(folder: Path) -> PostureLibrary:
     """Return the one shelf of a folder."""
-    return Shelf(folder)
+    return PostureLibrary(folder)
 
 
 def _read(path: Path) -> Posture | str:

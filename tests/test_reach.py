@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import MM, census, shared_data
 
 from natural_hand import api
-from natural_hand.api.body.handle import puppet_of, reaching_of
+from natural_hand.api.body.handle import poser_of, reaching_of
 from natural_hand.api.reach.solve import Dragging, part_in_world, shortfall_text
 from natural_hand.presets.strategy_file import shipped_strategies
 from natural_hand.rig.anatomy.body.table import PARENTS
@@ -24,7 +24,7 @@ LIMBS = [f"{name}.{side}" for name in ("shin", "foot", "forearm", "hand") for si
 
 
 def place(body, part="HAND", side="R"):
-    return part_in_world(puppet_of(body), part, side)
+    return part_in_world(poser_of(body), part, side)
 
 
 def lengths(joints):
@@ -101,7 +101,7 @@ def test_a_character_reaches_wherever_it_stands(name):
     body.rig.location.x += 3
     body.rig.delta_rotation_euler.z = body.rig.delta_rotation_euler.z + 1
     body.rig.scale *= 1.5
-    before, to_world = body.joints(), puppet_of(body).to_world()
+    before, to_world = body.joints(), poser_of(body).to_world()
     for target in (NEAR, LOW):
         point = (to_world @ (*target, 1))[:3]
         assert body.reach(point).strategy

@@ -9,7 +9,7 @@ from support import MM, keyed_frames, keys_of, shared_data
 from test_reach import FAR, LOW, NEAR, place
 
 from natural_hand import api
-from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.body.handle import poser_of
 from natural_hand.api.exporting.scene_files import go_to_frame
 from natural_hand.rig.errors import BadValueError
 
@@ -46,7 +46,7 @@ def test_the_path_is_curved_and_bell_shaped_on_planted_feet(name, target):
 
 
 def puppet_turns(body):
-    return puppet_of(body).motions()[:, :3, :3]
+    return poser_of(body).motions()[:, :3, :3]
 
 
 def test_the_gaze_leads_and_the_hand_opens(body):

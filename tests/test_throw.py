@@ -14,7 +14,7 @@ from mathutils import Matrix, Vector
 from support import MM, shared_data
 
 from natural_hand import api
-from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.body.handle import poser_of
 from natural_hand.api.exporting.scene_files import go_to_frame
 from natural_hand.rig.anatomy.body.pose import COLUMNS
 from natural_hand.rig.anatomy.body.table import PARENTS, THROWING
@@ -69,7 +69,7 @@ def test_a_jumpers_centre_of_mass_follows_a_parabola(body, ball, scene, gravity)
     scene.gravity.z = -gravity
     lift, land = body.throw(ball, GOAL, RELEASE, lower="JUMP_OPPOSITE").phases["last"]
     frames = np.linspace(lift, land, 40)
-    centres = puppet_of(body).body.model.centre_of_mass(sampled(body, frames))
+    centres = poser_of(body).body.model.centre_of_mass(sampled(body, frames))
     seconds = (frames - lift) / 24
     straight = centres + np.outer(seconds**2 / 2, (0, 0, gravity))
     assert np.abs(straight - np.linspace(straight[0], straight[-1], 40)).max() < 5 * MM
@@ -89,7 +89,7 @@ def test_joints_stay_in_their_ranges_and_no_speed_jumps(body, ball):
         assert all(low - 0.03 < angles[name] < high + 0.03 for name, (low, high) in ranges.items())
         least_twist = min(least_twist, angles["shoulder_twist.R"])
     assert least_twist < radians(-90)  # The mannequin's own limit gives way.
-    model = puppet_of(body).body.model
+    model = poser_of(body).body.model
     for frame in {each for ends in throw.phases.values() for each in ends}:
         motions = sampled(body, frame + np.array([-0.02, 0, 0.02]))
         for name in ("pelvis", "hand.R"):
@@ -138,7 +138,7 @@ def test_any_target_is_hit(body, ball, bearing, distance, height, speed, style):
 def test_a_character_throws(name, lower):
     shared_data("characters")
     body, ball, throw = thrown(name, lower=lower, radius=0.06)
-    assert_sound(body, ball, throw, transform_points(puppet_of(body).to_world(), GOAL))
+    assert_sound(body, ball, throw, transform_points(poser_of(body).to_world(), GOAL))
 
 
 def test_a_giant_in_centimetres_throws_under_the_scenes_gravity(scene):
@@ -208,7 +208,7 @@ def test_narrowed_joints_hold_and_the_feet_still_stay(body, ball):
 
 @given(st.integers(0, 10**6), st.sampled_from("LR"))
 def test_a_limb_in_closed_form_finds_the_pose_that_it_came_from(body, seed, side):
-    model, random = puppet_of(body).body.model, np.random.default_rng(seed)
+    model, random = poser_of(body).body.model, np.random.default_rng(seed)
     joints = [f"{name}.{side}" for name in (*THROWING, "elbow_bend")]
     columns, values = [COLUMNS[name] for name in joints], np.zeros((20, len(model.shares)))
     values[:, columns] = random.uniform(*(model.limits[:, columns] + [[0.1], [-0.1]]), (20, 4))

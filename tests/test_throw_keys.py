@@ -10,11 +10,11 @@ from test_cli import command  # noqa: F401
 from test_throw import assert_sound
 
 from natural_hand import api
-from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.body.handle import poser_of
 from natural_hand.api.exporting.scene_files import go_to_frame
 from natural_hand.api.throw.options import checked_options
-from natural_hand.api.throw.plan import Stage
-from natural_hand.api.throw.preview import Sketch
+from natural_hand.api.throw.plan import ThrowContext
+from natural_hand.api.throw.preview import ThrowPreview
 from natural_hand.rig.blender.props import holds
 from natural_hand.rig.blender.versions import animation_curves
 from natural_hand.rig.errors import BadValueError, GripError, RigError, ThrowError
@@ -119,7 +119,7 @@ def test_an_armature_that_moves_does_not_take_the_throw_along(body, ball):
         body.rig.keyframe_insert("location", frame=frame)
     throw = body.throw(ball, GOAL, RELEASE)
     np.testing.assert_allclose(ball_at(ball, [throw.arrival_frame])[0], GOAL, atol=0.005)
-    toes = puppet_of(body).body.model.located(sampled(body, RELEASE + np.r_[-2:6]), "toes.L")
+    toes = poser_of(body).body.model.located(sampled(body, RELEASE + np.r_[-2:6]), "toes.L")
     assert np.ptp(toes, axis=0).max() < 5 * MM
 
 
@@ -144,7 +144,10 @@ def test_a_baked_throw_is_the_same_throw(body, ball):
 
 def test_the_preview_is_what_gets_keyed(body, ball):
     options = checked_options(**api.Body.throw.__kwdefaults__)
-    before, sketch = state(body, ball), Sketch(Stage(puppet_of(body), ball, RELEASE, options), GOAL)
+    before, sketch = (
+        state(body, ball),
+        ThrowPreview(ThrowContext(poser_of(body), ball, RELEASE, options), GOAL),
+    )
     for _ in range(3):
         paths = sketch.paths(np.array([2.0, -7, 2.5]), None)
     assert state(body, ball) == before

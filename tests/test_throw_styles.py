@@ -15,7 +15,7 @@ from support import ROOT, shared_data
 from test_throw import assert_sound
 
 from natural_hand import api
-from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.body.handle import poser_of
 from natural_hand.api.throw.styles import CUTOFF, half_named
 from natural_hand.presets.throw_file import read_style, shipped_styles
 from natural_hand.rig.errors import BadValueError, FormatError, ThrowError
@@ -78,7 +78,7 @@ def test_takes_of_either_arm_are_averaged_into_a_style(addon, scene, lower):
     assert read_style(file).halves["lower"].jumps == lower.startswith("JUMP")
     with pytest.raises(BadValueError, match="exists"):
         api.learn_throw("../mine", takes)
-    model, frames = puppet_of(bodies[0]).body.model, np.arange(170, 270, 5)
+    model, frames = poser_of(bodies[0]).body.model, np.arange(170, 270, 5)
 
     def arm():
         motions = sampled(bodies[0], frames)

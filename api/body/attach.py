@@ -17,12 +17,18 @@ from ...rig.anatomy.recognition.find_body import hands_of_body, recognise_body
 from ...rig.anatomy.recognition.find_hands import recognise_hands
 from ...rig.anatomy.recognition.hand_map import BoneMap, map_from_data, map_to_data
 from ...rig.anatomy.recognition.measure_body import measure_body
-from ...rig.anatomy.recognition.rest_character import Figure
+from ...rig.anatomy.recognition.rest_character import RestCharacter
 from ...rig.blender.body.mannequin import build_mannequin
-from ...rig.blender.body.pose import Puppet
-from ...rig.blender.body.record import BodyRecord, fit_body, holder_of, read_body_record, write_body
+from ...rig.blender.body.pose import BodyPoser
+from ...rig.blender.body.record import (
+    BodyRecord,
+    fit_body,
+    read_body_record,
+    record_object,
+    write_body,
+)
 from ...rig.blender.character.lookup import character_of, check_character, rig_on
-from ...rig.blender.meshes.rest_character import in_position, read_figure
+from ...rig.blender.meshes.rest_character import in_position, read_rest_character
 from ...rig.blender.reach.store import store_of
 from ...rig.blender.scene import all_or_nothing, link, units_per_metre
 from ...rig.errors import BadValueError, FormatError, RigError, brief, finite, positive, unknown
@@ -79,13 +85,13 @@ def attach_body(armature: bpy.types.Object, *, body_map: Mapping[str, str] | Non
     again, and keeps its ranges.
     """
     existing = find_body(armature)
-    if existing and existing.rig == holder_of(existing.rig):
+    if existing and existing.rig == record_object(existing.rig):
         if body_map is not None:
             raise RigError(f"'{existing.rig.name}' is a mannequin, whose body map is fixed")
         return existing
     character = character_behind(armature)
     check_character(character)
-    figure = read_figure(character, hints_of)
+    figure = read_rest_character(character, hints_of)
     hands = _hands_of(character, figure)
     narrowed = {}
     if existing:
@@ -104,9 +110,9 @@ def attach_body(armature: bpy.types.Object, *, body_map: Mapping[str, str] | Non
     up = np.array(character.matrix_world.inverted_safe())[:3, 2]
     measured = measure_body(figure, bones, hands, up)
     record = BodyRecord(bones, measured.build, False, figure.mirrored, narrowed, measured.strays)
-    puppet = Puppet(fit_body(character, record))
-    with puppet.restored(), in_position(character, "POSE"):
-        puppet.show(puppet.body.model.values(_TRIAL))
+    poser = BodyPoser(fit_body(character, record))
+    with poser.restored(), in_position(character, "POSE"):
+        poser.show(poser.body.model.values(_TRIAL))
     with all_or_nothing():
         write_body(character, record)
         if hands and not rig_on(character):
@@ -119,13 +125,13 @@ def find_body(obj: bpy.types.Object) -> Body | None:
     if not isinstance(obj, bpy.types.Object):
         raise BadValueError(f"obj must be a Blender object, not {brief(obj)}")
     rigs = (character_of(each) or each for each in armatures_behind(obj))
-    return next((Body(rig) for rig in rigs if holder_of(rig)), None)
+    return next((Body(rig) for rig in rigs if record_object(rig)), None)
 
 
 def detach_body(armature: bpy.types.Object) -> None:
     """Forget a character's body and its reach. Its pose and keys stay, and so do its hands."""
     character = character_behind(armature)
-    holder = holder_of(character)
+    holder = record_object(character)
     if holder is None:
         raise RigError(f"'{character.name}' has no body. Use Attach Body first.")
     if holder.library or holder.override_library:
@@ -144,7 +150,7 @@ def recognised_map(armature: bpy.types.Object) -> BodyMap:
     """Return the bones that a character's structure suggests."""
     character = character_behind(armature)
     check_character(character)
-    figure = read_figure(character, hints_of)
+    figure = read_rest_character(character, hints_of)
     return _recognised(character, figure, _hands_of(character, figure))
 
 
@@ -163,13 +169,13 @@ def body_profiles() -> list[str]:
     return list(body_files.body_profiles())
 
 
-def _hands_of(character: bpy.types.Object, figure: Figure) -> BoneMap:
+def _hands_of(character: bpy.types.Object, figure: RestCharacter) -> BoneMap:
     if rig_on(character):
         return map_from_data(bone_map_of(character))
     return hands_of_body(figure, recognise_hands(figure))
 
 
-def _recognised(character: bpy.types.Object, figure: Figure, hands: BoneMap) -> BodyMap:
+def _recognised(character: bpy.types.Object, figure: RestCharacter, hands: BoneMap) -> BodyMap:
     try:
         return recognise_body(figure, hands)
     except RigError as error:

@@ -19,7 +19,7 @@ from ...rig.anatomy.recognition.body_map import BodyMap
 from ...rig.blender.animation import fcurves
 from ...rig.blender.body.keys import key_body
 from ...rig.blender.body.mannequin import set_limits
-from ...rig.blender.body.pose import Puppet
+from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body, read_body_record, write_body
 from ...rig.blender.hand.pose import check_posable
 from ...rig.blender.scene import units_per_metre
@@ -36,7 +36,7 @@ from ..reach.solve import Reach, Reaching, Target, Way, point_of
 from ..reach.volumes import Volume
 from ..throw.keys import Throw, key_throw
 from ..throw.options import checked_options
-from ..throw.plan import Stage
+from ..throw.plan import ThrowContext
 
 
 class Body:
@@ -79,35 +79,35 @@ class Body:
     @property
     def stature(self) -> float:
         """From the floor to the crown, in metres."""
-        scale = float(np.linalg.norm(puppet_of(self).to_world()[:3, 0]))
+        scale = float(np.linalg.norm(poser_of(self).to_world()[:3, 0]))
         return STATURE * scale / units_per_metre()
 
     @property
     def pose(self) -> BodyPose:
         """The pose that the evaluated bones show, whatever has moved them."""
-        puppet = puppet_of(self)
-        return pose_of(puppet.read(), puppet.body.model.hips)
+        poser = poser_of(self)
+        return pose_of(poser.read(), poser.body.model.hips)
 
     def apply_pose(self, pose: BodyPose) -> None:
         """Pose the bones that an animator keys, within the ranges."""
-        puppet = puppet_of(self)
-        puppet.show(puppet.body.model.values(pose))
+        poser = poser_of(self)
+        poser.show(poser.body.model.values(pose))
 
     def insert_keys(self, frame: float) -> None:
         """Key the body as it stands, without its fingers. The frame may be fractional."""
-        key_body(puppet_of(self), fcurves.checked_frame(frame))
+        key_body(poser_of(self), fcurves.checked_frame(frame))
 
     def joints(self) -> dict[str, Array]:
         """Return where each part starts, in world space, from the evaluated bones."""
-        puppet = puppet_of(self)
-        motions, to_world, model = puppet.motions(), puppet.to_world(), puppet.body.model
+        poser = poser_of(self)
+        motions, to_world, model = poser.motions(), poser.to_world(), poser.body.model
         return {name: transform_points(to_world, model.located(motions, name)) for name in PARENTS}
 
     def centre_of_mass(self) -> Array:
         """Return the whole body's centre of mass, in world space."""
-        puppet = puppet_of(self)
-        centre = puppet.body.model.centre_of_mass(puppet.motions())
-        return transform_points(puppet.to_world(), centre)
+        poser = poser_of(self)
+        centre = poser.body.model.centre_of_mass(poser.motions())
+        return transform_points(poser.to_world(), centre)
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
@@ -325,7 +325,7 @@ class Body:
             nla=nla,
             replace=replace,
         )
-        return key_throw(Stage(puppet_of(self), ball, release_frame, options), target)
+        return key_throw(ThrowContext(poser_of(self), ball, release_frame, options), target)
 
     def _store(self, narrowed: Ranges) -> None:
         check_posable(self.rig)
@@ -335,9 +335,9 @@ class Body:
             set_limits(read_body(self.rig))
 
 
-def puppet_of(body: Body) -> Puppet:
+def poser_of(body: Body) -> BodyPoser:
     """Return what moves a body's bones."""
-    return Puppet(read_body(body.rig))
+    return BodyPoser(read_body(body.rig))
 
 
 def reaching_of(
@@ -345,19 +345,19 @@ def reaching_of(
 ) -> Reaching:
     """Return a body as it stands now, about to reach."""
     return Reaching(
-        puppet_of(body), side=side, part=part, seat_height=seat_height, strategy=strategy
+        poser_of(body), side=side, part=part, seat_height=seat_height, strategy=strategy
     )
 
 
 @contextmanager
-def auto_keyed_body(puppet: Puppet, *, if_moved: bool = False) -> Iterator[None]:
+def auto_keyed_body(poser: BodyPoser, *, if_moved: bool = False) -> Iterator[None]:
     """After the block, key a body as Auto Keying says."""
     options = fcurves.auto_key_options()
     if options is None:
         yield
         return
-    fcurves.check_keyable(puppet.body.rig)
-    before = puppet.motions()
+    fcurves.check_keyable(poser.body.rig)
+    before = poser.motions()
     yield
-    if not (if_moved and np.array_equal(before, puppet.motions())):
-        key_body(puppet, bpy.context.scene.frame_float, options)
+    if not (if_moved and np.array_equal(before, poser.motions())):
+        key_body(poser, bpy.context.scene.frame_float, options)

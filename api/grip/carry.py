@@ -24,7 +24,7 @@ WIDEST_AT, OVERLAP, _HAND_OVER = 0.65, 0.35, 6.0
 """People's hands are widest about two thirds of the way through a reach."""
 
 
-def holder_of(rig: bpy.types.Object, model: HandModel) -> holds.Holder:
+def prop_holder(rig: bpy.types.Object, model: HandModel) -> holds.Holder:
     """Return the bone that carries a hand's props. A character's own outlasts Detach and Bake."""
     owner = character.character_of(rig)
     bone = character.followed(rig, model.side) if owner else hand_pose.wrist_bone(rig, model).name
@@ -33,7 +33,7 @@ def holder_of(rig: bpy.types.Object, model: HandModel) -> holds.Holder:
 
 def held_by(rig: bpy.types.Object, model: HandModel, frame: float) -> list[bpy.types.Object]:
     """Return the props that a hand carries at a frame."""
-    holder, after = holder_of(rig, model), frame + 2 * fcurves.SAME_FRAME
+    holder, after = prop_holder(rig, model), frame + 2 * fcurves.SAME_FRAME
     return [each for each in holds.held_props() if holds.holder_before(each, after) == holder]
 
 
@@ -45,7 +45,10 @@ def pick_up(
     approach: float,
 ) -> None:
     """Check everything, then key an approach, the present grip and the switch."""
-    frame, holder = _checked(rig, model, prop, frame, ("approach", approach)), holder_of(rig, model)
+    frame, holder = (
+        _checked(rig, model, prop, frame, ("approach", approach)),
+        prop_holder(rig, model),
+    )
     giving = checked_giver(rig, model, prop, frame)
     is_now = abs(frame - bpy.context.scene.frame_float) < fcurves.SAME_FRAME
     grip = hand_pose.read_pose(rig, model)
@@ -77,7 +80,7 @@ def checked_giver(
 ) -> tuple[bpy.types.Object, HandModel] | None:
     """Refuse a prop that a hand cannot take at a frame, and return the hand that has it, if any."""
     _checked(rig, model, prop, frame, ("approach", 0))
-    holder, giver = holder_of(rig, model), holds.holder_before(prop, frame)
+    holder, giver = prop_holder(rig, model), holds.holder_before(prop, frame)
     placing.check_independent(holder.armature, holder.bone, prop)
     if giver == holder:
         raise GripError(
@@ -98,7 +101,7 @@ def release(
 ) -> None:
     """Check everything, then key the switch and the fingers' opening."""
     frame = _checked(rig, model, prop, frame, ("opening", opening))
-    if holds.holder_before(prop, frame) != holder_of(rig, model):
+    if holds.holder_before(prop, frame) != prop_holder(rig, model):
         raise GripError(f"This hand does not hold '{prop.name}' before frame {frame:g}")
     parting = _parting(rig, model, prop, frame)
     if abs(frame - bpy.context.scene.frame_float) < fcurves.SAME_FRAME:
@@ -182,13 +185,13 @@ def _parting(
 ) -> list[Pose]:
     """Return the grip that a hand has kept up to a frame, and that grip opened."""
     grip = hand_keys.keyed_pose(rig, model, frame, stepped=True)
-    return [grip, opened_pose(rig, model, prop, grip, _shift(holder_of(rig, model), prop, frame))]
+    return [grip, opened_pose(rig, model, prop, grip, _shift(prop_holder(rig, model), prop, frame))]
 
 
 def _key_opening(
     rig: bpy.types.Object, model: HandModel, poses: list[Pose], frame: float, length: float
 ) -> None:
-    end = min(frame + length, (frame + _neighbours(holder_of(rig, model), frame)[1]) / 2)
+    end = min(frame + length, (frame + _neighbours(prop_holder(rig, model), frame)[1]) / 2)
     if end - frame >= 1:
         frames = key_frames(poses, [0, 1], frame, end, OVERLAP)
         hand_keys.key_motion(rig, model, poses, frames, "SMOOTH", end)

@@ -10,11 +10,11 @@ import numpy as np
 
 from ...presets import shipped_postures
 from ...presets.grip_styles import grip_styles as styles_by_name
-from ...rig.anatomy.hand.collision_spheres import Balls, balls_of
+from ...rig.anatomy.hand.collision_spheres import CollisionSpheres, balls_of
 from ...rig.anatomy.hand.grip_style import HAND_MM, GripStyle
 from ...rig.anatomy.hand.model import HandModel
 from ...rig.anatomy.hand.pose import Pose, digit_of, poses_of
-from ...rig.anatomy.hand.skin_spheres import Cover, cover_of
+from ...rig.anatomy.hand.skin_spheres import SkinSpheres, cover_of
 from ...rig.blender.character import baked_actions, influence
 from ...rig.blender.character import lookup as character
 from ...rig.blender.character.skin_samples import SkinReader
@@ -61,7 +61,7 @@ class HandSpace:
     from_world: Array
     metres: float
     """In a hand millimetre."""
-    balls: Balls
+    balls: CollisionSpheres
 
     def in_mm(self, length: float) -> str:
         """Return a length as a message gives it."""
@@ -85,7 +85,7 @@ def hand_space(rig: bpy.types.Object, model: HandModel) -> HandSpace:
 
 
 @lru_cache(maxsize=16)
-def _balls(model: HandModel) -> Balls:
+def _balls(model: HandModel) -> CollisionSpheres:
     return balls_of(HandModel(model.table.without_motors()))
 
 
@@ -231,7 +231,7 @@ def _gripper(
 ) -> Gripper:
     reader = SkinReader(rig, model, space.balls, space.from_world, parts_of(prop))
 
-    def cover_in(values: Array) -> Cover:
+    def cover_in(values: Array) -> SkinSpheres:
         hand_keys.write_whole(rig, model, _pose(space, values))
         motions = motions_of(space.balls.model, values)
         return cover_of(space.balls, reader.read(motions), motions)

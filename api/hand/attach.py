@@ -22,7 +22,7 @@ from ...rig.anatomy.recognition.hand_map import (
     map_to_data,
 )
 from ...rig.anatomy.recognition.measure_hand import HandShape, measure_hand
-from ...rig.anatomy.recognition.rest_character import Figure
+from ...rig.anatomy.recognition.rest_character import RestCharacter
 from ...rig.blender.builders.widgets import remove_unused_shapes
 from ...rig.blender.character import attachment, baked_actions, influence
 from ...rig.blender.character.lookup import (
@@ -33,11 +33,11 @@ from ...rig.blender.character.lookup import (
     rig_on,
 )
 from ...rig.blender.hand.record import is_attached, read_attachment, read_record, recorded_sides
-from ...rig.blender.meshes.rest_character import read_figure
+from ...rig.blender.meshes.rest_character import read_rest_character
 from ...rig.blender.names import ROLE
 from ...rig.blender.scene import all_or_nothing, armature_of, pose_kept
 from ...rig.errors import BadValueError, RigError, brief
-from ...rig.solvers.hand.fit_to_character import Tailored, tailor
+from ...rig.solvers.hand.fit_to_character import CharacterFit, fit_to_character
 from ..library.postures import FilePath
 from .create import armatures_behind, find_hands
 from .handle import Hand, follow_character
@@ -55,8 +55,8 @@ class _Plan:
 
     hand: HandMap
     shape: HandShape
-    wiring: attachment.Wiring
-    fit: Tailored
+    layout: attachment.SocketLayout
+    fit: CharacterFit
 
 
 def attach_hands(armature: bpy.types.Object, *, bone_map: MapData | None = None) -> dict[str, Hand]:
@@ -142,7 +142,7 @@ def bone_map_of(armature: bpy.types.Object) -> dict[str, dict[str, Any]]:
     if rig:
         return map_to_data(_stored_map(rig))
     check_character(character)
-    return map_to_data(recognise_hands(read_figure(character, hints_of)))
+    return map_to_data(recognise_hands(read_rest_character(character, hints_of)))
 
 
 def save_bone_map(bone_map: MapData, path: FilePath, *, overwrite: bool = False) -> None:
@@ -190,7 +190,7 @@ def _stored_map(rig: bpy.types.Object) -> BoneMap:
 
 def _plan(character: bpy.types.Object, bone_map: BoneMap | None) -> dict[Side, _Plan]:
     check_character(character)
-    figure = read_figure(character, hints_of)
+    figure = read_rest_character(character, hints_of)
     bone_map = bone_map or recognise_hands(figure)
     if not bone_map:
         raise RigError(
@@ -202,19 +202,19 @@ def _plan(character: bpy.types.Object, bone_map: BoneMap | None) -> dict[Side, _
     plans = {}
     for side, hand in bone_map.items():
         _check_lengths(character, figure, hand)
-        shape, wiring = measure_hand(figure, hand), attachment.wire(character, hand)
-        fit = tailor(
+        shape, layout = measure_hand(figure, hand), attachment.wire(character, hand)
+        fit = fit_to_character(
             shape,
             hand,
             side,
             mirrored=figure.mirrored,
             scale=character.matrix_world.median_scale,
         )
-        plans[side] = _Plan(hand, shape, wiring, fit)
+        plans[side] = _Plan(hand, shape, layout, fit)
     return plans
 
 
-def _check_lengths(character: bpy.types.Object, figure: Figure, hand: HandMap) -> None:
+def _check_lengths(character: bpy.types.Object, figure: RestCharacter, hand: HandMap) -> None:
     """Refuse bones whose direction cannot be told, and digits that make no plane."""
     bones = armature_of(character).bones
     heads = figure.heads[[figure.index[name] for name in (hand.wrist, *hand.bones)]]
@@ -247,14 +247,14 @@ def _build(
 ) -> None:
     for plan in plans.values():
         record = plan.hand, plan.shape, had_animation_data
-        attachment.build_hand(rig, character, plan.fit, plan.wiring, record)
+        attachment.build_hand(rig, character, plan.fit, plan.layout, record)
 
 
 def _start(hand: Hand, character: bpy.types.Object, plan: _Plan) -> None:
     """Give a new hand the pose that the character has, and its influence."""
     hand.apply_pose(plan.fit.rest)
     hand.influence = 0.0
-    animation = finger_animation(character, plan.wiring.drives.values(), plan.wiring.follows)
+    animation = finger_animation(character, plan.layout.drives.values(), plan.layout.follows)
     if animation != "MOVING":
         before = hand.landmarks()
         follow_character(hand)

@@ -12,7 +12,7 @@ from ...rig.anatomy.recognition.find_hands import recognise_hands
 from ...rig.anatomy.recognition.hand_map import HandMap
 from ...rig.anatomy.recognition.landmarks import middle
 from ...rig.anatomy.recognition.measure_hand import measure_hand
-from ...rig.anatomy.recognition.rest_character import Figure
+from ...rig.anatomy.recognition.rest_character import RestCharacter
 from ...rig.blender.animation.fcurves import KeyChannel, checked_frame, frame_range
 from ...rig.blender.animation.sampling import Samples, sample
 from ...rig.blender.character.lookup import character_of
@@ -20,7 +20,7 @@ from ...rig.blender.hand import capture_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import is_attached, read_record
 from ...rig.blender.hand.rig import rest_placement
-from ...rig.blender.meshes.rest_character import read_figure
+from ...rig.blender.meshes.rest_character import read_rest_character
 from ...rig.blender.scene import armature_of, frames_per_second, units_per_metre
 from ...rig.capture.capture import Capture
 from ...rig.errors import BadValueError, RigError, brief, finite
@@ -45,7 +45,7 @@ def capture_armature(
         raise BadValueError(f"Select an armature with animated fingers, not {brief(armature)}")
     armature, scene = character_of(armature) or armature, bpy.context.scene
     hand_pose.evaluated_rig(armature)
-    figure = read_figure(armature, hints_of)
+    figure = read_rest_character(armature, hints_of)
     hands = recognise_hands(figure)
     if not hands:
         raise RigError(f"'{armature.name}' has no hand that can be recognised")
@@ -60,7 +60,7 @@ def capture_armature(
 
 
 def _landmarks(
-    armature: bpy.types.Object, figure: Figure, hand: HandMap, samples: Samples
+    armature: bpy.types.Object, figure: RestCharacter, hand: HandMap, samples: Samples
 ) -> Array:
     def carried(bone: str, point: Array) -> Array:
         rest = inverse(np.array(armature_of(armature).bones[bone].matrix_local))

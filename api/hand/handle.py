@@ -33,7 +33,7 @@ from ...rig.solvers.hand.controls import match_turns
 from ...rig.work import finish
 from ..grip import carry
 from ..grip import solve as grip_solve
-from ..library.postures import FilePath, fitted, fitted_posture, shelf
+from ..library.postures import FilePath, fitted, fitted_posture, posture_library
 from . import capture_keys
 from . import motion as motions
 from . import rebuild as tables
@@ -308,7 +308,7 @@ class Hand:
 
     def publish_postures(self, names: Collection[str] | None = None) -> list[bpy.types.Action]:
         """Add some postures, or all, to the open file as pose assets for this hand's bones."""
-        known, model = shelf(), model_of(self)
+        known, model = posture_library(), model_of(self)
         names = [names] if isinstance(names, str) else names
         chosen = list(known.postures.values() if names is None else map(known.find, names))
         return [

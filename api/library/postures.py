@@ -8,7 +8,7 @@ from pathlib import Path
 from ...presets import profile_file, shipped_postures
 from ...presets.documents import as_path, checked_name
 from ...presets.posture_file import OWN_CATEGORY, Posture, read_posture, write_posture
-from ...presets.user_postures import Shelf, shelf_in
+from ...presets.user_postures import PostureLibrary, library_in
 from ...rig.anatomy.hand.model import HandModel
 from ...rig.anatomy.hand.pose import Pose
 from ...rig.blender.scene import user_folder
@@ -19,9 +19,9 @@ from ...rig.solvers.hand.retarget_posture import adapt
 FilePath = str | os.PathLike[str]
 
 
-def shelf(*, thorough: bool = True) -> Shelf:
+def posture_library(*, thorough: bool = True) -> PostureLibrary:
     """Return all postures as they are on disk. Internal."""
-    return shelf_in(own_folder("postures")).refresh(thorough=thorough)
+    return library_in(own_folder("postures")).refresh(thorough=thorough)
 
 
 def own_folder(kind: str) -> Path:
@@ -31,7 +31,11 @@ def own_folder(kind: str) -> Path:
 
 def postures(*, category: str | None = None) -> list[str]:
     """Return the names that ``Hand.apply_posture`` takes: the shipped ones, then the user's."""
-    return [each.name for each in shelf().postures.values() if category in (None, each.category)]
+    return [
+        each.name
+        for each in posture_library().postures.values()
+        if category in (None, each.category)
+    ]
 
 
 def posture_pose(name: str) -> Pose:
@@ -41,7 +45,7 @@ def posture_pose(name: str) -> Pose:
 
 def _posture(name: str) -> Posture:
     shipped = shipped_postures.postures().get(name) if isinstance(name, str) else None
-    return shipped or shelf().find(name)
+    return shipped or posture_library().find(name)
 
 
 def fitted_posture(model: HandModel, name: str) -> Pose:
@@ -78,19 +82,21 @@ def save_posture(
 ) -> None:
     """Store a pose as one of the user's own postures, with a thumbnail."""
     name, category = checked_name("name", name), checked_name("category", category)
-    shelf().save(Posture(name, name, category, "", Pose().blend(pose)), overwrite=overwrite)
+    posture_library().save(
+        Posture(name, name, category, "", Pose().blend(pose)), overwrite=overwrite
+    )
 
 
 def rename_posture(name: str, new_name: str) -> None:
     """Rename one of the user's own postures. The new name must be free."""
-    postures, new_name = shelf(), checked_name("new_name", new_name)
+    postures, new_name = posture_library(), checked_name("new_name", new_name)
     renamed = replace(postures.find(name), name=new_name, label=new_name)
     postures.save(renamed, overwrite=False, file=postures.file_of(name))
 
 
 def delete_posture(name: str) -> None:
     """Delete one of the user's own postures."""
-    shelf().delete(name)
+    posture_library().delete(name)
 
 
 def import_posture(path: FilePath, *, name: str | None = None, overwrite: bool = False) -> str:
@@ -99,18 +105,18 @@ def import_posture(path: FilePath, *, name: str | None = None, overwrite: bool =
     if name is not None:
         name = checked_name("name", name)
         posture = replace(posture, name=name, label=name)
-    shelf().save(posture, overwrite=overwrite)
+    posture_library().save(posture, overwrite=overwrite)
     return posture.name
 
 
 def export_posture(name: str, path: FilePath, *, overwrite: bool = False) -> None:
     """Write a posture to a JSON file."""
-    write_posture(as_path(path), shelf().find(name), overwrite=overwrite)
+    write_posture(as_path(path), posture_library().find(name), overwrite=overwrite)
 
 
 def library_problems() -> list[str]:
     """Return what is wrong with each file of the user's library that does not load."""
-    return list(shelf().problems)
+    return list(posture_library().problems)
 
 
 def profiles() -> list[str]:

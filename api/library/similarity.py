@@ -13,7 +13,7 @@ from ...rig.errors import BadValueError, brief, finite
 from ...rig.kinematics.transforms import Array
 from ...rig.motion.hand import clips, distances
 from ...rig.motion.hand.distances import DEFAULT_METRIC
-from .postures import FilePath, shelf
+from .postures import FilePath, posture_library
 
 Weights = Mapping[str, float] | None
 Poses = Iterable[Pose] | Pose
@@ -45,7 +45,7 @@ def similar_postures(
     pose: Pose, *, count: int = 8, metric: str = DEFAULT_METRIC, weights: Weights = None
 ) -> list[tuple[str, float]]:
     """Return the names and distances of the library's nearest postures, nearest first."""
-    known = list(shelf().postures.values())
+    known = list(posture_library().postures.values())
     found = pose_distances([pose], [each.pose for each in known], metric=metric, weights=weights)[0]
     nearest = found.argsort(kind="stable")[: max(int(finite("count", count)), 0)]
     return [(known[place].name, float(found[place])) for place in nearest]
@@ -60,7 +60,7 @@ def save_distance_table(
     overwrite: bool = False,
 ) -> None:
     """Write the distances between some postures as .csv, or as a coloured .svg picture."""
-    known = shelf()
+    known = posture_library()
     chosen = [known.find(name) for name in names] if isinstance(names, Iterable) else []
     if len(chosen) < 2:
         raise BadValueError(f"A table needs two or more postures, not {brief(names)}")

@@ -47,7 +47,7 @@ class ReachMap:
         """Show a plane, in place of the last one."""
         reaching = self._reaching
         shown = self._add("Slice", "SLICE", *self.cut(point, normal), render=render)
-        reach_display.follow_body(shown, reaching.puppet.body, reaching.floor)
+        reach_display.follow_body(shown, reaching.poser.body, reaching.floor)
         return shown
 
     def paint(self, owner: bpy.types.Object, triangles: Array, *, render: bool) -> bpy.types.Object:

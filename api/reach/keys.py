@@ -22,7 +22,7 @@ from ...rig.errors import BadValueError, GripError, ReachError, finite
 from ...rig.kinematics.transforms import Array, as_vector, inverse, transform_points
 from ...rig.motion.hand.timing import key_frames
 from ...rig.motion.reach.path import fitts_seconds, reach_path
-from ...rig.solvers.reach.search import Posture, Reacher
+from ...rig.solvers.reach.search import Reacher, ReachSolution
 from ...rig.solvers.reach.task import place_of
 from ..grip import carry
 from ..grip.solve import find_grip, take_pose
@@ -63,7 +63,7 @@ def key_reach(
         is_turned = any(way is not None for way in ways)
         reacher, posture, gripping = _gripping(reaching, reacher, posture, hand, prop, is_turned)
 
-    with reaching.puppet.restored(always=False):
+    with reaching.poser.restored(always=False):
         first = _start_pose(reaching, reacher, posture)
         ends = place_of(reacher.setting, np.array([first, posture.values]))
         seconds = fitts_seconds(float(np.linalg.norm(ends[1] - ends[0])), width)
@@ -73,7 +73,7 @@ def key_reach(
         if prop and hand:
             carry.checked_giver(hand.rig, model_of(hand), prop, frames[-1])
         poses = moved(reaching.model, poses, reaching.floor)
-        body_keys.key_motion(reaching.puppet, poses, frames, replace=replace_keys)
+        body_keys.key_motion(reaching.poser, poses, frames, replace=replace_keys)
     if prop and hand and gripping:
         before = hand.pose
         hand.insert_keys(start)
@@ -115,11 +115,11 @@ def _middle_of(reaching: Reaching, prop: bpy.types.Object) -> tuple[Array, float
 def _gripping(
     reaching: Reaching,
     reacher: Reacher,
-    posture: Posture,
+    posture: ReachSolution,
     hand: Hand,
     prop: bpy.types.Object,
     is_turned: bool,
-) -> tuple[Reacher, Posture, Pose]:
+) -> tuple[Reacher, ReachSolution, Pose]:
     """Seat the prop in the hand that has arrived, and reach again to where that puts the hand.
 
     If the arm cannot turn so, or its turn was given, the fingers close from where they are.
@@ -127,11 +127,11 @@ def _gripping(
     model, effector = model_of(hand), reacher.setting.effector
     motion = reaching.model.motions(posture.values)[reaching.model.skeleton.index[effector.segment]]
     point = as_vector(transform_points(reaching.to_world @ motion, effector.point))
-    with reaching.puppet.restored():
+    with reaching.poser.restored():
         reaching.show(posture.values)
         bpy.context.view_layer.update()
-        found, seat = find_grip(hand.rig, model, prop, "AUTO", "HAND", 0.0, point)
-        wanted = inverse(seat) @ reaching.to_world @ motion
+        found, prop_motion = find_grip(hand.rig, model, prop, "AUTO", "HAND", 0.0, point)
+        wanted = inverse(prop_motion) @ reaching.to_world @ motion
         ways = effector.ways @ wanted[:3, :3].T
         goal, _ = reaching.goal(transform_points(wanted, effector.point), *ways)
         other, postures = reaching.choose(goal)
@@ -143,11 +143,11 @@ def _gripping(
     raise GripError(f"The hand reaches '{prop.name}', but cannot turn so as to grip it")
 
 
-def _start_pose(reaching: Reaching, reacher: Reacher, posture: Posture) -> Array:
+def _start_pose(reaching: Reaching, reacher: Reacher, posture: ReachSolution) -> Array:
     """A body that has been dragged to the target starts from its keys, or else from its ease."""
     rig, goal = reaching.rig, place_of(reacher.setting, posture.values)
     for has_keys in (bool(animation_curves(rig)), False):
-        values = moved(reaching.model, reaching.puppet.read(), inverse(reaching.floor))
+        values = moved(reaching.model, reaching.poser.read(), inverse(reaching.floor))
         if np.linalg.norm(place_of(reacher.setting, values) - goal) > _THERE:
             return values
         if has_keys:

@@ -17,13 +17,13 @@ from ...rig.anatomy.body.collision_capsules import checked_part, effector_of
 from ...rig.anatomy.body.pose import BodyPose, pose_of
 from ...rig.anatomy.body.reach_strategy import Strategy
 from ...rig.anatomy.body.support import Footing, footing_of, moved, natural_seat
-from ...rig.blender.body.pose import Puppet
+from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.meshes.prop_mesh import checked_prop
 from ...rig.blender.reach import store as reach_store
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import BadValueError, FormatError, ReachError, RigError, positive, vector
 from ...rig.kinematics.transforms import Array, determinant, inverse, transform_points, unit
-from ...rig.solvers.reach.search import TOLERANCE, Posture, Reacher
+from ...rig.solvers.reach.search import TOLERANCE, Reacher, ReachSolution
 from ...rig.solvers.reach.task import TURN_LEVER, Setting, goal_of, traits_of
 from ...rig.solvers.reach.volume import ReachTree
 from .strategies import strategies_of, strategy_named
@@ -69,12 +69,12 @@ def point_of(target: Target, name: str = "target") -> Array:
     return np.array(vector(name, target))
 
 
-def part_in_world(puppet: Puppet, part: str, side: str) -> Array:
+def part_in_world(poser: BodyPoser, part: str, side: str) -> Array:
     """Return where a part that can reach is now."""
-    model = puppet.body.model
+    model = poser.body.model
     effector = effector_of(model, *checked_part(part, side))
-    motion = puppet.motions()[model.skeleton.index[effector.segment]]
-    return transform_points(puppet.to_world() @ motion, effector.point)
+    motion = poser.motions()[model.skeleton.index[effector.segment]]
+    return transform_points(poser.to_world() @ motion, effector.point)
 
 
 def read_targets(path: Path) -> tuple[list[str], Array]:
@@ -101,14 +101,14 @@ class Reaching:
 
     def __init__(
         self,
-        puppet: Puppet,
+        poser: BodyPoser,
         *,
         side: str,
         part: str,
         seat_height: float | None,
         strategy: str | None = None,
     ) -> None:
-        self.puppet, self.rig, self.model = puppet, puppet.body.rig, puppet.body.model
+        self.poser, self.rig, self.model = poser, poser.body.rig, poser.body.model
         self.part, self.side = checked_part(part, side)
         only = None if strategy is None else strategy_named(self.rig, strategy)
         if only and not only.seated and seat_height is not None:
@@ -116,12 +116,12 @@ class Reaching:
         is_seated = only.seated if only else seat_height is not None
         listed = [s for s in strategies_of(self.rig) if s.enabled and s.seated == is_seated]
         self.strategies = [only] if only else listed
-        to_world = puppet.to_world()
+        to_world = poser.to_world()
         if not abs(determinant(to_world)) > 1e-30:
             raise RigError(f"'{self.rig.name}' has a scale of zero")
         self.metres = float(np.cbrt(abs(determinant(to_world)))) / units_per_metre()
         """In one unit of body space."""
-        self._motions = puppet.motions()
+        self._motions = poser.motions()
         self.sit_on(self._seat(seat_height) if is_seated else None)
         self.to_world = to_world @ self.floor
         self.from_world = inverse(self.to_world)
@@ -189,7 +189,7 @@ class Reaching:
         target, further = self.near(point)
         return goal_of(target, None if np.isnan(ways).all() else ways), float(further)
 
-    def choose(self, goal: Array) -> tuple[Reacher, list[Posture]]:
+    def choose(self, goal: Array) -> tuple[Reacher, list[ReachSolution]]:
         """Return the first strategy that reaches a goal, or else the nearest, with its poses."""
         tried = []
         for reacher in self.reachers():
@@ -200,7 +200,9 @@ class Reaching:
         least = min(found[0].error for _, found in tried)
         return next(each for each in tried if each[1][0].error < least + 2 * TOLERANCE)
 
-    def result(self, reacher: Reacher, posture: Posture, further: float, *, taken: bool) -> Reach:
+    def result(
+        self, reacher: Reacher, posture: ReachSolution, further: float, *, taken: bool
+    ) -> Reach:
         """Return what a user learns of a posture."""
         values = moved(self.model, posture.values, self.floor)
         pose = pose_of(values, self.model.hips) if taken else None
@@ -212,7 +214,7 @@ class Reaching:
 
     def show(self, values: Array) -> None:
         """Pose the body, from floor space."""
-        self.puppet.show(moved(self.model, values, self.floor))
+        self.poser.show(moved(self.model, values, self.floor))
 
     def reach(self, point: Array, pointing: Way, facing: Way, *, closest: bool) -> Reach:
         """Pose the body if it reaches a point, or if the closest pose will do."""
@@ -250,7 +252,7 @@ class Dragging:
         reach, values = self.solve(point)
         if values is not None:
             reaching = self._reaching
-            reaching.puppet.write(moved(reaching.model, values, reaching.floor))
+            reaching.poser.write(moved(reaching.model, values, reaching.floor))
         return reach
 
     def solve(self, point: Array) -> tuple[Reach, Array | None]:

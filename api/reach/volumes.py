@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...presets.documents import as_path
 from ...presets.reach_files import write_meshes
 from ...rig.anatomy.body.reach_strategy import Strategy
-from ...rig.blender.body.pose import Puppet
+from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body
 from ...rig.blender.reach import display as reach_display
 from ...rig.blender.reach import store as reach_store
@@ -75,7 +75,7 @@ class Volume:
         shown = reach_display.add_display(
             self.rig, name, shows, mesh, ([strategy], None), render=render
         )
-        reach_display.follow_body(shown, reaching.puppet.body, reaching.floor)
+        reach_display.follow_body(shown, reaching.poser.body, reaching.floor)
         return shown
 
     def hide(self) -> None:
@@ -269,9 +269,9 @@ def _stored(volume: Volume) -> StoredTree:
 
 
 def _reaching(volume: Volume) -> Reaching:
-    stored, puppet = _stored(volume), Puppet(read_body(volume.rig))
+    stored, poser = _stored(volume), BodyPoser(read_body(volume.rig))
     reaching = Reaching(
-        puppet, side=volume.side, part=volume.part, seat_height=None, strategy=volume.strategy
+        poser, side=volume.side, part=volume.part, seat_height=None, strategy=volume.strategy
     )
     if stored.seat and reaching.footing.seat:
         reaching.sit_on(stored.seat)

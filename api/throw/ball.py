@@ -9,7 +9,7 @@ import numpy as np
 from ...rig.anatomy.body.collision_capsules import effector_of
 from ...rig.anatomy.hand.model import DIGITS, Side
 from ...rig.anatomy.hand.pose import Pose
-from ...rig.blender.body.pose import Puppet
+from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.meshes.prop_mesh import checked_prop, read_surface
 from ...rig.blender.props import holds
@@ -29,7 +29,7 @@ _grips: dict[object, tuple[Pose, Array]] = {}
 
 
 @dataclass(frozen=True, eq=False)
-class Ball:
+class HeldBall:
     """A ball in a hand."""
 
     prop: bpy.types.Object
@@ -38,7 +38,7 @@ class Ball:
     radius: float
     """In metres."""
     holder: holds.Holder
-    seat: Array
+    offset_in_hand: Array
     """Its matrix against the holder's bone."""
     grip: Pose | None
     hold: holds.Switch | None
@@ -73,18 +73,18 @@ def check_throwable(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
 
 
 def ball_in_hand(
-    puppet: Puppet,
+    poser: BodyPoser,
     hand: Hand | None,
     side: Side,
     prop: bpy.types.Object,
     before: holds.Switch | None,
-) -> Ball:
+) -> HeldBall:
     """Return a ball as the hand has it since its last switch, or else in a new grip."""
-    bones, world = puppet.body.bones, np.array(prop.matrix_world)
+    bones, world = poser.body.bones, np.array(prop.matrix_world)
     holder = holds.Holder(
-        puppet.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side
+        poser.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side
     )
-    holder = carry.holder_of(hand.rig, model_of(hand)) if hand else holder
+    holder = carry.prop_holder(hand.rig, model_of(hand)) if hand else holder
     placing.check_independent(holder.armature, holder.bone, prop)
     points, _ = read_surface(prop, inverse(world), "throw")
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
@@ -96,13 +96,15 @@ def ball_in_hand(
                 f"'{prop.name}' is {'in another hand' if before.holder else 'let go'} from frame "
                 f"{before.frame:g} on. Pick it up with this hand before the throw."
             )
-        return Ball(prop, centre, radius, holder, np.array(holds.seat_of(before)), None, before)
+        return HeldBall(
+            prop, centre, radius, holder, np.array(holds.offset_in_hand(before)), None, before
+        )
 
-    evaluated = puppet.evaluate()
+    evaluated = poser.evaluate()
     bone = np.array(evaluated.matrix_world @ evaluated.pose.bones[holder.bone].matrix)
     if hand is None:
-        seat = _before_the_palm(puppet, holder, prop, centre, radius)
-        return Ball(prop, centre, radius, holder, seat, None, None)
+        offset_in_hand = _before_the_palm(poser, holder, prop, centre, radius)
+        return HeldBall(prop, centre, radius, holder, offset_in_hand, None, None)
     hand_keys.check_unlocked(hand.rig, model_of(hand), DIGITS)
     shape = hashlib.sha1(np.round(points / np.abs(points).max(), 3) + 0.0, usedforsecurity=False)
     sized = np.append(sizes, np.linalg.det(world) > 0) / np.linalg.norm(bone[:3, 0])
@@ -113,15 +115,15 @@ def ball_in_hand(
         if len(_grips) > 8:
             _grips.clear()
         _grips[key] = found.pose, inverse(bone) @ moved @ world
-    return Ball(prop, centre, radius, holder, _grips[key][1], _grips[key][0], None)
+    return HeldBall(prop, centre, radius, holder, _grips[key][1], _grips[key][0], None)
 
 
 def _before_the_palm(
-    puppet: Puppet, holder: holds.Holder, prop: bpy.types.Object, centre: Array, radius: float
+    poser: BodyPoser, holder: holds.Holder, prop: bpy.types.Object, centre: Array, radius: float
 ) -> Array:
     """Return the seat in a hand that has no fingers to close."""
-    model, segment = puppet.body.model, f"hand.{holder.side}"
-    scale = float(np.linalg.norm(puppet.to_world()[:3, 0]))
+    model, segment = poser.body.model, f"hand.{holder.side}"
+    scale = float(np.linalg.norm(poser.to_world()[:3, 0]))
     length, own = model.skeleton[segment].length, radius * units_per_metre() / scale
     if (excess := 2 * own - _WIDEST * max(length, 0.19)) > 0:
         excess *= 1000 * scale / units_per_metre()
@@ -131,4 +133,4 @@ def _before_the_palm(
     stance = np.diag([*np.array(prop.matrix_world.to_scale()) / scale, 1.0])
     place = model.points[segment] + fingers * 0.5 * length + palm * (own + depth)
     stance[:3, 3] = place - transform_points(stance, centre)
-    return np.asarray(inverse(puppet.stood(holder.bone, segment)) @ stance)
+    return np.asarray(inverse(poser.stood(holder.bone, segment)) @ stance)

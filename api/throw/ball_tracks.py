@@ -13,8 +13,8 @@ from ...rig.blender.scene import units_per_metre
 from ...rig.errors import ThrowError
 from ...rig.kinematics.transforms import Array, rotation, transform_points, unit
 from ...rig.motion.key_reduction import sloped_samples
-from ...rig.motion.throw.aiming import Plan
-from .plan import Stage
+from ...rig.motion.throw.aiming import ThrowMotion
+from .plan import ThrowContext
 
 _SPIN = 0.2
 """Turns of backspin for each metre that the ball flies, as its roll off the fingers gives."""
@@ -24,37 +24,43 @@ _STRAY = 3e-4
 """The metres by which the curves may miss the flight."""
 
 
-def ball_tracks(stage: Stage, plan: Plan, theirs: dict[fcurves.Name, Array]) -> list[Track]:
+def ball_tracks(
+    context: ThrowContext, plan: ThrowMotion, theirs: dict[fcurves.Name, Array]
+) -> list[Track]:
     """Return the ball's keys. ``theirs`` are the frames of the keys that it has from others."""
-    prop, rate, channels = stage.ball.prop, stage.rate, placing.transform_channels(stage.ball.prop)
+    prop, rate, channels = (
+        context.ball.prop,
+        context.rate,
+        placing.transform_channels(context.ball.prop),
+    )
     unlocked_curves(prop, channels)
     rolling = plan.rolling
     moving = (each for (path, _), each in theirs.items() if path.startswith(placing.TRANSFORMS))
-    others = (np.concatenate([[], *moving]) - stage.release) / rate
+    others = (np.concatenate([[], *moving]) - context.release) / rate
     later = others[others > plan.seconds[rolling][0] - 1 / rate]
-    if (later <= plan.flight.seconds).any() if stage.ball.hold else len(others):
+    if (later <= plan.flight.seconds).any() if context.ball.hold else len(others):
         raise ThrowError(f"'{prop.name}' is already animated. Clear its keys, or throw a copy.")
 
-    spin = stage.options.spin
+    spin = context.options.spin
     spin = _SPIN * float(np.linalg.norm(plan.flight.velocity)) if spin is None else spin
     last = min(plan.landing, later.min(initial=inf) - 0.5 / rate)
     step = max(1 / rate / _SAMPLES, last / _MOST_SAMPLES)
     flown = np.linspace(0, last, max(ceil(last / step), 2) + 1)
-    held = plan.hands[rolling] @ stage.in_stance()
+    held = plan.hands[rolling] @ context.in_stance()
     across = unit(np.cross(plan.flight.velocity, (1e-9, 0, 1)))
     spun = np.tile(held[-1], (len(flown), 1, 1))
     spun[:, :3, :3] = rotation(across, 2 * pi * spin * flown) @ held[-1, :3, :3]
     matrices = np.vstack([held[:-1], spun])
     centres = np.vstack([plan.balls[rolling][:-1], plan.flight.at(flown)[0]])
-    matrices[:, :3, 3] += centres - transform_points(matrices, stage.ball.centre)
+    matrices[:, :3, 3] += centres - transform_points(matrices, context.ball.centre)
     matrices[:, :3] *= units_per_metre()
 
     count, rows = len(held) - 1, placing.channel_rows(prop, matrices)
-    frames = stage.release + rate * np.append(plan.seconds[rolling][:-1], flown)
+    frames = context.release + rate * np.append(plan.seconds[rolling][:-1], flown)
     slopes = np.gradient(rows, frames, axis=0)
     slopes[count:] = np.gradient(rows[count:], frames[count:], axis=0, edge_order=2)
     tracks = []
-    lever = np.linalg.norm(held[-1, :3, :3] @ stage.ball.centre) + stage.ball.radius / 10
+    lever = np.linalg.norm(held[-1, :3, :3] @ context.ball.centre) + context.ball.radius / 10
     for part, stray in ((slice(3), _STRAY * units_per_metre()), (slice(3, None), _STRAY / lever)):
         kept = np.union1d(
             sloped_samples(frames, rows[:, part], slopes[:, part], float(stray)), [0, count]

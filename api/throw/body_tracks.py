@@ -15,7 +15,7 @@ from ...rig.kinematics.transforms import Array, smoothstep
 from ...rig.motion.key_reduction import slopes_of, spline_samples
 from ...rig.solvers.reach.task import columns_of
 from ..hand.handle import model_of
-from .plan import Planned, Stage
+from .plan import ThrowContext, ThrowPlan
 
 _FREER = {"neck": 0.08, "toes": 0.08, "wrist": 0.03, "forearm": 0.04}
 _FREER |= dict.fromkeys(("spine", "clavicle", "shoulder", "elbow"), 0.02)
@@ -31,35 +31,35 @@ _OPENING = {
 """When each digit starts to open, is open and has relaxed, in lengths of the ball's roll."""
 
 
-def body_tracks(stage: Stage, planned: Planned, frames: Array) -> list[Track]:
+def body_tracks(context: ThrowContext, planned: ThrowPlan, frames: Array) -> list[Track]:
     """Key every frame, and between frames where the curves would stray."""
-    plan, (start, end), model = planned.plan, planned.ends, stage.puppet.body.model
+    plan, (start, end), model = planned.plan, planned.ends, context.poser.body.model
     poses, turn = plan.poses.copy(), COLUMNS["pelvis_turn"]
     poses[:, turn] = np.unwrap(poses[:, turn])
-    is_whole = np.abs(frames - stage.release - np.round(frames - stage.release)) < 1e-6
+    is_whole = np.abs(frames - context.release - np.round(frames - context.release)) < 1e-6
     is_whole[plan.rolling.start] = True  # The ball changes over to its own keys here.
     kept = spline_samples(frames, poses * _STRAYS, 1.0, np.flatnonzero(is_whole))
     frames, poses = frames[kept], poses[kept]
-    if (floors := stage.floors(start, frames)) is not None:
+    if (floors := context.floors(start, frames)) is not None:
         poses = moved(model, poses, floors)
-    arm = columns_of(model, f"hand.{stage.options.side}", beyond=SPINE[-1])
+    arm = columns_of(model, f"hand.{context.options.side}", beyond=SPINE[-1])
     before = np.where(np.isin(np.arange(poses.shape[1]), arm), start.pose.values, poses[0])
-    with mannequin.unlimited(stage.puppet.body, stage.options.side) as limits:
-        checked = 1 + int(frames.searchsorted(stage.release - 1e-4))
-        rows = stage.puppet.rows(np.vstack([before, poses]), stage.channels, checked)
+    with mannequin.unlimited(context.poser.body, context.options.side) as limits:
+        checked = 1 + int(frames.searchsorted(context.release - 1e-4))
+        rows = context.poser.rows(np.vstack([before, poses]), context.channels, checked)
 
     # What the model cannot hold of the poses round the throw fades out and in.
     first, last = (
-        stage.release + each * stage.rate for each in planned.aiming.thrower.span(plan.aim)
+        context.release + each * context.rate for each in planned.aiming.thrower.span(plan.aim)
     )
-    rows = continuing(stage.channels, rows, start.row)
+    rows = continuing(context.channels, rows, start.row)
     rows = rows[1:] + (start.row - rows[0]) * (1 - smoothstep(frames[0], first, frames))[:, None]
     if end:
-        rest = continuing(stage.channels, end.row[None], rows[-1])[0] - rows[-1]
+        rest = continuing(context.channels, end.row[None], rows[-1])[0] - rows[-1]
         rows += rest * smoothstep(last, frames[-1], frames)[:, None]
     tracks = [
         Track(c, frames, v, s)
-        for c, v, s in zip(stage.channels, rows.T, slopes_of(frames, rows).T, strict=True)
+        for c, v, s in zip(context.channels, rows.T, slopes_of(frames, rows).T, strict=True)
     ]
     held = np.full(3, np.nan)
     return tracks + [
@@ -68,19 +68,19 @@ def body_tracks(stage: Stage, planned: Planned, frames: Array) -> list[Track]:
     ]
 
 
-def finger_tracks(stage: Stage, roll: float, taken: float, end: float) -> list[Track]:
+def finger_tracks(context: ThrowContext, roll: float, taken: float, end: float) -> list[Track]:
     """The digits leave the ball one after another, from the thumb to the index finger."""
-    assert stage.hand is not None
-    rig, model = stage.hand.rig, model_of(stage.hand)
-    grip = stage.ball.grip or hand_keys.keyed_pose(rig, model, taken, stepped=True)
+    assert context.hand is not None
+    rig, model = context.hand.rig, model_of(context.hand)
+    grip = context.ball.grip or hand_keys.keyed_pose(rig, model, taken, stepped=True)
     poses, tracks = (
         [grip, grip, grip.blend(shipped_postures.postures()["FLAT"].pose, 0.9), Pose()],
         [],
     )
     for (name, _), channel in hand_keys.channels(rig, model).items():
         if name in model.mechanism.controls:
-            frames = np.append(taken, stage.release + roll * np.array(_OPENING[digit_of(name)]))
+            frames = np.append(taken, context.release + roll * np.array(_OPENING[digit_of(name)]))
             values = np.array([*(each.values[name] for each in poses), 0])
-            own = slice(1 if stage.ball.hold else 0, None)  # A pick-up has keyed the grip.
+            own = slice(1 if context.ball.hold else 0, None)  # A pick-up has keyed the grip.
             tracks.append(Track(channel, np.append(frames, end)[own], values[own]))
     return tracks

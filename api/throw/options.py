@@ -18,7 +18,7 @@ SHORTEST_PHASE, LONGEST_PHASE, MOST_DELAY, MOST_LEAN = 0.02, 10.0, 0.25, radians
 
 
 @dataclass(frozen=True, eq=False)
-class Options:
+class ThrowOptions:
     """The keyword arguments of ``Body.throw``. The halves are those for its side."""
 
     side: Side
@@ -55,7 +55,7 @@ def checked_options(
     delay: float,
     nla: bool | None,
     replace: bool,
-) -> Options:
+) -> ThrowOptions:
     """Return the options, or name the one at fault."""
     if not isinstance(arc, str) or arc.upper() not in ARCS:
         raise unknown("arc", arc, ARCS)
@@ -64,7 +64,7 @@ def checked_options(
         [half_named("upper", upper), half_named("lower", lower)],
     )
     halves = [each.mirrored() if own == "L" else each for each in halves]
-    return Options(
+    return ThrowOptions(
         own,
         halves[0],
         halves[1],

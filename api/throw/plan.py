@@ -12,7 +12,7 @@ from ...rig.anatomy.body.table import STATURE
 from ...rig.blender.animation import fcurves
 from ...rig.blender.animation.sampling import evaluated_at
 from ...rig.blender.body.keys import unlocked_curves
-from ...rig.blender.body.pose import Puppet
+from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.hand.pose import check_posable
 from ...rig.blender.props import holds, throw_record
 from ...rig.blender.scene import frames_per_second, units_per_metre
@@ -20,12 +20,12 @@ from ...rig.blender.versions import playing_curves
 from ...rig.errors import RigError, ThrowError
 from ...rig.kinematics.transforms import Array, inverse, transform_points
 from ...rig.motion.ballistics import Launch, drag_of
-from ...rig.motion.throw.aiming import Aiming, Plan
-from ...rig.motion.throw.poses import Aim, Standing, Thrower
+from ...rig.motion.throw.aiming import Aiming, ThrowMotion
+from ...rig.motion.throw.poses import Standing, ThrowAim, Thrower
 from ..hand.create import find_hands
 from ..reach.solve import Target, point_of
-from .ball import Ball, ball_in_hand, check_throwable
-from .options import Options
+from .ball import HeldBall, ball_in_hand, check_throwable
+from .options import ThrowOptions
 
 _COARSE, _FINE = 1 / 90, 1 / 380
 """The most seconds between samples, and that round the release at the style's own tempo."""
@@ -43,11 +43,11 @@ class Moment:
 
 
 @dataclass(frozen=True, eq=False)
-class Planned:
+class ThrowPlan:
     """A throw that is ready to be keyed."""
 
     aiming: Aiming
-    plan: Plan
+    plan: ThrowMotion
     ends: tuple[Moment, Moment | None]
     """Where it comes from, and where it goes if there is animation after it."""
 
@@ -61,13 +61,13 @@ def easy_release(rig: bpy.types.Object, ball: bpy.types.Object, stature: float) 
     return float(ceil(taken + 2 * sqrt(stature / STATURE) * frames_per_second()))
 
 
-class Stage:
+class ThrowContext:
     """Reads the scene once. Planning for a target is then only arithmetic."""
 
     def __init__(
-        self, puppet: Puppet, ball: bpy.types.Object, release_frame: float, options: Options
+        self, poser: BodyPoser, ball: bpy.types.Object, release_frame: float, options: ThrowOptions
     ) -> None:
-        self.puppet, self.rig, self.options = puppet, puppet.body.rig, options
+        self.poser, self.rig, self.options = poser, poser.body.rig, options
         self.release, self.rate = fcurves.checked_frame(release_frame), frames_per_second()
         self.hand = find_hands(self.rig).get(options.side)
         self.animated = {self.rig, self.hand.rig if self.hand else self.rig}
@@ -78,11 +78,11 @@ class Stage:
         check_throwable(self.rig, ball)
         self.earlier = self._replaced(ball)
         self.ball = self._held(ball)
-        self.channels = puppet.channels()
+        self.channels = poser.channels()
         unlocked_curves(self.rig, self.channels)
         self._first_frame = bpy.context.scene.frame_start
 
-    def planned(self, target: Target) -> Planned:
+    def planned(self, target: Target) -> ThrowPlan:
         """Return the whole throw, or say why there is none."""
         with throw_record.without(self.rig, [each.release for each in self.earlier]):
             start, aiming, aim = self.aimed(target, self.options.release_point)
@@ -102,9 +102,9 @@ class Stage:
                     aiming, thrower=replace(aiming.thrower, end=self._as_at(start, end))
                 )
         seconds = self._samples(aim, aiming.thrower, start.frame, end_frame)
-        return Planned(aiming, aiming.plan(aim, seconds), (start, end))
+        return ThrowPlan(aiming, aiming.plan(aim, seconds), (start, end))
 
-    def aimed(self, target: Target, release_point: Array | None) -> tuple[Moment, Aiming, Aim]:
+    def aimed(self, target: Target, release_point: Array | None) -> tuple[Moment, Aiming, ThrowAim]:
         """Find when the throw starts, and aim it from the pose at that frame."""
         self._read_keys()
         metres = 1 / units_per_metre()
@@ -139,8 +139,8 @@ class Stage:
 
     def in_stance(self) -> Array:
         """Return the ball's matrix in the hand of a body in its stance."""
-        stood = self.puppet.stood(self.ball.holder.bone, f"hand.{self.options.side}")
-        return np.asarray(stood @ self.ball.seat)
+        stood = self.poser.stood(self.ball.holder.bone, f"hand.{self.options.side}")
+        return np.asarray(stood @ self.ball.offset_in_hand)
 
     def floors(self, start: Moment, frames: Array) -> Array | None:
         """Return the motions that undo the armature's own since the start, if it has any."""
@@ -161,7 +161,7 @@ class Stage:
     def _as_at(self, start: Moment, other: Moment) -> Standing:
         """Return a later pose in the body space of the start."""
         motion, pose = inverse(self._floor(start, other)), other.pose
-        return Standing(moved(self.puppet.body.model, pose.values, motion), motion @ pose.motions)
+        return Standing(moved(self.poser.body.model, pose.values, motion), motion @ pose.motions)
 
     def _replaced(self, ball: bpy.types.Object) -> list[throw_record.Thrown]:
         """Return this body's throws at this time, and of this ball unless it is taken up again."""
@@ -177,14 +177,14 @@ class Stage:
                 found.append(each)
         return found
 
-    def _held(self, ball: bpy.types.Object) -> Ball:
+    def _held(self, ball: bpy.types.Object) -> HeldBall:
         gone = [switch for each in self.earlier for switch in each.switches]
 
         def last_switch(prop: bpy.types.Object) -> holds.Switch | None:
             found = [s for s in holds.switches(prop) if s.frame < self.release and s not in gone]
             return found[-1] if found else None
 
-        held = ball_in_hand(self.puppet, self.hand, self.options.side, ball, last_switch(ball))
+        held = ball_in_hand(self.poser, self.hand, self.options.side, ball, last_switch(ball))
         for prop in holds.held_props():
             if prop != ball and (switch := last_switch(prop)) and switch.holder == held.holder:
                 raise ThrowError(
@@ -221,11 +221,11 @@ class Stage:
     def _moments(self, frames: Array) -> list[Moment]:
         found, names = [], [each.address for each in self.channels]
         for frame, evaluated in zip(frames.tolist(), evaluated_at(self.rig, frames), strict=True):
-            puppet = self.puppet.showing(evaluated)
+            poser = self.poser.showing(evaluated)
             parts = [(evaluated.path_resolve(path), index) for path, index in names]
             row = np.array([value[index] if index >= 0 else value for value, index in parts])
-            pose = Standing(values_for(puppet.body.model, motions := puppet.motions()), motions)
-            found.append(Moment(frame, puppet.to_world(), pose, row))
+            pose = Standing(values_for(poser.body.model, motions := poser.motions()), motions)
+            found.append(Moment(frame, poser.to_world(), pose, row))
         return found
 
     def _aiming(self, start: Moment, target: Array, release_point: Array | None) -> Aiming:
@@ -240,7 +240,7 @@ class Stage:
             raise ThrowError("A jump needs gravity that pulls down. Choose a grounded style.")
         is_ready = not (ball.hold or self.is_in_strips or (self._keyed <= start.frame).any())
         thrower = Thrower(
-            self.puppet.body.model,
+            self.poser.body.model,
             options.side,
             options.upper,
             options.lower,
@@ -254,10 +254,12 @@ class Stage:
         )
         drag = drag_of(options.drag, ball.radius, options.mass)
         launch = Launch(gravity, drag, options.speed, options.flight_time, options.is_high)
-        seat = transform_points(self.in_stance(), ball.centre)
-        return Aiming(thrower, to_metres, seat, ball.radius, target, launch, release_point)
+        offset_in_hand = transform_points(self.in_stance(), ball.centre)
+        return Aiming(
+            thrower, to_metres, offset_in_hand, ball.radius, target, launch, release_point
+        )
 
-    def _samples(self, aim: Aim, thrower: Thrower, start: float, end: float) -> Array:
+    def _samples(self, aim: ThrowAim, thrower: Thrower, start: float, end: float) -> Array:
         """Return seconds that halve the frames again and again, most finely at the release."""
         whip, grids = 0.13 / aim.tempo * self.rate, []
         for step, (low, high) in (

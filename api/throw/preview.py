@@ -8,7 +8,7 @@ from ...rig.blender.props import throw_record
 from ...rig.blender.scene import units_per_metre
 from ...rig.kinematics.transforms import Array
 from ..reach.solve import Target
-from .plan import Stage
+from .plan import ThrowContext
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +22,12 @@ class Paths:
     seconds: float
 
 
-class Sketch:
+class ThrowPreview:
     """It reads the scene once and holds none of it, so it outlives an undo."""
 
-    def __init__(self, stage: Stage, target: Target) -> None:
-        with throw_record.without(stage.rig, [each.release for each in stage.earlier]):
-            _, self._aiming, self._aim = stage.aimed(target, None)
+    def __init__(self, context: ThrowContext, target: Target) -> None:
+        with throw_record.without(context.rig, [each.release for each in context.earlier]):
+            _, self._aiming, self._aim = context.aimed(target, None)
         self._units, self._shift = units_per_metre(), np.zeros(3)
 
     def paths(self, target: Array, release_point: Array | None) -> Paths:

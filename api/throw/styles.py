@@ -16,7 +16,7 @@ from ...presets.user_postures import key_of
 from ...rig.anatomy.body.model import BodyModel
 from ...rig.blender.animation import fcurves
 from ...rig.blender.animation.sampling import evaluated_at
-from ...rig.blender.body.pose import Puppet
+from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body
 from ...rig.blender.scene import frames_per_second
 from ...rig.blender.versions import playing_curves
@@ -110,13 +110,13 @@ def captured_motions(body: Any, frames: Iterable[float] | None) -> tuple[BodyMod
     times = fcurves.frame_range(frames, 1.0)
     if not 8 <= len(times) <= _MOST_FRAMES:
         raise BadValueError(f"A take must have 8 to {_MOST_FRAMES:,} frames, not {len(times):,}")
-    puppet, motions = Puppet(read_body(rig)), []
+    poser, motions = BodyPoser(read_body(rig)), []
     for evaluated in evaluated_at(rig, times):
-        puppet = puppet.showing(evaluated)
-        to_world = puppet.to_world()
+        poser = poser.showing(evaluated)
+        to_world = poser.to_world()
         to_world[:3] /= np.linalg.norm(to_world[:3, 0])
-        motions.append(to_world @ puppet.motions())
-    return puppet.body.model, np.array(motions), frames_per_second()
+        motions.append(to_world @ poser.motions())
+    return poser.body.model, np.array(motions), frames_per_second()
 
 
 def _file_for(name: str, overwrite: bool) -> Path:

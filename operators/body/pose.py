@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
 from ... import api
-from ...api.body.handle import auto_keyed_body, puppet_of
+from ...api.body.handle import auto_keyed_body, poser_of
 from ...rig.anatomy.body.pose import STANDING
 from ...rig.anatomy.body.table import FREE, JOINTS, RANGES, kind_of, label_of
 from ...rig.blender.body.record import read_body
@@ -59,7 +59,7 @@ class NATURAL_HAND_OT_pose_body(BodyOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         body = posable_body(context)
-        with auto_keyed_body(puppet_of(body)):
+        with auto_keyed_body(poser_of(body)):
             body.apply_pose(STANDING if self.pose == "STAND" else body.pose.mirrored())
 
 

@@ -7,7 +7,7 @@ from ...presets.bone_names import hints_of
 from ...rig.anatomy.recognition.find_hands import recognise_hands
 from ...rig.anatomy.recognition.hand_map import map_to_data
 from ...rig.blender.character.lookup import check_character
-from ...rig.blender.meshes.rest_character import read_figure
+from ...rig.blender.meshes.rest_character import read_rest_character
 from ..file_browser import FileDialog, SaveDialog
 from . import bone_map_draft
 from .attach import CharacterOperator, active_character
@@ -27,7 +27,7 @@ class NATURAL_HAND_OT_find_bones(CharacterOperator):
     def run(self, context: bpy.types.Context) -> None:
         character = active_character(context)
         check_character(character)
-        found = map_to_data(recognise_hands(read_figure(character, hints_of)))
+        found = map_to_data(recognise_hands(read_rest_character(character, hints_of)))
         bone_map_draft.keep(character, found)
         if not found:
             self.report({"WARNING"}, "No hand was recognised. Fill in the map.")

@@ -12,7 +12,7 @@ from ...api.hand.handle import model_of
 from ...rig.errors import BadValueError
 from ...rig.work import Work, part_of
 from ..base import HandOperator, Result, posable_hand, start_property
-from ..modal_progress import Patient
+from ..modal_progress import ProgressOperator
 
 
 def _choice(name: str, description: str, *items: tuple[str, str]) -> Any:
@@ -24,7 +24,7 @@ def _choice(name: str, description: str, *items: tuple[str, str]) -> Any:
     return enum_property(name=name, description=description, items=listed)
 
 
-class _CaptureOperator(Patient, HandOperator):
+class _CaptureOperator(ProgressOperator, HandOperator):
     doing = "Fitting"
 
     if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from ... import api
 from ...api.hand.create import other_hand
 from ...api.hand.handle import model_of
-from ...api.library.postures import fitted, shelf
+from ...api.library.postures import fitted, posture_library
 from ...presets.user_postures import key_of
 from ...rig.blender.animation import fcurves
 from ...rig.blender.hand import pose as hand_pose
@@ -71,7 +71,7 @@ class NATURAL_HAND_OT_apply_posture(HandDragOperator):
     def description(cls, context: bpy.types.Context, properties: Any) -> str:
         if properties.drag:
             return "Blend towards this posture: move the mouse sideways, then click"
-        posture = shelf(thorough=False).postures.get(key_of(properties.posture))
+        posture = posture_library(thorough=False).postures.get(key_of(properties.posture))
         return posture.description if posture else ""
 
     def run(self, context: bpy.types.Context) -> None:
@@ -103,7 +103,7 @@ class NATURAL_HAND_OT_apply_posture(HandDragOperator):
     def _apply(self, hands: list[api.Hand]) -> None:
         for hand in hands:
             if self.drag:  # Without looking through the user's folder at each move of the mouse.
-                pose = fitted(model_of(hand), shelf(thorough=False).find(self.posture))
+                pose = fitted(model_of(hand), posture_library(thorough=False).find(self.posture))
                 hand.apply_pose(pose, blend=self.blend, digits=self.digits)
             else:
                 hand.apply_posture(self.posture, blend=self.blend, digits=self.digits)

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import CollectionProperty, StringProperty
 
 from ... import api
-from ...api.library.postures import shelf
+from ...api.library.postures import posture_library
 from ...api.library.similarity import NEARLY_THE_SAME
 from ...presets.posture_file import OWN_CATEGORY
 from ...presets.user_postures import key_of
@@ -15,7 +15,7 @@ from ..file_browser import FileDialog, overwrite_property
 
 
 def _own_names() -> list[str]:
-    return [each.name for each in shelf(thorough=False).postures.values() if each.file]
+    return [each.name for each in posture_library(thorough=False).postures.values() if each.file]
 
 
 class _LibraryOperator(ReportingOperator):
@@ -73,7 +73,7 @@ class NATURAL_HAND_OT_save_posture(_LibraryOperator, HandOperator):
             description="An existing category or a new one",
             default=OWN_CATEGORY,
             search=lambda self, context, text: sorted(
-                {each.category for each in shelf(thorough=False).postures.values()}
+                {each.category for each in posture_library(thorough=False).postures.values()}
             ),
         )
         overwrite: overwrite_property()
@@ -86,7 +86,7 @@ class NATURAL_HAND_OT_save_posture(_LibraryOperator, HandOperator):
         self.layout.prop(self, "category")
         if twin := _near_duplicate(context, self.posture):
             self.layout.label(text=twin, icon="INFO", translate=False)
-        existing = shelf(thorough=False).postures.get(key_of(self.posture))
+        existing = posture_library(thorough=False).postures.get(key_of(self.posture))
         if existing:
             self.layout.label(text="A posture has this name already", icon="ERROR")
             if existing.file:
@@ -188,7 +188,7 @@ class NATURAL_HAND_OT_refresh_postures(_LibraryOperator):
     bl_label = "Refresh Postures"
 
     def run(self, context: bpy.types.Context) -> None:
-        shelf().draw_missing_thumbnails()
+        posture_library().draw_missing_thumbnails()
 
 
 class NATURAL_HAND_OT_publish_postures(HandOperator):

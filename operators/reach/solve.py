@@ -10,7 +10,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProp
 from mathutils import Matrix, Vector
 
 from ... import api
-from ...api.body.handle import auto_keyed_body, puppet_of, reaching_of
+from ...api.body.handle import auto_keyed_body, poser_of, reaching_of
 from ...api.exporting.scene_files import go_to_frame
 from ...api.reach.solve import Dragging, Reaching, part_in_world, shortfall_text
 from ...api.reach.strategies import strategy_named
@@ -88,7 +88,7 @@ class Stance:
         return reaching_of(body, **self.stance(body), strategy=strategy)
 
 
-class Aim(Stance):
+class ReachTarget(Stance):
     """Mixed in likewise: what the body reaches for."""
 
     AIM_FIELDS = (*Stance.FIELDS, "target", "orient", "closest")
@@ -126,7 +126,7 @@ class Aim(Stance):
         )
 
 
-class _AimedOperator(Aim, BodyOperator):
+class _AimedOperator(ReachTarget, BodyOperator):
     if TYPE_CHECKING:
         location: Any
         strategy: str
@@ -154,7 +154,7 @@ class _AimedOperator(Aim, BodyOperator):
             matrix = context.scene.cursor.matrix
             target = matrix.translation
         elif not self.properties.is_property_set("location"):
-            self.location = part_in_world(puppet_of(body), self.part, self.side)
+            self.location = part_in_world(poser_of(body), self.part, self.side)
         options = self.stance(body) | {"closest": self.closest, "strategy": self.strategy or None}
         if self.orient and matrix is not None:
             turn: Matrix = matrix.to_3x3()
@@ -190,7 +190,7 @@ class NATURAL_HAND_OT_reach(_AimedOperator, DragOperator):
     def run(self, context: bpy.types.Context) -> None:
         body = posable_body(context)
         target, options = self.aimed(context, body)
-        with auto_keyed_body(puppet_of(body), if_moved=True):
+        with auto_keyed_body(poser_of(body), if_moved=True):
             self.say(body, body.reach(target, **options))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
@@ -199,10 +199,10 @@ class NATURAL_HAND_OT_reach(_AimedOperator, DragOperator):
 
         def prepare(undo: ExitStack) -> None:
             reaching = self.reaching(posable_body(context))
-            self.location = part_in_world(reaching.puppet, self.part, self.side)
+            self.location = part_in_world(reaching.poser, self.part, self.side)
             offset = self.location - under_mouse(context, event, self.location)
             self._drag = reaching, Dragging(reaching, closest=self.closest), offset
-            undo.enter_context(reaching.puppet.restored())
+            undo.enter_context(reaching.poser.restored())
             undo.callback(dragged.clear)
 
         return self.start(context, event, "Drag the target.", prepare)

@@ -9,7 +9,7 @@ import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ... import api
-from ...api.body.handle import puppet_of
+from ...api.body.handle import poser_of
 from ...api.reach import volumes
 from ...api.reach.coverage import ReachMap
 from ...api.reach.solve import part_in_world, read_targets, write_report
@@ -27,7 +27,7 @@ from ..body.pose import BodyOperator, posable_body
 from ..file_browser import SaveDialog
 from ..grip import chosen_object, selected_props
 from ..modal_drag import DragOperator, redraw_views, under_mouse
-from ..modal_progress import Patient
+from ..modal_progress import ProgressOperator
 from .solve import Stance
 
 sketches: dict[str, tuple[Array, tuple[float, ...]]] = {}
@@ -70,7 +70,7 @@ class Showing:
         render: BoolProperty(name="In Renders", description="Let renders show it too")
 
 
-class _VolumeOperator(Patient, Showing, Stance, BodyOperator):
+class _VolumeOperator(ProgressOperator, Showing, Stance, BodyOperator):
     """First builds the volumes that are missing or stale."""
 
     doing = "Finding what can be reached"
@@ -183,7 +183,7 @@ class NATURAL_HAND_OT_slice_reach(Stance, BodyOperator, DragOperator):
                 each.setting.strategy.name not in reaching.trees for each in reaching.reachers()
             ):
                 raise ReachError("Use Show Reach first: a volume is missing or stale")
-            depth = part_in_world(puppet_of(body), self.part, self.side)
+            depth = part_in_world(poser_of(body), self.part, self.side)
             self._drag = ReachMap(reaching), reaching.to_world, depth
             undo.callback(sketches.clear)
             for shown, text in reach_display.displays(body.rig).items():

@@ -2,7 +2,7 @@
 
 import bpy
 
-from ...api.library.postures import shelf
+from ...api.library.postures import posture_library
 from ...operators.library.similarity import found
 from ...presets.user_postures import key_of
 from ..common import HandPanel, draw_button, settings
@@ -22,7 +22,7 @@ class NATURAL_HAND_PT_similar(HandPanel):
         row = column.row(align=True)
         draw_button(row, "compare", "Compare")
         draw_button(row, "export_distances", "Table", category=state.category)
-        known = shelf(thorough=False).postures
+        known = posture_library(thorough=False).postures
         notes = {name: note for name, note in found if key_of(name) in known}
         draw_thumbnails(layout, context, [known[key_of(name)] for name in notes], notes)
 

@@ -9,9 +9,9 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
 from ... import api
-from ...api.body.handle import puppet_of
+from ...api.body.handle import poser_of
 from ...api.reach.solve import part_in_world
-from ...operators.reach.solve import Aim, dragged
+from ...operators.reach.solve import ReachTarget, dragged
 from ...operators.reach.volumes import sketches
 from ..body import usable_body
 from ..common import draw_label, new_handle, press_keymap, settings, values_of
@@ -57,12 +57,12 @@ class NATURAL_HAND_GGT_reach(bpy.types.GizmoGroup):
 
     def draw_prepare(self, context: bpy.types.Context) -> None:
         (gizmo, operator), body, state = self._handle, usable_body(context), settings(context).reach
-        for name, value in values_of(state, Aim.AIM_FIELDS).items():
+        for name, value in values_of(state, ReachTarget.AIM_FIELDS).items():
             setattr(operator, name, value)
         places: list[Any] = [each.place for each in dragged]
         if body and not places:
             try:
-                places.append(part_in_world(puppet_of(body), state.part, state.side))
+                places.append(part_in_world(poser_of(body), state.part, state.side))
             except api.NaturalHandError:
                 places.clear()
         gizmo.hide = not places

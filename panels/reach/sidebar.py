@@ -9,14 +9,14 @@ from ...api.reach import volumes
 from ...api.reach.strategies import is_shipped, strategies_of
 from ...operators.body.pose import posable_body
 from ...operators.grip import selected_props
-from ...operators.reach.solve import Aim, Keying, Stance
+from ...operators.reach.solve import Keying, ReachTarget, Stance
 from ...operators.reach.volumes import Showing
 from ...rig.anatomy.body.reach_strategy import Strategy
 from ..body import BodyPanel
 from ..common import draw_button, draw_message, draw_object_field, settings, values_of
 
 
-class NATURAL_HAND_PG_reach(Aim, Keying, Showing, bpy.types.PropertyGroup):
+class NATURAL_HAND_PG_reach(ReachTarget, Keying, Showing, bpy.types.PropertyGroup):
     """The options of the next reach."""
 
     if not TYPE_CHECKING:
@@ -40,7 +40,7 @@ class NATURAL_HAND_PT_reach(BodyPanel):
             column.prop(state, "seat_height", text="Seat" if state.seat_height else "Seat (auto)")
         column = layout.column(align=True)
         column.row(align=True).prop(state, "target", expand=True)
-        options = values_of(state, Aim.AIM_FIELDS)
+        options = values_of(state, ReachTarget.AIM_FIELDS)
         if state.target == "LOCATION":
             column.prop(state, "show_handle", toggle=True, icon="GIZMO")
         else:

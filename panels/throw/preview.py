@@ -10,10 +10,10 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix, Vector
 
 from ... import api
-from ...api.body.handle import puppet_of
+from ...api.body.handle import poser_of
 from ...api.throw.options import checked_options
-from ...api.throw.plan import Stage
-from ...api.throw.preview import Paths, Sketch
+from ...api.throw.plan import ThrowContext
+from ...api.throw.preview import Paths, ThrowPreview
 from ...operators.base import Result
 from ...operators.grip import chosen_object, selected_props
 from ...operators.modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
@@ -31,7 +31,7 @@ class Preview:
     def __init__(self) -> None:
         self.paths: Paths | None = None
         self.problem = ""
-        self._sketch: Sketch | None = None
+        self._sketch: ThrowPreview | None = None
         self._read: object = None
         self._points: object = None
         self._rounds = 0
@@ -79,9 +79,9 @@ class Preview:
                 if body:
                     ball = chosen_object(context, _ball_name(context), "ball")
                     options = checked_options(**state.keywords())
-                    stage = Stage(puppet_of(body), ball, state.frame_for(body, ball), options)
+                    stage = ThrowContext(poser_of(body), ball, state.frame_for(body, ball), options)
                     self._sketch, self._points = (
-                        Sketch(stage, state.target_point(context, body)),
+                        ThrowPreview(stage, state.target_point(context, body)),
                         None,
                     )
             except api.NaturalHandError as error:

@@ -13,7 +13,7 @@ from ..kinematics.transforms import Array
 from .csv_reader import read_csv
 from .json_reader import read_json
 from .npy_reader import read_npy
-from .tracks import Recording, Track, check_frame_count
+from .tracks import HandTrack, Recording, check_frame_count
 
 LARGEST_FILE = 8_000_000_000
 UNITS = {"M": 1.0, "CM": 0.01, "MM": 0.001, "IMAGE": None}
@@ -69,7 +69,7 @@ def read_capture(
     return sorted(captures, key=lambda each: each.side)
 
 
-def _tidied(recording: Recording) -> list[Track]:
+def _tidied(recording: Recording) -> list[HandTrack]:
     """Return the tracks with skipped frames put back, and with each hand in one track."""
     for track in recording.tracks:
         points = track.points
@@ -94,10 +94,10 @@ def _tidied(recording: Recording) -> list[Track]:
     return tracks
 
 
-def _rejoined(tracks: list[Track]) -> list[Track]:
+def _rejoined(tracks: list[HandTrack]) -> list[HandTrack]:
     """A tracker mislabels a hand now and then. Like shapes never seen together are one hand."""
     seen = {track: np.isfinite(track.points).any(axis=(1, 2)) for track in tracks}
-    kept: list[Track] = []
+    kept: list[HandTrack] = []
     for track in sorted(tracks, key=lambda each: -seen[each].sum()):
         apart = (each for each in kept if not (seen[each] & seen[track]).any())
         alike = (each for each in apart if handedness(each.points) * handedness(track.points) > 0)
@@ -139,7 +139,7 @@ def _times(recording: Recording, count: int, rate: float | None) -> Array | None
 
 
 def _capture(
-    track: Track, times: Array | None, side: Any, units: Any, up: Any, aspect: float | None
+    track: HandTrack, times: Array | None, side: Any, units: Any, up: Any, aspect: float | None
 ) -> Capture:
     points = track.points
     units = units or _units(points)

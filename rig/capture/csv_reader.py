@@ -17,8 +17,8 @@ from .text import open_text
 from .tracks import (
     LAYOUTS,
     UNUSED,
+    HandTrack,
     Recording,
-    Track,
     check_frame_count,
     from_numbers,
     joint_named,
@@ -124,7 +124,7 @@ def _read_bare(rows: Iterator[Row], first: list[str]) -> Recording:
         check_frame_count(count)
         values.extend(_numbers(row, places, names))
     table = np.array(values).reshape(-1, len(places))
-    recording = Recording([Track(each) for each in from_numbers(table[:, spare:], "it")])
+    recording = Recording([HandTrack(each) for each in from_numbers(table[:, spare:], "it")])
     for column in table[:, :spare].T:
         if len(column) > 1 and (np.diff(column) > 0).all():
             if (column == column.round()).all() and np.diff(column).min() == 1:
@@ -230,7 +230,7 @@ def _read_wide(columns: _Columns, rows: Iterator[Row]) -> Recording:
                 track, own = np.full((frames.max() + 1, 21, 3), np.nan), keys[:, 3] == place
                 track[frames[own]] = seen[own]
                 sides = [each for each in (hand, label) if isinstance(each, str)]
-                recording.tracks.append(Track(track, sides[0] if sides else None))
+                recording.tracks.append(HandTrack(track, sides[0] if sides else None))
     return recording
 
 
@@ -259,5 +259,5 @@ def _read_long(columns: _Columns, rows: Iterator[Row]) -> Recording:
         points, own = np.full((frames.max() + 1, len(joints), 3), np.nan), keys[:, 3] == place
         points[frames[own], slots[own]] = values[own]
         seen = _landmarks(points, joints.tolist(), named=columns.named)
-        recording.tracks.append(Track(seen, label if isinstance(label, str) else None))
+        recording.tracks.append(HandTrack(seen, label if isinstance(label, str) else None))
     return recording

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import BadValueError
 from ..kinematics.transforms import Array
-from .tracks import LAYOUTS, Recording, Track, check_frame_count, from_numbers
+from .tracks import LAYOUTS, HandTrack, Recording, check_frame_count, from_numbers
 
 
 def read_npy(path: Path) -> Recording:
@@ -22,7 +22,7 @@ def read_npy(path: Path) -> Recording:
     if stored.dtype.kind not in "fiu" or not stored.size or not stored.ndim:
         raise BadValueError(f"it must hold numbers, not {stored.dtype} of shape {stored.shape}")
     check_frame_count(len(stored))
-    return Recording([Track(each) for each in hands_in_array(np.array(stored, dtype=float))])
+    return Recording([HandTrack(each) for each in hands_in_array(np.array(stored, dtype=float))])
 
 
 def hands_in_array(array: Array) -> list[Array]:

@@ -31,7 +31,7 @@ UNUSED = -1
 
 
 @dataclass(eq=False)
-class Track:
+class HandTrack:
     """One hand."""
 
     points: Array
@@ -43,7 +43,7 @@ class Track:
 class Recording:
     """A file's hands, and what its format says about them."""
 
-    tracks: list[Track]
+    tracks: list[HandTrack]
     times: Array | None = None
     """In any unit."""
     numbers: Array | None = None
@@ -96,12 +96,12 @@ def check_frame_count(count: float) -> None:
         raise BadValueError(f"it has more than {MOST_FRAMES:,} frames. Split it.")
 
 
-def gathered(count: int, sightings: dict[Side | int, dict[int, Array]]) -> list[Track]:
+def gathered(count: int, sightings: dict[Side | int, dict[int, Array]]) -> list[HandTrack]:
     """Return a track for each side or place in a list, given its points by frame."""
     tracks = []
     for key, seen in sightings.items():
         points = np.full((count, 21, 3), np.nan)
         for frame, each in seen.items():
             points[frame] = each
-        tracks.append(Track(points, None if isinstance(key, int) else key))
+        tracks.append(HandTrack(points, None if isinstance(key, int) else key))
     return tracks

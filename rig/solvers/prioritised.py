@@ -30,7 +30,7 @@ _ACTIVE = np.float32(0.02)
 
 
 @dataclass(frozen=True, eq=False)
-class Ranked:
+class PrioritisedProblem:
     """A problem. Its rows are musts, then goals that come as near as they can, then wishes."""
 
     measure: Callable[[Floats], tuple[Floats, Floats]]
@@ -67,7 +67,7 @@ class Solved:
 
 
 def approach(
-    problem: Ranked, start: Array, bounds: Array, *, tolerance: float, steps: int = 30
+    problem: PrioritisedProblem, start: Array, bounds: Array, *, tolerance: float, steps: int = 30
 ) -> Work[Solved]:
     """Find the poses nearest to the goals, going the shortest way from (batch, n) starts.
 
@@ -124,7 +124,9 @@ def approach(
     return best
 
 
-def relax(problem: Ranked, start: Array, bounds: Array, rest: Array, *, steps: int) -> Floats:
+def relax(
+    problem: PrioritisedProblem, start: Array, bounds: Array, rest: Array, *, steps: int
+) -> Floats:
     """Return (batch, n) poses that are nearer to ``rest`` and to the wishes.
 
     They keep the higher ranks only roughly, so ``approach`` must follow.

@@ -8,7 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.natural_hand import api
-from bl_ext.user_default.natural_hand.api.body.handle import puppet_of
+from bl_ext.user_default.natural_hand.api.body.handle import poser_of
 from bl_ext.user_default.natural_hand.api.reach.solve import part_in_world
 from bl_ext.user_default.natural_hand.operators.reach.solve import dragged
 from bl_ext.user_default.natural_hand.operators.reach.volumes import sketches
@@ -28,7 +28,7 @@ def until(condition):
 
 def dragging(body):
     def hand():
-        return part_in_world(puppet_of(body), "HAND", "R")
+        return part_in_world(poser_of(body), "HAND", "R")
 
     yield from ui.press("show_handle")
     start = hand()

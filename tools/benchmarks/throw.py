@@ -12,10 +12,10 @@ from figures.throws import GOAL, RELEASE, thrown
 
 from benchmarks.stopwatch import report, timed
 from natural_hand import api
-from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.body.handle import poser_of
 from natural_hand.api.throw.options import checked_options
-from natural_hand.api.throw.plan import Stage
-from natural_hand.api.throw.preview import Sketch
+from natural_hand.api.throw.plan import ThrowContext
+from natural_hand.api.throw.preview import ThrowPreview
 from natural_hand.rig.blender.versions import animation_curves
 
 KEYING, PREVIEW = 0.3, 0.02
@@ -51,7 +51,7 @@ def run() -> list[bool]:
             held[f"{lower}, {name}: {seconds:.2f} s"] = seconds <= KEYING
 
         options = checked_options(**api.Body.throw.__kwdefaults__ | {"lower": lower})
-        sketch = Sketch(Stage(puppet_of(body), ball, RELEASE, options), GOAL)
+        sketch = ThrowPreview(ThrowContext(poser_of(body), ball, RELEASE, options), GOAL)
         targets = np.linspace(GOAL, (4, -6, 3), 30)
         points = sketch.paths(targets[-1], None).ball[0] + np.linspace(0, (0.1, 0, -0.2), 30)
         drags = {

@@ -12,7 +12,7 @@ import numpy as np
 from figures.characters import ROOT, load
 from figures.studio import Figure, render_figures, snapshot
 from natural_hand import api
-from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.body.handle import poser_of
 from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.rig.anatomy.body.pose import STANDING
 from natural_hand.rig.blender.meshes.rest_character import meshes_of
@@ -60,7 +60,7 @@ def make_body(name: str) -> api.Body:
 
 def figure_of(body: api.Body, turn: float, label: str = "", extras: tuple = ()) -> Figure:
     """Return a body as it stands, at a stature of 1.75, turned by some degrees."""
-    to_body = np.linalg.inv(puppet_of(body).to_world())
+    to_body = np.linalg.inv(poser_of(body).to_world())
     return Figure(snapshot([*meshes_of(body.rig), *extras], to_body), turn, label)
 
 
@@ -70,8 +70,8 @@ def miss(body: api.Body, pose: api.BodyPose) -> float:
     The result is in millimetres at a stature of 1.75 m.
     """
     body.apply_pose(pose)
-    puppet = puppet_of(body)
-    model, to_body = puppet.body.model, np.linalg.inv(puppet.to_world())
+    poser = poser_of(body)
+    model, to_body = poser.body.model, np.linalg.inv(poser.to_world())
     motions = model.motions(model.values(pose))
     rig, gaps = body.rig.evaluated_get(bpy.context.evaluated_depsgraph_get()), []
     for part, bone in body.bones.items():

@@ -17,7 +17,7 @@ from figures.characters import ROOT
 from figures.reaches import add_ball
 from figures.studio import Figure, render_figures
 from natural_hand import api
-from natural_hand.api.body.handle import puppet_of
+from natural_hand.api.body.handle import poser_of
 from natural_hand.api.exporting.scene_files import go_to_frame, open_scene
 from natural_hand.api.throw.styles import CUTOFF, captured_motions
 from natural_hand.presets.throw_file import read_style
@@ -43,7 +43,7 @@ FILM = (-0.85, -0.55, -0.35, -0.19, -0.1, -0.04, 0, 0.05, 0.14, 0.32, 0.6)
 def thrown(name: str, **options: object) -> tuple[api.Body, bpy.types.Object, api.Throw]:
     """Start a scene in which a body throws a handball, both at the body's own size."""
     body = make_body(name)
-    to_world = puppet_of(body).to_world()
+    to_world = poser_of(body).to_world()
     ball = add_ball(np.zeros(3), options.pop("radius", HANDBALL) * body.stature / 1.75)
     target = transform_points(to_world, options.pop("target", GOAL))
     options.setdefault("speed", 22 * (body.stature / 1.75) ** 0.5)
@@ -57,8 +57,8 @@ def film(
     figures = []
     for frame in frames:
         go_to_frame(frame)
-        puppet = puppet_of(body)
-        hips = puppet.read()[:3] * (1, 1, 0)
+        poser = poser_of(body)
+        hips = poser.read()[:3] * (1, 1, 0)
         is_near = (
             np.linalg.norm(ball.matrix_world.translation[:] - body.joints()["neck"])
             < 0.7 * body.stature
@@ -73,8 +73,8 @@ def film(
 
 def sampled(body: api.Body, frames: np.ndarray) -> np.ndarray:
     """Return the (frames, segments, 4, 4) motions in the world that the evaluated bones show."""
-    puppet = puppet_of(body)
-    shown = map(puppet.showing, evaluated_at(body.rig, frames))
+    poser = poser_of(body)
+    shown = map(poser.showing, evaluated_at(body.rig, frames))
     return np.array([each.to_world() @ each.motions() for each in shown])
 
 
@@ -82,9 +82,9 @@ def peaks(
     body: api.Body, side: str = "R", release: float = RELEASE
 ) -> dict[str, tuple[float, float]]:
     """Return the peaks of a throw's sequence in °/s or m/s, each with its ms from the release."""
-    seconds, puppet = np.arange(-0.25, 0.25, 0.003), puppet_of(body)
-    motions, model = sampled(body, release + seconds * frames_per_second()), puppet.body.model
-    local = np.linalg.inv(puppet.to_world()) @ motions
+    seconds, poser = np.arange(-0.25, 0.25, 0.003), poser_of(body)
+    motions, model = sampled(body, release + seconds * frames_per_second()), poser.body.model
+    local = np.linalg.inv(poser.to_world()) @ motions
     values, sign = np.degrees(np.unwrap(values_for(model, local), axis=0)), 1 if side == "R" else -1
 
     def heading(kind: str) -> np.ndarray:
@@ -111,8 +111,8 @@ def ball_at(ball: bpy.types.Object, frames: np.ndarray) -> np.ndarray:
 
 def misses(body: api.Body, ball: bpy.types.Object, throw: api.Throw, side: str = "R") -> dict:
     """Return how far a throw is from perfect, between its frames too. Lengths are in body space."""
-    puppet, rate = puppet_of(body), frames_per_second()
-    model, to_body = puppet.body.model, np.linalg.inv(puppet.to_world())
+    poser, rate = poser_of(body), frames_per_second()
+    model, to_body = poser.body.model, np.linalg.inv(poser.to_world())
     frames = np.arange(*throw.frames, rate / 70)
     frames = np.union1d(frames, throw.release_frame + rate * np.arange(-0.15, 0.05, 0.004))
     motions, balls = (

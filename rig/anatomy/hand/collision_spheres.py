@@ -13,7 +13,7 @@ from .thickness import flesh_of
 
 
 @dataclass(frozen=True, eq=False)
-class Balls:
+class CollisionSpheres:
     """All the flesh of a right hand at rest, in the order of its segments."""
 
     model: HandModel
@@ -63,7 +63,7 @@ class Balls:
 
 
 @lru_cache(maxsize=16)
-def balls_of(model: HandModel) -> Balls:
+def balls_of(model: HandModel) -> CollisionSpheres:
     """Return a hand's flesh, as on a right hand."""
     right = HandModel(model.table)
     rows = {row.name: row for row in model.table.segments}
@@ -74,4 +74,4 @@ def balls_of(model: HandModel) -> Balls:
         for ball in flesh_of(model.table, digit, rows[name])
     ]
     segments, centres, radii = zip(*found, strict=True)
-    return Balls(right, segments, np.array(centres), np.array(radii))
+    return CollisionSpheres(right, segments, np.array(centres), np.array(radii))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...kinematics.transforms import Array, Indices, inverse, transform_points, unit
-from .collision_spheres import Balls
+from .collision_spheres import CollisionSpheres
 from .grip_style import FACES, HAND_MM
 
 SPACING = 6.5
@@ -29,10 +29,10 @@ class SkinSamples:
 
 
 @dataclass(frozen=True, eq=False)
-class Cover:
+class SkinSpheres:
     """The balls, carried back to the rest pose by their segments."""
 
-    balls: Balls
+    balls: CollisionSpheres
     segments: Indices
     centres: Array
     normals: Array
@@ -59,7 +59,7 @@ class Cover:
         return np.asarray(own[score > score.max() - 0.25])
 
 
-def cover_of(balls: Balls, skin: SkinSamples, motions: Array) -> Cover:
+def cover_of(balls: CollisionSpheres, skin: SkinSamples, motions: Array) -> SkinSpheres:
     """Return the cover of skin that was sampled where (segments, 4, 4) motions had put the bones.
 
     Segments without skin get the thickness that the tables presume.
@@ -81,7 +81,7 @@ def cover_of(balls: Balls, skin: SkinSamples, motions: Array) -> Cover:
     radii = np.empty(len(points))
     for own in (segments == each for each in np.unique(segments)):
         radii[own] = _fitting_radii(points[own], normals[own], radius)
-    return Cover(balls, segments, points - radii[:, None] * normals, normals, radii)
+    return SkinSpheres(balls, segments, points - radii[:, None] * normals, normals, radii)
 
 
 def _fitting_radii(points: Array, normals: Array, largest: float) -> Array:
@@ -93,7 +93,7 @@ def _fitting_radii(points: Array, normals: Array, largest: float) -> Array:
     return np.asarray(np.clip(fitting.min(axis=1), 1.0, largest))
 
 
-def _presumed(balls: Balls, name: str, is_last: bool) -> tuple[Indices, Array, Array]:
+def _presumed(balls: CollisionSpheres, name: str, is_last: bool) -> tuple[Indices, Array, Array]:
     """Return a capsule of skin round one segment."""
     skeleton = balls.model.mechanism.skeleton
     segment, scale = skeleton[name], HAND_MM / balls.model.table.length

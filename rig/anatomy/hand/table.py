@@ -38,7 +38,7 @@ class AxisRow:
 
 
 @dataclass(frozen=True)
-class Ball:
+class Sphere:
     """A sphere that fills part of a segment's flesh."""
 
     centre: Vector
@@ -59,7 +59,7 @@ class SegmentRow:
     axes: tuple[AxisRow, ...] = ()
     motor: bool = False
     """A skin motor is a lever under the skin that makes a bulge, and no part of the anatomy."""
-    flesh: tuple[Ball, ...] = ()
+    flesh: tuple[Sphere, ...] = ()
     """A character's own thickness, from the head on. Without it, the digit's width stands in."""
 
 
@@ -111,7 +111,7 @@ class HandTable:
                     replace(axis, shift=axis.shift * along, offset=axis.offset * along)
                     for axis in row.axes
                 ),
-                flesh=tuple(Ball(stretched(b.centre), b.radius * across) for b in row.flesh),
+                flesh=tuple(Sphere(stretched(b.centre), b.radius * across) for b in row.flesh),
             )
             for row in self.segments
         )

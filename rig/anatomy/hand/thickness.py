@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...kinematics.transforms import Array, as_vector, inverse, transform_points, unit
-from .table import Ball, DigitRow, HandTable, SegmentRow
+from .table import DigitRow, HandTable, SegmentRow, Sphere
 
 _STATIONS = (0.2, 0.55, 0.9)
 _PALM_STATIONS = (0.25, 0.45, 0.65, 0.85)
@@ -14,7 +14,7 @@ _PALM_RADIUS, _PALM_DEPTH = 0.2, 0.095
 """Against the hand's length. The palm's balls are large, so that no fingertip gets behind them."""
 
 
-def flesh_of(table: HandTable, digit: DigitRow, row: SegmentRow) -> tuple[Ball, ...]:
+def flesh_of(table: HandTable, digit: DigitRow, row: SegmentRow) -> tuple[Sphere, ...]:
     """Return the balls of one segment. The last ball of a digit's last segment is its tip."""
     if row.flesh:
         return row.flesh
@@ -27,7 +27,7 @@ def flesh_of(table: HandTable, digit: DigitRow, row: SegmentRow) -> tuple[Ball, 
     taper = 0.43 + 0.035 * (len(digit.segments) - 1 - place)
     radius = digit.width * taper
     return tuple(
-        Ball((0, along, radius * 0.08), radius)
+        Sphere((0, along, radius * 0.08), radius)
         for along in _stations(length, radius, row.name == digit.segments[-1])
     )
 
@@ -81,7 +81,7 @@ def _section(points: Array, along: float, reach: float) -> tuple[Array, Array] |
     return ((low + high) / 2, (high - low) / 2) if (high - low).min() > 0.2 * reach else None
 
 
-def _digit_balls(points: Array, length: float, is_last: bool) -> tuple[Ball, ...]:
+def _digit_balls(points: Array, length: float, is_last: bool) -> tuple[Sphere, ...]:
     """A wide section, as a mitten has, gets a ball at each edge as well."""
     middle = _section(points, 0.55 * length, 0.2 * length)
     if middle is None:
@@ -91,13 +91,13 @@ def _digit_balls(points: Array, length: float, is_last: bool) -> tuple[Ball, ...
         (x, z), half = _section(points, along, 0.15 * length) or middle
         radius, spare = float(half.min()), float(half[0] - half.min())
         for aside in (-spare, spare, 0.0) if spare > 0.6 * radius else (0.0,):
-            balls.append(Ball(as_vector((x + aside, along, z)), radius))
+            balls.append(Sphere(as_vector((x + aside, along, z)), radius))
     if is_last:
         balls[-1] = _touching(balls[-1], points)
     return tuple(balls)
 
 
-def _touching(ball: Ball, points: Array) -> Ball:
+def _touching(ball: Sphere, points: Array) -> Sphere:
     """Size a fingertip's ball to the skin of its pad, which is where pinches meet."""
     offsets = points - ball.centre
     on_pad = unit(offsets + 1e-30) @ (0, 0.4, 0.92) > 0.55
@@ -105,9 +105,9 @@ def _touching(ball: Ball, points: Array) -> Ball:
     return replace(ball, radius=float(reach.min())) if len(reach) else ball
 
 
-def _palm_ball(table: HandTable, y: float, depth: float) -> Ball:
+def _palm_ball(table: HandTable, y: float, depth: float) -> Sphere:
     radius = table.length * _PALM_RADIUS
-    return Ball(as_vector((0, y, depth - radius)), radius)
+    return Sphere(as_vector((0, y, depth - radius)), radius)
 
 
 def _palm_balls(table: HandTable, palms: Mapping[str, Array], rows: dict[str, SegmentRow]) -> None:

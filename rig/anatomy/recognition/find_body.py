@@ -10,12 +10,12 @@ from ..body.table import ARM, LEG, SPINE, sided
 from .body_map import BodyMap, checked_map
 from .hand_map import BoneMap, HandMap
 from .limb_pairs import Limb, Pair, body_tree, fork_of, limb_pairs
-from .rest_character import Figure
+from .rest_character import RestCharacter
 
 _TRIED = 25
 
 
-def recognise_body(figure: Figure, hands: BoneMap) -> BodyMap:
+def recognise_body(figure: RestCharacter, hands: BoneMap) -> BodyMap:
     """Return the bones of a figure's body, or say what it lacks."""
     problem = "it has no bones"
     for weighted in (True, False) if figure.surface.weighted else (False,) * bool(figure.names):
@@ -34,7 +34,7 @@ def recognise_body(figure: Figure, hands: BoneMap) -> BodyMap:
     )
 
 
-def hands_of_body(figure: Figure, hands: BoneMap) -> BoneMap:
+def hands_of_body(figure: RestCharacter, hands: BoneMap) -> BoneMap:
     """Leave out the hands that are really a trunk and its limbs, and span half the skeleton."""
 
     def is_hand(hand: HandMap) -> bool:
@@ -46,11 +46,11 @@ def hands_of_body(figure: Figure, hands: BoneMap) -> BoneMap:
     return {side: hand for side, hand in hands.items() if is_hand(hand)}
 
 
-def _roots(tree: Figure, pair: Pair, joint: int = 0) -> Array:
+def _roots(tree: RestCharacter, pair: Pair, joint: int = 0) -> Array:
     return np.asarray(tree.heads[[limb.joints[joint] for limb in pair.limbs]])
 
 
-def _body_cost(tree: Figure, arms: Pair, legs: Pair) -> float:
+def _body_cost(tree: RestCharacter, arms: Pair, legs: Pair) -> float:
     """Return how unlike a body two pairs are, which is infinite if they make none."""
     for roots in product(*([limb.joints[0] for limb in pair.limbs] for pair in (arms, legs))):
         if fork_of(tree, *roots) in roots:
@@ -70,7 +70,7 @@ def _body_cost(tree: Figure, arms: Pair, legs: Pair) -> float:
     return float(arms.cost + legs.cost + 2 * (not head) + 2 * (from_hips > 0.6))
 
 
-def _head_line(tree: Figure, arms: Pair, legs: Pair) -> list[int]:
+def _head_line(tree: RestCharacter, arms: Pair, legs: Pair) -> list[int]:
     """Return the bones after the arms' fork on the way to the highest one over the shoulders."""
     shoulders, hips = _roots(tree, arms), _roots(tree, legs)
     middle = shoulders.mean(axis=0)
@@ -91,7 +91,7 @@ def _head_line(tree: Figure, arms: Pair, legs: Pair) -> list[int]:
     return line[: line.index(base)][::-1]
 
 
-def _on_all_fours(tree: Figure, arms: Pair, legs: Pair) -> str:
+def _on_all_fours(tree: RestCharacter, arms: Pair, legs: Pair) -> str:
     up = unit(_roots(tree, arms).mean(axis=0) - _roots(tree, legs).mean(axis=0))
     fore, hind = (unit((_roots(tree, p, 2) - _roots(tree, p)).sum(0) + 1e-12) for p in (arms, legs))
     if hind @ up < -0.5 or fore @ hind < 0.6:
@@ -100,7 +100,7 @@ def _on_all_fours(tree: Figure, arms: Pair, legs: Pair) -> str:
     return f"it stands on four legs, {', '.join(map(repr, names))}"
 
 
-def _lack(tree: Figure, bones: set[int], pairs: list[Pair]) -> str:
+def _lack(tree: RestCharacter, bones: set[int], pairs: list[Pair]) -> str:
     if pairs:
         one, other = (tree.names[limb.joints[0]] for limb in pairs[0].limbs)
         return f"no second pair of limbs makes a trunk with {one!r} and {other!r}"
@@ -108,7 +108,9 @@ def _lack(tree: Figure, bones: set[int], pairs: list[Pair]) -> str:
     return f"the bones under {(tops or tree.names)[0]!r} make no pair of limbs"
 
 
-def _name_bones(figure: Figure, tree: Figure, arms: Pair, legs: Pair, hands: BoneMap) -> BodyMap:
+def _name_bones(
+    figure: RestCharacter, tree: RestCharacter, arms: Pair, legs: Pair, hands: BoneMap
+) -> BodyMap:
     hips = _roots(tree, legs).mean(axis=0)
     trunk = _roots(tree, arms).mean(axis=0) - hips
     heights = (tree.heads - hips) @ trunk / (trunk @ trunk)
@@ -149,7 +151,7 @@ def _name_bones(figure: Figure, tree: Figure, arms: Pair, legs: Pair, hands: Bon
     return checked_map({role: tree.names[bone] for role, bone in found.items()})
 
 
-def _head(tree: Figure, line: list[int]) -> int:
+def _head(tree: RestCharacter, line: list[int]) -> int:
     """Choose among the bones over the shoulders, which go on into the face and the hair."""
     line = [bone for bone in line if "end" not in tree.hints[bone]] or line
     named = [bone for bone in line if "head" in tree.hints[bone]]
@@ -166,7 +168,7 @@ def _head(tree: Figure, line: list[int]) -> int:
     return line[-2] if links[-1] > 1.25 * max(links[:-1]) else line[-1]
 
 
-def _spine(tree: Figure, line: list[int], heights: Array, legs: Pair) -> dict[str, int]:
+def _spine(tree: RestCharacter, line: list[int], heights: Array, legs: Pair) -> dict[str, int]:
     """Choose up to three joints, evenly spread. One that carries the legs cannot bend the back."""
     carriers = {legs.fork, *tree.ancestors(legs.fork)}
     line = [bone for bone in line if bone not in carriers and heights[bone] > 0.08] or line[-1:]
@@ -179,7 +181,7 @@ def _spine(tree: Figure, line: list[int], heights: Array, legs: Pair) -> dict[st
     return dict(zip(SPINE, chosen, strict=False))
 
 
-def _clavicle(tree: Figure, arms: Pair, arm: Limb, taken: set[int]) -> int | None:
+def _clavicle(tree: RestCharacter, arms: Pair, arm: Limb, taken: set[int]) -> int | None:
     shoulder, width = arm.joints[0], tree.distance(*(limb.joints[0] for limb in arms.limbs))
     line = [*tree.ancestors(shoulder)]
     line = line[: line.index(arms.fork)]
@@ -191,7 +193,7 @@ def _clavicle(tree: Figure, arms: Pair, arm: Limb, taken: set[int]) -> int | Non
     return inner[-1] if inner else None
 
 
-def _toes(tree: Figure, leg: Limb) -> int | None:
+def _toes(tree: RestCharacter, leg: Limb) -> int | None:
     """Return the one bone that bends all the toes, or else the first of them."""
     ankle = leg.joints[2]
     ahead = [
@@ -205,7 +207,7 @@ def _toes(tree: Figure, leg: Limb) -> int | None:
     )
 
 
-def _left(tree: Figure, arms: Pair, legs: Pair, trunk: Array, hands: BoneMap) -> Array:
+def _left(tree: RestCharacter, arms: Pair, legs: Pair, trunk: Array, hands: BoneMap) -> Array:
     """Return the way to the body's left. Feet point forwards; knees and names settle a doubt."""
     hips, knees, ankles = (_roots(tree, legs, joint) for joint in range(3))
     left = unit(hips[0] - hips[1])

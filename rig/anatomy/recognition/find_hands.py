@@ -12,7 +12,7 @@ from ..hand.model import DIGITS
 from .finger_chains import BoneChain, Bundle, find_bundles
 from .hand_map import BoneMap, HandMap
 from .measure_hand import measure_hand, rightness
-from .rest_character import Figure
+from .rest_character import RestCharacter
 
 _LEAST_SCORE = 2.2
 
@@ -42,7 +42,7 @@ class _Candidate:
     hand: HandMap
 
 
-def recognise_hands(figure: Figure) -> BoneMap:
+def recognise_hands(figure: RestCharacter) -> BoneMap:
     """Return the hands of a figure: two, one or none."""
     if len(figure.names) < 5 or not figure.extent > 0:
         return {}
@@ -69,7 +69,7 @@ def recognise_hands(figure: Figure) -> BoneMap:
     return dict(zip(("R", "L") if first_is_right else ("L", "R"), hands, strict=False))
 
 
-def _stands_alone(figure: Figure, candidate: _Candidate) -> bool:
+def _stands_alone(figure: RestCharacter, candidate: _Candidate) -> bool:
     """A few chains on their own could be hair or ears, unless they are most of the skeleton."""
     return (
         len(candidate.hand.digits) > 3
@@ -78,7 +78,7 @@ def _stands_alone(figure: Figure, candidate: _Candidate) -> bool:
     )
 
 
-def _down(figure: Figure, wrists: list[int]) -> Array:
+def _down(figure: RestCharacter, wrists: list[int]) -> Array:
     """Return the way from the chest to the feet, or zero if there is no body."""
     lines = [list(figure.ancestors(wrist)) for wrist in wrists]
     shared = [bone for bone in lines[0] if bone in lines[-1]]
@@ -92,7 +92,7 @@ def _down(figure: Figure, wrists: list[int]) -> Array:
     return unit(offsets[lengths.argmax()]) if lengths.any() else np.zeros(3)
 
 
-def _rightness(figure: Figure, candidate: _Candidate, down: Array) -> float:
+def _rightness(figure: RestCharacter, candidate: _Candidate, down: Array) -> float:
     with np.errstate(all="ignore"):  # A bone of zero length is refused later, by name.
         shape = float(np.nan_to_num(rightness(measure_hand(figure, candidate.hand), down)))
     hints = [figure.hints[bone] for bone in candidate.bones]
@@ -100,7 +100,7 @@ def _rightness(figure: Figure, candidate: _Candidate, down: Array) -> float:
     return (-shape if figure.mirrored else shape) + 0.5 * named
 
 
-def _best_reading(figure: Figure, bundle: Bundle) -> _Candidate | None:
+def _best_reading(figure: RestCharacter, bundle: Bundle) -> _Candidate | None:
     """Try each chain as the thumb, and leave out up to two that may be props or sleeves."""
     digits = [each for chain in bundle.chains if (each := _read_chain(figure, bundle, chain))]
     readings = (
@@ -112,7 +112,7 @@ def _best_reading(figure: Figure, bundle: Bundle) -> _Candidate | None:
     return max(filter(None, readings), key=lambda each: each.score, default=None)
 
 
-def _read_chain(figure: Figure, bundle: Bundle, chain: BoneChain) -> _Digit | None:
+def _read_chain(figure: RestCharacter, bundle: Bundle, chain: BoneChain) -> _Digit | None:
     """Drop a chain's end bones, and decide whether it starts with a metacarpal."""
     weighted, heads = figure.surface.weighted, figure.heads
     flesh = figure.surface.points_of(figure.family(chain))
@@ -149,19 +149,19 @@ def _read_chain(figure: Figure, bundle: Bundle, chain: BoneChain) -> _Digit | No
     return _Digit(chain, knuckle, whole)
 
 
-def _link_ratio(figure: Figure, chain: BoneChain) -> float:
+def _link_ratio(figure: RestCharacter, chain: BoneChain) -> float:
     """Return the first link against the second. A mitten's short first bone lies in its palm."""
     lengths = [figure.distance(*link) for link in pairwise(chain[:3])]
     return lengths[0] / (lengths[-1] + 1e-30)
 
 
-def _spacing(figure: Figure, bundle: Bundle, chain: BoneChain, place: int) -> float:
+def _spacing(figure: RestCharacter, bundle: Bundle, chain: BoneChain, place: int) -> float:
     """Return how far one joint of a chain is from the nearest like joint of another."""
     others = (other for other in bundle.chains if other[0] != chain[0])
     return min(figure.distance(chain[place], other[place]) for other in others)
 
 
-def _has_mirror_image(figure: Figure, root: int, chain: BoneChain, among: set[int]) -> bool:
+def _has_mirror_image(figure: RestCharacter, root: int, chain: BoneChain, among: set[int]) -> bool:
     """An arm has its like under the hips, and an ear under the head. A digit has none."""
     reach = np.linalg.norm(figure.heads - figure.heads[root], axis=1)
     others = [b for b in among if figure.distance(b, chain[-1]) > 0.1 * reach[b]]
@@ -180,7 +180,9 @@ def _thumb_bones(thumb: _Digit, fingers: Sequence[_Digit]) -> BoneChain:
     return thumb.bones[:-1][-3:] if ended and len(thumb.bones) > 3 else thumb.bones[-3:]
 
 
-def _reading(figure: Figure, root: int, thumb: _Digit, fingers: list[_Digit]) -> _Candidate | None:
+def _reading(
+    figure: RestCharacter, root: int, thumb: _Digit, fingers: list[_Digit]
+) -> _Candidate | None:
     """Score one reading of a bundle as a hand, or return None if it cannot be one."""
     heads, thumb_bones = figure.heads, _thumb_bones(thumb, fingers)
     knuckles = heads[[each.phalanges[0] for each in fingers]]
@@ -242,13 +244,13 @@ def _reading(figure: Figure, root: int, thumb: _Digit, fingers: list[_Digit]) ->
     return _Candidate(score, size, root, bones, hand)
 
 
-def _first_link(figure: Figure, bones: BoneChain) -> Array:
+def _first_link(figure: RestCharacter, bones: BoneChain) -> Array:
     """Passing over joints that coincide lets such a hand be found, and then refused by name."""
     link = next((link for link in pairwise(bones) if not figure.coincide(*link)), bones[:2])
     return np.asarray(figure.heads[link[1]] - figure.heads[link[0]])
 
 
-def _in_line(figure: Figure, root: int, distal: Array, size: float) -> float:
+def _in_line(figure: RestCharacter, root: int, distal: Array, size: float) -> float:
     """Return the cosine between a palm and its limb. A hand goes straight on; a foot turns."""
     if size > 0.3 * figure.extent:  # There is no limb, only a root somewhere.
         return 1.0
@@ -259,7 +261,7 @@ def _in_line(figure: Figure, root: int, distal: Array, size: float) -> float:
     return 1.0
 
 
-def _named(figure: Figure, bones: frozenset[int]) -> float:
+def _named(figure: RestCharacter, bones: frozenset[int]) -> float:
     hints = [figure.hints[bone] for bone in bones]
     return float(
         np.mean([-3.0 if "other" in each else bool(each & {"hand", *DIGITS}) for each in hints])
@@ -267,7 +269,7 @@ def _named(figure: Figure, bones: frozenset[int]) -> float:
 
 
 def _name_fingers(
-    figure: Figure, fingers: list[_Digit], thumb: Array, distal: Array
+    figure: RestCharacter, fingers: list[_Digit], thumb: Array, distal: Array
 ) -> Iterator[tuple[str, _Digit]]:
     """Count from the thumb. Where fingers are missing, names may say which."""
     knuckles = figure.heads[[each.phalanges[0] for each in fingers]]

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...kinematics.transforms import Array
-from .rest_character import Figure
+from .rest_character import RestCharacter
 
 BoneChain: TypeAlias = tuple[int, ...]
 
@@ -25,7 +25,7 @@ class Bundle:
     chains: tuple[BoneChain, ...]
 
 
-def find_bundles(figure: Figure) -> Iterator[Bundle]:
+def find_bundles(figure: RestCharacter) -> Iterator[Bundle]:
     """Yield every bundle: those of the hierarchy, then those that only the positions show."""
     children = outline(figure)
     for root in children.keys() - {-1}:
@@ -42,7 +42,7 @@ def find_bundles(figure: Figure) -> Iterator[Bundle]:
                     yield from _loose_bundles(figure, group, parent)
 
 
-def outline(figure: Figure) -> dict[int, list[int]]:
+def outline(figure: RestCharacter) -> dict[int, list[int]]:
     """Return the children in the skeleton that moves the flesh.
 
     A control rig has several bones at each joint. The one that deforms stands for them all.
@@ -61,7 +61,9 @@ def outline(figure: Figure) -> dict[int, list[int]]:
     return children
 
 
-def _chains(figure: Figure, children: dict[int, list[int]], root: int) -> tuple[BoneChain, ...]:
+def _chains(
+    figure: RestCharacter, children: dict[int, list[int]], root: int
+) -> tuple[BoneChain, ...]:
     """Return the long branches under a bone, without helpers and without the bones they share."""
 
     def paths(above: BoneChain, bone: int) -> Iterator[BoneChain]:
@@ -96,7 +98,7 @@ def _chains(figure: Figure, children: dict[int, list[int]], root: int) -> tuple[
 
 
 def _stray_bundles(
-    figure: Figure, children: dict[int, list[int]], strays: list[int]
+    figure: RestCharacter, children: dict[int, list[int]], strays: list[int]
 ) -> Iterator[Bundle]:
     """An export that leaves out a rig's helper bones may hang the digits from its root."""
     chains = []
@@ -119,7 +121,7 @@ def _stray_bundles(
             yield Bundle(end, digits)
 
 
-def _clusters(figure: Figure, bones: list[int]) -> list[list[int]]:
+def _clusters(figure: RestCharacter, bones: list[int]) -> list[list[int]]:
     """Split bones that are too many for one hand at the widest gap along their longest axis."""
     if len(bones) < _LOOSE_HAND.stop:
         return [bones]
@@ -130,7 +132,7 @@ def _clusters(figure: Figure, bones: list[int]) -> list[list[int]]:
     return [group for part in parts for group in _clusters(figure, part.tolist())]
 
 
-def _loose_bundles(figure: Figure, bones: list[int], parent: int) -> Iterator[Bundle]:
+def _loose_bundles(figure: RestCharacter, bones: list[int], parent: int) -> Iterator[Bundle]:
     """Yield the likeliest way to thread loose joints into five smooth chains from a wrist."""
     threaded = []
     for root in {*bones, parent} - {-1}:

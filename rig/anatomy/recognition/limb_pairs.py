@@ -12,7 +12,7 @@ import numpy as np
 from ...kinematics.transforms import unit
 from ..hand.model import DIGITS
 from .hand_map import BoneMap
-from .rest_character import Figure
+from .rest_character import RestCharacter
 
 Kind: TypeAlias = Literal["arm", "leg"]
 
@@ -40,7 +40,7 @@ class Pair:
     cost: float
 
 
-def body_tree(figure: Figure, *, weighted: bool) -> tuple[Figure, set[int]]:
+def body_tree(figure: RestCharacter, *, weighted: bool) -> tuple[RestCharacter, set[int]]:
     """Return the figure with the bones that move flesh joined into one tree, and those bones.
 
     A rig's deform bones may hang from mechanism bones, from a root on the floor or from nothing.
@@ -67,7 +67,7 @@ def body_tree(figure: Figure, *, weighted: bool) -> tuple[Figure, set[int]]:
     return replace(figure, parents=tuple(parents), hints=tuple(hints)), bones
 
 
-def _standing_apart(figure: Figure, top: int, bones: set[int]) -> list[int]:
+def _standing_apart(figure: RestCharacter, top: int, bones: set[int]) -> list[int]:
     """Return a top bone and those at its place, if they are far from the body, as on the floor."""
     line = [top]
     while children := [each for each in figure.children[line[-1]] if each in bones]:
@@ -80,7 +80,7 @@ def _standing_apart(figure: Figure, top: int, bones: set[int]) -> list[int]:
     return []
 
 
-def _carrier(figure: Figure, bone: int, bones: set[int], parents: list[int]) -> int:
+def _carrier(figure: RestCharacter, bone: int, bones: set[int], parents: list[int]) -> int:
     """Return the nearest ancestor among the bones, or the one that stands for an ancestor."""
     own = figure.family([bone])
     for ancestor in figure.ancestors(bone):
@@ -103,7 +103,7 @@ def _leads_to(parents: list[int], bone: int, wanted: int) -> bool:
     return bone == wanted
 
 
-def _join(figure: Figure, parents: list[int], families: list[set[int]]) -> None:
+def _join(figure: RestCharacter, parents: list[int], families: list[set[int]]) -> None:
     """Hang loose families on the most central one, the nearest first."""
     tops = [next(bone for bone in family if parents[bone] < 0) for family in families]
     loose = dict(zip(tops, families, strict=True))
@@ -129,13 +129,13 @@ def _join(figure: Figure, parents: list[int], families: list[set[int]]) -> None:
         joined += family
 
 
-def fork_of(tree: Figure, one: int, other: int) -> int:
+def fork_of(tree: RestCharacter, one: int, other: int) -> int:
     """Return the last bone that two bones both are or descend from, or -1."""
     line = {one, *tree.ancestors(one)}
     return next((bone for bone in (other, *tree.ancestors(other)) if bone in line), -1)
 
 
-def limb_pairs(tree: Figure, bones: set[int], kind: Kind, hands: BoneMap) -> list[Pair]:
+def limb_pairs(tree: RestCharacter, bones: set[int], kind: Kind, hands: BoneMap) -> list[Pair]:
     """Return the pairs that could be arms, or legs, the likeliest first."""
     limbs = sorted(_limbs(tree, bones, kind, hands), key=lambda limb: limb.cost)[:_KEPT]
     pairs = []
@@ -152,7 +152,7 @@ def limb_pairs(tree: Figure, bones: set[int], kind: Kind, hands: BoneMap) -> lis
     return sorted(pairs, key=lambda pair: pair.cost)
 
 
-def _limbs(tree: Figure, bones: set[int], kind: Kind, hands: BoneMap) -> Iterator[Limb]:
+def _limbs(tree: RestCharacter, bones: set[int], kind: Kind, hands: BoneMap) -> Iterator[Limb]:
     wrists = {tree.index[hand.wrist] for hand in hands.values()}
     fingers = tree.family([tree.index[bone] for hand in hands.values() for bone in hand.bones])
     shortest = 0.04 * tree.extent
@@ -178,7 +178,7 @@ def _limbs(tree: Figure, bones: set[int], kind: Kind, hands: BoneMap) -> Iterato
             yield Limb(joints, lengths, cost)
 
 
-def _joint_cost(tree: Figure, bone: int, hint: str) -> float:
+def _joint_cost(tree: RestCharacter, bone: int, hint: str) -> float:
     """A joint is the first bone that bears its name, and no twist bone or handle."""
     hints, parent = tree.hints[bone], tree.parents[bone]
     is_first = hint in hints and (parent < 0 or hint not in tree.hints[parent])
@@ -188,12 +188,12 @@ def _joint_cost(tree: Figure, bone: int, hint: str) -> float:
     return cost + ("twist" in hints) + 2 * ("helper" in hints or is_digit)
 
 
-def _bend(tree: Figure, joints: tuple[int, int, int]) -> float:
+def _bend(tree: RestCharacter, joints: tuple[int, int, int]) -> float:
     upper, lower = unit(np.diff(tree.heads[list(joints)], axis=0))
     return float(np.arccos(np.clip(upper @ lower, -1, 1)))
 
 
-def _crookedness(tree: Figure, line: list[int]) -> float:
+def _crookedness(tree: RestCharacter, line: list[int]) -> float:
     """Return how far the bones between two lie off their line, against its length."""
     if len(line) < 3:
         return 0.0
@@ -203,7 +203,7 @@ def _crookedness(tree: Figure, line: list[int]) -> float:
     return float(np.sqrt(((offsets - nearest) ** 2).sum(axis=1).max() / span))
 
 
-def _is_in_line(tree: Figure, bone: int) -> bool:
+def _is_in_line(tree: RestCharacter, bone: int) -> bool:
     """Whether a bone only cuts its parent in two, as a twist bone does."""
     parent, children = tree.parents[bone], tree.children[bone]
     if parent < 0 or len(children) != 1 or tree.coincide(parent, children[0]):

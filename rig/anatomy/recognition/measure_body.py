@@ -15,7 +15,7 @@ from ..hand.model import SIDES
 from .body_map import BodyMap
 from .hand_map import BoneMap
 from .measure_hand import measure_hand
-from .rest_character import Figure
+from .rest_character import RestCharacter
 
 _UPRIGHT = 0.95
 """A body that is within 18° of an axis stands along it."""
@@ -30,7 +30,9 @@ class Measured:
     """The segment that each goes with."""
 
 
-def measure_body(figure: Figure, body_map: BodyMap, hands: BoneMap, world_up: Array) -> Measured:
+def measure_body(
+    figure: RestCharacter, body_map: BodyMap, hands: BoneMap, world_up: Array
+) -> Measured:
     """Return a character's build. ``world_up`` is in the armature's space."""
     bones = {role: figure.index[name] for role, name in body_map.items() if role != "root"}
     heads = {role: figure.heads[bone] for role, bone in bones.items()}
@@ -67,7 +69,7 @@ def measure_body(figure: Figure, body_map: BodyMap, hands: BoneMap, world_up: Ar
     return Measured(Build(points, girths, frozenset(bones)), strays)
 
 
-def _check_lengths(figure: Figure, body_map: BodyMap, heads: Mapping[str, Array]) -> None:
+def _check_lengths(figure: RestCharacter, body_map: BodyMap, heads: Mapping[str, Array]) -> None:
     links = [("thigh.L", "thigh.R"), ("upper_arm.L", "upper_arm.R")]
     for side in SIDES:
         links += [*pairwise(sided(ARM[1:], side)), *pairwise(sided(LEG[:3], side))]
@@ -100,7 +102,7 @@ def _upright(heads: Mapping[str, Array], world_up: Array, *, mirrored: bool) -> 
 
 
 def _segments_of_bones(
-    figure: Figure, bones: Mapping[str, int]
+    figure: RestCharacter, bones: Mapping[str, int]
 ) -> tuple[list[str], dict[str, str]]:
     """Return the segment of every bone, and the top bones of the weighted families without one."""
     roles = {bone: role for role, bone in bones.items()}
@@ -157,7 +159,7 @@ def _complete_trunk(points: dict[str, Array]) -> None:
         points.setdefault(name, before + (points[TRUNK[ahead]] - before) / (ahead - number + 2))
 
 
-def _hand_points(figure: Figure, hands: BoneMap, forearm: int, side: str) -> Array | None:
+def _hand_points(figure: RestCharacter, hands: BoneMap, forearm: int, side: str) -> Array | None:
     """Return the wrist, the fingertip and the dorsum of the hand on a forearm."""
     own = [each for each in hands.values() if figure.index[each.wrist] in figure.family([forearm])]
     if not own and side not in hands:

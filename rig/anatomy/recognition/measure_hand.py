@@ -7,7 +7,7 @@ import numpy as np
 
 from ...kinematics.transforms import Array, frame, unit
 from .hand_map import HandMap
-from .rest_character import Figure
+from .rest_character import RestCharacter
 
 _SPACING = 0.018
 """Between samples of the surface, against the hand's length."""
@@ -66,7 +66,7 @@ class HandShape:
         return across
 
 
-def measure_hand(figure: Figure, hand: HandMap) -> HandShape:
+def measure_hand(figure: RestCharacter, hand: HandMap) -> HandShape:
     """Return the shape of the hand that some bones make."""
     chains = {
         digit: [figure.index[name] for name in hand.digits[digit]]
@@ -139,14 +139,14 @@ def _wrist(root: Array, knuckles: Array, thumb: Array, finger: float, bases: lis
     )
 
 
-def _followers(figure: Figure, chain: list[int]) -> list[int]:
+def _followers(figure: RestCharacter, chain: list[int]) -> list[int]:
     """Return the bones that could mark a digit's end."""
     last = chain[-1]
     is_loose = chain[-2] not in figure.ancestors(last)
     return figure.children[figure.parents[last] if is_loose else last]
 
 
-def _guess_tip(figure: Figure, chain: list[int]) -> Array:
+def _guess_tip(figure: RestCharacter, chain: list[int]) -> Array:
     """Return the head of a likely end bone, or else a point straight on."""
     joint = figure.heads[chain[-1]]
     link = joint - figure.heads[chain[-2]]
@@ -161,7 +161,7 @@ def _guess_tip(figure: Figure, chain: list[int]) -> Array:
     return np.asarray(ends[misses.argmin()])
 
 
-def _digit_bones(figure: Figure, chain: list[int], tip: Array) -> set[int]:
+def _digit_bones(figure: RestCharacter, chain: list[int], tip: Array) -> set[int]:
     ends = (bone for bone in _followers(figure, chain) if (figure.heads[bone] == tip).all())
     return figure.family([*chain, *ends])
 

@@ -10,7 +10,7 @@ from ...kinematics.transforms import Array, Indices
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class WeightedSurface:
     """The meshes that an armature moves."""
 
     points: Array
@@ -46,7 +46,7 @@ class Surface:
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class RestCharacter:
     """An armature's bones and surface, in the armature's space."""
 
     names: tuple[str, ...]
@@ -56,7 +56,7 @@ class Figure:
     deforming: frozenset[int]
     hints: tuple[frozenset[str], ...]
     """What each bone's name suggests."""
-    surface: Surface
+    surface: WeightedSurface
     mirrored: bool = False
     """Whether the armature's space is a mirror image of the world's."""
 

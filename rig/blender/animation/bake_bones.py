@@ -19,7 +19,7 @@ _STILL = 2e-6
 
 
 @dataclass(frozen=True, eq=False)
-class _Track:
+class _BakedCurve:
     """One bone's channels at every frame, or at one if it is still."""
 
     bone: bpy.types.PoseBone
@@ -65,7 +65,7 @@ def _paths(owner: Any) -> tuple[str, str, str]:
     return "location", f"rotation_{turn}", "scale"
 
 
-def _parts(track: _Track) -> tuple[Array, Array, Array]:
+def _parts(track: _BakedCurve) -> tuple[Array, Array, Array]:
     return track.channels[:, LOCATION], track.turns, track.channels[:, SCALE]
 
 
@@ -78,7 +78,7 @@ def _write(curves: Any, path: str, group: str, frames: Array, values: Array) -> 
         write_curve(curves, path, index, group, frames, part)
 
 
-def _tracks(armature: bpy.types.Object, samples: Samples) -> list[_Track]:
+def _tracks(armature: bpy.types.Object, samples: Samples) -> list[_BakedCurve]:
     """Return the bones' channels, parents first."""
     bones = sorted(armature.pose.bones, key=lambda bone: len(bone.parent_recursive))
     reaches = _reaches(bones)
@@ -100,7 +100,7 @@ def _tracks(armature: bpy.types.Object, samples: Samples) -> list[_Track]:
                 channels = decompose(_solid_inverse(frame) @ pose)
                 keyed[bone.name] = frame @ compose(channels)
         turns = _in_mode(channels[:, ROTATION], bone.rotation_mode)
-        tracks.append(_Track(bone, offset, channels, turns, reaches[bone.name]))
+        tracks.append(_BakedCurve(bone, offset, channels, turns, reaches[bone.name]))
     return tracks
 
 
@@ -167,7 +167,9 @@ def _reaches(bones: list[bpy.types.PoseBone]) -> dict[str, float]:
     }
 
 
-def _reduced(tracks: list[_Track], frames: Array, error: float) -> dict[_Track, list[Indices]]:
+def _reduced(
+    tracks: list[_BakedCurve], frames: Array, error: float
+) -> dict[_BakedCurve, list[Indices]]:
     """Errors add up along a limb, so each bone's share shrinks until the measured worst is in."""
     exact, share = _poses(tracks, [track.channels for track in tracks]), error / 2
     while True:
@@ -192,7 +194,7 @@ def _reduced(tracks: list[_Track], frames: Array, error: float) -> dict[_Track, 
         share *= min(0.8, error / worst)
 
 
-def _poses(tracks: list[_Track], channels: list[Array]) -> Array:
+def _poses(tracks: list[_BakedCurve], channels: list[Array]) -> Array:
     poses: dict[str, Array] = {}
     for track, values in zip(tracks, channels, strict=True):
         above = poses[track.bone.parent.name] if track.bone.parent else np.eye(4)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...anatomy.body.table import PARENTS, SPINE, kind_of
 from ..character.lookup import CONSTRAINT
-from .record import Rigged
+from .record import BodyRig
 
 STRETCH = "IK_Stretch"
 """The property with which a Rigify limb grows to reach its handle."""
@@ -17,7 +17,7 @@ _COPIES = ("COPY_TRANSFORMS", "COPY_ROTATION", "COPY_LOCATION")
 
 
 @dataclass(frozen=True)
-class Rider:
+class ControlBone:
     """A bone that goes wherever one segment goes."""
 
     bone: str
@@ -31,10 +31,10 @@ class Rider:
 
 
 @dataclass(frozen=True)
-class Wiring:
+class ControlLayout:
     """How to write a pose, and where to read it."""
 
-    riders: tuple[Rider, ...]
+    controls: tuple[ControlBone, ...]
     """Parents first."""
     shown: dict[str, str]
     """The bone that shows each segment's motion."""
@@ -46,33 +46,33 @@ class Wiring:
     """Whether constraints stand between the riders and the flesh."""
 
 
-def wire(body: Rigged) -> Wiring:
+def find_controls(body: BodyRig) -> ControlLayout:
     """Return the wiring of a body's armature, as its constraints are now."""
     bones = body.rig.pose.bones
     shown = {role: name for role, name in body.bones.items() if role != "root"}
-    riders = _deforming(body, shown)
+    controls = _deforming(body, shown)
     arm = shown["upper_arm.L"]
     if body.record.is_mannequin:
-        wiring = Wiring(tuple(riders), shown)
+        layout = ControlLayout(tuple(controls), shown)
     elif arm.startswith("DEF-") and _rigify_name(arm, "{}_fk") in bones:
-        wiring = _rigify(body, shown, riders)
+        layout = _rigify(body, shown, controls)
     else:
-        found: dict[str, Rider] = {}
-        for rider in riders:
-            for each in _sources(body, rider, set()):
+        found: dict[str, ControlBone] = {}
+        for control in controls:
+            for each in _sources(body, control, set()):
                 found.setdefault(each.bone, each)
         is_driven = any(_constraints(each) for r in found for each in _line(bones[r]))
-        is_driven |= found.keys() != {rider.bone for rider in riders}
-        wiring = Wiring(tuple(found.values()), shown, is_driven=is_driven)
-    ordered = sorted(wiring.riders, key=lambda rider: len(bones[rider.bone].parent_recursive))
-    return replace(wiring, riders=tuple(ordered))
+        is_driven |= found.keys() != {control.bone for control in controls}
+        layout = ControlLayout(tuple(found.values()), shown, is_driven=is_driven)
+    ordered = sorted(layout.controls, key=lambda control: len(bones[control.bone].parent_recursive))
+    return replace(layout, controls=tuple(ordered))
 
 
 def _line(bone: bpy.types.PoseBone) -> list[bpy.types.PoseBone]:
     return [bone, *bone.parent_recursive]
 
 
-def _deforming(body: Rigged, shown: dict[str, str]) -> list[Rider]:
+def _deforming(body: BodyRig, shown: dict[str, str]) -> list[ControlBone]:
     """Return the mapped bones, those between them, and those that share their work."""
     bones, roles = body.rig.pose.bones, {name: role for role, name in shown.items()}
     segments = dict(roles)
@@ -104,11 +104,12 @@ def _deforming(body: Rigged, shown: dict[str, str]) -> list[Rider]:
         return carrier is None or carrier != wanted
 
     return [
-        Rider(name, role, twists.get(name, 1.0), moves(name)) for name, role in segments.items()
+        ControlBone(name, role, twists.get(name, 1.0), moves(name))
+        for name, role in segments.items()
     ]
 
 
-def _twist_shares(body: Rigged, shown: dict[str, str], side: str) -> dict[str, float]:
+def _twist_shares(body: BodyRig, shown: dict[str, str], side: str) -> dict[str, float]:
     """Spread pronation along the forearm, so that neither the elbow nor the wrist takes it all."""
     if f"hand.{side}" not in shown:
         return {}
@@ -131,7 +132,7 @@ def _twist_shares(body: Rigged, shown: dict[str, str], side: str) -> dict[str, f
     return {forearm.name: 0.25 if shares else 0.5, **shares}
 
 
-def _other_toes(body: Rigged, shown: dict[str, str], side: str) -> list[str]:
+def _other_toes(body: BodyRig, shown: dict[str, str], side: str) -> list[str]:
     """Return the siblings of a toe, where each toe has its own bone."""
     if f"toes.{side}" not in shown:
         return []
@@ -155,28 +156,30 @@ def _constraints(bone: bpy.types.PoseBone) -> list[Any]:
     ]
 
 
-def _sources(body: Rigged, rider: Rider, seen: set[str]) -> Iterator[Rider]:
+def _sources(body: BodyRig, control: ControlBone, seen: set[str]) -> Iterator[ControlBone]:
     """Yield a bone, and the controls that it copies or reaches for, in a rig made by hand."""
     bones, is_copy = body.rig.pose.bones, False
-    seen.add(rider.bone)
-    for constraint in _constraints(bones[rider.bone]):
+    seen.add(control.bone)
+    for constraint in _constraints(bones[control.bone]):
         source = getattr(constraint, "subtarget", "")
         if getattr(constraint, "target", None) != body.rig or source not in bones or source in seen:
             continue
         if constraint.type in _COPIES:
             is_copy |= constraint.type == "COPY_TRANSFORMS" and constraint.influence == 1
-            yield from _sources(body, replace(rider, bone=source, moves=True), seen)
+            yield from _sources(body, replace(control, bone=source, moves=True), seen)
         elif constraint.type == "IK":
-            end = next((name for name, up in PARENTS.items() if up == rider.segment), rider.segment)
-            yield Rider(_handle(body, source), end, moves=True)
+            end = next(
+                (name for name, up in PARENTS.items() if up == control.segment), control.segment
+            )
+            yield ControlBone(_handle(body, source), end, moves=True)
             if constraint.pole_target == body.rig and constraint.pole_subtarget in bones:
-                upper = PARENTS[rider.segment] or rider.segment
-                yield Rider(constraint.pole_subtarget, upper, moves=True)
+                upper = PARENTS[control.segment] or control.segment
+                yield ControlBone(constraint.pole_subtarget, upper, moves=True)
     if not is_copy:
-        yield rider
+        yield control
 
 
-def _handle(body: Rigged, target: str) -> str:
+def _handle(body: BodyRig, target: str) -> str:
     """Return the top control over an IK target, as of a foot's roll, that carries no other limb."""
     bones, place = body.rig.pose.bones, body.rest(target)[:3, 3]
     near = 0.3 * float(np.linalg.norm(body.place[:3, 0]))
@@ -195,27 +198,27 @@ def _rigify_name(deform: str, pattern: str) -> str:
     return f"{pattern.format(base)}{dot}{suffix}"
 
 
-def _rigify(body: Rigged, shown: dict[str, str], deforming: list[Rider]) -> Wiring:
+def _rigify(body: BodyRig, shown: dict[str, str], deforming: list[ControlBone]) -> ControlLayout:
     """Match both the FK and the IK controls, so that the pose holds at any blend of the two."""
-    bones, riders = body.rig.pose.bones, {}
+    bones, controls = body.rig.pose.bones, {}
     cleared, stretchers = ["hips", "chest"], []
-    for rider in (each for each in deforming if each.bone.startswith("DEF-")):
-        kind = kind_of(rider.segment)
+    for control in (each for each in deforming if each.bone.startswith("DEF-")):
+        kind = kind_of(control.segment)
         patterns = {"{}_fk": kind in ("pelvis", *SPINE), "{}": False}
         patterns |= {"{}_ik": kind in ("hand", "foot"), "{}_ik_target": True}
         for pattern, moves in patterns.items():
-            name = _rigify_name(rider.bone, pattern)
+            name = _rigify_name(control.bone, pattern)
             shrinks = pattern == "{}_ik" and kind in ("upper_arm", "thigh")
-            riders[name] = Rider(name, rider.segment, 0.0, moves, shrinks)
+            controls[name] = ControlBone(name, control.segment, 0.0, moves, shrinks)
         extras = ("{}_tweak", "tweak_{}", "{}_heel_ik", "{}_spin_ik")
-        cleared += [_rigify_name(rider.bone, pattern) for pattern in extras]
-        stretchers.append(_rigify_name(rider.bone, "{}_parent"))
+        cleared += [_rigify_name(control.bone, pattern) for pattern in extras]
+        stretchers.append(_rigify_name(control.bone, "{}_parent"))
     torso = "spine_1" if "spine_1" in shown else "pelvis"
-    riders |= {name: Rider(name, name) for name in ("neck", "head") if name in shown}
-    riders["torso"] = Rider("torso", torso, moves=True)
+    controls |= {name: ControlBone(name, name) for name in ("neck", "head") if name in shown}
+    controls["torso"] = ControlBone("torso", torso, moves=True)
     originals = {role: f"ORG-{name.removeprefix('DEF-')}" for role, name in shown.items()}
-    return Wiring(
-        tuple(rider for name, rider in riders.items() if name in bones),
+    return ControlLayout(
+        tuple(control for name, control in controls.items() if name in bones),
         {role: name if name in bones else shown[role] for role, name in originals.items()},
         tuple(name for name in cleared if name in bones),
         tuple(

@@ -12,25 +12,25 @@ from ..animation import fcurves
 from ..animation.fcurves import SAME_FRAME, Name, Track
 from ..animation.ownership import Span, own_keys
 from ..hand.pose import check_posable
-from .pose import Puppet
+from .pose import BodyPoser
 
 GROUP = "Body"
 """The channel group of a body's keys, and their owner in the action's record."""
 
 
-def key_body(puppet: Puppet, frame: float, options: frozenset[str] = frozenset()) -> None:
+def key_body(poser: BodyPoser, frame: float, options: frozenset[str] = frozenset()) -> None:
     """Key all that holds a body's pose."""
-    check_posable(puppet.body.rig)
-    fcurves.insert_keys(puppet.body.rig, puppet.channels(), frame, group=GROUP, options=options)
+    check_posable(poser.body.rig)
+    fcurves.insert_keys(poser.body.rig, poser.channels(), frame, group=GROUP, options=options)
 
 
-def key_motion(puppet: Puppet, poses: Array, frames: Array, *, replace: bool) -> None:
+def key_motion(poser: BodyPoser, poses: Array, frames: Array, *, replace: bool) -> None:
     """Key the pose as it stands at the first frame, and (frames, values) poses at the others.
 
     Earlier motions give way from the first frame on. The user's own keys on the way are refused,
     unless they are to be replaced.
     """
-    rig, channels = puppet.body.rig, puppet.channels()
+    rig, channels = poser.body.rig, poser.channels()
     curves = unlocked_curves(rig, channels)
     times = np.array([fcurves.action_time(rig, frame) for frame in frames.tolist()])
     span = float(times[0]), float(times[-1])
@@ -42,7 +42,7 @@ def key_motion(puppet: Puppet, poses: Array, frames: Array, *, replace: bool) ->
             "Choose Replace Keys, or start elsewhere."
         )
     present = np.array([each.read() for each in channels])
-    rows = continuing(channels, puppet.rows(poses, channels), present)
+    rows = continuing(channels, poser.rows(poses, channels), present)
     rows[0] = present
     own.remove_stale(curves)
     for name, curve in curves.items():

@@ -21,7 +21,7 @@ from ..builders.skin_object import add_skin, add_skinned
 from ..hand.rig import COLOURS, build_hand_rig, dress
 from ..names import WRIST, control_bone
 from ..scene import armature_of, editing
-from .record import BodyRecord, Rigged, read_body, write_body
+from .record import BodyRecord, BodyRig, read_body, write_body
 
 LIMIT = "Anatomical Range"
 """The name of the constraint that holds a bone within its joint's ranges."""
@@ -98,7 +98,7 @@ def _set_up_controls(rig: bpy.types.Object, model: BodyModel) -> None:
         bone.custom_shape_translation = np.array([0, along, lowered / segment.length]) * bone.length
 
 
-def set_limits(body: Rigged) -> None:
+def set_limits(body: BodyRig) -> None:
     """Give each bone its joint's axes as Euler angles, and hold them within the ranges."""
     skeleton = body.model.skeleton
     at_rest = dict(zip(skeleton.axes, values_of(REST) @ body.model.shares, strict=True))
@@ -126,7 +126,7 @@ def set_limits(body: Rigged) -> None:
 
 
 @contextmanager
-def unlimited(body: Rigged, side: str) -> Iterator[list[Any]]:
+def unlimited(body: BodyRig, side: str) -> Iterator[list[Any]]:
     """Within the block a mannequin's shoulder may pass its range. Give the limits that are off."""
     limit = body.rig.pose.bones[body.bones[f"upper_arm.{side}"]].constraints.get(LIMIT)
     with ExitStack() as undo:
@@ -136,7 +136,7 @@ def unlimited(body: Rigged, side: str) -> Iterator[list[Any]]:
         yield [limit] if limit else []
 
 
-def _channels(body: Rigged, segment: Segment) -> list[tuple[int, float]]:
+def _channels(body: BodyRig, segment: Segment) -> list[tuple[int, float]]:
     """Return the bone's own axis that each of a joint's is, and whether it runs the same way."""
     stood = (
         body.model.fits[segment.name] @ inverse(body.place) @ body.rest(body.bones[segment.name])

@@ -20,8 +20,8 @@ from ..hand.pose import check_posable, evaluated_rig
 from ..props.placement import transform_channels
 from ..scene import armature_of
 from ..versions import animation_curves
-from .control_bones import STRETCH, Rider, wire
-from .record import Rigged
+from .control_bones import STRETCH, ControlBone, find_controls
+from .record import BodyRig
 
 _PASSES, _SETTLED = 8, (5e-5, 5e-4)
 _FOLLOWED = 0.012
@@ -30,19 +30,19 @@ _NOWHERE, _WHOLE = Vector(), Vector((1, 1, 1))
 _CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 
 
-class Puppet:
+class BodyPoser:
     """Moves one body. It is good while the armature's bones and constraints stay as they are.
 
     ``evaluate`` gives the armature as Blender poses it.
     """
 
     def __init__(
-        self, body: Rigged, evaluate: Callable[[], bpy.types.Object] | None = None
+        self, body: BodyRig, evaluate: Callable[[], bpy.types.Object] | None = None
     ) -> None:
-        self.body, self.wiring = body, wire(body)
+        self.body, self.layout = body, find_controls(body)
         self.evaluate = evaluate or (lambda: evaluated_rig(body.rig))
 
-    def showing(self, evaluated: bpy.types.Object) -> "Puppet":
+    def showing(self, evaluated: bpy.types.Object) -> "BodyPoser":
         """Return a puppet that reads another evaluation of the same armature."""
         other = copy(self)
         other.evaluate = lambda: evaluated
@@ -67,7 +67,7 @@ class Puppet:
         to_body = inverse(self.to_armature(evaluated))
         found: dict[str, Array] = {}
         for segment in model.skeleton.segments:
-            name = self.wiring.shown.get(segment.name)
+            name = self.layout.shown.get(segment.name)
             if name is None:
                 found[segment.name] = found[str(segment.parent)]
                 continue
@@ -90,21 +90,21 @@ class Puppet:
         if armature_of(rig).pose_position == "REST":
             raise RigError(f"'{rig.name}' is in Rest Position. Switch it to Pose Position.")
         bones = rig.pose.bones
-        for name in self.wiring.cleared:
+        for name in self.layout.cleared:
             if not bones[name].matrix_basis.is_identity:
                 bones[name].matrix_basis = Matrix()
-        for name in self.wiring.stretchers:
+        for name in self.layout.stretchers:
             if bones[name][STRETCH]:
                 bones[name][STRETCH] = 0.0
                 rig.update_tag(refresh={"OBJECT"})
         wanted, before = self.wanted(values), np.zeros(1)
         # A limb's length is measured once it has found its handle. In a series it is near it.
-        cold = 2 * (not continuing and any(rider.shrinks for rider in self.wiring.riders))
-        for number in range(_PASSES if self.wiring.is_driven else 1):
+        cold = 2 * (not continuing and any(control.shrinks for control in self.layout.controls))
+        for number in range(_PASSES if self.layout.is_driven else 1):
             evaluated = self.evaluate()
             bases = self.bases(self.to_armature(evaluated) @ wanted, evaluated)
-            for rider in (r for r in self.wiring.riders if r.shrinks and number >= cold):
-                bases[rider.bone] @= Matrix.Scale(self._counter_scale(rider, evaluated), 4)
+            for control in (r for r in self.layout.controls if r.shrinks and number >= cold):
+                bases[control.bone] @= Matrix.Scale(self._counter_scale(control, evaluated), 4)
             now = np.array(list(bases.values()))
             if number > cold and np.abs(now - before).max() < _SETTLED[continuing]:
                 break
@@ -128,7 +128,7 @@ class Puppet:
             ]
             goals = self.to_armature(evaluated) @ self.wanted(poses)
             for values, wanted in zip(poses, goals, strict=True):
-                if self.wiring.is_driven:
+                if self.layout.is_driven:
                     self.write(values, continuing=True)
                 else:  # Nothing has to be evaluated, which is most of the time.
                     self._set(self.bases(wanted, evaluated), continuing=True)
@@ -137,8 +137,10 @@ class Puppet:
 
     def _set(self, bases: Mapping[str, Matrix], continuing: bool) -> None:
         bones = self.body.rig.pose.bones
-        for rider in self.wiring.riders:
-            set_basis(bones[rider.bone], bases[rider.bone], rider.moves, continuing=continuing)
+        for control in self.layout.controls:
+            set_basis(
+                bones[control.bone], bases[control.bone], control.moves, continuing=continuing
+            )
 
     def show(self, values: Array) -> None:
         """Write a pose, or leave the rig as it was and say why it does not follow."""
@@ -147,28 +149,28 @@ class Puppet:
             self.write(values)
             self.check_follows(values)
 
-    def _counter_scale(self, rider: Rider, evaluated: bpy.types.Object) -> float:
+    def _counter_scale(self, control: ControlBone, evaluated: bpy.types.Object) -> float:
         """Return the scale that undoes what Blender's IK adds to a limb's length."""
         skeleton, posed = self.body.model.skeleton, evaluated.pose.bones
-        first = skeleton.index[rider.segment]
+        first = skeleton.index[control.segment]
         limb = skeleton.segments[first : first + 3]
-        heads = [posed[self.wiring.shown.get(each.name, rider.bone)].head for each in limb]
+        heads = [posed[self.layout.shown.get(each.name, control.bone)].head for each in limb]
         length = np.linalg.norm(np.diff(np.array(heads), axis=0), axis=1).sum()
         size = np.linalg.norm(self.to_armature(evaluated)[:3, 0])
         due = (limb[0].length + limb[1].length) * size
-        return float(self.body.rig.pose.bones[rider.bone].scale.y * due / length)
+        return float(self.body.rig.pose.bones[control.bone].scale.y * due / length)
 
     def wanted(self, values: Array) -> Array:
         """Return the riders' (..., riders, 4, 4) matrices in body space, for some poses."""
-        skeleton, riders = self.body.model.skeleton, self.wiring.riders
+        skeleton, controls = self.body.model.skeleton, self.layout.controls
         motions = self.body.model.motions(values)[
-            ..., [skeleton.index[r.segment] for r in riders], :, :
+            ..., [skeleton.index[r.segment] for r in controls], :, :
         ]
-        for number, rider in enumerate(riders):
-            if kind_of(rider.segment) == "forearm" and rider.twist != 1:
-                column = COLUMNS[f"forearm_twist{rider.segment[-2:]}"]
+        for number, control in enumerate(controls):
+            if kind_of(control.segment) == "forearm" and control.twist != 1:
+                column = COLUMNS[f"forearm_twist{control.segment[-2:]}"]
                 angle = values[..., column] - self._at_rest[column]
-                back = skeleton[rider.segment].axes[1].motion((rider.twist - 1) * angle)
+                back = skeleton[control.segment].axes[1].motion((control.twist - 1) * angle)
                 motions[..., number, :, :] = motions[..., number, :, :] @ back
         return np.asarray(motions @ self._stances)
 
@@ -180,7 +182,7 @@ class Puppet:
         """
         posed, bases = evaluated.pose.bones, {}
         matrices = map(Matrix, wanted.tolist())
-        goals = dict(zip((rider.bone for rider in self.wiring.riders), matrices, strict=True))
+        goals = dict(zip((control.bone for control in self.layout.controls), matrices, strict=True))
         for name, (bone, rest, parent, leader) in self._links.items():
             options = {}
             if parent:
@@ -195,15 +197,16 @@ class Puppet:
         """Return what holds a pose: each rider's turn, and whatever else is needed or has keys."""
         bones, found = self.body.rig.pose.bones, []
         keyed = {curve.data_path for curve in animation_curves(self.body.rig)}
-        riders = {rider.bone: rider for rider in self.wiring.riders}
-        for name in (*riders, *self.wiring.cleared):
+        controls = {control.bone: control for control in self.layout.controls}
+        for name in (*controls, *self.layout.cleared):
             scales = (KeyChannel(bones[name], n, "scale") for n in range(3))
             found += [
                 each
                 for each in (*transform_channels(bones[name]), *scales)
-                if each.address[0] in keyed or (name in riders and _needs(riders[name], each.path))
+                if each.address[0] in keyed
+                or (name in controls and _needs(controls[name], each.path))
             ]
-        return found + [KeyChannel(bones[n], -1, f'["{STRETCH}"]') for n in self.wiring.stretchers]
+        return found + [KeyChannel(bones[n], -1, f'["{STRETCH}"]') for n in self.layout.stretchers]
 
     def check_follows(self, values: Array) -> None:
         """Refuse a rig whose bones have not gone where ``write`` sent them."""
@@ -211,7 +214,7 @@ class Puppet:
         sent = model.motions(values)
         astray = [
             f"'{self.body.bones[name]}' ({label_of(name)})"
-            for name in self.wiring.shown
+            for name in self.layout.shown
             if kind_of(name) in ("pelvis", "hand", "foot")
             and np.linalg.norm(model.located(shown, name) - model.located(sent, name)) > _FOLLOWED
         ]
@@ -224,10 +227,10 @@ class Puppet:
     @contextmanager
     def restored(self, *, always: bool = True) -> Iterator[None]:
         """Put back all that ``write`` changes: after the block, or only if it fails."""
-        rig, names = self.body.rig, [*(r.bone for r in self.wiring.riders), *self.wiring.cleared]
+        rig, names = self.body.rig, [*(r.bone for r in self.layout.controls), *self.layout.cleared]
         bones = rig.pose.bones
         kept = {(name, path): getattr(bones[name], path)[:] for name in names for path in _CHANNELS}
-        stretches = {name: bones[name][STRETCH] for name in self.wiring.stretchers}
+        stretches = {name: bones[name][STRETCH] for name in self.layout.stretchers}
         try:
             yield
         except BaseException:
@@ -252,20 +255,22 @@ class Puppet:
 
     @cached_property
     def _stances(self) -> Array:
-        return np.array([self.stood(rider.bone, rider.segment) for rider in self.wiring.riders])
+        return np.array(
+            [self.stood(control.bone, control.segment) for control in self.layout.controls]
+        )
 
     @cached_property
     def _links(self) -> dict[str, tuple[Any, Matrix, Any, str | None]]:
         """Each rider's bone and rest, its parent, and the nearest rider above it."""
-        names, links = [rider.bone for rider in self.wiring.riders], {}
+        names, links = [control.bone for control in self.layout.controls], {}
         for bone in (self.body.rig.pose.bones[name].bone for name in names):
             leader = next((b.name for b in bone.parent_recursive if b.name in names), None)
             links[bone.name] = bone, bone.matrix_local, bone.parent, leader
         return links
 
 
-def _needs(rider: Rider, path: str) -> bool:
-    return {"location": rider.moves, "scale": rider.shrinks}.get(path, True)
+def _needs(control: ControlBone, path: str) -> bool:
+    return {"location": control.moves, "scale": control.shrinks}.get(path, True)
 
 
 def _put_back(

@@ -38,7 +38,7 @@ class BodyRecord:
 
 
 @dataclass(frozen=True, eq=False)
-class Rigged:
+class BodyRig:
     """A body on an armature as it is now."""
 
     rig: bpy.types.Object
@@ -53,7 +53,7 @@ class Rigged:
         return np.array(armature_of(self.rig).bones[name].matrix_local)
 
 
-def holder_of(rig: bpy.types.Object) -> bpy.types.Object | None:
+def record_object(rig: bpy.types.Object) -> bpy.types.Object | None:
     """Return the object that stores an armature's body: a mannequin itself, or an empty."""
     return rig if rig.get(_PROPERTY) is not None else child_holding(rig, _PROPERTY)
 
@@ -66,7 +66,7 @@ def child_holding(rig: bpy.types.Object, name: str) -> bpy.types.Object | None:
 
 def write_body(rig: bpy.types.Object, record: BodyRecord) -> None:
     """Store a body. A character may be linked from a library, so it gets an empty for that."""
-    holder = holder_of(rig) or (rig if record.is_mannequin else new_holder(rig, "Body"))
+    holder = record_object(rig) or (rig if record.is_mannequin else new_holder(rig, "Body"))
     if holder.library:
         raise RigError(f"'{holder.name}' is linked from another file. Change the body there.")
     build = record.build
@@ -99,7 +99,7 @@ def new_holder(character: bpy.types.Object, kind: str) -> bpy.types.Object:
 
 def read_body_record(rig: bpy.types.Object) -> BodyRecord:
     """Return what is stored of an armature's body."""
-    holder = holder_of(rig)
+    holder = record_object(rig)
     if holder is None:
         raise RigError(f"'{rig.name}' has no body. Use Attach Body first.")
     try:
@@ -131,12 +131,12 @@ def _parse(text: str) -> BodyRecord:
     )
 
 
-def read_body(rig: bpy.types.Object) -> Rigged:
+def read_body(rig: bpy.types.Object) -> BodyRig:
     """Return an armature's body, with the proportions that its bones have now."""
     return fit_body(rig, read_body_record(rig))
 
 
-def fit_body(rig: bpy.types.Object, record: BodyRecord) -> Rigged:
+def fit_body(rig: bpy.types.Object, record: BodyRecord) -> BodyRig:
     """Return the body that a record makes of an armature."""
     names, bones = record.bones, dict(armature_of(rig).bones.items())
     if record.is_mannequin and lost_bones(names, bones):
@@ -146,7 +146,7 @@ def fit_body(rig: bpy.types.Object, record: BodyRecord) -> Rigged:
         advice = "Undo, or add a new body" if record.is_mannequin else "Attach the body again"
         raise RigError(f"'{rig.name}' has lost its bone '{lost[0]}'. {advice}.")
     heads = [bones[names[role]].head_local for role in _joints(record)]
-    return Rigged(rig, record, names, *_fitted(record, np.array(heads, dtype=float).tobytes()))
+    return BodyRig(rig, record, names, *_fitted(record, np.array(heads, dtype=float).tobytes()))
 
 
 def _joints(record: BodyRecord) -> list[str]:

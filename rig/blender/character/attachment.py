@@ -19,7 +19,7 @@ from ...anatomy.recognition.hand_map import HandMap
 from ...anatomy.recognition.measure_hand import HandShape
 from ...errors import RigError
 from ...kinematics.transforms import Array, as_vector, inverse
-from ...solvers.hand.fit_to_character import Tailored
+from ...solvers.hand.fit_to_character import CharacterFit
 from ..builders.armature import BonePlan, write_bones
 from ..builders.widgets import remove_unused_shapes
 from ..hand.record import Attachment, clear_records, write_attachment
@@ -34,7 +34,7 @@ _INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location")
 
 
 @dataclass(frozen=True)
-class Wiring:
+class SocketLayout:
     """Which of a character's bones one hand follows and drives."""
 
     follows: str
@@ -42,7 +42,7 @@ class Wiring:
     """The bone to drive for each bone of the map, and for each between those and the wrist."""
 
 
-def wire(character: bpy.types.Object, hand: HandMap) -> Wiring:
+def wire(character: bpy.types.Object, hand: HandMap) -> SocketLayout:
     """Decide what to follow and what to drive."""
     bones = character.pose.bones
     drives = {name: _source(bones[name], hand) for name in hand.bones}
@@ -56,7 +56,9 @@ def wire(character: bpy.types.Object, hand: HandMap) -> Wiring:
     ):
         raise RigError(f"The wrist '{hand.wrist}' hangs from one of its digits. Correct the map.")
     between = {name for line in lines if follows in line for name in line[: line.index(follows)]}
-    return Wiring(follows, drives | {name: name for name in sorted(between - {*drives.values()})})
+    return SocketLayout(
+        follows, drives | {name: name for name in sorted(between - {*drives.values()})}
+    )
 
 
 def _same_place(one: bpy.types.PoseBone, other: bpy.types.PoseBone) -> bool:
@@ -112,8 +114,8 @@ def empty_rig(rig: bpy.types.Object) -> None:
 def build_hand(
     rig: bpy.types.Object,
     character: bpy.types.Object,
-    fit: Tailored,
-    wiring: Wiring,
+    fit: CharacterFit,
+    layout: SocketLayout,
     record: tuple[HandMap, HandShape, bool],
 ) -> None:
     """Build one hand into a character's rig, and constrain the character to it."""
@@ -121,10 +123,10 @@ def build_hand(
     hand, shape, had_animation_data = record
     sockets = {
         fit.segments.get(name, f"palm_{number}"): driven
-        for number, (name, driven) in enumerate(wiring.drives.items())
+        for number, (name, driven) in enumerate(layout.drives.items())
     }
     build_hand_rig(rig, fit.model, fit.place)
-    plans = list(_plans(fit, bones, wiring.follows, sockets))
+    plans = list(_plans(fit, bones, layout.follows, sockets))
     names = {str(bone.get(ROLE)): bone.name for bone in armature_of(rig).bones}
     write_bones(rig, plans, np.eye(4), names)
 
@@ -135,7 +137,7 @@ def build_hand(
     wrist.lock_location = wrist.lock_rotation = wrist.lock_scale = (True, True, True)
     collections["Controls"].unassign(wrist)
     collections["Mechanism"].assign(wrist)
-    _copy(rig.pose.bones[names[follower_bone(side)]], character, wiring.follows, "POSE")
+    _copy(rig.pose.bones[names[follower_bone(side)]], character, layout.follows, "POSE")
     for socket, driven in sockets.items():
         relay = rig.pose.bones[names[socket_bone(socket, side, relayed=True)]]
         for flag in _INHERITANCE:
@@ -149,7 +151,7 @@ def build_hand(
 
 
 def _plans(
-    fit: Tailored, bones: Any, follows: str, sockets: Mapping[str, str]
+    fit: CharacterFit, bones: Any, follows: str, sockets: Mapping[str, str]
 ) -> Iterator[BonePlan]:
     """Plan the follower, the sockets and the relays, in the armature's space."""
     model, side, scale = fit.model, fit.model.side, float(np.linalg.norm(fit.place[:3, 0]))

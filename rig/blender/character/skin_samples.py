@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...anatomy.hand.collision_spheres import Balls
+from ...anatomy.hand.collision_spheres import CollisionSpheres
 from ...anatomy.hand.grip_style import HAND_MM
 from ...anatomy.hand.model import HandModel
 from ...anatomy.hand.skin_spheres import SPACING, SkinSamples
@@ -42,7 +42,7 @@ class SkinReader:
         self,
         rig: bpy.types.Object,
         model: HandModel,
-        balls: Balls,
+        balls: CollisionSpheres,
         from_world: Array,
         without: list[bpy.types.Object],
     ) -> None:

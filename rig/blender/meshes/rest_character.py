@@ -8,29 +8,31 @@ from typing import Any, Literal
 import bpy
 import numpy as np
 
-from ...anatomy.recognition.rest_character import Figure, Surface
+from ...anatomy.recognition.rest_character import RestCharacter, WeightedSurface
 from ...kinematics.transforms import Array, Indices, inverse
 from ..scene import armature_of
 
 
-def read_figure(character: bpy.types.Object, hints_of: Callable[[str], frozenset[str]]) -> Figure:
+def read_rest_character(
+    character: bpy.types.Object, hints_of: Callable[[str], frozenset[str]]
+) -> RestCharacter:
     """Return an armature and the evaluated meshes that it moves, as they are at rest."""
     skeleton = read_skeleton(character)
     hints, surface = tuple(map(hints_of, skeleton.names)), _read_surface(character, skeleton.index)
     return replace(skeleton, hints=hints, surface=surface)
 
 
-def read_skeleton(character: bpy.types.Object) -> Figure:
+def read_skeleton(character: bpy.types.Object) -> RestCharacter:
     """Return an armature's bones alone."""
     bones, nothing = armature_of(character).bones, np.empty((0, 3), dtype=np.intp)
     index = {bone.name: number for number, bone in enumerate(bones)}
-    return Figure(
+    return RestCharacter(
         names=tuple(index),
         parents=tuple(index[bone.parent.name] if bone.parent else -1 for bone in bones),
         heads=read_floats(bones, "head_local", 3),
         deforming=frozenset(index[bone.name] for bone in bones if bone.use_deform),
         hints=(frozenset(),) * len(index),
-        surface=Surface(np.empty((0, 3)), nothing, nothing[:, 0], frozenset()),
+        surface=WeightedSurface(np.empty((0, 3)), nothing, nothing[:, 0], frozenset()),
         mirrored=character.matrix_world.is_negative,
     )
 
@@ -97,7 +99,7 @@ def in_position(
         armature.pose_position = before
 
 
-def _read_surface(character: bpy.types.Object, index: dict[str, int]) -> Surface:
+def _read_surface(character: bpy.types.Object, index: dict[str, int]) -> WeightedSurface:
     points, triangles = [np.empty((0, 3))], [np.empty((0, 3), dtype=np.intp)]
     owners = [np.empty(0, dtype=np.intp)]
     weighted: set[int] = set()
@@ -118,7 +120,9 @@ def _read_surface(character: bpy.types.Object, index: dict[str, int]) -> Surface
             points.append(read_floats(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3])
             owners.append(owned)
             weighted |= used - {-1}
-    return Surface(np.vstack(points), np.vstack(triangles), np.hstack(owners), frozenset(weighted))
+    return WeightedSurface(
+        np.vstack(points), np.vstack(triangles), np.hstack(owners), frozenset(weighted)
+    )
 
 
 def _owners(mesh: bpy.types.Mesh, bone_of_group: list[int]) -> tuple[Indices, set[int]]:

@@ -20,7 +20,7 @@ from ..versions import animation_curves, curve_collection, playing_curves
 
 FORMAT = 1
 _PROPERTY, _SIDE = "natural_hand_switch", "natural_hand_side"
-_SEATED = "natural_hand_seated"
+_PLACED = "natural_hand_seated"
 """On a hold that puts its prop into the hand, wherever it lay."""
 
 
@@ -114,18 +114,18 @@ def add_throw(
     if taking:
         new.append(_new_switch(prop, *taking[:2]))
         _follow_of(new[0].constraint.target).inverse_matrix = taking[2]
-        new[0].constraint.target[_SEATED] = True
+        new[0].constraint.target[_PLACED] = True
     new.append(_new_switch(prop, frame, None))
     _rewrite(prop, _in_order([*earlier, *new]))
     return new
 
 
-def seat_of(hold: Switch) -> Matrix:
+def offset_in_hand(hold: Switch) -> Matrix:
     """Return where a hold has its prop against the hand's bone."""
     anchor = hold.constraint.target
     follow = _follow_of(anchor)
-    seat: Matrix = follow.inverse_matrix @ anchor.matrix_basis
-    return seat
+    offset: Matrix = follow.inverse_matrix @ anchor.matrix_basis
+    return offset
 
 
 def _follow_of(anchor: bpy.types.Object) -> Any:
@@ -204,7 +204,7 @@ def _rewrite(prop: bpy.types.Object, ordered: list[Switch]) -> float:
         constraint.influence = 0.0
     shifts = [0.0]
     for before, each in zip([None, *ordered], ordered, strict=False):
-        if each.constraint.target.get(_SEATED):
+        if each.constraint.target.get(_PLACED):
             continue
         own = place = world_at(prop, each.frame)
         if before:

@@ -9,7 +9,7 @@ from mathutils import Matrix
 
 from ...anatomy.body.reach_strategy import Strategy
 from ...kinematics.transforms import Array, Indices
-from ..body.record import Rigged
+from ..body.record import BodyRig
 from ..builders.material import reach_material
 from ..scene import link
 from .store import store_of, writable_store
@@ -85,7 +85,7 @@ def add_display(
     return shown
 
 
-def follow_body(shown: bpy.types.Object, body: Rigged, floor: Array) -> None:
+def follow_body(shown: bpy.types.Object, body: BodyRig, floor: Array) -> None:
     """Put a mesh of floor space in its place, and let it follow the object and its root bone."""
     shown.matrix_parent_inverse = Matrix((body.place @ floor).tolist())
     if "root" in body.bones:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...anatomy.body.pose import COLUMNS
 from ...anatomy.body.table import SPINE, UP
 from ...kinematics.transforms import Array
-from ...solvers.prioritised import Ranked, approach, relax
+from ...solvers.prioritised import PrioritisedProblem, approach, relax
 from ...solvers.reach.task import Setting, Task, columns_of, place_of
 from ...work import finish
 
@@ -101,7 +101,7 @@ class _Band:
         poses[[0, -1]] = self._ends
         return poses
 
-    def _by_limb(self) -> Ranked:
+    def _by_limb(self) -> PrioritisedProblem:
         """The limb alone shapes the path. A trunk that helped would lean away and come back."""
         task, setting = self._task, self._setting
         root = "pelvis" if setting.part in ("KNEE", "FOOT", "HEAD") else SPINE[-1]

@@ -24,7 +24,7 @@ from ...kinematics.transforms import (
 )
 from ...solvers.body.analytic_ik import Posing
 from ..ballistics import Flight, Launch
-from .poses import INSTANT, Aim, Thrower
+from .poses import INSTANT, ThrowAim, Thrower
 from .style import arm_length
 
 ROLL = 0.04
@@ -39,10 +39,10 @@ _TEMPOS = 0.12, 40.0
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class ThrowMotion:
     """A whole throw at some seconds from its release."""
 
-    aim: Aim
+    aim: ThrowAim
     seconds: Array
     poses: Array
     """In body space."""
@@ -76,7 +76,7 @@ class Aiming:
     launch: Launch
     release_point: Array | None = None
 
-    def first_aim(self) -> Aim:
+    def first_aim(self) -> ThrowAim:
         """Return a guess, or refuse a target that gives no direction."""
         x, y, z = transform_points(inverse(self.to_world), self.target) - self.thrower.origin
         if not max(abs(x), abs(y), abs(z)) * self.thrower.size < 1e5:
@@ -86,9 +86,9 @@ class Aiming:
             raise ThrowError(
                 f"The target is within {near:.2g} m of the thrower. Reach for it instead."
             )
-        return Aim(heading=atan2(x, -y), tempo=1 / sqrt(self.thrower.size))
+        return ThrowAim(heading=atan2(x, -y), tempo=1 / sqrt(self.thrower.size))
 
-    def aimed(self, aim: Aim | None = None) -> Aim:
+    def aimed(self, aim: ThrowAim | None = None) -> ThrowAim:
         """Return the aim with which the hand sends the ball nearly as it has to go."""
         aim = aim or self.first_aim()
         shift, aim = aim.shift, replace(aim, shift=np.zeros(3))
@@ -101,7 +101,7 @@ class Aiming:
                     break
         return aim
 
-    def plan(self, aim: Aim, seconds: Array) -> Plan:
+    def plan(self, aim: ThrowAim, seconds: Array) -> ThrowMotion:
         """Return the throw at some seconds, which are in order and include zero."""
         thrower, instant = self.thrower, INSTANT / aim.tempo
         at = int(np.abs(seconds).argmin())
@@ -127,7 +127,7 @@ class Aiming:
         balls = transform_points(hands[: at + 1], self.seat + rolled)
         free = start + times[:, None] * flight.velocity
         balls += smoothstep(-0.4 * roll, 0, times)[:, None] * (free - balls)
-        return Plan(
+        return ThrowMotion(
             aim,
             seconds,
             poses,
@@ -139,7 +139,7 @@ class Aiming:
             slip * thrower.size,
         )
 
-    def sketched(self, aim: Aim, seconds: Array) -> tuple[Array, Flight]:
+    def sketched(self, aim: ThrowAim, seconds: Array) -> tuple[Array, Flight]:
         """Return the wrist's places and the flight, without the work of the legs."""
         thrower, model = self.thrower, self.thrower.model
         hands = model.motions(thrower.aiming(aim, seconds))[:, self._hand]
@@ -172,7 +172,7 @@ class Aiming:
             _ROLLS @ self._ways * self.thrower.model.skeleton.segments[self._hand].length
         )
 
-    def better(self, aim: Aim, point: Array | None) -> Aim:
+    def better(self, aim: ThrowAim, point: Array | None) -> ThrowAim:
         """Return an aim that is one step nearer to the flight, or to a release point."""
         thrower, model, instant = self.thrower, self.thrower.model, INSTANT / aim.tempo
         cocking, swing, _, after = thrower.clocks(aim)[0].events
@@ -268,7 +268,7 @@ class Aiming:
             )
 
 
-def _change(one: Aim, other: Aim) -> float:
+def _change(one: ThrowAim, other: ThrowAim) -> float:
     angles = [getattr(other, name) - getattr(one, name) for name in ("heading", "pitch", "slot")]
     ratios = other.tempo / one.tempo - 1, other.effort / one.effort - 1
     return float(np.abs([*angles, *ratios, *5 * (other.shift - one.shift)]).max())

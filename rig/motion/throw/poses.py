@@ -45,7 +45,7 @@ _TURN = COLUMNS["pelvis_turn"]
 
 
 @dataclass(frozen=True, eq=False)
-class Aim:
+class ThrowAim:
     """What adapts a style to a target."""
 
     heading: float = 0.0
@@ -112,14 +112,14 @@ class Thrower:
             np.mean([self.model.located(motions, n) for n in ankles], axis=0) * (1, 1, 0)
         )
 
-    def floor(self, aim: Aim) -> Array:
+    def floor(self, aim: ThrowAim) -> Array:
         """Return the motion from throw space to body space."""
         middle = np.mean([self.model.points[f"foot.{side}"] for side in SIDES], axis=0) * (1, 1, 0)
         floor = turn_about(middle, UP, aim.heading)
         floor[:3, 3] += self.origin - middle
         return floor
 
-    def clocks(self, aim: Aim) -> tuple[Clock, Clock]:
+    def clocks(self, aim: ThrowAim) -> tuple[Clock, Clock]:
         """Return the arm's clock and the legs'. A larger body is slower, as a pendulum is."""
         pace = last = sqrt(self.size)
         if self.lower.jumps:
@@ -127,12 +127,12 @@ class Thrower:
         arm = upper_clock(self.upper, self.durations, aim.tempo, pace)
         return arm, lower_clock(self.lower, arm, self.durations, (pace, last), self.delay)
 
-    def span(self, aim: Aim) -> tuple[float, float]:
+    def span(self, aim: ThrowAim) -> tuple[float, float]:
         """Return the seconds at which the style starts and ends."""
         seconds = np.concatenate([each.seconds for each in self.clocks(aim)])
         return float(seconds.min()), float(seconds.max())
 
-    def approach(self, aim: Aim, pose: Standing, *, afterwards: bool) -> tuple[float, float]:
+    def approach(self, aim: ThrowAim, pose: Standing, *, afterwards: bool) -> tuple[float, float]:
         """Return the least and the easy seconds between a pose and the nearer end of the style."""
         feet = self._feet(aim, np.array([self.span(aim)[afterwards]]))
         other, stance = pose.within(self.model, inverse(self.floor(aim)))
@@ -141,11 +141,11 @@ class Thrower:
         pace = sqrt(self.size)
         return pace * max(0.08, 0.3 * steps), pace * max(0.25 + rise, 0.6 * steps)
 
-    def aiming(self, aim: Aim, seconds: Array) -> Array:
+    def aiming(self, aim: ThrowAim, seconds: Array) -> Array:
         """Return poses in throw space that are right from the pelvis up, in less time."""
         return self._jumping(aim, seconds, 1)[0] if self.lower.jumps else self._styled(aim, seconds)
 
-    def poses(self, aim: Aim, seconds: Array) -> tuple[Array, float]:
+    def poses(self, aim: ThrowAim, seconds: Array) -> tuple[Array, float]:
         """Return the poses in throw space, and the most by which a planted foot misses its place.
 
         ``seconds`` are in order, and the first and the last have the poses round the throw.
@@ -192,7 +192,7 @@ class Thrower:
         ends = np.where(np.arange(len(other)) <= _TURN, 1, 1 + overlap)
         values += (other - values) * (1 - smoothstep(0, 1, shares[:, None] / ends))
 
-    def _styled(self, aim: Aim, seconds: Array) -> Array:
+    def _styled(self, aim: ThrowAim, seconds: Array) -> Array:
         """Return the poses without their legs."""
         arm_times, leg_times = (clock(seconds) for clock in self.clocks(aim))
         points = self.upper.at(arm_times) | self.lower.at(leg_times)
@@ -240,12 +240,12 @@ class Thrower:
 
         return posing.values
 
-    def _stride(self, aim: Aim) -> float:
+    def _stride(self, aim: ThrowAim) -> float:
         """Return how much of the style's size the legs have. Stiff knees take small steps."""
         knee = min(self.limits[1, COLUMNS[f"knee_bend.{side}"]] for side in SIDES)
         return min(aim.effort, max(float(knee / _FULL_KNEE) ** 2, 0.1))
 
-    def _feet(self, aim: Aim, seconds: Array) -> footwork.Feet:
+    def _feet(self, aim: ThrowAim, seconds: Array) -> footwork.Feet:
         standing = self.start.within(self.model, inverse(self.floor(aim)))[1]
         times = self.clocks(aim)[1](seconds)
         return footwork.styled_feet(self.model, self.lower, times, self._stride(aim), standing)
@@ -262,7 +262,7 @@ class Thrower:
         chest = tipped(ups) @ rotation(UP, heading_of(ups, lefts))
         return tuple(points[name][0] @ chest[0] for name in sided(("elbow", "wrist"), self.side))
 
-    def _key_wrist(self, posing: Posing, aim: Aim, times: Array, held: Array) -> None:
+    def _key_wrist(self, posing: Posing, aim: ThrowAim, times: Array, held: Array) -> None:
         """The palm turns behind the ball, and the wrist is cocked and snaps."""
         cocking, swing, _, after = self.upper.events
         knots = [cocking, swing, 0.2 * swing, 0, 0.12 * after, after, 2 * after]
@@ -271,7 +271,7 @@ class Thrower:
         posing.put(f"wrist_bend.{self.side}", bends * sqrt(aim.effort))
         posing.put(f"forearm_twist.{self.side}", aim.pronation * held)
 
-    def _jumping(self, aim: Aim, seconds: Array, rounds: int) -> tuple[Array, footwork.Feet]:
+    def _jumping(self, aim: ThrowAim, seconds: Array, rounds: int) -> tuple[Array, footwork.Feet]:
         """Put the centre of mass on a parabola, and lead the body into that and out of it."""
         lift, land = self.clocks(aim)[1].events[1:]
         edges = np.array([lift, land]) + INSTANT * np.outer((0, 1, 2), (1, -1))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...kinematics.transforms import Array, Indices, unit
-from .parts import Contact, Segmented, ordered_ring
+from .parts import PartBoundary, Segmented, ordered_ring
 from .polygons import Polygons, sums
 
 _LOOPS = np.array([0.25, 0.5, 0.75])
@@ -99,7 +99,7 @@ def _drawn_back(source: Polygons, corners: Indices, ring: Indices, shared: Indic
 
 
 def _strip(
-    whole: Segmented, pair: tuple[int, int], contact: Contact, loops: Indices, near: Indices
+    whole: Segmented, pair: tuple[int, int], contact: PartBoundary, loops: Indices, near: Indices
 ) -> tuple[Indices, Indices]:
     """Return the (quads, 4) points between some loops, and a corner of the source for each."""
     source = whole.polygons

@@ -15,7 +15,7 @@ MOST_PARTS = 250
 
 
 @dataclass(frozen=True, eq=False)
-class Contact:
+class PartBoundary:
     """Where two parts meet."""
 
     points: Indices
@@ -28,7 +28,7 @@ class Contact:
     """Whether a third part shares one of the points."""
 
 
-Contacts: TypeAlias = dict[tuple[int, int], Contact]
+Contacts: TypeAlias = dict[tuple[int, int], PartBoundary]
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def _contacts(polygons: Polygons, owners: Indices) -> Contacts:
         girth = np.linalg.norm(polygons.points[ends[0]] - polygons.points[ends[1]], axis=1).sum()
         is_ring = len(ends[0]) >= len(listed) >= 3
         is_junction = bool(crowds[listed].max() > 2)
-        contacts[pair] = Contact(np.array(listed), seam, float(girth), is_ring, is_junction)
+        contacts[pair] = PartBoundary(np.array(listed), seam, float(girth), is_ring, is_junction)
     return contacts
 
 

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from ...anatomy.hand.collision_spheres import Balls
+from ...anatomy.hand.collision_spheres import CollisionSpheres
 from ...anatomy.hand.controls import OFFSETS
 from ...anatomy.hand.grip_style import HAND_MM
 from ...kinematics.transforms import Array, inverse, transform_points
-from .signed_distance import Surface
+from .signed_distance import PropSurface
 
 _STEPS = 12
 
 
 def close_digits(
-    balls: Balls, surface: Surface, seat: Array, opened: Array, closed: Array
+    balls: CollisionSpheres, surface: PropSurface, seat: Array, opened: Array, closed: Array
 ) -> Array:
     """Return the values at which each digit, on its way between two poses, lies on the prop."""
     model, mechanism = balls.model, balls.model.mechanism
@@ -45,7 +45,7 @@ def close_digits(
     return np.asarray(values + missing[controlled] * is_offset)
 
 
-def _first_touch(surface: Surface, centres: Array, radii: Array) -> tuple[float, int]:
+def _first_touch(surface: PropSurface, centres: Array, radii: Array) -> tuple[float, int]:
     """Return the share of (steps, balls, 3) paths at which a ball first presses in, and which."""
     before = None
     for step, places in enumerate(centres):

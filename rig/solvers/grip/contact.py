@@ -12,11 +12,11 @@ import numpy as np
 from ...anatomy.hand.grip_style import HAND_MM
 from ...anatomy.hand.model import HandModel
 from ...anatomy.hand.pose import Pose
-from ...anatomy.hand.skin_spheres import Cover
+from ...anatomy.hand.skin_spheres import SkinSpheres
 from ...kinematics.transforms import Array, Indices, inverse, transform_points, turn_about, unit
 from ..hand.controls import chain_of, control_limits
 from ..least_squares import solve
-from .signed_distance import Gauge, Surface
+from .signed_distance import PropSurface, SignedDistanceCache
 
 _STAY = {"oppose": 5.0, "flex": 4.0, "spread": 9.0, "curl": 4.5, "tip": 6.0}
 _STAY_TURNED, _STAY_PUT = 14.0, 0.07
@@ -27,7 +27,7 @@ _GIVE = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Hold:
+class GripState:
     """A hand and a prop."""
 
     values: Array
@@ -52,11 +52,11 @@ def motions_of(model: HandModel, values: Array) -> Array:
     return motions
 
 
-class Contact:
+class SkinGaps:
     """The gaps between one cover and one prop."""
 
-    def __init__(self, cover: Cover, surface: Surface) -> None:
-        self.cover, self._gauge = cover, Gauge(surface, len(cover.centres))
+    def __init__(self, cover: SkinSpheres, surface: PropSurface) -> None:
+        self.cover, self._gauge = cover, SignedDistanceCache(surface, len(cover.centres))
         balls, model = cover.balls, cover.balls.model
         self._names, scale = list(model.mechanism.controls), HAND_MM / model.table.length
         skeleton = model.mechanism.skeleton
@@ -70,7 +70,7 @@ class Contact:
         self._stay = np.array([_STAY[name.partition("_")[2]] for name in self._names])
         self._limits = control_limits(model, self._names)
 
-    def gaps(self, hold: Hold) -> Array:
+    def gaps(self, hold: GripState) -> Array:
         """Return each ball's gap. Those over 6 mm may be understated."""
         motions = motions_of(self.cover.balls.model, hold.values)[self.cover.segments]
         centres = transform_points(inverse(hold.seat) @ motions, self.cover.centres)
@@ -78,14 +78,14 @@ class Contact:
 
     def settle(
         self,
-        start: Hold,
-        usual: Hold,
+        start: GripState,
+        usual: GripState,
         pulls: Sequence[Pull],
         *,
         strides: Sequence[float],
         clearance: Array | float,
         pivot: Array | None,
-    ) -> Hold:
+    ) -> GripState:
         """Return the hold near ``usual`` in which the pulls are met, at a gap of ``clearance``.
 
         Each round moves a joint by one of the ``strides`` at most. The prop moves too if it has a
@@ -111,8 +111,8 @@ class Contact:
 
     def _linear(
         self,
-        hold: Hold,
-        usual: Hold,
+        hold: GripState,
+        usual: GripState,
         pulls: Sequence[Pull],
         clearance: Array | float,
         pivot: Array | None,
@@ -166,7 +166,7 @@ class Contact:
         return spare[near], one - other
 
     def _habit(
-        self, hold: Hold, usual: Hold, centre: Array, pivot: Array | None
+        self, hold: GripState, usual: GripState, centre: Array, pivot: Array | None
     ) -> tuple[Array, Array]:
         """Return how far the unknowns are from their usual values, and the weight of each."""
         turn = hold.seat[:3, :3] @ usual.seat[:3, :3].T

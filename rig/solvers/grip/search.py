@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...anatomy.hand.collision_spheres import Balls
+from ...anatomy.hand.collision_spheres import CollisionSpheres
 from ...anatomy.hand.controls import FINGERS
 from ...anatomy.hand.grip_style import HAND_MM, GripStyle
 from ...anatomy.hand.pose import Pose, digit_of, pose_array
-from ...anatomy.hand.skin_spheres import Cover
+from ...anatomy.hand.skin_spheres import SkinSpheres
 from ...kinematics.transforms import Array, inverse, rotation, transform_points, unit
 from .closing import close_digits
-from .contact import Contact, Hold, Pull, motions_of
+from .contact import GripState, Pull, SkinGaps, motions_of
 from .prop_shape import PropShape, Site, seat_axes
-from .signed_distance import Surface, distances
+from .signed_distance import PropSurface, distances
 
 TOUCHING, SUNK = 3.0, 2.0
 """The widest gap that counts as a contact, and the most that skin may lie in the prop."""
@@ -30,7 +30,7 @@ class Outcome:
     """A settled grip, and how good it is."""
 
     style: GripStyle
-    hold: Hold
+    hold: GripState
     gaps: Mapping[str, float]
     """The least gap of each phalanx and of the "palm"."""
     pads: Mapping[str, float]
@@ -79,9 +79,9 @@ class Gripper:
 
     def __init__(
         self,
-        balls: Balls,
-        cover_in: Callable[[Array], Cover],
-        surface: Surface,
+        balls: CollisionSpheres,
+        cover_in: Callable[[Array], SkinSpheres],
+        surface: PropSurface,
         postures: Mapping[str, Pose],
         squeeze: float,
     ) -> None:
@@ -95,11 +95,11 @@ class Gripper:
         cover = self._cover_in(values)
         pads = self._parts(style.pads)
         site, seat = self._best_seat(style, sites, cover, values, unit(shape.along))
-        usual = Hold(values, seat)
+        usual = GripState(values, seat)
         best = self._settled(style, cover, usual, usual, site.centre)
         if best.flaw(self.squeeze) > 0.5 and style.site != "HANDLE":
             seat = self._off_the_palm(cover, usual)
-            start = Hold(self._closed_on(seat, values, {*map(digit_of, pads)}), seat)
+            start = GripState(self._closed_on(seat, values, {*map(digit_of, pads)}), seat)
             other = self._settled(style, cover, start, usual, site.centre)
             best = min(best, other, key=lambda each: each.flaw(self.squeeze))
         return best
@@ -108,11 +108,13 @@ class Gripper:
         """Return the grip of a prop that stays where it is."""
         values, seat = self._values(style.shape(width).pose), np.eye(4)
         digits = {*map(digit_of, self._parts(style.pads))}
-        closed = Hold(self._closed_on(seat, values, digits), seat)
+        closed = GripState(self._closed_on(seat, values, digits), seat)
         cover = self._cover_in(closed.values)
         best = self._settled(style, cover, closed, closed, None)
         if best.flaw(self.squeeze) > 0.5:
-            other = self._settled(style, cover, Hold(values, seat), Hold(values, seat), None)
+            other = self._settled(
+                style, cover, GripState(values, seat), GripState(values, seat), None
+            )
             best = min(best, other, key=lambda each: each.flaw(self.squeeze))
         return best
 
@@ -127,11 +129,11 @@ class Gripper:
         thickness = PropShape(nearby, np.eye(3), tips[0, 0]).size[2]
         wanted = max(thickness, spans[0]) + _WIDER
         values = tried[int(np.minimum(spans, wanted).argmax())]
-        cover, hold = self._cover_in(values), Hold(values, np.eye(4))
+        cover, hold = self._cover_in(values), GripState(values, np.eye(4))
         parts = [each.name.partition("_")[2] for each in model.mechanism.skeleton.segments]
         clearance = np.array([_OPEN_GAPS.get(part, 0.0) for part in parts])[cover.segments]
-        contact = Contact(cover, self._surface)
-        begin = Hold(start, hold.seat)
+        contact = SkinGaps(cover, self._surface)
+        begin = GripState(start, hold.seat)
         return contact.settle(
             begin, hold, [], strides=_SEARCH, clearance=clearance, pivot=None
         ).values
@@ -153,7 +155,7 @@ class Gripper:
             if (own := digits.get(digit_of(name)))
         }
 
-    def _off_the_palm(self, cover: Cover, hold: Hold) -> Array:
+    def _off_the_palm(self, cover: SkinSpheres, hold: GripState) -> Array:
         """Return the nearest seat, straight out from the palm, that is clear of it."""
         model = self._balls.model
         roots = [model.mechanism.skeleton.index[d.segments[0]] for d in model.table.digits]
@@ -183,7 +185,7 @@ class Gripper:
         return close_digits(self._balls, self._surface, seat, *map(self._values, ends))
 
     def _best_seat(
-        self, style: GripStyle, sites: list[Site], cover: Cover, values: Array, along: Array
+        self, style: GripStyle, sites: list[Site], cover: SkinSpheres, values: Array, along: Array
     ) -> tuple[Site, Array]:
         """Lay each site between the pads, and keep the one that fits best and turns least."""
         motions = motions_of(self._balls.model, values)[cover.segments]
@@ -227,12 +229,17 @@ class Gripper:
         return best[1:]
 
     def _settled(
-        self, style: GripStyle, cover: Cover, start: Hold, usual: Hold, pivot: Array | None
+        self,
+        style: GripStyle,
+        cover: SkinSpheres,
+        start: GripState,
+        usual: GripState,
+        pivot: Array | None,
     ) -> Outcome:
         hold, pads = start, self._parts(style.pads)
         for strides in (_SEARCH, _POLISH):
             cover = cover if strides is _SEARCH else self._cover_in(hold.values)
-            contact = Contact(cover, self._surface)
+            contact = SkinGaps(cover, self._surface)
             pulls = [Pull(cover.patch(*each), 0.8, 12.0) for each in pads.items()]
             pulls += [
                 Pull(cover.patch(*each), 0.3, 6.0) for each in self._parts(style.rests).items()

@@ -11,7 +11,7 @@ _SIDEWAYS = 0.3
 """How much the four side rays of ``_enclosed`` lean towards the first."""
 
 
-class Surface(Protocol):
+class PropSurface(Protocol):
     """What can be asked of a prop's mesh."""
 
     def nearest(self, points: Array) -> Array:
@@ -21,15 +21,15 @@ class Surface(Protocol):
         """Return which rays meet the surface."""
 
 
-def distances(surface: Surface, points: Array) -> Array:
+def distances(surface: PropSurface, points: Array) -> Array:
     """Return each point's distance to the surface, which is negative inside the prop."""
-    return Gauge(surface, len(points))(points, np.inf)[0]
+    return SignedDistanceCache(surface, len(points))(points, np.inf)[0]
 
 
-class Gauge:
+class SignedDistanceCache:
     """The distances of a set of moving points. It asks again only about those that may be near."""
 
-    def __init__(self, surface: Surface, count: int) -> None:
+    def __init__(self, surface: PropSurface, count: int) -> None:
         self._surface = surface
         self._points, self._ways = np.full((count, 3), 1e9), np.zeros((count, 3))
         self._distances = np.zeros(count)
@@ -51,7 +51,7 @@ class Gauge:
         return bounds, self._ways
 
 
-def _enclosed(surface: Surface, points: Array, away: Array) -> NDArray[np.bool_]:
+def _enclosed(surface: PropSurface, points: Array, away: Array) -> NDArray[np.bool_]:
     """A point is inside if five rays that leave its nearest face all meet the prop again."""
     one = unit(np.cross(away, (0.48, 0.6, 0.64)) + 1e-9)
     other, lean = np.cross(away, one), _SIDEWAYS * away

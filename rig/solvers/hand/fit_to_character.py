@@ -39,7 +39,7 @@ _THUMB_SLACK = radians(15)
 
 
 @dataclass(frozen=True, eq=False)
-class Tailored:
+class CharacterFit:
     """A model that fits one hand of a character."""
 
     model: HandModel
@@ -51,14 +51,14 @@ class Tailored:
     """The segment that each of the character's bones follows."""
 
 
-def tailor(
+def fit_to_character(
     shape: HandShape,
     hand: HandMap,
     side: Side,
     *,
     mirrored: bool,
     scale: float,
-) -> Tailored:
+) -> CharacterFit:
     """Fit a hand, whose tables are to be ``scale`` times its size in the armature."""
     is_right = (side == "R") != mirrored
     place = shape.axes @ np.diag([1, 1, 1, 1] if is_right else [-1, 1, -1, 1])
@@ -90,7 +90,7 @@ def tailor(
         rows.append(SegmentRow(row.name, row.parent, *points, axes))
     table = replace(template, segments=tuple(rows), is_tailored=True)
     table = with_flesh(table, frames, {k: to_table(each) for k, each in shape.flesh.items()})
-    return Tailored(HandModel(table, side, mirrored), place, rest, segments)
+    return CharacterFit(HandModel(table, side, mirrored), place, rest, segments)
 
 
 def _template(hand: HandMap, length: float) -> tuple[HandTable, dict[str, str]]:

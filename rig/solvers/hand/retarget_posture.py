@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ...anatomy.hand.collision_spheres import Balls, balls_of
+from ...anatomy.hand.collision_spheres import CollisionSpheres, balls_of
 from ...anatomy.hand.controls import CONTROLS, FINGERS
 from ...anatomy.hand.default import default_table
 from ...anatomy.hand.model import HandModel
@@ -27,7 +27,7 @@ _SEEDS, _SOFTNESS = 400, 0.004
 
 
 @dataclass(frozen=True)
-class Contact:
+class DigitContact:
     """Where the thumb's tip lies on a finger."""
 
     finger: str
@@ -73,11 +73,11 @@ class Adaptation:
 
     def __init__(
         self,
-        balls: Balls,
+        balls: CollisionSpheres,
         pose: Pose,
         names: list[str],
         counted: NDArray[np.bool_],
-        contact: Contact | None = None,
+        contact: DigitContact | None = None,
     ) -> None:
         self._balls, self._pose, self._names, self._contact = balls, pose, names, contact
         self._size = size = balls.model.table.length
@@ -190,11 +190,11 @@ def _stay(control: str) -> float:
 
 
 @cache
-def _default_balls() -> Balls:
+def _default_balls() -> CollisionSpheres:
     return balls_of(HandModel(default_table().without_motors()))
 
 
-def _contact(pose: Pose) -> Contact | None:
+def _contact(pose: Pose) -> DigitContact | None:
     """Return where the default hand's thumb touches a finger in a pose, if it does."""
     balls = _default_balls()
     mechanism = balls.model.mechanism
@@ -208,7 +208,7 @@ def _contact(pose: Pose) -> Contact | None:
         return None
     rest = balls.model.mechanism.skeleton[balls.segments[along[place]]].rest
     bone = (motions[along[place]] @ rest)[:3, :3]
-    return Contact(
+    return DigitContact(
         finger, place / (len(along) - 1), bone.T @ unit(centres[tip] - centres[along[place]])
     )
 

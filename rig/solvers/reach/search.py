@@ -23,7 +23,7 @@ _HOPELESS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Posture:
+class ReachSolution:
     """A pose that reaches a goal, or comes nearest to it."""
 
     values: Array
@@ -100,7 +100,7 @@ class Reacher:
         """Find the plain task's solutions from (batch, unknowns) starts."""
         return approach(self.plain.problem, starts, self.plain.bounds(targets), tolerance=TOLERANCE)
 
-    def nearest(self, goal: Array, hints: Array | None = None) -> list[Posture]:
+    def nearest(self, goal: Array, hints: Array | None = None) -> list[ReachSolution]:
         """Return a few poses that come nearest to a goal, the least strained first.
 
         ``hints`` are further (n, values) poses to start from.
@@ -115,9 +115,9 @@ class Reacher:
         values = task.values(found.unknowns)
         tied = np.flatnonzero(found.errors <= max(found.errors.min() + _EXACT, TOLERANCE))
         tied = tied[np.argsort(self._strain(values[tied], goal))[:_RELAXED]]
-        return [Posture(values[n], found.misses[n].astype(float)) for n in tied]
+        return [ReachSolution(values[n], found.misses[n].astype(float)) for n in tied]
 
-    def likeliest(self, goal: Array, found: list[Posture]) -> Posture:
+    def likeliest(self, goal: Array, found: list[ReachSolution]) -> ReachSolution:
         """Return the most comfortable pose that does as well as some that ``nearest`` found."""
         first, rest = found[0], self._rest(goal)
         starts = np.array([rest, *(each.values for each in found)])
@@ -127,21 +127,21 @@ class Reacher:
         if not is_good.any():
             return first
         best = np.where(is_good, self._strain(values, goal), np.inf).argmin()
-        return Posture(values[best], np.nan_to_num(attainable - goal) + solved.misses[best])
+        return ReachSolution(values[best], np.nan_to_num(attainable - goal) + solved.misses[best])
 
-    def follow(self, goal: Array, last: Array) -> Posture | None:
+    def follow(self, goal: Array, last: Array) -> ReachSolution | None:
         """Return quickly a pose for a goal near that of the last one, if it reaches."""
         values, solved = self._relaxed(goal, goal, last[None], steps=3, tolerance=TOLERANCE)
-        return Posture(values[0], solved.misses[0]) if solved.errors[0] <= TOLERANCE else None
+        return ReachSolution(values[0], solved.misses[0]) if solved.errors[0] <= TOLERANCE else None
 
-    def retry(self, goal: Array, last: Array | None) -> Posture:
+    def retry(self, goal: Array, last: Array | None) -> ReachSolution:
         """Return quickly the nearest pose to a target, from a last one or a seed near it."""
         starts = self.seeds[0][self.nearest_seeds(goal[None], 1)[0]]
         starts = starts if last is None else np.vstack([starts, last[self.plain.free]])
         bounds = self.plain.bounds(np.tile(goal, (len(starts), 1)))
         found = finish(approach(self.plain.problem, starts, bounds, tolerance=TOLERANCE, steps=8))
         best = found.errors.argmin()
-        return Posture(self.plain.values(found.unknowns)[best], found.misses[best])
+        return ReachSolution(self.plain.values(found.unknowns)[best], found.misses[best])
 
     def settled(self) -> Array:
         """Return the values of standing or sitting at ease."""

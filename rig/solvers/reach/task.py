@@ -16,7 +16,7 @@ from ...anatomy.hand.model import SIDES, Side
 from ...kinematics.linkage import Floats
 from ...kinematics.transforms import Array, Indices, transform_points, unit
 from ..body.jacobian import Row, WholeBody, direction_rows, foot_rows, measured, point_rows
-from ..prioritised import Ranked
+from ..prioritised import PrioritisedProblem
 
 TURN_LEVER = 0.1
 """A radian of the part's turn counts as much as this distance."""
@@ -147,7 +147,7 @@ class Task:
         self._bounds[:, self.gaze] = [[-np.inf], [np.inf]]
         musts = self._bounds.shape[1] - len(goals) - len(wishes)
         self.goals = slice(musts, musts + len(goals))
-        self.problem = Ranked(
+        self.problem = PrioritisedProblem(
             self.body,
             musts,
             len(goals),
