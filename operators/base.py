@@ -8,7 +8,7 @@ import bpy
 
 from .. import api
 from ..api.hand.create import other_hand
-from ..api.hand.handle import auto_key, model_of
+from ..api.hand.handle import auto_key, hand_rig_of
 from ..rig.anatomy.hand.controls import CONTROLS, JOINTS
 from ..rig.anatomy.hand.model import DIGITS
 from ..rig.anatomy.hand.pose import digit_of
@@ -54,7 +54,7 @@ def posable_hand(context: bpy.types.Context) -> api.Hand:
     if hand is None:
         raise RigError("Select a natural hand, or its skin")
     hand_pose.check_posable(hand.rig)
-    hand_pose.check_whole(hand.rig, model_of(hand))
+    hand_pose.check_whole(hand_rig_of(hand))
     return hand
 
 
@@ -63,7 +63,7 @@ def auto_keyed(hands: Sequence[api.Hand], names: Collection[str]) -> Iterator[No
     """Check that the hands can be posed; after the block, key some controls as Auto Keying says."""
     for hand in hands:
         hand_pose.check_posable(hand.rig)
-        hand_pose.control_bones(hand.rig, model_of(hand))
+        hand_pose.control_bones(hand_rig_of(hand))
         if fcurves.auto_key_options() is not None:
             fcurves.check_keyable(hand.rig)
     yield

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 
 from .. import api
-from ..api.hand.handle import model_of
+from ..api.hand.handle import hand_rig_of
 from ..presets.grip_styles import grip_styles
 from ..rig.anatomy.hand.model import DIGITS
 from ..rig.anatomy.hand.pose import digit_of
@@ -126,7 +126,7 @@ class NATURAL_HAND_OT_grip(HandOperator):
             grip = hand.grip(prop, style=self.style, move=self.move, squeeze=self.squeeze, at=at)
             options = fcurves.auto_key_options()
             if self.move == "HAND" and options is not None:
-                wrist, frame = wrist_bone(hand.rig, model_of(hand)), context.scene.frame_float
+                wrist, frame = wrist_bone(hand_rig_of(hand)), context.scene.frame_float
                 channels = placing.transform_channels(wrist)
                 fcurves.insert_keys(hand.rig, channels, frame, group=wrist.name, options=options)
         last_report[:] = _summary(grip)

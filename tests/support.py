@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from natural_hand import api
-from natural_hand.api.hand.handle import model_of
+from natural_hand.api.hand.handle import hand_rig_of, model_of
 from natural_hand.rig.anatomy.body.table import FREE, RANGES
 from natural_hand.rig.anatomy.hand.controls import CONTROLS
 from natural_hand.rig.blender.hand.pose import control_bones
@@ -64,7 +64,7 @@ def worst_bone_error(hand, *, place=None, count=25):
     """
     model = model_of(hand)
     segments = model.mechanism.skeleton.segments
-    controls = control_bones(hand.rig, model)
+    controls = control_bones(hand_rig_of(hand))
     bones = bones_by_role(hand.rig, [deform_bone(each.name, hand.side) for each in segments])
     to_model = np.linalg.inv(np.eye(4) if place is None else np.array(place))
     worst = 0.0

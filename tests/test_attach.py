@@ -9,7 +9,7 @@ from skeletons import build, snapshot, wave
 from support import MM, assert_same_pose, census, keys_of, run_python, select_only
 
 from natural_hand import api
-from natural_hand.api.hand.handle import model_of
+from natural_hand.api.hand.handle import hand_rig_of, model_of
 from natural_hand.rig.anatomy.hand.pose import pose_array
 from natural_hand.rig.blender.hand.pose import model_to_world
 from natural_hand.rig.blender.scene import editing
@@ -26,7 +26,7 @@ def model_miss(hand):
     model, pose = model_of(hand), hand.pose
     points = model.landmarks(pose_array(pose, model.mechanism.controls), pose.tweaks)
     return np.abs(
-        transform_points(model_to_world(hand.rig, model), points) - hand.landmarks()
+        transform_points(model_to_world(hand_rig_of(hand)), points) - hand.landmarks()
     ).max()
 
 

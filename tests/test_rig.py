@@ -23,6 +23,7 @@ from natural_hand.rig.anatomy.hand.controls import CONTROLS
 from natural_hand.rig.anatomy.hand.default import default_table
 from natural_hand.rig.anatomy.hand.model import HandModel
 from natural_hand.rig.anatomy.hand.table import DigitRow, HandTable
+from natural_hand.rig.blender.hand.record import HandRig
 from natural_hand.rig.blender.hand.rig import build_hand_rig
 from natural_hand.rig.blender.versions import select_bone
 
@@ -175,7 +176,7 @@ def test_only_shaped_coloured_one_channel_controls_show():
 
 
 def test_both_sides_fit_in_one_armature_and_paste_flipped(bare):
-    build_hand_rig(bare.rig, HandModel(model_of(bare).table, "L"))
+    build_hand_rig(HandRig(bare.rig, HandModel(model_of(bare).table, "L")))
     left = api.find_hands(bare.rig)["L"]
     bare.apply_posture("OK")
     bare.rig.data.collections["Offsets"].is_visible = True
@@ -206,7 +207,9 @@ def test_digits_and_phalanges_are_data(scene):
     rules = tuple(rule for rule in full.rules if rule.axis in axes)
     rig = bpy.data.objects.new("Toon", bpy.data.armatures.new("Toon"))
     scene.collection.objects.link(rig)
-    build_hand_rig(rig, HandModel(HandTable(full.length, full.breadth, rows, digits, rules)))
+    build_hand_rig(
+        HandRig(rig, HandModel(HandTable(full.length, full.breadth, rows, digits, rules)))
+    )
     toon = api.find_hands(rig)["R"]
     assert worst_bone_error(toon) < TOLERANCE
     toon.apply_posture("FIST")

@@ -5,13 +5,13 @@ from math import inf
 import bpy
 import numpy as np
 
-from ...rig.anatomy.hand.model import DIGITS, SIDES, HandModel
+from ...rig.anatomy.hand.model import DIGITS, SIDES
 from ...rig.anatomy.hand.pose import Pose
 from ...rig.blender.animation import fcurves
 from ...rig.blender.character import lookup as character
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
-from ...rig.blender.hand.record import read_record, recorded_sides
+from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.meshes.prop_mesh import checked_prop
 from ...rig.blender.props import holds
 from ...rig.blender.props import placement as placing
@@ -24,63 +24,60 @@ WIDEST_AT, OVERLAP, _HAND_OVER = 0.65, 0.35, 6.0
 """People's hands are widest about two thirds of the way through a reach."""
 
 
-def prop_holder(rig: bpy.types.Object, model: HandModel) -> holds.Holder:
+def prop_holder(hand: HandRig) -> holds.Holder:
     """Return the bone that carries a hand's props. A character's own outlasts Detach and Bake."""
-    owner = character.character_of(rig)
-    bone = character.followed(rig, model.side) if owner else hand_pose.wrist_bone(rig, model).name
-    return holds.Holder(owner or rig, bone, model.side)
+    owner = character.character_of(hand.rig)
+    bone = (
+        character.followed(hand.rig, hand.model.side) if owner else hand_pose.wrist_bone(hand).name
+    )
+    return holds.Holder(owner or hand.rig, bone, hand.model.side)
 
 
-def held_by(rig: bpy.types.Object, model: HandModel, frame: float) -> list[bpy.types.Object]:
+def held_by(hand: HandRig, frame: float) -> list[bpy.types.Object]:
     """Return the props that a hand carries at a frame."""
-    holder, after = prop_holder(rig, model), frame + 2 * fcurves.SAME_FRAME
+    holder, after = prop_holder(hand), frame + 2 * fcurves.SAME_FRAME
     return [each for each in holds.held_props() if holds.holder_before(each, after) == holder]
 
 
 def pick_up(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     prop: bpy.types.Object,
     frame: float | None,
     approach: float,
 ) -> None:
     """Check everything, then key an approach, the present grip and the switch."""
     frame, holder = (
-        _checked(rig, model, prop, frame, ("approach", approach)),
-        prop_holder(rig, model),
+        _checked(hand, prop, frame, ("approach", approach)),
+        prop_holder(hand),
     )
-    giving = checked_giver(rig, model, prop, frame)
+    giving = checked_giver(hand, prop, frame)
     is_now = abs(frame - bpy.context.scene.frame_float) < fcurves.SAME_FRAME
-    grip = hand_pose.read_pose(rig, model)
-    opened = opened_pose(
-        rig, model, prop, grip, np.eye(4) if is_now else _shift(holder, prop, frame)
-    )
-    parting = _parting(*giving, prop, frame) if giving else None
+    grip = hand_pose.read_pose(hand)
+    opened = opened_pose(hand, prop, grip, np.eye(4) if is_now else _shift(holder, prop, frame))
+    parting = _parting(giving, prop, frame) if giving else None
 
     if is_now:
-        _key_moved_wrist(rig, model, frame)
+        _key_moved_wrist(hand, frame)
     before, after = _neighbours(holder, frame)
     start = max(frame - approach, before + 1)
-    poses, ways = [hand_keys.keyed_pose(rig, model, start), opened, grip], [0, WIDEST_AT, 1]
+    poses, ways = [hand_keys.keyed_pose(hand, start), opened, grip], [0, WIDEST_AT, 1]
     if frame - start >= 2:
         frames = key_frames(poses, ways, start, frame, OVERLAP)
         until = min(frame + _HAND_OVER, after - 1)
-        hand_keys.key_motion(rig, model, poses, frames, "SMOOTH", until)
-    hand_keys.write_whole(rig, model, grip)
-    if not _is_keyed_as(rig, model, frame, grip):
-        hand_keys.key_pose(rig, model, frame)
+        hand_keys.key_motion(hand, poses, frames, "SMOOTH", until)
+    hand_keys.write_whole(hand, grip)
+    if not _is_keyed_as(hand, frame, grip):
+        hand_keys.key_pose(hand, frame)
     if giving and parting:
-        _key_opening(*giving, parting, frame, _HAND_OVER)
+        _key_opening(giving, parting, frame, _HAND_OVER)
     holds.add_switch(prop, frame, holder)
     bpy.context.view_layer.update()
 
 
-def checked_giver(
-    rig: bpy.types.Object, model: HandModel, prop: bpy.types.Object, frame: float
-) -> tuple[bpy.types.Object, HandModel] | None:
+def checked_giver(hand: HandRig, prop: bpy.types.Object, frame: float) -> HandRig | None:
     """Refuse a prop that a hand cannot take at a frame, and return the hand that has it, if any."""
-    _checked(rig, model, prop, frame, ("approach", 0))
-    holder, giver = prop_holder(rig, model), holds.holder_before(prop, frame)
+    _checked(hand, prop, frame, ("approach", 0))
+    holder, giver = prop_holder(hand), holds.holder_before(prop, frame)
     placing.check_independent(holder.armature, holder.bone, prop)
     if giver == holder:
         raise GripError(
@@ -88,25 +85,24 @@ def checked_giver(
         )
     giving = _hand_of(giver) if giver else None
     if giving:
-        hand_keys.check_unlocked(*giving, DIGITS)
+        hand_keys.check_unlocked(giving, DIGITS)
     return giving
 
 
 def release(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     prop: bpy.types.Object,
     frame: float | None,
     opening: float,
 ) -> None:
     """Check everything, then key the switch and the fingers' opening."""
-    frame = _checked(rig, model, prop, frame, ("opening", opening))
-    if holds.holder_before(prop, frame) != prop_holder(rig, model):
+    frame = _checked(hand, prop, frame, ("opening", opening))
+    if holds.holder_before(prop, frame) != prop_holder(hand):
         raise GripError(f"This hand does not hold '{prop.name}' before frame {frame:g}")
-    parting = _parting(rig, model, prop, frame)
+    parting = _parting(hand, prop, frame)
     if abs(frame - bpy.context.scene.frame_float) < fcurves.SAME_FRAME:
-        _key_moved_wrist(rig, model, frame)
-    _key_opening(rig, model, parting, frame, opening)
+        _key_moved_wrist(hand, frame)
+    _key_opening(hand, parting, frame, opening)
     holds.add_switch(prop, frame, None)
     bpy.context.view_layer.update()
 
@@ -139,24 +135,23 @@ def check_prop(prop: bpy.types.Object) -> None:
 
 
 def _checked(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     prop: bpy.types.Object,
     frame: float | None,
     length: tuple[str, float],
 ) -> float:
     if not 0 <= finite(*length) <= 1000:
         raise BadValueError(f"{length[0]} must be from 0 to 1,000 frames, not {length[1]:g}")
-    placing.check_apart(rig, checked_prop(prop))
+    placing.check_apart(hand.rig, checked_prop(prop))
     check_prop(prop)
-    hand_keys.check_unlocked(rig, model, DIGITS)
+    hand_keys.check_unlocked(hand, DIGITS)
     return fcurves.checked_frame(bpy.context.scene.frame_float if frame is None else frame)
 
 
-def _hand_of(holder: holds.Holder) -> tuple[bpy.types.Object, HandModel] | None:
+def _hand_of(holder: holds.Holder) -> HandRig | None:
     rig = character.rig_on(holder.armature) or holder.armature
     sides = [side for side in SIDES if side == holder.side and side in recorded_sides(rig)]
-    return (rig, read_record(rig, sides[0])) if sides else None
+    return HandRig(rig, read_record(rig, sides[0])) if sides else None
 
 
 def _neighbours(holder: holds.Holder, frame: float) -> tuple[float, float]:
@@ -180,36 +175,32 @@ def _shift(holder: holds.Holder, prop: bpy.types.Object, frame: float) -> np.nda
     return np.array(place @ prop.matrix_world.inverted_safe())
 
 
-def _parting(
-    rig: bpy.types.Object, model: HandModel, prop: bpy.types.Object, frame: float
-) -> list[Pose]:
+def _parting(hand: HandRig, prop: bpy.types.Object, frame: float) -> list[Pose]:
     """Return the grip that a hand has kept up to a frame, and that grip opened."""
-    grip = hand_keys.keyed_pose(rig, model, frame, stepped=True)
-    return [grip, opened_pose(rig, model, prop, grip, _shift(prop_holder(rig, model), prop, frame))]
+    grip = hand_keys.keyed_pose(hand, frame, stepped=True)
+    return [grip, opened_pose(hand, prop, grip, _shift(prop_holder(hand), prop, frame))]
 
 
-def _key_opening(
-    rig: bpy.types.Object, model: HandModel, poses: list[Pose], frame: float, length: float
-) -> None:
-    end = min(frame + length, (frame + _neighbours(prop_holder(rig, model), frame)[1]) / 2)
+def _key_opening(hand: HandRig, poses: list[Pose], frame: float, length: float) -> None:
+    end = min(frame + length, (frame + _neighbours(prop_holder(hand), frame)[1]) / 2)
     if end - frame >= 1:
         frames = key_frames(poses, [0, 1], frame, end, OVERLAP)
-        hand_keys.key_motion(rig, model, poses, frames, "SMOOTH", end)
+        hand_keys.key_motion(hand, poses, frames, "SMOOTH", end)
 
 
-def _is_keyed_as(rig: bpy.types.Object, model: HandModel, frame: float, pose: Pose) -> bool:
-    keyed = hand_keys.keyed_pose(rig, model, frame).values
+def _is_keyed_as(hand: HandRig, frame: float, pose: Pose) -> bool:
+    keyed = hand_keys.keyed_pose(hand, frame).values
     return all(abs(keyed[name] - value) < 1e-5 for name, value in pose.values.items())
 
 
-def _key_moved_wrist(rig: bpy.types.Object, model: HandModel, frame: float) -> None:
+def _key_moved_wrist(hand: HandRig, frame: float) -> None:
     """An animated wrist that was moved, as Grip may move it, would spring back without a key."""
-    wrist, time = hand_pose.wrist_bone(rig, model), fcurves.action_time(rig, frame)
-    keyed = fcurves.curves_by_name(rig)
+    wrist, time = hand_pose.wrist_bone(hand), fcurves.action_time(hand.rig, frame)
+    keyed = fcurves.curves_by_name(hand.rig)
     channels = placing.transform_channels(wrist)
     if any(
         abs(getattr(wrist, each.path)[each.index] - keyed[each.address].evaluate(time)) > 1e-6
         for each in channels
         if each.address in keyed
     ):
-        fcurves.insert_keys(rig, channels, frame, group=wrist.name)
+        fcurves.insert_keys(hand.rig, channels, frame, group=wrist.name)

@@ -20,6 +20,7 @@ from ...rig.blender.character import lookup as character
 from ...rig.blender.character.skin_samples import SkinReader
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
+from ...rig.blender.hand.record import HandRig
 from ...rig.blender.meshes.prop_mesh import PropMesh, checked_prop, parts_of, read_prop
 from ...rig.blender.props import placement as placing
 from ...rig.blender.scene import pose_kept, units_per_metre
@@ -74,14 +75,14 @@ def grip_styles() -> list[str]:
     return list(styles_by_name())
 
 
-def hand_space(rig: bpy.types.Object, model: HandModel) -> HandSpace:
+def hand_space(hand: HandRig) -> HandSpace:
     """Return the solvers' space for a hand as it stands."""
-    scale = model.table.length / HAND_MM
-    to_world = hand_pose.model_to_world(rig, model) @ np.diag([model.sign * scale, scale, scale, 1])
+    scale = hand.model.table.length / HAND_MM
+    to_world = hand_pose.model_to_world(hand) @ np.diag([hand.model.sign * scale, scale, scale, 1])
     sizes = np.linalg.norm(to_world[:3, :3], axis=0)
     if sizes.min() < 0.9 * sizes.max():
-        raise RigError(f"'{rig.name}' or its wrist has a scale that is not uniform")
-    return HandSpace(inverse(to_world), float(sizes.mean()) / units_per_metre(), _balls(model))
+        raise RigError(f"'{hand.rig.name}' or its wrist has a scale that is not uniform")
+    return HandSpace(inverse(to_world), float(sizes.mean()) / units_per_metre(), _balls(hand.model))
 
 
 @lru_cache(maxsize=16)
@@ -90,8 +91,7 @@ def _balls(model: HandModel) -> CollisionSpheres:
 
 
 def grip(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     prop: bpy.types.Object,
     *,
     style: str,
@@ -108,32 +108,31 @@ def grip(
     if not 0 <= finite("squeeze", squeeze) <= 1:
         raise BadValueError(f"squeeze must be from 0 to 1, not {squeeze:g}")
     style, move, point = style.upper(), move.upper(), None if at is None else vector("at", at)
-    hand_pose.check_posable(rig)
-    placing.check_apart(rig, checked_prop(prop))
+    hand_pose.check_posable(hand.rig)
+    placing.check_apart(hand.rig, checked_prop(prop))
     if move == "PROP":
         placing.check_movable(prop)
     if move == "HAND":
-        placing.check_wrist_movable(rig, model, prop)
-    found, moved = find_grip(rig, model, prop, style, move, squeeze, point)
+        placing.check_wrist_movable(hand, prop)
+    found, moved = find_grip(hand, prop, style, move, squeeze, point)
     if move == "PROP":
         placing.move_prop(prop, moved)
     if move == "HAND":
-        placing.move_wrist(rig, model, inverse(moved))
-    take_pose(rig, model, found.pose)
+        placing.move_wrist(hand, inverse(moved))
+    take_pose(hand, found.pose)
     return found
 
 
-def take_pose(rig: bpy.types.Object, model: HandModel, pose: Pose) -> None:
+def take_pose(hand: HandRig, pose: Pose) -> None:
     """Put a hand in a grip's pose, in full charge of its character's fingers."""
-    hand_keys.write_whole(rig, model, pose)
-    if character.character_of(rig) and influence.read_influence(rig, model.side) < 1:
-        influence.write_influence(rig, model.side, 1.0)
+    hand_keys.write_whole(hand, pose)
+    if character.character_of(hand.rig) and influence.read_influence(hand.rig, hand.model.side) < 1:
+        influence.write_influence(hand.rig, hand.model.side, 1.0)
     bpy.context.view_layer.update()
 
 
 def find_grip(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     prop: bpy.types.Object,
     style: str,
     move: str,
@@ -141,11 +140,11 @@ def find_grip(
     at: Sequence[float] | None,
 ) -> tuple[Grip, Array]:
     """Return a grip, and the motion in the world that brings the prop into it. Nothing changes."""
-    space = hand_space(rig, model)
+    space = hand_space(hand)
     focus = None if at is None else transform_points(space.from_world, at)
     mesh, shape = _measure(prop, space, move, focus)
-    with _trying_poses(rig, model):
-        gripper = _gripper(rig, model, space, prop, mesh, squeeze * _INDENT)
+    with _trying_poses(hand):
+        gripper = _gripper(hand, space, prop, mesh, squeeze * _INDENT)
         outcome = _best(gripper, _styles(style, shape), shape, move, space, prop.name)
     found = Grip(
         outcome.style.name,
@@ -157,15 +156,13 @@ def find_grip(
     return found, inverse(space.from_world) @ outcome.hold.seat @ space.from_world
 
 
-def opened_pose(
-    rig: bpy.types.Object, model: HandModel, prop: bpy.types.Object, pose: Pose, motion: Array
-) -> Pose:
+def opened_pose(hand: HandRig, prop: bpy.types.Object, pose: Pose, motion: Array) -> Pose:
     """Return a grip, opened a little wider than the prop as it would be after a world motion."""
-    space = hand_space(rig, model)
+    space = hand_space(hand)
     mesh = read_prop(prop, space.from_world @ motion)
     wide = styles_by_name()["POWER"].shapes[-1].pose
-    with _trying_poses(rig, model):
-        values = _gripper(rig, model, space, prop, mesh, 0.0).opened(pose, wide, mesh.samples())
+    with _trying_poses(hand):
+        values = _gripper(hand, space, prop, mesh, 0.0).opened(pose, wide, mesh.samples())
     return _pose(space, values)
 
 
@@ -203,36 +200,35 @@ def _out_of_reach(name: str, distance: str) -> str:
 
 
 @contextmanager
-def _trying_poses(rig: bpy.types.Object, model: HandModel) -> Iterator[None]:
+def _trying_poses(hand: HandRig) -> Iterator[None]:
     """Let the block pose the skin, and then put all back."""
-    owner, side = character.character_of(rig), model.side
+    owner, side = character.character_of(hand.rig), hand.model.side
     if owner:
-        character.check_linked(rig, side)
+        character.check_linked(hand.rig, side)
         if baked_actions.is_baked(owner):
             raise RigError(f"'{owner.name}' plays baked keys. Use Take Over first.")
-    before = influence.read_influence(rig, side) if owner else 1.0
-    with pose_kept(rig):
+    before = influence.read_influence(hand.rig, side) if owner else 1.0
+    with pose_kept(hand.rig):
         try:
             if before < 1:
-                influence.write_influence(rig, side, 1.0)
+                influence.write_influence(hand.rig, side, 1.0)
             yield
         finally:
             if before < 1:
-                influence.write_influence(rig, side, before)
+                influence.write_influence(hand.rig, side, before)
 
 
 def _gripper(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     space: HandSpace,
     prop: bpy.types.Object,
     mesh: PropMesh,
     squeeze: float,
 ) -> Gripper:
-    reader = SkinReader(rig, model, space.balls, space.from_world, parts_of(prop))
+    reader = SkinReader(hand, space.balls, space.from_world, parts_of(prop))
 
     def cover_in(values: Array) -> SkinSpheres:
-        hand_keys.write_whole(rig, model, _pose(space, values))
+        hand_keys.write_whole(hand, _pose(space, values))
         motions = motions_of(space.balls.model, values)
         return cover_of(space.balls, reader.read(motions), motions)
 

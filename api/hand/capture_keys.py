@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ...presets.bone_names import hints_of
-from ...rig.anatomy.hand.model import DIGITS, LANDMARK_COUNT, HandModel
+from ...rig.anatomy.hand.model import DIGITS, LANDMARK_COUNT
 from ...rig.anatomy.recognition.find_hands import recognise_hands
 from ...rig.anatomy.recognition.hand_map import HandMap
 from ...rig.anatomy.recognition.landmarks import middle
@@ -18,7 +18,7 @@ from ...rig.blender.animation.sampling import Samples, sample
 from ...rig.blender.character.lookup import character_of
 from ...rig.blender.hand import capture_keys
 from ...rig.blender.hand import pose as hand_pose
-from ...rig.blender.hand.record import is_attached, read_record
+from ...rig.blender.hand.record import HandRig, is_attached, read_record
 from ...rig.blender.hand.rig import rest_placement
 from ...rig.blender.meshes.rest_character import read_rest_character
 from ...rig.blender.scene import armature_of, frames_per_second, units_per_metre
@@ -82,8 +82,7 @@ def _landmarks(
 
 
 def keying(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     capture: Capture,
     *,
     start: float,
@@ -98,13 +97,13 @@ def keying(
         raise BadValueError(f"capture must come from read_capture, not be {brief(capture)}")
     if finite("error", error) < 0:
         raise BadValueError(f"error cannot be negative, as {error:g} is")
-    if is_attached(rig.data) and (wrist or calibrate):
+    if is_attached(hand.rig.data) and (wrist or calibrate):
         raise RigError(
             "A character keeps its own wrist and proportions. Turn off Wrist and Calibrate."
         )
-    capture_keys.check_ready(rig, model)
+    capture_keys.check_ready(hand)
     if calibrate:
-        tables.check_rebuildable(rig)
+        tables.check_rebuildable(hand.rig)
     capture, rate = as_capture(capture), frames_per_second()
     times = times_of(capture, rate)
     frames = np.arange(int((times[-1] - times[0]) * rate + 1.5)) + checked_frame(start)
@@ -114,42 +113,46 @@ def keying(
     tracked, at = fit._tracked, times[0] + (frames - frames[0]) / rate
     values, target = resampled(times, tracked.fitted.values, at), tracked.model
     if not calibrate:
-        values = yield from part_of(retarget(target, values, model, offsets=axes == 20), 0.7, 0.95)
-        target = model
-    metres = tables.metres_per_unit(rig, model) * model.table.length / target.table.length
+        values = yield from part_of(
+            retarget(target, values, hand.model, offsets=axes == 20), 0.7, 0.95
+        )
+        target = hand.model
+    metres = tables.metres_per_unit(hand) * hand.model.table.length / target.table.length
     smooth = smooth_controls(target, frames, values, error / metres)
 
     def write() -> Fit:
         if calibrate:
-            tables.rebuild(rig, model, replace(calibrated_table(fit), relaxed=model.table.relaxed))
-        built = read_record(rig, model.side)
-        bones = hand_pose.control_bones(rig, built)
+            tables.rebuild(
+                hand,
+                replace(calibrated_table(fit), relaxed=hand.model.table.relaxed),
+            )
+        built = read_record(hand.rig, hand.model.side)
+        bones = hand_pose.control_bones(HandRig(hand.rig, built))
         keys = {KeyChannel(bones[name]): each for name, each in smooth.items()}
         for bone in bones.values():
             hand_pose.use_euler(bone)
         if wrist:
-            keys |= _wrist_keys(rig, built, fit, (times, at, frames), error)
-        capture_keys.write_keys(rig, built, keys, frames[[0, -1]])
+            keys |= _wrist_keys(HandRig(hand.rig, built), fit, (times, at, frames), error)
+        capture_keys.write_keys(HandRig(hand.rig, built), keys, frames[[0, -1]])
         return fit
 
     return write
 
 
 def _wrist_keys(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     fit: Fit,
     timing: tuple[Array, Array, Array],
     error: float,
 ) -> dict[KeyChannel, SmoothKeys]:
     """The wrist turns as it was recorded, and starts from where it rests."""
     (times, at, frames), tracked = timing, fit._tracked
-    wrists = tracked.fitted.wrists if model.sign > 0 else mirror_frame(tracked.fitted.wrists)
+    wrists = tracked.fitted.wrists if hand.model.sign > 0 else mirror_frame(tracked.fitted.wrists)
     channels = decompose(wrists)
     per_metre = units_per_metre() * float(middle(tracked.scales))
     channels[:, LOCATION] = (channels[:, LOCATION] - channels[0, LOCATION]) * per_metre
-    channels, bone = resampled(times, channels, at), hand_pose.wrist_bone(rig, model)
-    size = model.table.length * float(np.linalg.norm(rest_placement(rig, model)[:3, 0]))
+    channels, bone = resampled(times, channels, at), hand_pose.wrist_bone(hand)
+    size = hand.model.table.length * float(np.linalg.norm(rest_placement(hand)[:3, 0]))
     bone.rotation_mode, near = "QUATERNION", error * units_per_metre() / 2
     return {
         KeyChannel(bone, index, path): smooth_keys(frames, values, tolerance)

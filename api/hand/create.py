@@ -9,7 +9,7 @@ from ...rig.anatomy.hand.editing import BREADTH_SHARES
 from ...rig.anatomy.hand.model import SIDES, HandModel, Side
 from ...rig.blender.builders.skin_object import add_skin
 from ...rig.blender.character.lookup import rig_on
-from ...rig.blender.hand.record import read_record, recorded_sides
+from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.hand.rig import build_hand_rig
 from ...rig.blender.scene import all_or_nothing, armature_of, link, units_per_metre
 from ...rig.errors import BadValueError, RigError, brief, positive, unknown
@@ -41,7 +41,7 @@ def add_hand(
     with all_or_nothing():
         rig = bpy.data.objects.new(f"Hand.{side}", bpy.data.armatures.new(f"Hand.{side}"))
         link(rig)
-        build_hand_rig(rig, model)
+        build_hand_rig(HandRig(rig, model))
         armature_of(rig).display_type = "STICK"
         if skin:
             add_skin(rig, model)

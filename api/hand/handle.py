@@ -23,7 +23,7 @@ from ...rig.blender.character import lookup as character
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.pose_assets import publish_pose
-from ...rig.blender.hand.record import is_attached, read_record, recorded_sides
+from ...rig.blender.hand.record import HandRig, is_attached, read_record, recorded_sides
 from ...rig.blender.scene import units_per_metre
 from ...rig.capture.capture import Capture
 from ...rig.errors import BadValueError, RigError, brief, finite, unknown, vector
@@ -132,21 +132,21 @@ class Hand:
     @property
     def pose(self) -> Pose:
         """The parameters, offsets and tweaks as they stand."""
-        return hand_pose.read_pose(self.rig, model_of(self))
+        return hand_pose.read_pose(hand_rig_of(self))
 
     def set_parameters(self, /, **values: float) -> None:
         """Set some parameters or offsets, clamped to their limits. The others stay."""
-        hand_pose.write_pose(self.rig, model_of(self), checked_values(values), {})
+        hand_pose.write_pose(hand_rig_of(self), checked_values(values), {})
 
     def set_tweaks(self, /, **turns: Sequence[float]) -> None:
         """Give some bones an extra bend, twist and side turn, which no limit holds."""
-        hand_pose.write_pose(self.rig, model_of(self), {}, checked_tweaks(turns))
+        hand_pose.write_pose(hand_rig_of(self), {}, checked_tweaks(turns))
 
     def apply_pose(
         self, pose: Pose, *, blend: float = 1.0, digits: Collection[str] | None = None
     ) -> None:
         """Move some digits, or all, a share of the way to a pose."""
-        hand_keys.write_whole(self.rig, model_of(self), self.pose.blend(pose, blend, digits))
+        hand_keys.write_whole(hand_rig_of(self), self.pose.blend(pose, blend, digits))
 
     def apply_posture(
         self, name: str, *, blend: float = 1.0, digits: Collection[str] | None = None
@@ -162,9 +162,7 @@ class Hand:
             raise BadValueError(f"other must be a Hand, not {brief(other)}")
         other.apply_pose(self.pose, digits=digits)
         if wrist and not (self.character or other.character):
-            mine, theirs = (
-                hand_pose.wrist_bone(each.rig, model_of(each)) for each in (self, other)
-            )
+            mine, theirs = (hand_pose.wrist_bone(hand_rig_of(each)) for each in (self, other))
             basis = np.array(mine.matrix_basis)
             theirs.matrix_basis = Matrix(
                 (basis if other.side == self.side else mirror_frame(basis)).tolist()
@@ -178,7 +176,7 @@ class Hand:
         A finger keeps its habit and so moves on a surface, unless ``offsets`` frees its joints.
         """
         model = model_of(self)
-        to_world = hand_pose.model_to_world(self.rig, model)
+        to_world = hand_pose.model_to_world(hand_rig_of(self))
         point = vector(
             "target",
             target.matrix_world.translation if isinstance(target, bpy.types.Object) else target,
@@ -196,7 +194,7 @@ class Hand:
         if finger not in FINGERS:
             raise unknown("finger", finger, FINGERS)
         model = model_of(self)
-        to_world = hand_pose.model_to_world(self.rig, model)
+        to_world = hand_pose.model_to_world(hand_rig_of(self))
         pinch = fitted_posture(model, f"PINCH_{model.digit(finger).name.upper()}")
         return self._take_solved(*fingertips.touch(model, self.pose, finger, pinch), to_world)
 
@@ -209,7 +207,7 @@ class Hand:
 
     def insert_keys(self, frame: float) -> None:
         """Key the parameters, the offsets and any used tweaks. The frame may be fractional."""
-        refused = hand_keys.key_pose(self.rig, model_of(self), fcurves.checked_frame(frame))
+        refused = hand_keys.key_pose(hand_rig_of(self), fcurves.checked_frame(frame))
         if refused:
             raise RigError(
                 f"Blender refused to key {', '.join(refused)}. Are their channels locked?"
@@ -231,7 +229,7 @@ class Hand:
         It replaces the keys of earlier motions that overlap those frames, and no others.
         """
         motions.key_motion(
-            self.rig, model_of(self), motion, (start, end),
+            hand_rig_of(self), motion, (start, end),
             easing=easing, overlap=overlap, reverse=reverse, digits=digits,
         )  # fmt: skip
 
@@ -252,21 +250,21 @@ class Hand:
         If the user's own keys lie in those frames, the work is done in a copy of their action.
         """
         work = capture_keys.keying(
-            self.rig, model_of(self), capture, start=start, axes=axes, smoothing=smoothing,
+            hand_rig_of(self), capture, start=start, axes=axes, smoothing=smoothing,
             error=error, wrist=wrist, calibrate=calibrate,
         )  # fmt: skip
         return finish(work)()
 
     def spell(self, text: str, start: float = 1.0, *, frames: float = 10.0) -> float:
         """Key a text in ASL's manual alphabet, at some frames a letter. Return the last frame."""
-        return searching.spell(self.rig, model_of(self), text, start, frames)
+        return searching.spell(hand_rig_of(self), text, start, frames)
 
     def find_pose(
         self, pose: Pose | str, *, within: float = 0.01, frames: Iterable[float] | None = None
     ) -> list[tuple[float, float]]:
         """Return the best frame and its distance, for each time that the animation nears a pose."""
         wanted = pose if isinstance(pose, Pose) else fitted_posture(model_of(self), pose)
-        return searching.find_pose(self.rig, model_of(self), wanted, within, frames)
+        return searching.find_pose(hand_rig_of(self), wanted, within, frames)
 
     def grip(
         self,
@@ -283,7 +281,7 @@ class Hand:
         "NOTHING". ``squeeze``, from 0 to 1, indents the skin. ``at`` is where to take the prop.
         """
         return grip_solve.grip(
-            self.rig, model_of(self), prop, style=style, move=move, squeeze=squeeze, at=at
+            hand_rig_of(self), prop, style=style, move=move, squeeze=squeeze, at=at
         )
 
     def pick_up(
@@ -293,18 +291,18 @@ class Hand:
 
         The frame is the current one unless given. If another hand has the prop, it hands it over.
         """
-        carry.pick_up(self.rig, model_of(self), prop, frame, approach)
+        carry.pick_up(hand_rig_of(self), prop, frame, approach)
 
     def release(
         self, prop: bpy.types.Object, frame: float | None = None, *, opening: float = 6.0
     ) -> None:
         """Leave a held prop where it is at a frame, and key the fingers' ``opening`` frames."""
-        carry.release(self.rig, model_of(self), prop, frame, opening)
+        carry.release(hand_rig_of(self), prop, frame, opening)
 
     def held(self, frame: float | None = None) -> list[bpy.types.Object]:
         """Return the props that follow the hand at a frame, or now."""
         time = bpy.context.scene.frame_float if frame is None else fcurves.checked_frame(frame)
-        return carry.held_by(self.rig, model_of(self), time)
+        return carry.held_by(hand_rig_of(self), time)
 
     def publish_postures(self, names: Collection[str] | None = None) -> list[bpy.types.Action]:
         """Add some postures, or all, to the open file as pose assets for this hand's bones."""
@@ -312,15 +310,15 @@ class Hand:
         names = [names] if isinstance(names, str) else names
         chosen = list(known.postures.values() if names is None else map(known.find, names))
         return [
-            publish_pose(self.rig, model, each.name, fitted(model, each), each.thumbnail)
+            publish_pose(hand_rig_of(self), each.name, fitted(model, each), each.thumbnail)
             for each in chosen
         ]
 
     def landmarks(self) -> Array:
         """Return the (21, 3) joints and tips in world space, in MediaPipe's order."""
         if is_attached(self.rig.data):
-            return character.character_landmarks(self.rig, model_of(self))
-        return hand_pose.read_landmarks(self.rig, model_of(self))
+            return character.character_landmarks(hand_rig_of(self))
+        return hand_pose.read_landmarks(hand_rig_of(self))
 
     @property
     def limits_relaxed(self) -> bool:
@@ -361,12 +359,12 @@ class Hand:
         profiles = profile_file.profiles()
         if not isinstance(name, str) or name.upper() not in profiles:
             raise unknown("profile", name, profiles)
-        tables.adopt_profile(self.rig, model_of(self), profiles[name.upper()].table, size=size)
+        tables.adopt_profile(hand_rig_of(self), profiles[name.upper()].table, size=size)
 
     def load_profile(self, path: FilePath, *, size: bool = True) -> None:
         """Rebuild with the profile in a file."""
         table = profile_file.read_profile(as_path(path)).table
-        tables.adopt_profile(self.rig, model_of(self), table, size=size)
+        tables.adopt_profile(hand_rig_of(self), table, size=size)
 
     def save_profile(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write the hand's tables to a JSON file."""
@@ -384,20 +382,25 @@ def model_of(hand: Hand) -> HandModel:
     return read_record(hand.rig, hand.side)
 
 
+def hand_rig_of(hand: Hand) -> HandRig:
+    """Return a hand as the features take it, which so need not import the handle."""
+    return HandRig(hand.rig, model_of(hand))
+
+
 def table_of(hand: Hand) -> HandTable:
     """Return a hand's tables in metres."""
-    return tables.table_in_metres(hand.rig, model_of(hand))
+    return tables.table_in_metres(hand_rig_of(hand))
 
 
 def rebuild(hand: Hand, table: HandTable) -> None:
     """Give a hand other tables, which are in metres."""
-    tables.rebuild(hand.rig, model_of(hand), table)
+    tables.rebuild(hand_rig_of(hand), table)
 
 
 def follow_character(hand: Hand) -> None:
     """Give an attached hand the pose that its character's fingers have now."""
     model, pose = model_of(hand), hand.pose
-    turns = character.segment_turns(hand.rig, model, JOINTS)
+    turns = character.segment_turns(hand_rig_of(hand), JOINTS)
     hand.apply_pose(match_turns(model, turns, pose))
 
 
@@ -414,11 +417,11 @@ def _check_attached(hand: Hand) -> None:
 
 def is_keyed(hand: Hand) -> bool:
     """Whether the rig's active action animates any of a hand's pose."""
-    return bool(hand_keys.curves(hand.rig, model_of(hand)))
+    return bool(hand_keys.curves(hand_rig_of(hand)))
 
 
 def auto_key(hand: Hand, names: Collection[str]) -> None:
     """Key some controls and tweaks at the current frame, if and as Auto Keying says."""
     options = fcurves.auto_key_options()
     if options is not None:
-        hand_keys.key_pose(hand.rig, model_of(hand), bpy.context.scene.frame_float, names, options)
+        hand_keys.key_pose(hand_rig_of(hand), bpy.context.scene.frame_float, names, options)

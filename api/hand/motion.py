@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-import bpy
 import numpy as np
 
 from ...rig.anatomy.hand.model import HandModel
 from ...rig.anatomy.hand.pose import Pose, checked_digits
 from ...rig.blender.animation.fcurves import checked_frame
 from ...rig.blender.hand import keys as hand_keys
+from ...rig.blender.hand.record import HandRig
 from ...rig.errors import BadValueError, brief, finite, unknown
 from ...rig.motion.hand.timing import key_frames
 from ..library.postures import fitted_posture, fitted_space
@@ -18,8 +18,7 @@ _PATHS = {"CONTAINING": 0, "GETTING": -1}
 
 
 def key_motion(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     motion: Motion,
     span: tuple[float, float],
     *,
@@ -30,7 +29,7 @@ def key_motion(
 ) -> None:
     """Check everything, then key a motion."""
     start, end = map(checked_frame, span)
-    poses, ways = _stops(model, motion)
+    poses, ways = _stops(hand.model, motion)
     if end - start < len(poses) - 1:
         raise BadValueError(
             f"end must be at least {len(poses) - 1} frames after start, for this motion"
@@ -45,7 +44,7 @@ def key_motion(
     chosen = {digit: frames[digit] for digit in checked_digits(digits)}
     if not chosen:
         raise BadValueError("Choose at least one digit")
-    hand_keys.key_motion(rig, model, poses, chosen, easing)
+    hand_keys.key_motion(hand, poses, chosen, easing)
 
 
 def _stops(model: HandModel, motion: Motion) -> tuple[list[Pose], list[float]]:

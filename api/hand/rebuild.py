@@ -11,22 +11,24 @@ from ...rig.anatomy.hand.table import HandTable
 from ...rig.blender.builders.skin_object import can_reshape, find_skin, reshape_skin
 from ...rig.blender.character.attachment import socket_plans
 from ...rig.blender.hand import pose as hand_pose
-from ...rig.blender.hand.record import is_attached
+from ...rig.blender.hand.record import HandRig, is_attached
 from ...rig.blender.hand.rig import rebuild_hand_rig, rest_placement
 from ...rig.blender.scene import armature_of, units_per_metre
 from ...rig.errors import RigError
 
 
-def metres_per_unit(rig: bpy.types.Object, model: HandModel) -> float:
+def metres_per_unit(hand: HandRig) -> float:
     """Return the size of one unit of a hand's tables. Only a character's object scale counts."""
-    scale = rig.matrix_world.median_scale if is_attached(rig.data) else 1.0
-    return float(np.linalg.norm(rest_placement(rig, model)[:3, 0]) * scale) / units_per_metre()
+    scale = hand.rig.matrix_world.median_scale if is_attached(hand.rig.data) else 1.0
+    return float(np.linalg.norm(rest_placement(hand)[:3, 0]) * scale) / units_per_metre()
 
 
-def table_in_metres(rig: bpy.types.Object, model: HandModel) -> HandTable:
+def table_in_metres(hand: HandRig) -> HandTable:
     """Return a hand's tables in metres."""
-    scale = metres_per_unit(rig, model)
-    return model.table.resized(model.table.length * scale, model.table.breadth * scale)
+    scale = metres_per_unit(hand)
+    return hand.model.table.resized(
+        hand.model.table.length * scale, hand.model.table.breadth * scale
+    )
 
 
 def check_rebuildable(rig: bpy.types.Object) -> None:
@@ -41,18 +43,19 @@ def check_rebuildable(rig: bpy.types.Object) -> None:
         raise RigError(f"Enable '{rig.name}' in viewports and the view layer to rebuild it")
 
 
-def rebuild(rig: bpy.types.Object, old: HandModel, table: HandTable) -> None:
+def rebuild(hand: HandRig, table: HandTable) -> None:
     """Give a hand other tables, which are in metres. Its pose and its animation stay."""
-    hand_pose.control_bones(rig, old)
+    rig, old = hand.rig, hand.model
+    hand_pose.control_bones(hand)
     check_rebuildable(rig)
     if not any(row.motor for row in old.table.segments):
         table = table.without_motors()
     editing.check_same_joints(table, old.table)
     (editing.check_joints if is_attached(rig.data) else editing.check_table)(table)
-    scale = metres_per_unit(rig, old)
+    scale = metres_per_unit(hand)
     new = replace(old, table=table.resized(table.length / scale, table.breadth / scale))
 
-    skin, place = find_skin(rig, old.side), rest_placement(rig, old)
+    skin, place = find_skin(rig, old.side), rest_placement(hand)
     if _same_shape(old, new):
         skin = None
     if skin and not can_reshape(skin, old):
@@ -66,17 +69,17 @@ def rebuild(rig: bpy.types.Object, old: HandModel, table: HandTable) -> None:
         reshape_skin(skin, rig, place, old, new)
 
 
-def adopt_profile(rig: bpy.types.Object, model: HandModel, table: HandTable, *, size: bool) -> None:
+def adopt_profile(hand: HandRig, table: HandTable, *, size: bool) -> None:
     """Rebuild with a profile's tables, at its size or at the hand's own.
 
     A character keeps its own joints, and takes only the ranges and the curves.
     """
-    if is_attached(rig.data):
-        table = editing.with_ranges_of(table_in_metres(rig, model), table)
+    if is_attached(hand.rig.data):
+        table = editing.with_ranges_of(table_in_metres(hand), table)
     elif not size:
-        own = table_in_metres(rig, model)
+        own = table_in_metres(hand)
         table = table.resized(own.length, own.breadth)
-    rebuild(rig, model, replace(table, relaxed=model.table.relaxed))
+    rebuild(hand, replace(table, relaxed=hand.model.table.relaxed))
 
 
 def _same_shape(old: HandModel, new: HandModel) -> bool:

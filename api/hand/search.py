@@ -7,12 +7,12 @@ import bpy
 import numpy as np
 
 from ...presets import shipped_postures
-from ...rig.anatomy.hand.model import HandModel
 from ...rig.anatomy.hand.pose import Pose
 from ...rig.blender.animation.fcurves import checked_frame, frame_range
 from ...rig.blender.animation.sampling import evaluated_at
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
+from ...rig.blender.hand.record import HandRig
 from ...rig.errors import BadValueError, brief, finite, positive
 from ..library.postures import fitted_posture
 from ..library.similarity import pose_distances
@@ -22,8 +22,7 @@ MARKER = "Hand: "
 
 
 def find_pose(
-    rig: bpy.types.Object,
-    model: HandModel,
+    hand: HandRig,
     pose: Pose,
     within: float,
     frames: Iterable[float] | None,
@@ -31,7 +30,7 @@ def find_pose(
     """Return the nearest frame, and its distance, of each stretch in which a hand has a pose."""
     scene, within = bpy.context.scene, positive("within", within)
     at = frame_range((scene.frame_start, scene.frame_end) if frames is None else frames, 1.0)
-    played = [hand_pose.read_pose(each, model) for each in evaluated_at(rig, at)]
+    played = [hand_pose.read_pose(HandRig(each, hand.model)) for each in evaluated_at(hand.rig, at)]
     distances = pose_distances([pose], played)[0]
     near = np.flatnonzero(distances <= within)
     runs = np.split(near, np.flatnonzero(np.diff(near) > 1) + 1) if len(near) else []
@@ -51,7 +50,7 @@ def mark_frames(frames: Iterable[float], name: str) -> None:
         markers.new(label, frame=round(frame))
 
 
-def spell(rig: bpy.types.Object, model: HandModel, text: str, start: float, frames: float) -> float:
+def spell(hand: HandRig, text: str, start: float, frames: float) -> float:
     """Key a text in the ASL manual alphabet, and return the last frame."""
     if not isinstance(text, str) or not text.strip():
         raise BadValueError(f"Give a word to spell, not {brief(text)}")
@@ -67,14 +66,14 @@ def spell(rig: bpy.types.Object, model: HandModel, text: str, start: float, fram
             raise BadValueError(f"The manual alphabet has A to Z and 0 to 9, but no {letter!r}")
     stops, previous = [], None
     for place, letter in enumerate(letters):
-        pose = Pose() if letter == " " else fitted_posture(model, f"ASL_{letter}")
+        pose = Pose() if letter == " " else fitted_posture(hand.model, f"ASL_{letter}")
         if previous is not None:
             stops.append((place - 0.3, _between(previous, pose)))
         stops += [(place, pose), (place + 0.4, pose)]
         previous = pose
     times = [checked_frame(checked_frame(start) + place * frames) for place, _ in stops]
-    by_digit = {digit.name: times for digit in model.table.digits}
-    hand_keys.key_motion(rig, model, [pose for _, pose in stops], by_digit, "SMOOTH")
+    by_digit = {digit.name: times for digit in hand.model.table.digits}
+    hand_keys.key_motion(hand, [pose for _, pose in stops], by_digit, "SMOOTH")
     return times[-1]
 
 

@@ -27,7 +27,7 @@ from ...rig.solvers.reach.task import place_of
 from ..grip import carry
 from ..grip.solve import find_grip, take_pose
 from ..hand.create import find_hands
-from ..hand.handle import Hand, model_of
+from ..hand.handle import Hand, hand_rig_of, model_of
 from ..library.postures import fitted_posture
 from .solve import Reach, Reaching, Target, Way, point_of
 
@@ -71,15 +71,15 @@ def key_reach(
         frames = fcurves.frame_range((start, start + length), 1.0)
         poses = reach_path(reacher.setting, first, posture.values, (frames - start) / length)
         if prop and hand:
-            carry.checked_giver(hand.rig, model_of(hand), prop, frames[-1])
+            carry.checked_giver(hand_rig_of(hand), prop, frames[-1])
         poses = moved(reaching.model, poses, reaching.floor)
         body_keys.key_motion(reaching.poser, poses, frames, replace=replace_keys)
     if prop and hand and gripping:
         before = hand.pose
         hand.insert_keys(start)
-        take_pose(hand.rig, model_of(hand), gripping)
-        carry.pick_up(hand.rig, model_of(hand), prop, frames[-1], length)
-        hand_keys.write_whole(hand.rig, model_of(hand), before)
+        take_pose(hand_rig_of(hand), gripping)
+        carry.pick_up(hand_rig_of(hand), prop, frames[-1], length)
+        hand_keys.write_whole(hand_rig_of(hand), before)
     elif hand:
         _key_opening(hand, reaching.part, start, frames[-1])
     bpy.context.view_layer.update()
@@ -92,7 +92,7 @@ def _free_hand(reaching: Reaching) -> Hand | None:
     hand = find_hands(reaching.rig).get(reaching.side)
     if hand is None or reaching.part not in ("HAND", "FINGERTIP") or hand.held():
         return None
-    hand_keys.check_unlocked(hand.rig, model_of(hand), DIGITS)
+    hand_keys.check_unlocked(hand_rig_of(hand), DIGITS)
     return hand
 
 
@@ -124,13 +124,13 @@ def _gripping(
 
     If the arm cannot turn so, or its turn was given, the fingers close from where they are.
     """
-    model, effector = model_of(hand), reacher.setting.effector
+    effector = reacher.setting.effector
     motion = reaching.model.motions(posture.values)[reaching.model.skeleton.index[effector.segment]]
     point = as_vector(transform_points(reaching.to_world @ motion, effector.point))
     with reaching.poser.restored():
         reaching.show(posture.values)
         bpy.context.view_layer.update()
-        found, prop_motion = find_grip(hand.rig, model, prop, "AUTO", "HAND", 0.0, point)
+        found, prop_motion = find_grip(hand_rig_of(hand), prop, "AUTO", "HAND", 0.0, point)
         wanted = inverse(prop_motion) @ reaching.to_world @ motion
         ways = effector.ways @ wanted[:3, :3].T
         goal, _ = reaching.goal(transform_points(wanted, effector.point), *ways)
@@ -138,7 +138,7 @@ def _gripping(
         if postures[0].reaches and not is_turned:
             return other, other.likeliest(goal, postures), found.pose
         with suppress(GripError):
-            found, _ = find_grip(hand.rig, model, prop, "AUTO", "NOTHING", 0.0, None)
+            found, _ = find_grip(hand_rig_of(hand), prop, "AUTO", "NOTHING", 0.0, None)
             return reacher, posture, found.pose
     raise GripError(f"The hand reaches '{prop.name}', but cannot turn so as to grip it")
 
@@ -164,4 +164,4 @@ def _key_opening(hand: Hand, part: str, start: float, end: float) -> None:
     if part == "FINGERTIP":
         poses[1:] = [fitted_posture(model, "FLAT")] * 2
     frames = key_frames(poses, [0, carry.WIDEST_AT, 1], start, end, carry.OVERLAP)
-    hand_keys.key_motion(hand.rig, model, poses, frames, "SMOOTH", inf)
+    hand_keys.key_motion(hand_rig_of(hand), poses, frames, "SMOOTH", inf)

@@ -20,7 +20,7 @@ from ...rig.errors import BadValueError, GripError, RigError, ThrowError
 from ...rig.kinematics.transforms import Array, inverse, transform_points
 from ..grip import carry
 from ..grip.solve import find_grip
-from ..hand.handle import Hand, model_of
+from ..hand.handle import Hand, hand_rig_of, model_of
 
 _WIDEST = 1.32
 """In lengths of the hand, as a grip allows."""
@@ -84,7 +84,7 @@ def ball_in_hand(
     holder = holds.Holder(
         poser.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side
     )
-    holder = carry.prop_holder(hand.rig, model_of(hand)) if hand else holder
+    holder = carry.prop_holder(hand_rig_of(hand)) if hand else holder
     placing.check_independent(holder.armature, holder.bone, prop)
     points, _ = read_surface(prop, inverse(world), "throw")
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
@@ -105,13 +105,13 @@ def ball_in_hand(
     if hand is None:
         offset_in_hand = _before_the_palm(poser, holder, prop, centre, radius)
         return HeldBall(prop, centre, radius, holder, offset_in_hand, None, None)
-    hand_keys.check_unlocked(hand.rig, model_of(hand), DIGITS)
+    hand_keys.check_unlocked(hand_rig_of(hand), DIGITS)
     shape = hashlib.sha1(np.round(points / np.abs(points).max(), 3) + 0.0, usedforsecurity=False)
     sized = np.append(sizes, np.linalg.det(world) > 0) / np.linalg.norm(bone[:3, 0])
     key = model_of(hand), shape.digest(), sized.round(4).tobytes()
     if key not in _grips:
         style = "SPHERE" if sizes.max() < 1.5 * sizes.min() else "AUTO"
-        found, moved = find_grip(hand.rig, model_of(hand), prop, style, "PROP", 0.3, None)
+        found, moved = find_grip(hand_rig_of(hand), prop, style, "PROP", 0.3, None)
         if len(_grips) > 8:
             _grips.clear()
         _grips[key] = found.pose, inverse(bone) @ moved @ world

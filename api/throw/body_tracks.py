@@ -14,7 +14,7 @@ from ...rig.blender.hand import keys as hand_keys
 from ...rig.kinematics.transforms import Array, smoothstep
 from ...rig.motion.key_reduction import slopes_of, spline_samples
 from ...rig.solvers.reach.task import columns_of
-from ..hand.handle import model_of
+from ..hand.handle import hand_rig_of
 from .plan import ThrowContext, ThrowPlan
 
 _FREER = {"neck": 0.08, "toes": 0.08, "wrist": 0.03, "forearm": 0.04}
@@ -71,14 +71,14 @@ def body_tracks(context: ThrowContext, planned: ThrowPlan, frames: Array) -> lis
 def finger_tracks(context: ThrowContext, roll: float, taken: float, end: float) -> list[Track]:
     """The digits leave the ball one after another, from the thumb to the index finger."""
     assert context.hand is not None
-    rig, model = context.hand.rig, model_of(context.hand)
-    grip = context.ball.grip or hand_keys.keyed_pose(rig, model, taken, stepped=True)
+    hand = hand_rig_of(context.hand)
+    grip = context.ball.grip or hand_keys.keyed_pose(hand, taken, stepped=True)
     poses, tracks = (
         [grip, grip, grip.blend(shipped_postures.postures()["FLAT"].pose, 0.9), Pose()],
         [],
     )
-    for (name, _), channel in hand_keys.channels(rig, model).items():
-        if name in model.mechanism.controls:
+    for (name, _), channel in hand_keys.channels(hand).items():
+        if name in hand.model.mechanism.controls:
             frames = np.append(taken, context.release + roll * np.array(_OPENING[digit_of(name)]))
             values = np.array([*(each.values[name] for each in poses), 0])
             own = slice(1 if context.ball.hold else 0, None)  # A pick-up has keyed the grip.

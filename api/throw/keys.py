@@ -22,7 +22,7 @@ from ...rig.kinematics.transforms import Array, Vector, as_vector
 from ...rig.motion.throw.style import PHASES
 from ..grip import carry
 from ..grip.solve import take_pose
-from ..hand.handle import model_of
+from ..hand.handle import hand_rig_of
 from ..reach.solve import Target
 from .ball_tracks import ball_tracks, resting_before
 from .body_tracks import body_tracks, finger_tracks
@@ -69,7 +69,7 @@ def key_throw(context: ThrowContext, target: Target) -> Throw:
     for each in context.earlier:
         throw_record.remove_throw(each)
     if context.hand and ball.grip:
-        take_pose(context.hand.rig, model_of(context.hand), ball.grip)
+        take_pose(hand_rig_of(context.hand), ball.grip)
     for animated, own in tracks.items():
         curves, names = fcurves.curves_by_name(animated), {each.channel.name for each in own}
         for name, times in in_the_way.get(animated, {}).items():
@@ -147,10 +147,7 @@ def _taking_frame(
         if switch.holder == context.ball.holder and switch.frame < start
     ]
     if context.hand:
-        names = {
-            each.name
-            for each in hand_keys.channels(context.hand.rig, model_of(context.hand)).values()
-        }
+        names = {each.name for each in hand_keys.channels(hand_rig_of(context.hand)).values()}
         busy += [
             each.min()
             for name, each in theirs[context.hand.rig].items()

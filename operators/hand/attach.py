@@ -7,7 +7,7 @@ from bpy.props import EnumProperty
 
 from ... import api
 from ...api.hand.attach import character_behind
-from ...api.hand.handle import model_of
+from ...api.hand.handle import hand_rig_of, model_of
 from ...rig.blender.animation import fcurves
 from ...rig.blender.character import influence
 from ...rig.blender.character.lookup import rig_on
@@ -151,4 +151,4 @@ class NATURAL_HAND_OT_choose_hand(HandOperator):
         hand = api.find_hands(posable_hand(context).rig).get(self.side)
         if hand is None:
             raise RigError("The rig has no hand on that side")
-        armature_of(hand.rig).bones.active = hand_pose.wrist_bone(hand.rig, model_of(hand)).bone
+        armature_of(hand.rig).bones.active = hand_pose.wrist_bone(hand_rig_of(hand)).bone

@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ... import api
 from ...api.hand.capture_keys import keying
-from ...api.hand.handle import model_of
+from ...api.hand.handle import hand_rig_of
 from ...rig.errors import BadValueError
 from ...rig.work import Work, part_of
 from ..base import HandOperator, Result, posable_hand, start_property
@@ -94,7 +94,7 @@ class _CaptureOperator(ProgressOperator, HandOperator):
         writers = []
         for done, (hand, capture) in enumerate(pairs):
             work = keying(
-                hand.rig, model_of(hand), capture, start=self.start, axes=int(self.axes),
+                hand_rig_of(hand), capture, start=self.start, axes=int(self.axes),
                 smoothing=self.smoothing, error=self.error / 1000, wrist=self.wrist,
                 calibrate=self.calibrate,
             )  # fmt: skip

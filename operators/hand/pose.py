@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import EnumProperty, FloatProperty
 
-from ...api.hand.handle import model_of
+from ...api.hand.handle import hand_rig_of
 from ...rig.anatomy.hand.controls import CONTROLS, JOINTS, OFFSETS, WORDS
 from ...rig.blender.hand.pose import control_bones
 from ...rig.blender.scene import armature_of
@@ -86,7 +86,7 @@ class NATURAL_HAND_OT_select_control(HandOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         hand = posable_hand(context)
-        chosen = control_bones(hand.rig, model_of(hand)).get(self.control)
+        chosen = control_bones(hand_rig_of(hand)).get(self.control)
         if chosen is None:
             raise RigError(f"This hand has no joint for {WORDS[self.control].title}")
         if not hand.rig.visible_get():

@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ... import api
 from ...api.hand.create import other_hand
-from ...api.hand.handle import model_of
+from ...api.hand.handle import hand_rig_of, model_of
 from ...api.library.postures import fitted, posture_library
 from ...presets.user_postures import key_of
 from ...rig.blender.animation import fcurves
@@ -157,7 +157,7 @@ class NATURAL_HAND_OT_copy_pose(HandOperator):
             and not (hand.character or other.character)
         ):
             model = model_of(other)
-            wrist = hand_pose.wrist_bone(other.rig, model)
+            wrist = hand_pose.wrist_bone(hand_rig_of(other))
             turn = {"QUATERNION": "quaternion", "AXIS_ANGLE": "axis_angle"}.get(
                 wrist.rotation_mode, "euler"
             )

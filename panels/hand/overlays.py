@@ -16,6 +16,7 @@ from ...operators.hand.anatomy import draft_of
 from ...rig.anatomy.hand.model import DIGITS
 from ...rig.anatomy.hand.pose import pose_array
 from ...rig.blender.hand.pose import model_to_world
+from ...rig.blender.hand.record import HandRig
 from ...rig.kinematics.transforms import Array, transform_points
 from ..common import new_handle, press_keymap, settings, usable_hand
 
@@ -28,10 +29,10 @@ def axis_lines(hand: api.Hand) -> dict[str, tuple[Array, Array]]:
     Edits that are not built yet show too.
     """
     model = built = model_of(hand)
-    to_world, draft, pose = model_to_world(hand.rig, built), draft_of(hand), hand.pose
+    to_world, draft, pose = model_to_world(HandRig(hand.rig, built)), draft_of(hand), hand.pose
     if draft:
         model = replace(built, table=draft)
-        to_world = to_world @ np.diag([*[1 / metres_per_unit(hand.rig, built)] * 3, 1])
+        to_world = to_world @ np.diag([*[1 / metres_per_unit(HandRig(hand.rig, built))] * 3, 1])
     skeleton, size = model.mechanism.skeleton, model.table.length
     angles = model.mechanism.angles(pose_array(pose, model.mechanism.controls))
     motions, turned = (

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...api.hand.handle import model_of
+from ...api.hand.handle import hand_rig_of
 from ...operators.base import active_hand, posable_hand
 from ...operators.body.pose import active_body
 from ...presets import shipped_postures
@@ -23,7 +23,7 @@ _UNNAMED_CELLS = {-1: "Open", 1: "Closed"}
 
 def _draw_controls(layout: bpy.types.UILayout, hand: api.Hand, names: Collection[str]) -> None:
     """Draw the bones' own channels, which show and take keys like any other."""
-    bones = control_bones(hand.rig, model_of(hand))
+    bones = control_bones(hand_rig_of(hand))
     for digit in DIGITS:
         own = [name for name in names if name in bones and WORDS[name].digit == digit]
         column = layout.column(align=True) if own else layout
@@ -80,7 +80,7 @@ class NATURAL_HAND_PT_hand(Sidebar):
             draw_message(layout, context, str(error), "ERROR")
             return
         if context.scene.tool_settings.use_keyframe_insert_auto:
-            keyed = {name for name, _ in hand_keys.curves(hand.rig, model_of(hand))}
+            keyed = {name for name, _ in hand_keys.curves(hand_rig_of(hand))}
             if not keyed.issuperset(hand.limits):
                 text = "Blender auto-keys a slider once it has a key. Click Key to start."
                 draw_message(layout, context, text, "INFO")

@@ -4,7 +4,7 @@ from math import degrees
 
 import bpy
 
-from ...api.hand.handle import model_of
+from ...api.hand.handle import hand_rig_of
 from ...operators.base import posable_hand
 from ...rig.anatomy.hand import editing
 from ...rig.anatomy.hand.controls import FINGERS, JOINTS
@@ -56,7 +56,7 @@ class NATURAL_HAND_PT_tweaks(HandPanel):
         row.prop(state, "digit", text="")
         for text in ("  Bend", "  Twist", "  Side"):
             row.label(text=text)
-        for name, bone in tweak_bones(hand.rig, model_of(hand)).items():
+        for name, bone in tweak_bones(hand_rig_of(hand)).items():
             if digit_of(name) == state.digit:
                 row = column.row(align=True)
                 row.label(text=JOINTS[name])

@@ -15,7 +15,7 @@ from mathutils.bvhtree import BVHTree
 from figures.studio import Cell, render_sheet
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
-from natural_hand.api.hand.handle import model_of
+from natural_hand.api.hand.handle import hand_rig_of, model_of
 from natural_hand.rig.blender.hand.pose import model_to_world
 from natural_hand.rig.blender.meshes.rest_character import carrying_bone, meshes_of, read_floats
 
@@ -134,7 +134,7 @@ class Flesh:
     def points(self) -> np.ndarray:
         """Return all vertices, in metres from the wrist."""
         model = model_of(self.hand)
-        to_model = np.linalg.inv(model_to_world(self.hand.rig, model))
+        to_model = np.linalg.inv(model_to_world(hand_rig_of(self.hand)))
         points = skin_points(self.hand.character) @ to_model[:3, :3].T + to_model[:3, 3]
         return points * (model.sign, 1, 1) * 0.19 / model.table.length
 

@@ -20,7 +20,7 @@ from figures.studio import Cell, plain_material, render_sheet
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.api.grip.solve import hand_space
-from natural_hand.api.hand.handle import model_of
+from natural_hand.api.hand.handle import hand_rig_of
 from natural_hand.presets.grip_styles import grip_styles
 from natural_hand.rig.anatomy.hand.model import DIGITS
 from natural_hand.rig.blender.meshes.rest_character import read_floats
@@ -61,7 +61,7 @@ class Gaps:
 
     def to_hand(self, points: np.ndarray) -> np.ndarray:
         """Return world points as on a right hand of 190 mm at the origin."""
-        matrix = hand_space(self.hand.rig, model_of(self.hand)).from_world
+        matrix = hand_space(hand_rig_of(self.hand)).from_world
         return points @ matrix[:3, :3].T + matrix[:3, 3]
 
     def skin(self) -> tuple[np.ndarray, list]:
@@ -139,7 +139,7 @@ def main() -> None:
         gaps, shapes = Gaps(hand), []
         for label in options.props:
             prop = PROPS[label]()
-            size = hand_space(hand.rig, model_of(hand)).metres * 1000
+            size = hand_space(hand_rig_of(hand)).metres * 1000
             prop.scale *= 1 if 0.75 < size < 1.25 else size
             try:
                 grip = hand.grip(prop)

@@ -18,6 +18,7 @@ from ...skin.body.build import SWINGS, build_body_skin
 from ..builders.armature import BonePlan, aim_swing, swing_plan, write_bones
 from ..builders.material import body_materials
 from ..builders.skin_object import add_skin, add_skinned
+from ..hand.record import HandRig
 from ..hand.rig import COLOURS, build_hand_rig, dress
 from ..names import WRIST, control_bone
 from ..scene import armature_of, editing
@@ -47,7 +48,7 @@ def build_mannequin(
         aim_swing(rig, plan.name, name)
     for hand in hands:
         wrist = _wrist_frame(model, hand.side, scale)
-        build_hand_rig(rig, hand, wrist)
+        build_hand_rig(HandRig(rig, hand), wrist)
         add_skin(rig, hand, wrist, f"forearm.{hand.side}")
     with editing(rig) as bones:
         for hand in hands:

@@ -22,7 +22,7 @@ from ...kinematics.transforms import Array, as_vector, inverse
 from ...solvers.hand.fit_to_character import CharacterFit
 from ..builders.armature import BonePlan, write_bones
 from ..builders.widgets import remove_unused_shapes
-from ..hand.record import Attachment, clear_records, write_attachment
+from ..hand.record import Attachment, HandRig, clear_records, write_attachment
 from ..hand.rig import WRIST_SHARE, build_hand_rig
 from ..names import ROLE, WRIST, control_bone, deform_bone, follower_bone, socket_bone
 from ..scene import armature_of, editing, link
@@ -125,7 +125,7 @@ def build_hand(
         fit.segments.get(name, f"palm_{number}"): driven
         for number, (name, driven) in enumerate(layout.drives.items())
     }
-    build_hand_rig(rig, fit.model, fit.place)
+    build_hand_rig(HandRig(rig, fit.model), fit.place)
     plans = list(_plans(fit, bones, layout.follows, sockets))
     names = {str(bone.get(ROLE)): bone.name for bone in armature_of(rig).bones}
     write_bones(rig, plans, np.eye(4), names)

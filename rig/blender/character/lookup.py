@@ -7,11 +7,11 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ...anatomy.hand.model import DIGITS, LANDMARK_COUNT, SIDES, HandModel, Side
+from ...anatomy.hand.model import DIGITS, LANDMARK_COUNT, SIDES, Side
 from ...errors import RigError
 from ...kinematics.transforms import Array, inverse, nearest_rotation, transform_points
 from ..hand.pose import check_posable, evaluated_rig
-from ..hand.record import is_attached, read_attachment
+from ..hand.record import HandRig, is_attached, read_attachment
 from ..hand.rig import rest_placement
 from ..names import ROLE, bones_by_role, follower_bone, socket_bone
 from ..scene import armature_of
@@ -108,10 +108,10 @@ def present_names(rig: bpy.types.Object, side: Side) -> dict[str, str]:
     return {attachment.hand.wrist: followed(rig, side), **names}
 
 
-def character_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
+def character_landmarks(hand: HandRig) -> Array:
     """Return the (21, 3) landmarks in world space, from the bones that deform the character."""
-    character, attachment = needed_character(rig), read_attachment(rig, model.side)
-    evaluated, renamed = evaluated_rig(character), present_names(rig, model.side)
+    character, attachment = needed_character(hand.rig), read_attachment(hand.rig, hand.model.side)
+    evaluated, renamed = evaluated_rig(character), present_names(hand.rig, hand.model.side)
 
     def posed(name: str) -> bpy.types.PoseBone:
         bone: bpy.types.PoseBone | None = evaluated.pose.bones.get(
@@ -125,7 +125,7 @@ def character_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
         return bone.matrix @ bone.bone.matrix_local.inverted() @ Vector(point)
 
     points = np.full((LANDMARK_COUNT, 3), np.nan)
-    points[0] = carried(posed(attachment.hand.wrist), rest_placement(rig, model)[:3, 3])
+    points[0] = carried(posed(attachment.hand.wrist), rest_placement(hand)[:3, 3])
     for digit, names in attachment.hand.digits.items():
         heads = [posed(name).head for name in names]
         tip = carried(posed(names[-1]), attachment.tips[digit])
@@ -134,17 +134,15 @@ def character_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
     return transform_points(np.array(evaluated.matrix_world), points)
 
 
-def segment_turns(
-    rig: bpy.types.Object, model: HandModel, names: Iterable[str]
-) -> dict[str, Array]:
+def segment_turns(hand: HandRig, names: Iterable[str]) -> dict[str, Array]:
     """Return the (3, 3) turns from rest that would lay some segments on the character's pose."""
-    side, place = model.side, rest_placement(rig, model)
-    posed, linked = evaluated_rig(needed_character(rig)).pose.bones, links(rig, side)
-    wrist = posed[followed(rig, side)]
+    side, place = hand.model.side, rest_placement(hand)
+    posed, linked = evaluated_rig(needed_character(hand.rig)).pose.bones, links(hand.rig, side)
+    wrist = posed[followed(hand.rig, side)]
     to_model = inverse(np.array(wrist.matrix @ wrist.bone.matrix_local.inverted()) @ place)
     turns = {}
     for name in (name for name in names if name in linked):
-        socket = bones_by_role(rig, [socket_bone(name, side)])[0].bone
+        socket = bones_by_role(hand.rig, [socket_bone(name, side)])[0].bone
         moved = posed[linked[name][0].name].matrix @ socket.matrix_local.inverted()
         turns[name] = nearest_rotation((to_model @ np.array(moved) @ place)[:3, :3])
     return turns

@@ -8,10 +8,9 @@ import numpy as np
 
 from ...anatomy.hand.collision_spheres import CollisionSpheres
 from ...anatomy.hand.grip_style import HAND_MM
-from ...anatomy.hand.model import HandModel
 from ...anatomy.hand.skin_spheres import SPACING, SkinSamples
 from ...kinematics.transforms import Array, Indices, inverse, transform_points, unit
-from ..hand.record import read_attachment
+from ..hand.record import HandRig, read_attachment
 from ..meshes.rest_character import carrying_bone, meshes_of, read_floats, read_triangles
 from ..names import ROLE, deform_bone
 from .lookup import character_of, present_names
@@ -40,15 +39,14 @@ class SkinReader:
 
     def __init__(
         self,
-        rig: bpy.types.Object,
-        model: HandModel,
+        hand: HandRig,
         balls: CollisionSpheres,
         from_world: Array,
         without: list[bpy.types.Object],
     ) -> None:
-        self._armature, self._from_world = character_of(rig) or rig, from_world
-        self._meshes = [each for each in skin_meshes(rig) if each not in without]
-        self._balls, self._segments = balls, _segments_by_bone(rig, model)
+        self._armature, self._from_world = character_of(hand.rig) or hand.rig, from_world
+        self._meshes = [each for each in skin_meshes(hand.rig) if each not in without]
+        self._balls, self._segments = balls, _segments_by_bone(hand)
         self._marks: list[_Marks] | None = None
 
     def read(self, motions: Array) -> SkinSamples:
@@ -147,19 +145,30 @@ def _candidates(points: Array, triangles: Indices) -> tuple[Indices, Array]:
     return np.vstack(vertices), np.vstack(weights)
 
 
-def _segments_by_bone(rig: bpy.types.Object, model: HandModel) -> dict[str, int]:
+def _segments_by_bone(hand_rig: HandRig) -> dict[str, int]:
     """Return the number of the segment that stands for each bone of the hand."""
-    character, rows = character_of(rig), model.table.segments
-    index = {row.name: number for number, row in enumerate(model.table.without_motors().segments)}
+    character, rows = character_of(hand_rig.rig), hand_rig.model.table.segments
+    index = {
+        row.name: number
+        for number, row in enumerate(hand_rig.model.table.without_motors().segments)
+    }
     if character is None:
         roles = {
-            deform_bone(row.name, model.side): index[str(row.parent) if row.motor else row.name]
+            deform_bone(row.name, hand_rig.model.side): index[
+                str(row.parent) if row.motor else row.name
+            ]
             for row in rows
         }
-        return {b.name: roles[b.bone[ROLE]] for b in rig.pose.bones if b.bone.get(ROLE) in roles}
-    hand = read_attachment(rig, model.side).hand.renamed(present_names(rig, model.side))
+        return {
+            b.name: roles[b.bone[ROLE]]
+            for b in hand_rig.rig.pose.bones
+            if b.bone.get(ROLE) in roles
+        }
+    hand = read_attachment(hand_rig.rig, hand_rig.model.side).hand.renamed(
+        present_names(hand_rig.rig, hand_rig.model.side)
+    )
     mapped = {hand.wrist: 0}
-    for digit in model.table.digits:
+    for digit in hand_rig.model.table.digits:
         bones = hand.digits[digit.name]
         mapped |= {b: index[s] for b, s in zip(bones[::-1], digit.segments[::-1], strict=False)}
         if digit.name in hand.metacarpals:

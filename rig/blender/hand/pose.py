@@ -13,31 +13,32 @@ from ...errors import RigError
 from ...kinematics.skeleton import Tweaks
 from ...kinematics.transforms import Array, Vector, transform_points
 from ..names import WRIST, bones_by_role, control_bone, deform_bone
+from .record import HandRig
 from .rig import hand_plan, rest_placement
 
 _found_whole: deque[object] = deque(maxlen=4)
 
 
-def control_bones(rig: bpy.types.Object, model: HandModel) -> dict[str, bpy.types.PoseBone]:
+def control_bones(hand: HandRig) -> dict[str, bpy.types.PoseBone]:
     """Return the bone of each control, or refuse a rig that has lost any bone of this hand."""
-    names = model.mechanism.controls
-    roles = [control_bone(name, model.side) for name in (*names, WRIST)]
-    plan = hand_plan(model)
-    bones = bones_by_role(rig, [*roles, *(bone.name for bone in plan.bones)])
+    names = hand.model.mechanism.controls
+    roles = [control_bone(name, hand.model.side) for name in (*names, WRIST)]
+    plan = hand_plan(hand.model)
+    bones = bones_by_role(hand.rig, [*roles, *(bone.name for bone in plan.bones)])
     for channel, _ in plan.drivers:
-        if not channel.is_bone and rig.get(channel.name) is None:
+        if not channel.is_bone and hand.rig.get(channel.name) is None:
             raise RigError(
-                f"'{rig.name}' has lost its custom property {channel.name}. "
+                f"'{hand.rig.name}' has lost its custom property {channel.name}. "
                 "Undo the deletion, or add a new hand."
             )
     return dict(zip(names, bones, strict=False))
 
 
-def check_whole(rig: bpy.types.Object, model: HandModel) -> None:
+def check_whole(hand: HandRig) -> None:
     """Refuse a rig that has lost a bone. Each panel asks at each redraw, so it remembers."""
-    state = rig.session_uid, model, len(rig.pose.bones), len(list(rig.keys()))
+    state = hand.rig.session_uid, hand.model, len(hand.rig.pose.bones), len(list(hand.rig.keys()))
     if state not in _found_whole:
-        control_bones(rig, model)
+        control_bones(hand)
         _found_whole.append(state)
 
 
@@ -52,33 +53,31 @@ def check_posable(rig: bpy.types.Object) -> None:
         raise RigError(f"'{rig.name}' is in Edit Mode. Switch to Object or Pose Mode.")
 
 
-def tweak_bones(rig: bpy.types.Object, model: HandModel) -> dict[str, bpy.types.PoseBone]:
+def tweak_bones(hand: HandRig) -> dict[str, bpy.types.PoseBone]:
     """Return the bone of each joint that can be tweaked."""
-    names = [name for name in JOINTS if name in model.mechanism.skeleton.index]
-    bones = bones_by_role(rig, [deform_bone(name, model.side) for name in names])
+    names = [name for name in JOINTS if name in hand.model.mechanism.skeleton.index]
+    bones = bones_by_role(hand.rig, [deform_bone(name, hand.model.side) for name in names])
     return dict(zip(names, bones, strict=True))
 
 
-def wrist_bone(rig: bpy.types.Object, model: HandModel) -> bpy.types.PoseBone:
+def wrist_bone(hand: HandRig) -> bpy.types.PoseBone:
     """Return the bone that moves the whole hand."""
-    return bones_by_role(rig, [control_bone(WRIST, model.side)])[0]
+    return bones_by_role(hand.rig, [control_bone(WRIST, hand.model.side)])[0]
 
 
-def read_pose(rig: bpy.types.Object, model: HandModel) -> Pose:
+def read_pose(hand: HandRig) -> Pose:
     """Return the pose, with each control clamped as the drivers clamp it."""
-    values = {name: _turn(bone)[0] for name, bone in control_bones(rig, model).items()}
-    tweaks = {name: _turn(bone) for name, bone in tweak_bones(rig, model).items()}
-    return Pose(tweaks=model.sided(tweaks), **_clamped(model, values))
+    values = {name: _turn(bone)[0] for name, bone in control_bones(hand).items()}
+    tweaks = {name: _turn(bone) for name, bone in tweak_bones(hand).items()}
+    return Pose(tweaks=hand.model.sided(tweaks), **_clamped(hand.model, values))
 
 
-def write_pose(
-    rig: bpy.types.Object, model: HandModel, values: Mapping[str, float], tweaks: Tweaks
-) -> None:
+def write_pose(hand: HandRig, values: Mapping[str, float], tweaks: Tweaks) -> None:
     """Set those of some controls and tweaks that the hand has. Controls are clamped."""
-    check_posable(rig)
-    bones = control_bones(rig, model) | (tweak_bones(rig, model) if tweaks else {})
-    turns = {name: (value, 0.0, 0.0) for name, value in _clamped(model, values).items()}
-    for name, turn in {**turns, **model.sided(tweaks)}.items():
+    check_posable(hand.rig)
+    bones = control_bones(hand) | (tweak_bones(hand) if tweaks else {})
+    turns = {name: (value, 0.0, 0.0) for name, value in _clamped(hand.model, values).items()}
+    for name, turn in {**turns, **hand.model.sided(tweaks)}.items():
         if name in bones:
             use_euler(bones[name])
             if bones[name].rotation_euler[:] != turn:
@@ -101,22 +100,24 @@ def evaluated_rig(rig: bpy.types.Object) -> bpy.types.Object:
     return evaluated
 
 
-def model_to_world(rig: bpy.types.Object, model: HandModel) -> Array:
+def model_to_world(hand: HandRig) -> Array:
     """Return the (4, 4) transform from the model to where the wrist has put it."""
-    evaluated, wrist = evaluated_rig(rig), wrist_bone(rig, model)
+    evaluated, wrist = evaluated_rig(hand.rig), wrist_bone(hand)
     moved = evaluated.pose.bones[wrist.name].matrix @ wrist.bone.matrix_local.inverted()
-    matrix = np.array(evaluated.matrix_world @ moved) @ rest_placement(rig, model)
+    matrix = np.array(evaluated.matrix_world @ moved) @ rest_placement(hand)
     if not np.linalg.cond(matrix[:3, :3]) < 1e6:
-        raise RigError(f"'{rig.name}' or its wrist has a scale of zero")
+        raise RigError(f"'{hand.rig.name}' or its wrist has a scale of zero")
     return np.asarray(matrix)
 
 
-def read_landmarks(rig: bpy.types.Object, model: HandModel) -> Array:
+def read_landmarks(hand: HandRig) -> Array:
     """Return the (21, 3) landmarks in world space, from the evaluated deform bones."""
-    control_bones(rig, model)
-    evaluated = evaluated_rig(rig)
-    places = model.landmark_places
-    bones = bones_by_role(rig, [deform_bone(place.segment, model.side) for place in places])
+    control_bones(hand)
+    evaluated = evaluated_rig(hand.rig)
+    places = hand.model.landmark_places
+    bones = bones_by_role(
+        hand.rig, [deform_bone(place.segment, hand.model.side) for place in places]
+    )
     points = np.full((LANDMARK_COUNT, 3), np.nan)
     for place, bone in zip(places, bones, strict=True):
         posed = evaluated.pose.bones[bone.name]

@@ -5,19 +5,17 @@ from typing import Any
 
 import bpy
 
-from ...anatomy.hand.model import HandModel
 from ...anatomy.hand.pose import Pose
 from ..versions import new_curves
 from .keys import channels
+from .record import HandRig
 
 _MARK = "natural_hand_posture"
 
 
-def publish_pose(
-    rig: bpy.types.Object, model: HandModel, name: str, pose: Pose, thumbnail: Path | None
-) -> bpy.types.Action:
+def publish_pose(hand: HandRig, name: str, pose: Pose, thumbnail: Path | None) -> bpy.types.Action:
     """Add a pose asset for a hand's bones to the open file, in place of an earlier one."""
-    mark = f"{name}.{model.side}"
+    mark = f"{name}.{hand.model.side}"
     bpy.data.batch_remove(
         [
             each
@@ -32,9 +30,9 @@ def publish_pose(
     action[_MARK] = mark
     curves = new_curves(action)
     turns = {control: (value,) for control, value in pose.values.items()} | dict(
-        model.sided(pose.tweaks)
+        hand.model.sided(pose.tweaks)
     )
-    for (control, index), channel in channels(rig, model).items():
+    for (control, index), channel in channels(hand).items():
         curve = curves.new(channel.address[0], index=index)
         curve.keyframe_points.insert(1, turns[control][index] if control in turns else 0.0)
     action.asset_mark()

@@ -21,6 +21,14 @@ _ATTACHED = "natural_hand_attached"
 
 
 @dataclass(frozen=True)
+class HandRig:
+    """One hand in the scene: the armature that has its bones, and the tables it was built from."""
+
+    rig: bpy.types.Object
+    model: HandModel
+
+
+@dataclass(frozen=True)
 class Attachment:
     """How one hand sits on a character."""
 

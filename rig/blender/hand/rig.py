@@ -20,7 +20,7 @@ from ..builders.armature import (
 from ..builders.widgets import shape_object
 from ..names import WRIST, bones_by_role, control_bone, deform_bone
 from ..scene import armature_of
-from .record import write_record
+from .record import HandRig, write_record
 
 WRIST_SHARE = 0.22
 """The length of the wrist's bone, against the hand's. It tells the size after Apply Scale."""
@@ -35,35 +35,35 @@ def hand_plan(model: HandModel) -> MechanismPlan:
     return plan_mechanism(model.mechanism, model.side, control_bone(WRIST, model.side))
 
 
-def build_hand_rig(rig: bpy.types.Object, model: HandModel, place: Array | None = None) -> None:
+def build_hand_rig(hand: HandRig, place: Array | None = None) -> None:
     """Add one hand to an armature: at its origin, or where a (4, 4) similarity puts it."""
-    side, (wrist, *controls) = model.side, _control_plans(model)
-    build_mechanism(rig, hand_plan(model), [wrist, *controls], place=place)
+    side, (wrist, *controls) = hand.model.side, _control_plans(hand.model)
+    build_mechanism(hand.rig, hand_plan(hand.model), [wrist, *controls], place=place)
 
-    bone = rig.pose.bones[wrist.name]
+    bone = hand.rig.pose.bones[wrist.name]
     bone.rotation_mode = "QUATERNION"
     bone.lock_location = bone.lock_rotation = bone.lock_scale = (False, False, False)
     dress(bone, "wrist", COLOURS[side])
-    bone.custom_shape_scale_xyz = (girth := model.table.breadth / wrist.length * 0.5, 1, girth)
-    for control in model.mechanism.controls.values():
-        _set_up_control(rig, model, control, _carrier(model, control))
-    _set_up_tweaks(rig, model)
-    write_record(armature_of(rig), model)
+    bone.custom_shape_scale_xyz = (girth := hand.model.table.breadth / wrist.length * 0.5, 1, girth)
+    for control in hand.model.mechanism.controls.values():
+        _set_up_control(hand, control, _carrier(hand.model, control))
+    _set_up_tweaks(hand)
+    write_record(armature_of(hand.rig), hand.model)
 
 
 def rebuild_hand_rig(
     rig: bpy.types.Object, old: HandModel, new: HandModel, riders: Sequence[BonePlan] = ()
 ) -> None:
     """Give a hand other tables, and move some bones that ride on it. Pose and animation stay."""
-    place, others = rest_placement(rig, old), [*_control_plans(new), *riders]
+    place, others = rest_placement(HandRig(rig, old)), [*_control_plans(new), *riders]
     build_mechanism(rig, hand_plan(new), others, place=place, replacing=hand_plan(old))
     write_record(armature_of(rig), new)
 
 
-def rest_placement(rig: bpy.types.Object, model: HandModel) -> Array:
+def rest_placement(hand: HandRig) -> Array:
     """Return the (4, 4) similarity from the model to the armature. Apply Scale changes it."""
-    wrist = bones_by_role(rig, [control_bone(WRIST, model.side)])[0].bone
-    scale = wrist.length / (model.table.length * WRIST_SHARE)
+    wrist = bones_by_role(hand.rig, [control_bone(WRIST, hand.model.side)])[0].bone
+    scale = wrist.length / (hand.model.table.length * WRIST_SHARE)
     return np.asarray(np.array(wrist.matrix_local) @ np.diag([scale, scale, scale, 1.0]))
 
 
@@ -85,16 +85,16 @@ def _control_plans(model: HandModel) -> list[BonePlan]:
     return plans
 
 
-def _set_up_tweaks(rig: bpy.types.Object, model: HandModel) -> None:
+def _set_up_tweaks(hand: HandRig) -> None:
     """The deform bones are in the chain and have no drivers, so turning them is a free tweak."""
-    armature = armature_of(rig)
+    armature = armature_of(hand.rig)
     collection = armature.collections_all.get("Tweaks")
     if collection is None:
         collection = armature.collections.new("Tweaks")
         collection.is_visible = False
-    for digit in model.table.digits:
+    for digit in hand.model.table.digits:
         for name in (name for name in digit.segments if name in JOINTS):
-            bone = rig.pose.bones[deform_bone(name, model.side)]
+            bone = hand.rig.pose.bones[deform_bone(name, hand.model.side)]
             bone.lock_rotation = (False, False, False)
             collection.assign(bone)
             dress(bone, "frame", _TWEAK_COLOUR)
@@ -102,17 +102,19 @@ def _set_up_tweaks(rig: bpy.types.Object, model: HandModel) -> None:
             bone.custom_shape_scale_xyz = (size, 1, size)
 
 
-def _set_up_control(
-    rig: bpy.types.Object, model: HandModel, control: Control, segment: Segment
-) -> None:
-    bone = rig.pose.bones[control_bone(control.name, model.side)]
+def _set_up_control(hand: HandRig, control: Control, segment: Segment) -> None:
+    bone = hand.rig.pose.bones[control_bone(control.name, hand.model.side)]
     bone.lock_rotation = (False, True, True)
     action = control.name.partition("_")[2]
     shape = {"oppose": "swing", "flex": "lever", "spread": "arrows"}.get(action, "band")
-    dress(bone, shape, (_SPREAD_COLOURS if action in ("spread", "oppose") else COLOURS)[model.side])
+    dress(
+        bone,
+        shape,
+        (_SPREAD_COLOURS if action in ("spread", "oppose") else COLOURS)[hand.model.side],
+    )
     # The shape rides on the segment that it moves, and is sized by the digit's girth.
-    bone.custom_shape_transform = rig.pose.bones[deform_bone(segment.name, model.side)]
-    width = next(digit.width for digit in model.table.digits if segment.name in digit.segments)
+    bone.custom_shape_transform = hand.rig.pose.bones[deform_bone(segment.name, hand.model.side)]
+    width = next(digit.width for digit in hand.model.table.digits if segment.name in digit.segments)
     size = width * (1.45 if shape == "band" else 2.15) / segment.length
     bone.custom_shape_scale_xyz = (size, size, size)
 

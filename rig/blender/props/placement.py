@@ -6,12 +6,12 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...anatomy.hand.model import HandModel
 from ...errors import BadValueError, RigError
 from ...kinematics.transforms import Array
 from ..animation.fcurves import KeyChannel
 from ..character.lookup import character_of
 from ..hand.pose import evaluated_rig, wrist_bone
+from ..hand.record import HandRig
 from ..meshes.rest_character import deforms
 from ..versions import playing_curves
 
@@ -91,16 +91,16 @@ def check_movable(prop: bpy.types.Object) -> None:
         )
 
 
-def check_wrist_movable(rig: bpy.types.Object, model: HandModel, prop: bpy.types.Object) -> None:
+def check_wrist_movable(hand: HandRig, prop: bpy.types.Object) -> None:
     """Refuse a wrist that an arm or a constraint places, or that would take the prop with it."""
-    if character_of(rig):
+    if character_of(hand.rig):
         raise RigError("A character's arm places its wrist. Set Move to Prop or to Nothing.")
-    if wrist_bone(rig, model).parent and all(wrist_bone(rig, model).lock_location):
+    if wrist_bone(hand).parent and all(wrist_bone(hand).lock_location):
         raise RigError("An arm places this wrist. Set Move to Prop or to Nothing.")
-    constraints = wrist_bone(rig, model).constraints
+    constraints = wrist_bone(hand).constraints
     if any(each.enabled and each.influence for each in constraints):
         raise RigError("A constraint places this wrist. Set Move to Prop or to Nothing.")
-    if prop.parent == rig and prop.parent_type == "BONE":
+    if prop.parent == hand.rig and prop.parent_type == "BONE":
         raise RigError(f"'{prop.name}' moves with this hand. Set Move to Prop or to Nothing.")
 
 
@@ -114,9 +114,9 @@ def move_prop(prop: bpy.types.Object, motion: Array) -> None:
     prop.scale = scale
 
 
-def move_wrist(rig: bpy.types.Object, model: HandModel, motion: Array) -> None:
+def move_wrist(hand: HandRig, motion: Array) -> None:
     """Move a hand rigidly in the world, by its wrist."""
-    evaluated, wrist = evaluated_rig(rig), wrist_bone(rig, model)
+    evaluated, wrist = evaluated_rig(hand.rig), wrist_bone(hand)
     world, scale = (
         evaluated.matrix_world @ evaluated.pose.bones[wrist.name].matrix,
         wrist.scale.copy(),
