@@ -22,7 +22,7 @@ BLENDERS = {
     "5.3": ("3.13", "bpy==5.3.1"),
 }
 """The Python and the wheel of each version. The default is the first whose Python is installed."""
-TESTERS = ("pytest==9.2.0", "hypothesis==6.177.3")
+TESTERS = ("pytest==9.2.0", "pytest-xdist==3.9.0", "hypothesis==6.177.3")
 LINTERS = ("ruff==0.17.8", "mypy==2.5.0", "fake-bpy-module-4.5==20260730", "numpy==2.3.5")
 DEBIAN_LIBRARIES = "libgl1 libsm6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
 SCRIPTS = {
