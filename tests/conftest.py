@@ -2,18 +2,25 @@ import atexit
 import os
 import sys
 import tempfile
+from pathlib import Path
 
 # Before bpy loads, so that no test reads or writes the developer's own Blender profile.
 _profile = tempfile.TemporaryDirectory()
 os.environ["BLENDER_USER_RESOURCES"] = _profile.name
+# Before numpy loads. There is a worker for each core already.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import bpy  # noqa: E402
 import pytest  # noqa: E402
-from figures.reaches import add_ball  # noqa: E402
+
+pytest.register_assert_rewrite("support")
+
 from hypothesis import HealthCheck, Phase, settings  # noqa: E402
+from support import add_ball  # noqa: E402
 
 import natural_hand  # noqa: E402
 from natural_hand import api  # noqa: E402
+from natural_hand.cli import main  # noqa: E402
 
 settings.register_profile(
     "seeded",
@@ -25,6 +32,20 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests marked as long")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out the long tests, unless the flag, a marker or their own name asks for them."""
+    if config.getoption("long") or config.getoption("markexpr"):
+        return
+    named = {Path(each.partition("::")[0]).name for each in config.args if "::" in each}
+    long = [i for i in items if i.get_closest_marker("long") and i.path.name not in named]
+    config.hook.pytest_deselected(items=long)
+    items[:] = [each for each in items if each not in long]
 
 
 def pytest_sessionfinish(exitstatus):
@@ -87,3 +108,16 @@ def body():
 def ball():
     """A handball on the floor."""
     return add_ball((0.5, -0.5, 0.093), 0.093)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Run a line of the command in this process, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run

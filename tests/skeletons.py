@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from figures.characters import clothe
 from mathutils import Matrix, Quaternion, Vector
+from support import clothe
 
 from natural_hand.rig.anatomy.hand.model import DIGITS
 from natural_hand.rig.blender.meshes.rest_character import meshes_of

@@ -1,4 +1,10 @@
-"""What several test files share."""
+"""What several test files share.
+
+The scenes and measures that the docs' figures use too are in ``tools/scenes`` and
+``tools/measures``. Tests take them from here.
+"""
+
+# ruff: noqa: F401
 
 import os
 import subprocess
@@ -8,19 +14,36 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
+from measures.bodies import miss
+from measures.characters import Flesh, skin_points
+from measures.grips import Gaps, gripping_digits
+from measures.reaches import against_actor, agreement, gains_of_rising, survey_reaches
+from measures.skin import FINGERS, Anatomy, Surface, evaluated_shape
+from measures.throws import ball_at, learn_pitch, misses, peaks, sampled
+from scenes import props
+from scenes.bodies import CHARACTERS, POSES, in_degrees, make_body
+from scenes.characters import FILES, FOLDER, HANDS, clothe, generate_rigify, load, make_hand
+from scenes.props import PROPS, add_ball
+from scenes.segments import cut_up, loose_object, shuffled
+from scenes.throws import GOAL, RELEASE, thrown
 
 from natural_hand import api
+from natural_hand.api.body.handle import poser_of
 from natural_hand.api.hand.handle import hand_rig_of, model_of
+from natural_hand.api.reach.solve import part_in_world
 from natural_hand.rig.anatomy.body.table import FREE, RANGES
 from natural_hand.rig.anatomy.hand.controls import CONTROLS
 from natural_hand.rig.blender.hand.pose import control_bones
 from natural_hand.rig.blender.names import bones_by_role, deform_bone
+from natural_hand.rig.blender.scene import units_per_metre
 from natural_hand.rig.blender.versions import animation_curves
 from natural_hand.rig.kinematics.transforms import transform_points
 
 ROOT = Path(__file__).resolve().parent.parent
 SCRIPTS = ROOT / "tests" / "scripts"
 MM = 0.001
+NEAR, FAR, LOW = (-0.2, -0.4, 1.2), (0.75, -0.55, 1.2), (-0.25, -0.4, 0.1)
+"""Targets that the mannequin's right hand reaches upright, by twisting and by crouching."""
 
 
 def shared_data(name):
@@ -165,3 +188,19 @@ def random_body_pose(seed, *, at_ends=False):
         for (name, (low, high)), share in zip(RANGES.items(), shares, strict=True)
     }
     return api.BodyPose(angles, random.uniform(-0.4, 0.4, 3))
+
+
+def place(body, part="HAND", side="R"):
+    """Where the part that reaches is, in the world."""
+    return part_in_world(poser_of(body), part, side)
+
+
+def assert_sound(body, ball, throw, target, side="R"):
+    """The feet hold, the ball leaves smoothly and clear of the head, and it hits."""
+    found = misses(body, ball, throw, side)
+    assert max(found["slide"], found["sunk"]) < 5 * MM
+    assert max(found["jump"], found["stretch"] / 2) < MM
+    assert found["kick"] < 0.15
+    assert found["head"] > 0
+    gap = np.linalg.norm(ball_at(ball, [throw.arrival_frame])[0] - target)
+    assert gap < 0.01 * units_per_metre()

@@ -3,10 +3,19 @@
 import bpy
 import numpy as np
 import pytest
-from figures.characters import Flesh, generate_rigify, skin_points
 from mathutils import Matrix
 from skeletons import build, snapshot, wave
-from support import MM, assert_same_pose, census, keys_of, run_python, select_only
+from support import (
+    MM,
+    Flesh,
+    assert_same_pose,
+    census,
+    generate_rigify,
+    keys_of,
+    run_python,
+    select_only,
+    skin_points,
+)
 
 from natural_hand import api
 from natural_hand.api.hand.handle import hand_rig_of, model_of

@@ -3,12 +3,11 @@
 import bpy
 import numpy as np
 import pytest
-from figures.characters import generate_rigify, skin_points
 from hypothesis import given
 from hypothesis import strategies as st
 from mathutils.kdtree import KDTree
 from skeletons import build, wave
-from support import MM, census, keyed_frames, keys_of
+from support import MM, census, generate_rigify, keyed_frames, keys_of, skin_points
 
 from natural_hand import api, cli
 from natural_hand.api.exporting.scene_files import go_to_frame, open_scene

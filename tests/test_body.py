@@ -8,12 +8,19 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from figures.bodies import POSES, in_degrees, miss
-from figures.grips import evaluated_shape
-from figures.props import PROPS
 from hypothesis import given
 from hypothesis import strategies as st
-from support import census, keyed_frames, random_body_pose, shared_data
+from support import (
+    POSES,
+    PROPS,
+    census,
+    evaluated_shape,
+    in_degrees,
+    keyed_frames,
+    miss,
+    random_body_pose,
+    shared_data,
+)
 
 from natural_hand import api
 from natural_hand.rig.anatomy.body.angles import values_for

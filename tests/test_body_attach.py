@@ -5,13 +5,23 @@ import json
 import bpy
 import numpy as np
 import pytest
-from figures.bodies import CHARACTERS, POSES, in_degrees, miss
-from figures.characters import generate_rigify, load
 from humanoids import add_leg_ik, armature_from, humanoid, quadruped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from skeletons import build, disguise, snapshot, to_rest
-from support import census, keys_of, random_body_pose, select_only, shared_data
+from support import (
+    CHARACTERS,
+    POSES,
+    census,
+    generate_rigify,
+    in_degrees,
+    keys_of,
+    load,
+    miss,
+    random_body_pose,
+    select_only,
+    shared_data,
+)
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene

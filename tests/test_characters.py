@@ -3,9 +3,8 @@
 import bpy
 import numpy as np
 import pytest
-from figures.characters import FILES, Flesh, load, skin_points
 from skeletons import disguise, snapshot, to_rest
-from support import MM, shared_data
+from support import FILES, MM, Flesh, load, shared_data, skin_points
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene

@@ -7,19 +7,6 @@ import bpy
 import pytest
 
 from natural_hand import api
-from natural_hand.cli import main
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        assert main(line.split()) == status
-        printed = capsys.readouterr()
-        return printed.err if status else printed.out
-
-    return run
 
 
 def test_add_pose_key_and_read_back(command):

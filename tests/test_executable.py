@@ -8,7 +8,7 @@ from build import build_zip
 from recordings import performance
 from support import ROOT, SCRIPTS, run, shared_data
 
-pytestmark = pytest.mark.executable
+pytestmark = [pytest.mark.executable, pytest.mark.long]
 WINDOW = ("--enable-event-simulate", "--window-geometry", "0", "0", "1600", "1000")
 
 

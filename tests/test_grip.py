@@ -1,13 +1,10 @@
 import bpy
 import numpy as np
 import pytest
-from figures import props
-from figures.characters import FOLDER
-from figures.grips import HANDS, Gaps, evaluated_shape, gripping_digits, make_hand
-from figures.measure import Surface
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Euler, Matrix, Vector
+from support import FOLDER, HANDS, Gaps, Surface, evaluated_shape, gripping_digits, make_hand, props
 
 from natural_hand import api
 from natural_hand.rig.anatomy.hand.model import DIGITS

@@ -1,12 +1,10 @@
 import bpy
 import numpy as np
 import pytest
-from figures import props
-from figures.characters import FOLDER
-from figures.grips import Gaps, make_hand
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Euler, Matrix
+from support import FOLDER, Gaps, make_hand, props
 
 from natural_hand import api
 from natural_hand.rig.blender.versions import animation_curves

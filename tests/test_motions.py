@@ -3,10 +3,17 @@
 import bpy
 import numpy as np
 import pytest
-from figures.measure import FINGERS, Anatomy, Surface
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_same_pose, enter_tweak_mode, keyed_frames, keys_of
+from support import (
+    FINGERS,
+    Anatomy,
+    Surface,
+    assert_same_pose,
+    enter_tweak_mode,
+    keyed_frames,
+    keys_of,
+)
 
 from natural_hand import api
 from natural_hand.rig.blender.hand.keys import EASINGS

@@ -4,7 +4,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-from figures.measure import FINGERS, Anatomy
+from support import FINGERS, Anatomy
 
 from natural_hand import api
 from natural_hand.presets import shipped_postures

@@ -5,26 +5,30 @@ from math import degrees, radians
 import bpy
 import numpy as np
 import pytest
-from figures.bodies import make_body
-from figures.reaches import against_actor, survey_reaches
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import MM, census, shared_data
+from support import (
+    FAR,
+    LOW,
+    MM,
+    NEAR,
+    against_actor,
+    census,
+    make_body,
+    place,
+    shared_data,
+    survey_reaches,
+)
 
 from natural_hand import api
 from natural_hand.api.body.handle import poser_of, reaching_of
-from natural_hand.api.reach.solve import Dragging, part_in_world, shortfall_text
+from natural_hand.api.reach.solve import Dragging, shortfall_text
 from natural_hand.presets.strategy_file import shipped_strategies
 from natural_hand.rig.anatomy.body.table import PARENTS
 from natural_hand.rig.errors import BadValueError, ReachError
 from natural_hand.rig.solvers.reach.task import Task
 
-NEAR, FAR, LOW = (-0.2, -0.4, 1.2), (0.75, -0.55, 1.2), (-0.25, -0.4, 0.1)
 LIMBS = [f"{name}.{side}" for name in ("shin", "foot", "forearm", "hand") for side in "LR"]
-
-
-def place(body, part="HAND", side="R"):
-    return part_in_world(poser_of(body), part, side)
 
 
 def lengths(joints):

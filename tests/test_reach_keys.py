@@ -3,10 +3,18 @@
 import bpy
 import numpy as np
 import pytest
-from figures.bodies import make_body
-from figures.reaches import add_ball
-from support import MM, keyed_frames, keys_of, shared_data
-from test_reach import FAR, LOW, NEAR, place
+from support import (
+    FAR,
+    LOW,
+    MM,
+    NEAR,
+    add_ball,
+    keyed_frames,
+    keys_of,
+    make_body,
+    place,
+    shared_data,
+)
 
 from natural_hand import api
 from natural_hand.api.body.handle import poser_of

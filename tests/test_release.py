@@ -6,11 +6,9 @@ import re
 import bpy
 import numpy as np
 import pytest
-from figures.throws import ball_at
 from interface import interface
 from shot import BALL, CORNER, write_shot
-from support import ROOT, SCRIPTS, run_python
-from test_cli import command  # noqa: F401
+from support import ROOT, SCRIPTS, ball_at, run_python
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import go_to_frame, open_scene
@@ -81,7 +79,7 @@ def test_a_python_without_the_add_on_renders_the_same_frames(shot, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["glb", "fbx"])
-def test_the_export_of_a_shot_has_its_ball(shot, command, tmp_path, kind):  # noqa: F811
+def test_the_export_of_a_shot_has_its_ball(shot, command, tmp_path, kind):
     bpy.ops.wm.open_mainfile(filepath=str(shot))
     go_to_frame(release := release_frame() - 3)
     wrist = api.find_body(bpy.data.objects["Body"]).joints()["hand.R"]

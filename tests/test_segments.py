@@ -4,15 +4,22 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from figures.bodies import POSES, miss
-from figures.characters import load
-from figures.grips import evaluated_shape
-from figures.segments import cut_up, loose_object, shuffled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Vector
 from skeletons import to_rest
-from support import census, select_only, shared_data
+from support import (
+    POSES,
+    census,
+    cut_up,
+    evaluated_shape,
+    load,
+    loose_object,
+    miss,
+    select_only,
+    shared_data,
+    shuffled,
+)
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene

@@ -6,8 +6,8 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from figures.measure import FINGERS, Anatomy
 from mathutils.bvhtree import BVHTree
+from support import FINGERS, Anatomy
 
 from natural_hand import api
 from natural_hand.rig.anatomy.hand.default import default_table

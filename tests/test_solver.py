@@ -3,10 +3,9 @@
 import bpy
 import numpy as np
 import pytest
-from figures.measure import FINGERS, Anatomy, Surface
 from hypothesis import given
 from hypothesis import strategies as st
-from support import MM, keyed_frames, random_poses, select_only
+from support import FINGERS, MM, Anatomy, Surface, keyed_frames, random_poses, select_only
 
 from natural_hand import api
 from natural_hand.rig.anatomy.hand.default import default_table

@@ -6,9 +6,7 @@ from math import radians
 import bpy
 import numpy as np
 import pytest
-from figures.bodies import POSES, miss
-from figures.throws import ball_at
-from support import ROOT, keyed_frames
+from support import POSES, ROOT, ball_at, keyed_frames, miss
 
 from natural_hand import api
 

@@ -5,20 +5,28 @@ from math import radians
 
 import numpy as np
 import pytest
-from figures.grips import evaluated_shape
-from figures.reaches import add_ball
-from figures.throws import GOAL, RELEASE, ball_at, misses, peaks, sampled, thrown
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Matrix, Vector
-from support import MM, shared_data
+from support import (
+    GOAL,
+    MM,
+    RELEASE,
+    add_ball,
+    assert_sound,
+    ball_at,
+    evaluated_shape,
+    peaks,
+    sampled,
+    shared_data,
+    thrown,
+)
 
 from natural_hand import api
 from natural_hand.api.body.handle import poser_of
 from natural_hand.api.exporting.scene_files import go_to_frame
 from natural_hand.rig.anatomy.body.pose import COLUMNS
 from natural_hand.rig.anatomy.body.table import PARENTS, THROWING
-from natural_hand.rig.blender.scene import units_per_metre
 from natural_hand.rig.errors import ThrowError
 from natural_hand.rig.kinematics.transforms import transform_points
 from natural_hand.rig.motion.ballistics import Launch
@@ -26,16 +34,6 @@ from natural_hand.rig.solvers.body.analytic_ik import Posing
 
 LEGS = [n for n, name in enumerate(PARENTS) if name.startswith(("thigh", "shin"))]
 STYLES = list(product(api.throw_styles("upper")[:4], api.throw_styles("lower")[:4]))
-
-
-def assert_sound(body, ball, throw, target, side="R"):
-    found = misses(body, ball, throw, side)
-    assert max(found["slide"], found["sunk"]) < 5 * MM
-    assert max(found["jump"], found["stretch"] / 2) < MM
-    assert found["kick"] < 0.15
-    assert found["head"] > 0
-    miss = np.linalg.norm(ball_at(ball, [throw.arrival_frame])[0] - target)
-    assert miss < 0.01 * units_per_metre()
 
 
 def test_all_sixteen_hit_in_an_athletes_sequence(body, ball, scene):

@@ -3,11 +3,20 @@
 import bpy
 import numpy as np
 import pytest
-from figures.reaches import add_ball
-from figures.throws import GOAL, RELEASE, ball_at, sampled
-from support import MM, census, enter_tweak_mode, keyed_frames, keys_of, select_only
-from test_cli import command  # noqa: F401
-from test_throw import assert_sound
+from support import (
+    GOAL,
+    MM,
+    RELEASE,
+    add_ball,
+    assert_sound,
+    ball_at,
+    census,
+    enter_tweak_mode,
+    keyed_frames,
+    keys_of,
+    sampled,
+    select_only,
+)
 
 from natural_hand import api
 from natural_hand.api.body.handle import poser_of
@@ -203,7 +212,7 @@ def test_a_ball_that_cannot_be_thrown_is_named(body, ball):
     refused(RigError, "tweaking an NLA strip")
 
 
-def test_the_operators_and_the_command(addon, ball, command, tmp_path):  # noqa: F811
+def test_the_operators_and_the_command(addon, ball, command, tmp_path):
     addon.add_body()
     rig = bpy.context.object
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))

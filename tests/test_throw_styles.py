@@ -6,13 +6,9 @@ from contextlib import suppress
 import bpy
 import numpy as np
 import pytest
-from figures.bodies import make_body
-from figures.reaches import add_ball
-from figures.throws import GOAL, learn_pitch, sampled
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, shared_data
-from test_throw import assert_sound
+from support import GOAL, ROOT, add_ball, assert_sound, learn_pitch, make_body, sampled, shared_data
 
 from natural_hand import api
 from natural_hand.api.body.handle import poser_of

@@ -8,13 +8,9 @@ from contextlib import suppress
 import bpy
 import numpy as np
 import pytest
-from figures.grips import evaluated_shape
-from figures.reaches import agreement, gains_of_rising
 from hypothesis import given
 from hypothesis import strategies as st
-from support import census
-from test_cli import command  # noqa: F401
-from test_reach import FAR, LOW, NEAR, place
+from support import FAR, LOW, NEAR, agreement, census, evaluated_shape, gains_of_rising, place
 
 from natural_hand import api
 from natural_hand.api.reach.solve import read_targets
@@ -204,7 +200,7 @@ def test_a_bad_table_is_named(tmp_path, text, message):
         read_targets(tmp_path / "t.csv")
 
 
-def test_the_command_reports_and_writes_volumes(command, tmp_path):  # noqa: F811
+def test_the_command_reports_and_writes_volumes(command, tmp_path):
     rows = [("name", *"xyz"), ("=cup", *NEAR), ("shelf", *FAR), ("moon", 0, -3, 1)]
     (tmp_path / "t.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
     assert "2 of 3 targets" in command("reach --targets t.csv -o report.csv")

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from figures.reaches import add_ball
-from figures.studio import add_object, light_stage, plain_material, render_figures
-from figures.throws import HANDBALL, film
+from figures.studio import add_object, light_stage, render_figures
+from figures.throws import film
 from mathutils import Matrix, Vector
+from scenes.props import add_ball, plain_material
+from scenes.throws import HANDBALL
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene

@@ -23,7 +23,7 @@ import bpy
 import numpy as np
 from benchmarks.stopwatch import timed
 from build import ROOT
-from figures.reaches import add_ball
+from scenes.props import add_ball
 
 import natural_hand
 from natural_hand import api

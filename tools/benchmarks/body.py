@@ -10,8 +10,8 @@ import sys
 
 import bpy
 import numpy as np
-from figures.characters import generate_rigify
-from figures.segments import cut_up, loose_object, shuffled
+from scenes.characters import generate_rigify
+from scenes.segments import cut_up, loose_object, shuffled
 
 from benchmarks.stopwatch import report, timed
 from natural_hand import api

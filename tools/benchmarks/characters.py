@@ -4,7 +4,7 @@ import statistics
 from functools import partial
 
 import bpy
-from figures.characters import FOLDER, load
+from scenes.characters import FOLDER, load
 
 from benchmarks.stopwatch import report, timed
 from natural_hand import api

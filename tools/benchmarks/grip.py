@@ -8,8 +8,8 @@ import tracemalloc
 from functools import partial
 
 import bpy
-from figures import props
 from mathutils.bvhtree import BVHTree
+from scenes import props
 
 from benchmarks.stopwatch import report, timed
 from natural_hand import api

@@ -8,7 +8,7 @@ from functools import partial
 
 import bpy
 import numpy as np
-from figures.throws import GOAL, RELEASE, thrown
+from scenes.throws import GOAL, RELEASE, thrown
 
 from benchmarks.stopwatch import report, timed
 from natural_hand import api

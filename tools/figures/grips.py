@@ -1,6 +1,6 @@
 """Draw hands gripping props on one sheet, and print each grip's figures, from evaluated meshes.
 
-A hand is a length in millimetres, or one of the shared characters. The tests use the measure too.
+A hand is a length in millimetres, or one of the shared characters.
 """
 
 import argparse
@@ -10,119 +10,17 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Vector
-from mathutils.bvhtree import BVHTree
+from mathutils import Matrix
+from measures.grips import Gaps, gripping_digits
+from measures.skin import evaluated_shape
+from scenes.characters import HANDS, ROOT, make_hand
+from scenes.props import PROPS, plain_material
 
-from figures.characters import ROOT, Flesh, load
-from figures.measure import Anatomy
-from figures.props import PROPS
-from figures.studio import Cell, plain_material, render_sheet
+from figures.studio import Cell, render_sheet
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.api.grip.solve import hand_space
 from natural_hand.api.hand.handle import hand_rig_of
-from natural_hand.presets.grip_styles import grip_styles
-from natural_hand.rig.anatomy.hand.model import DIGITS
-from natural_hand.rig.blender.meshes.rest_character import read_floats
-
-HANDS = ("165", "190", "215", "makehuman", "rocketbox", "female")
-_RAYS = [Vector(each).normalized() for each in ((3, 1, 2), (-2, 3, -1), (1, -3, -2))]
-
-
-def make_hand(name: str) -> api.Hand:
-    """Start a scene with one hand."""
-    if name.isdigit():
-        open_scene(None)
-        return api.add_hand(length=int(name) / 1000)
-    return list(api.attach_hands(load(name)).values())[-1]
-
-
-def evaluated_shape(shown: bpy.types.Object) -> tuple[np.ndarray, list]:
-    """Return an object's evaluated vertices in world space, and its faces."""
-    evaluated = shown.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    matrix, mesh = np.array(evaluated.matrix_world), evaluated.data
-    points = read_floats(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
-    return points, [face.vertices[:] for face in mesh.polygons]
-
-
-class Gaps:
-    """Measures a hand's evaluated skin against a closed prop, in millimetres for a 190 mm hand."""
-
-    def __init__(self, hand: api.Hand) -> None:
-        self.hand = hand
-        if hand.character:
-            self.flesh = Flesh(hand)
-            self.ends = {
-                name: self.flesh.end_of(name) for name in DIGITS if name in self.flesh.bones
-            }
-        else:
-            self.anatomy = Anatomy(hand)
-            self.ends = {name: self.anatomy.phalanx(name, "distal") for name in DIGITS}
-
-    def to_hand(self, points: np.ndarray) -> np.ndarray:
-        """Return world points as on a right hand of 190 mm at the origin."""
-        matrix = hand_space(hand_rig_of(self.hand)).from_world
-        return points @ matrix[:3, :3].T + matrix[:3, 3]
-
-    def skin(self) -> tuple[np.ndarray, list]:
-        """Return the skin's vertices, and the faces of the hand alone."""
-        if self.hand.character:
-            points, faces = self.flesh.shape()
-            return np.array(points) * 1000, faces
-        points, faces = evaluated_shape(self.hand.skin)
-        return self.to_hand(points), faces
-
-    def measure(self, prop: bpy.types.Object) -> tuple[float, dict[str, float]]:
-        """Return how far skin and prop lie in each other, and each last phalanx's gap."""
-        (skin, faces), (points, prop_faces) = self.skin(), evaluated_shape(prop)
-        points, used = self.to_hand(points), np.unique(np.concatenate(faces))
-        gaps = np.full(len(skin), np.inf)
-        gaps[used] = _signed(BVHTree.FromPolygons(points.tolist(), prop_faces), skin[used])
-        # A thin prop can pass through a finger and leave every vertex of the skin outside it.
-        edges = np.array([(f[n - 1], f[n]) for f in prop_faces for n in range(len(f))])
-        random = np.random.default_rng(0)
-        shares = random.random((6000, 1))
-        lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1)
-        chosen = edges[random.choice(len(edges), 6000, p=lengths / lengths.sum())]
-        on_edges = points[chosen[:, 0]] * shares + points[chosen[:, 1]] * (1 - shares)
-        on_edges = on_edges[on_edges[:, 1] > 0]
-        cutting = _signed(BVHTree.FromPolygons(skin.tolist(), faces), on_edges)
-        depth = max(0.0, -gaps.min(), -cutting.min(initial=0))
-        ends = {name: float(gaps[mask].min(initial=99)) for name, mask in self.ends.items()}
-        for name, mask in self.ends.items():  # A coarse skin touches between its vertices.
-            own = [face for face in faces if mask[list(face)].any()]
-            if own and ends[name] > 1:
-                nearest = map(BVHTree.FromPolygons(skin.tolist(), own).find_nearest, on_edges)
-                ends[name] = min([ends[name], *(each[3] for each in nearest)])
-        return depth, ends
-
-
-def _signed(tree: BVHTree, points: np.ndarray) -> np.ndarray:
-    """Return distances up to 25, negative where three rays all first meet faces from behind."""
-    found, inner = [], _inner_side(tree)
-    for point in points.tolist():
-        nearest, normal, _, distance = tree.find_nearest(point, 25)
-        if nearest is None:
-            found.append(25.0)
-            continue
-        side = np.sign((Vector(point) - nearest).dot(normal))
-        hits = (tree.ray_cast(point, ray)[1] for ray in _RAYS)
-        sides = {np.sign(-hit.dot(ray)) if hit else 0 for hit, ray in zip(hits, _RAYS, strict=True)}
-        found.append(-distance if sides == {side} and side == inner else distance)
-    return np.array(found)
-
-
-def _inner_side(tree: BVHTree) -> float:
-    """Return the side of the faces that is inside. A mirrored hand's is the front."""
-    far = Vector((1e4, 2e4, 3e4))
-    nearest, normal, *_ = tree.find_nearest(far)
-    return -np.sign((far - nearest).dot(normal))
-
-
-def gripping_digits(grip: api.Grip) -> set[str]:
-    """Return the digits whose last phalanx the grip's style puts on the prop."""
-    pads = grip_styles()[grip.style].pads
-    return {name.removesuffix("_distal") for name in pads if name.endswith("_distal")}
 
 
 def main() -> None:

@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 from build import ROOT
 from demo import write_postures
+from measures.skin import FINGERS, Anatomy
 from shot import draw_shot, write_shot
 
-from figures.measure import FINGERS, Anatomy
 from figures.studio import Cell, frozen, render_sheet
 from natural_hand import api
 from natural_hand.rig.anatomy.hand.model import DIGITS

@@ -48,7 +48,8 @@ def main() -> None:
     given = parser.parse_args().folder
     with tempfile.TemporaryDirectory() as folder:
         if given is None:
-            tests = [sys.executable, "-m", "pytest", "-q", "-k", "by_mouse and not whole_shot"]
+            tests = [sys.executable, "-m", "pytest", "-q", "--long"]
+            tests += ["-k", "by_mouse and not whole_shot"]
             subprocess.run(tests, env=os.environ | {"NATURAL_HAND_PICTURES": folder}, check=True)
         cut(given or Path(folder))
 

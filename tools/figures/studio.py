@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from mathutils import Euler, Matrix, Vector
+from scenes.props import plain_material
 
 from natural_hand import api
 from natural_hand.rig.blender.meshes.rest_character import read_floats
@@ -175,14 +176,6 @@ def _shoot(
     scene.render.filepath = str(path.absolute())
     bpy.ops.render.render(write_still=True, scene=scene.name)
     bpy.data.batch_remove([*scene.objects, scene])
-
-
-def plain_material(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
-    """Return a new material of one colour."""
-    material = bpy.data.materials.new(name)
-    shader = node_tree_of(material).nodes["Principled BSDF"]
-    shader.inputs["Base Color"].default_value = colour
-    return material
 
 
 def _add_label(

@@ -11,7 +11,7 @@ from math import degrees, radians
 from pathlib import Path
 
 import bpy
-from figures.measure import Anatomy
+from measures.skin import Anatomy
 
 from natural_hand import api
 from natural_hand.api.hand.handle import model_of

@@ -10,7 +10,8 @@ from math import erf
 
 import bpy
 import numpy as np
-from figures.characters import ROOT
+from scenes.characters import ROOT
+from scenes.throws import PITCH
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
@@ -28,7 +29,6 @@ from natural_hand.rig.motion.throw.learning import low_passed
 from natural_hand.rig.motion.throw.style import Half, Style, fitted_path, leg_length, points_of
 from natural_hand.rig.solvers.body.analytic_ik import tipped
 
-PITCH = ROOT.parent / "shared/data/throws/124_01.bvh"
 MAN = BodyModel(default_build("MALE", 1.75))
 ARM = ("shoulder_raise", "shoulder_swing", "shoulder_twist", "elbow_bend")
 ARM_EVENTS, START, END = (-0.62, -0.22, 0.0, 0.32), -0.76, 0.9

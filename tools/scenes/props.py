@@ -6,6 +6,25 @@ from functools import partial
 import bpy
 import numpy as np
 
+from natural_hand.rig.blender.versions import node_tree_of
+
+
+def plain_material(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
+    """Return a new material of one colour."""
+    material = bpy.data.materials.new(name)
+    shader = node_tree_of(material).nodes["Principled BSDF"]
+    shader.inputs["Base Color"].default_value = colour
+    return material
+
+
+def add_ball(place: np.ndarray, radius: float = 0.035) -> bpy.types.Object:
+    """Add an orange ball."""
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=radius, location=place)
+    material = plain_material("Ball", (1, 0.3, 0.05, 1))
+    material.diffuse_color = (1, 0.3, 0.05, 1)
+    bpy.context.object.data.materials.append(material)
+    return bpy.context.object
+
 
 def add_mesh(name: str, points: object, faces: list, *, smooth: bool = True) -> bpy.types.Object:
     """Put a mesh whose points are in millimetres in the scene."""

@@ -9,10 +9,19 @@ from mathutils.bvhtree import BVHTree
 from natural_hand import api
 from natural_hand.api.hand.handle import model_of
 from natural_hand.rig.anatomy.hand.model import DIGITS
+from natural_hand.rig.blender.meshes.rest_character import read_floats
 from natural_hand.rig.skin.hand.build import build_skin
 
 FINGERS = DIGITS[1:]
 _PHALANGES = ("proximal", "pad", "middle", "distal")
+
+
+def evaluated_shape(shown: bpy.types.Object) -> tuple[np.ndarray, list]:
+    """Return an object's evaluated vertices in world space, and its faces."""
+    evaluated = shown.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    matrix, mesh = np.array(evaluated.matrix_world), evaluated.data
+    points = read_floats(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
+    return points, [face.vertices[:] for face in mesh.polygons]
 
 
 class Anatomy:

@@ -1,0 +1,1 @@
+"""Measures of evaluated bones and meshes, which the tests assert on and the figures print."""

@@ -1,0 +1,76 @@
+"""Measuring the evaluated mesh of a character."""
+
+import bpy
+import numpy as np
+from mathutils.bvhtree import BVHTree
+
+from natural_hand import api
+from natural_hand.api.hand.handle import hand_rig_of, model_of
+from natural_hand.rig.blender.hand.pose import model_to_world
+from natural_hand.rig.blender.meshes.rest_character import carrying_bone, meshes_of, read_floats
+
+
+def skin_points(armature: bpy.types.Object) -> np.ndarray:
+    """Return every evaluated vertex of a character, in world space."""
+    depsgraph, parts = bpy.context.evaluated_depsgraph_get(), [np.empty((0, 3))]
+    for each in sorted(meshes_of(armature), key=lambda each: each.name):
+        evaluated = each.evaluated_get(depsgraph)
+        matrix = np.array(evaluated.matrix_world)
+        parts.append(
+            read_floats(evaluated.data.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
+        )
+    return np.concatenate(parts)
+
+
+class Flesh:
+    """The evaluated mesh of an attached hand, as on a right hand that is 190 mm long."""
+
+    def __init__(self, hand: api.Hand) -> None:
+        self.hand, self.faces, owners = hand, [], []
+        character, depsgraph = hand.character, bpy.context.evaluated_depsgraph_get()
+        for each in sorted(meshes_of(character), key=lambda each: each.name):
+            mesh, groups = each.evaluated_get(depsgraph).data, each.vertex_groups.keys()
+            self.faces += [[len(owners) + n for n in face.vertices] for face in mesh.polygons]
+            owners += [
+                groups[max(vertex.groups, key=lambda member: member.weight).group]
+                if vertex.groups
+                else carrying_bone(character, each)
+                for vertex in mesh.vertices
+            ]
+        self.owners = np.array(owners, dtype=str)
+        self.bones = api.bone_map_of(character)[hand.side]
+
+    def points(self) -> np.ndarray:
+        """Return all vertices, in metres from the wrist."""
+        model = model_of(self.hand)
+        to_model = np.linalg.inv(model_to_world(hand_rig_of(self.hand)))
+        points = skin_points(self.hand.character) @ to_model[:3, :3].T + to_model[:3, 3]
+        return points * (model.sign, 1, 1) * 0.19 / model.table.length
+
+    def end_of(self, digit: str) -> np.ndarray:
+        """Return the mask of a digit's last phalanx."""
+        last = self.hand.character.data.bones[self.bones[digit][-1]]
+        return np.isin(self.owners, [last.name, *(bone.name for bone in last.children_recursive)])
+
+    def pinch_gap(self, finger: str) -> float:
+        """Return the millimetres between the ends of the thumb and a finger, or 0 if they meet."""
+        points, masks = self.points() * 1000, [self.end_of(name) for name in ("thumb", finger)]
+        trees = [
+            BVHTree.FromPolygons(points.tolist(), [face for face in self.faces if mask[face].any()])
+            for mask in masks
+        ]
+        if not all(mask.any() for mask in masks):
+            return float("nan")
+        if trees[0].overlap(trees[1]):
+            return 0.0
+        return min(
+            tree.find_nearest(point)[3]
+            for tree, mask in zip(trees, masks[::-1], strict=True)
+            for point in points[mask]
+        )
+
+    def shape(self) -> tuple[list, list]:
+        """Return the vertices and the faces of the hand alone."""
+        points = self.points()
+        near = (np.linalg.norm(points - (0, 0.08, 0), axis=1) < 0.17) & (points[:, 1] > -0.05)
+        return points.tolist(), [face for face in self.faces if near[face].all()]

@@ -1,0 +1,1 @@
+"""Props, characters and bodies that the tests, the figures and the benchmarks start from."""

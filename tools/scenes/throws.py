@@ -1,0 +1,24 @@
+"""Scenes in which a body throws."""
+
+import bpy
+import numpy as np
+
+from natural_hand import api
+from natural_hand.api.body.handle import poser_of
+from natural_hand.rig.kinematics.transforms import transform_points
+from scenes.bodies import make_body
+from scenes.characters import ROOT
+from scenes.props import add_ball
+
+GOAL, RELEASE, HANDBALL = (0.0, -9.0, 1.5), 60, 0.093
+PITCH = ROOT.parent / "shared/data/throws/124_01.bvh"
+
+
+def thrown(name: str, **options: object) -> tuple[api.Body, bpy.types.Object, api.Throw]:
+    """Start a scene in which a body throws a handball, both at the body's own size."""
+    body = make_body(name)
+    to_world = poser_of(body).to_world()
+    ball = add_ball(np.zeros(3), options.pop("radius", HANDBALL) * body.stature / 1.75)
+    target = transform_points(to_world, options.pop("target", GOAL))
+    options.setdefault("speed", 22 * (body.stature / 1.75) ** 0.5)
+    return body, ball, body.throw(ball, target, RELEASE, **options)
