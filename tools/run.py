@@ -23,6 +23,8 @@ BLENDERS = {
 }
 """The Python and the wheel of each version. The default is the first whose Python is installed."""
 TESTERS = ("pytest==9.2.0", "pytest-xdist==3.9.0", "hypothesis==6.177.3")
+PARALLEL = ("-n", "auto", "--maxprocesses", "8", "--dist", "worksteal")
+"""Each worker takes a run of neighbouring tests, which share caches. A later ``-n 0`` wins."""
 LINTERS = ("ruff==0.17.8", "mypy==2.5.0", "fake-bpy-module-4.5==20260730", "numpy==2.3.5")
 DEBIAN_LIBRARIES = "libgl1 libsm6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
 SCRIPTS = {
@@ -160,7 +162,7 @@ def lint() -> int:
 def main() -> int:
     """Run the task that the command line names."""
     tasks = {
-        "test": "run the tests; other arguments go to pytest",
+        "test": "run the quick tests, or all with --long; other arguments go to pytest",
         "lint": "check style, types and layers",
     }
     tasks.update({name: about for name, (_, about) in SCRIPTS.items()})
@@ -172,10 +174,10 @@ def main() -> int:
     options, rest = parser.parse_known_args()
     if options.task == "lint":
         return lint()
-    module = "pytest" if options.task == "test" else SCRIPTS[options.task][0]
+    module = ["pytest", *PARALLEL] if options.task == "test" else [SCRIPTS[options.task][0]]
     paths = filter(None, (str(ROOT / "tools"), os.environ.get("PYTHONPATH")))
     return subprocess.run(
-        [str(blender_python(options.blender)), "-m", module, *rest],
+        [str(blender_python(options.blender)), "-m", *module, *rest],
         cwd=ROOT,
         env=dict(os.environ, PYTHONPATH=os.pathsep.join(paths)),
     ).returncode
