@@ -59,7 +59,9 @@ def test_the_jacobian_is_the_slope_of_the_rows(body, strategy):
     ahead, behind = (task.body((unknowns + s * way).astype(np.float32))[0].copy() for s in (1, -1))
     slopes = np.einsum("brn,nb->rb", jacobian, way)
     assert np.abs(slopes).mean() > 1e-4
-    errors = np.abs((ahead - behind) / 2 - slopes)[: task.goals.stop]  # Wishes move one limb only.
+    errors = np.abs((ahead - behind) / 2 - slopes)[
+        : task.task_rows.stop
+    ]  # Soft tasks move one limb.
     assert np.percentile(errors, 90, axis=1).max() < 2e-5
 
 

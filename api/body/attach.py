@@ -91,25 +91,25 @@ def attach_body(armature: bpy.types.Object, *, body_map: Mapping[str, str] | Non
         return existing
     character = character_behind(armature)
     check_character(character)
-    figure = read_rest_character(character, hints_of)
-    hands = _hands_of(character, figure)
+    rest = read_rest_character(character, hints_of)
+    hands = _hands_of(character, rest)
     narrowed = {}
     if existing:
         try:
             stored = read_body_record(character)
             narrowed = dict(stored.narrowed)
-            if body_map is None and not lost_bones(stored.bones, figure.index):
+            if body_map is None and not lost_bones(stored.bones, rest.index):
                 body_map = stored.bones
         except FormatError as error:
             raise FormatError(f"{error}. Detach the body to start again.") from error
-    bones = _recognised(character, figure, hands) if body_map is None else checked_map(body_map)
-    if lost := lost_bones(bones, figure.index):
+    bones = _recognised(character, rest, hands) if body_map is None else checked_map(body_map)
+    if lost := lost_bones(bones, rest.index):
         raise BadValueError(
             f"The body map names {brief(lost[0])}, which the armature lacks. Correct the map."
         )
     up = np.array(character.matrix_world.inverted_safe())[:3, 2]
-    measured = measure_body(figure, bones, hands, up)
-    record = BodyRecord(bones, measured.build, False, figure.mirrored, narrowed, measured.strays)
+    measured = measure_body(rest, bones, hands, up)
+    record = BodyRecord(bones, measured.build, False, rest.mirrored, narrowed, measured.strays)
     poser = BodyPoser(fit_body(character, record))
     with poser.restored(), in_position(character, "POSE"):
         poser.show(poser.body.model.values(_TRIAL))
@@ -150,8 +150,8 @@ def recognised_map(armature: bpy.types.Object) -> BodyMap:
     """Return the bones that a character's structure suggests."""
     character = character_behind(armature)
     check_character(character)
-    figure = read_rest_character(character, hints_of)
-    return _recognised(character, figure, _hands_of(character, figure))
+    rest = read_rest_character(character, hints_of)
+    return _recognised(character, rest, _hands_of(character, rest))
 
 
 def save_body_map(body_map: Mapping[str, str], path: FilePath, *, overwrite: bool = False) -> None:
@@ -169,14 +169,14 @@ def body_profiles() -> list[str]:
     return list(body_files.body_profiles())
 
 
-def _hands_of(character: bpy.types.Object, figure: RestCharacter) -> BoneMap:
+def _hands_of(character: bpy.types.Object, rest: RestCharacter) -> BoneMap:
     if rig_on(character):
         return map_from_data(bone_map_of(character))
-    return hands_of_body(figure, recognise_hands(figure))
+    return hands_of_body(rest, recognise_hands(rest))
 
 
-def _recognised(character: bpy.types.Object, figure: RestCharacter, hands: BoneMap) -> BodyMap:
+def _recognised(character: bpy.types.Object, rest: RestCharacter, hands: BoneMap) -> BodyMap:
     try:
-        return recognise_body(figure, hands)
+        return recognise_body(rest, hands)
     except RigError as error:
         raise RigError(f"Cannot attach a body to '{character.name}'. {error}") from error

@@ -32,7 +32,7 @@ from ..library.postures import FilePath
 from ..reach import strategies, volumes
 from ..reach.coverage import ReachMap, checked_plane, surface_of
 from ..reach.keys import key_reach
-from ..reach.solve import Reach, Reaching, Target, Way, point_of
+from ..reach.solve import Direction, Reach, Reaching, Target, point_of
 from ..reach.volumes import Volume
 from ..throw.keys import Throw, key_throw
 from ..throw.options import checked_options
@@ -144,8 +144,8 @@ class Body:
         seat_height: float | None = None,
         part: str = "HAND",
         strategy: str | None = None,
-        pointing: Way = None,
-        facing: Way = None,
+        pointing: Direction = None,
+        facing: Direction = None,
         closest: bool = False,
     ) -> Reach:
         """Pose the body by the first strategy that reaches a point or an object, on planted feet.
@@ -164,8 +164,8 @@ class Body:
         seat_height: float | None = None,
         part: str = "HAND",
         strategy: str | None = None,
-        pointing: Way = None,
-        facing: Way = None,
+        pointing: Direction = None,
+        facing: Direction = None,
         closest: bool = False,
         duration: float | None = None,
         grip: bool = False,

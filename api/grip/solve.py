@@ -10,11 +10,11 @@ import numpy as np
 
 from ...presets import shipped_postures
 from ...presets.grip_styles import grip_styles as styles_by_name
-from ...rig.anatomy.hand.collision_spheres import CollisionSpheres, balls_of
+from ...rig.anatomy.hand.collision_spheres import CollisionSpheres, collision_spheres_of
 from ...rig.anatomy.hand.grip_style import HAND_MM, GripStyle
 from ...rig.anatomy.hand.model import HandModel
 from ...rig.anatomy.hand.pose import Pose, digit_of, poses_of
-from ...rig.anatomy.hand.skin_spheres import SkinSpheres, cover_of
+from ...rig.anatomy.hand.skin_spheres import SkinSpheres, skin_spheres_of
 from ...rig.blender.character import baked_actions, influence
 from ...rig.blender.character import lookup as character
 from ...rig.blender.character.skin_samples import SkinReader
@@ -62,7 +62,7 @@ class HandSpace:
     from_world: Array
     metres: float
     """In a hand millimetre."""
-    balls: CollisionSpheres
+    spheres: CollisionSpheres
 
     def in_mm(self, length: float) -> str:
         """Return a length as a message gives it."""
@@ -82,12 +82,14 @@ def hand_space(hand: HandRig) -> HandSpace:
     sizes = np.linalg.norm(to_world[:3, :3], axis=0)
     if sizes.min() < 0.9 * sizes.max():
         raise RigError(f"'{hand.rig.name}' or its wrist has a scale that is not uniform")
-    return HandSpace(inverse(to_world), float(sizes.mean()) / units_per_metre(), _balls(hand.model))
+    return HandSpace(
+        inverse(to_world), float(sizes.mean()) / units_per_metre(), _spheres(hand.model)
+    )
 
 
 @lru_cache(maxsize=16)
-def _balls(model: HandModel) -> CollisionSpheres:
-    return balls_of(HandModel(model.table.without_motors()))
+def _spheres(model: HandModel) -> CollisionSpheres:
+    return collision_spheres_of(HandModel(model.table.without_motors()))
 
 
 def grip(
@@ -148,12 +150,12 @@ def find_grip(
         outcome = _best(gripper, _styles(style, shape), shape, move, space, prop.name)
     found = Grip(
         outcome.style.name,
-        _pose(space, outcome.hold.values),
+        _pose(space, outcome.state.values),
         {name: gap * space.metres for name, gap in outcome.gaps.items() if gap <= TOUCHING},
         {name: gap * space.metres for name, gap in outcome.pads.items() if gap > TOUCHING},
         outcome.depth * space.metres,
     )
-    return found, inverse(space.from_world) @ outcome.hold.seat @ space.from_world
+    return found, inverse(space.from_world) @ outcome.state.offset_in_hand @ space.from_world
 
 
 def opened_pose(hand: HandRig, prop: bpy.types.Object, pose: Pose, motion: Array) -> Pose:
@@ -167,7 +169,7 @@ def opened_pose(hand: HandRig, prop: bpy.types.Object, pose: Pose, motion: Array
 
 
 def _pose(space: HandSpace, values: Array) -> Pose:
-    return poses_of(values[None], list(space.balls.model.mechanism.controls))[0]
+    return poses_of(values[None], list(space.spheres.model.mechanism.controls))[0]
 
 
 def _measure(
@@ -225,15 +227,15 @@ def _gripper(
     mesh: PropMesh,
     squeeze: float,
 ) -> Gripper:
-    reader = SkinReader(hand, space.balls, space.from_world, parts_of(prop))
+    reader = SkinReader(hand, space.spheres, space.from_world, parts_of(prop))
 
-    def cover_in(values: Array) -> SkinSpheres:
+    def skin_in(values: Array) -> SkinSpheres:
         hand_keys.write_whole(hand, _pose(space, values))
-        motions = motions_of(space.balls.model, values)
-        return cover_of(space.balls, reader.read(motions), motions)
+        motions = motions_of(space.spheres.model, values)
+        return skin_spheres_of(space.spheres, reader.read(motions), motions)
 
     postures = {name: each.pose for name, each in shipped_postures.postures().items()}
-    return Gripper(space.balls, cover_in, mesh, postures, squeeze)
+    return Gripper(space.spheres, skin_in, mesh, postures, squeeze)
 
 
 def _styles(asked: str, shape: PropShape) -> list[GripStyle]:
@@ -260,7 +262,9 @@ def _best(
             continue
         is_fixed = move == "NOTHING"
         outcome = (
-            gripper.in_place(style, sites[0].width) if is_fixed else gripper.seated(style, sites)
+            gripper.in_place(style, sites[0].width)
+            if is_fixed
+            else gripper.placed_in_hand(style, sites)
         )
         reason = _objection(outcome, gripper.squeeze, is_fixed, space, name)
         if reason is None:

@@ -190,48 +190,48 @@ def _stored_map(rig: bpy.types.Object) -> BoneMap:
 
 def _plan(character: bpy.types.Object, bone_map: BoneMap | None) -> dict[Side, _Plan]:
     check_character(character)
-    figure = read_rest_character(character, hints_of)
-    bone_map = bone_map or recognise_hands(figure)
+    rest = read_rest_character(character, hints_of)
+    bone_map = bone_map or recognise_hands(rest)
     if not bone_map:
         raise RigError(
             f"'{character.name}' has no hand that can be recognised. A hand needs bones for a "
             "thumb and at least one finger, two or three each. Add finger bones, or name them in "
             "the bone map."
         )
-    check_bones_exist(bone_map, figure.index)
+    check_bones_exist(bone_map, rest.index)
     plans = {}
     for side, hand in bone_map.items():
-        _check_lengths(character, figure, hand)
-        shape, layout = measure_hand(figure, hand), attachment.wire(character, hand)
+        _check_lengths(character, rest, hand)
+        shape, layout = measure_hand(rest, hand), attachment.wire(character, hand)
         fit = fit_to_character(
             shape,
             hand,
             side,
-            mirrored=figure.mirrored,
+            mirrored=rest.mirrored,
             scale=character.matrix_world.median_scale,
         )
         plans[side] = _Plan(hand, shape, layout, fit)
     return plans
 
 
-def _check_lengths(character: bpy.types.Object, figure: RestCharacter, hand: HandMap) -> None:
+def _check_lengths(character: bpy.types.Object, rest: RestCharacter, hand: HandMap) -> None:
     """Refuse bones whose direction cannot be told, and digits that make no plane."""
     bones = armature_of(character).bones
-    heads = figure.heads[[figure.index[name] for name in (hand.wrist, *hand.bones)]]
+    heads = rest.heads[[rest.index[name] for name in (hand.wrist, *hand.bones)]]
     least = 1e-3 * float(np.linalg.norm(np.ptp(heads, axis=0)))
     links = [link for chain in hand.digits.values() for link in pairwise(chain)]
     links += [(hand.wrist, hand.digits[finger][0]) for finger in hand.fingers]
     links += [(bone, hand.digits[finger][0]) for finger, bone in hand.metacarpals.items()]
-    short = [a for a, b in links if figure.distance(figure.index[a], figure.index[b]) <= least]
+    short = [a for a, b in links if rest.distance(rest.index[a], rest.index[b]) <= least]
     short += [name for name in hand.bones if bones[name].length <= least / 10]
     if short:
         raise RigError(
             f"The bone '{short[0]}' of '{character.name}' has zero length. "
             "Move its joints apart in Edit Mode, or leave it out of the bone map."
         )
-    knuckles = [figure.index[hand.digits[finger][0]] for finger in hand.fingers]
-    across = knuckles[-1] if len(knuckles) > 1 else figure.index[hand.digits["thumb"][-1]]
-    spans = figure.heads[[knuckles[0], across]] - heads[0]
+    knuckles = [rest.index[hand.digits[finger][0]] for finger in hand.fingers]
+    across = knuckles[-1] if len(knuckles) > 1 else rest.index[hand.digits["thumb"][-1]]
+    spans = rest.heads[[knuckles[0], across]] - heads[0]
     if np.linalg.norm(np.cross(*spans)) <= least * np.linalg.norm(spans[0]):
         raise RigError(
             f"The digits under '{hand.wrist}' lie in one line, so they make no palm. "

@@ -45,8 +45,8 @@ def capture_armature(
         raise BadValueError(f"Select an armature with animated fingers, not {brief(armature)}")
     armature, scene = character_of(armature) or armature, bpy.context.scene
     hand_pose.evaluated_rig(armature)
-    figure = read_rest_character(armature, hints_of)
-    hands = recognise_hands(figure)
+    rest_character = read_rest_character(armature, hints_of)
+    hands = recognise_hands(rest_character)
     if not hands:
         raise RigError(f"'{armature.name}' has no hand that can be recognised")
     action = armature.animation_data.action if armature.animation_data else None
@@ -54,20 +54,22 @@ def capture_armature(
     samples = sample(armature, frame_range(usual if frames is None else frames, 1.0))
     times = (samples.frames - samples.frames[0]) / frames_per_second()
     return [
-        Capture(_landmarks(armature, figure, hand, samples) / units_per_metre(), side, times)
+        Capture(
+            _landmarks(armature, rest_character, hand, samples) / units_per_metre(), side, times
+        )
         for side, hand in sorted(hands.items())
     ]
 
 
 def _landmarks(
-    armature: bpy.types.Object, figure: RestCharacter, hand: HandMap, samples: Samples
+    armature: bpy.types.Object, rest_character: RestCharacter, hand: HandMap, samples: Samples
 ) -> Array:
     def carried(bone: str, point: Array) -> Array:
         rest = inverse(np.array(armature_of(armature).bones[bone].matrix_local))
         return transform_points(samples.world @ samples.bones[bone], transform_points(rest, point))
 
     shape, points = (
-        measure_hand(figure, hand),
+        measure_hand(rest_character, hand),
         np.full((len(samples.frames), LANDMARK_COUNT, 3), np.nan),
     )
     points[:, 0] = carried(hand.wrist, shape.wrist)

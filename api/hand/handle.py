@@ -29,7 +29,7 @@ from ...rig.capture.capture import Capture
 from ...rig.errors import BadValueError, RigError, brief, finite, unknown, vector
 from ...rig.kinematics.transforms import Array, inverse, mirror_frame, transform_points
 from ...rig.solvers.hand import fingertips
-from ...rig.solvers.hand.controls import match_turns
+from ...rig.solvers.hand.controls import match_rotations
 from ...rig.work import finish
 from ..grip import carry
 from ..grip import solve as grip_solve
@@ -400,8 +400,8 @@ def rebuild(hand: Hand, table: HandTable) -> None:
 def follow_character(hand: Hand) -> None:
     """Give an attached hand the pose that its character's fingers have now."""
     model, pose = model_of(hand), hand.pose
-    turns = character.segment_turns(hand_rig_of(hand), JOINTS)
-    hand.apply_pose(match_turns(model, turns, pose))
+    turns = character.segment_rotations(hand_rig_of(hand), JOINTS)
+    hand.apply_pose(match_rotations(model, turns, pose))
 
 
 def character_is_baked(hand: Hand) -> bool:

@@ -12,7 +12,7 @@ from ...rig.errors import BadValueError, vector
 from ...rig.kinematics.transforms import Array, Indices, inverse, transform_points, unit
 from ...rig.solvers.reach.cut_regions import painted
 from ...rig.work import finish
-from .solve import Reaching, checked_way
+from .solve import Reaching, checked_direction
 from .strategies import strategy_named
 from .volumes import building, placed
 
@@ -33,11 +33,13 @@ class ReachMap:
 
     def cut(self, point: Array, normal: Array, *, coarse: bool = False) -> tuple[Array, Indices]:
         """Return the triangles of a plane in the world, in floor space, and their strategies."""
-        way = unit(self._reaching.to_world[:3, :3].T @ normal)
+        direction = unit(self._reaching.to_world[:3, :3].T @ normal)
         middle, radius = self._box.mean(axis=0), np.linalg.norm(np.ptp(self._box, axis=0)) / 2
-        middle += way * ((transform_points(self._reaching.from_world, point) - middle) @ way)
-        one = unit(np.cross(way, np.eye(3)[np.abs(way).argmin()]))
-        sides = radius * np.array([one, np.cross(way, one)])
+        middle += direction * (
+            (transform_points(self._reaching.from_world, point) - middle) @ direction
+        )
+        one = unit(np.cross(direction, np.eye(3)[np.abs(direction).argmin()]))
+        sides = radius * np.array([one, np.cross(direction, one)])
         square = middle + np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) @ sides
         return painted(
             square[[(0, 1, 2), (0, 2, 3)],], self._label, self._box, _PIECE * (1 + 2 * coarse)
@@ -89,7 +91,7 @@ class ReachMap:
 
 def checked_plane(point: Sequence[float], normal: Sequence[float]) -> tuple[Array, Array]:
     """Return a plane's point and its unit normal, or refuse them."""
-    return np.array(vector("point", point)), checked_way("normal", normal)
+    return np.array(vector("point", point)), checked_direction("normal", normal)
 
 
 def surface_of(owner: bpy.types.Object) -> Array:

@@ -29,7 +29,7 @@ from ..grip.solve import find_grip, take_pose
 from ..hand.create import find_hands
 from ..hand.handle import Hand, hand_rig_of, model_of
 from ..library.postures import fitted_posture
-from .solve import Reach, Reaching, Target, Way, point_of
+from .solve import Direction, Reach, Reaching, Target, point_of
 
 _WIDTH = 0.05
 """In body space: the size of a target that is a point."""
@@ -40,7 +40,7 @@ _FRAMES = 2, 1000
 def key_reach(
     reaching: Reaching,
     target: Target,
-    ways: tuple[Way, Way],
+    directions: tuple[Direction, Direction],
     *,
     duration: float | None,
     grip: bool,
@@ -54,13 +54,13 @@ def key_reach(
     start, hand = bpy.context.scene.frame_float, _free_hand(reaching)
     prop = _prop(reaching, target, hand) if grip else None
     point, width = _middle_of(reaching, prop) if prop else (point_of(target), _WIDTH)
-    goal, further = reaching.goal(point, *ways)
+    goal, further = reaching.goal(point, *directions)
     reacher, found = reaching.choose(goal)
     if not found[0].reaches and (prop or not closest):
         return reaching.result(reacher, found[0], further, taken=False)
     posture, gripping = reacher.likeliest(goal, found), None
     if prop and hand:
-        is_turned = any(way is not None for way in ways)
+        is_turned = any(direction is not None for direction in directions)
         reacher, posture, gripping = _gripping(reaching, reacher, posture, hand, prop, is_turned)
 
     with reaching.poser.restored(always=False):
@@ -132,8 +132,8 @@ def _gripping(
         bpy.context.view_layer.update()
         found, prop_motion = find_grip(hand_rig_of(hand), prop, "AUTO", "HAND", 0.0, point)
         wanted = inverse(prop_motion) @ reaching.to_world @ motion
-        ways = effector.ways @ wanted[:3, :3].T
-        goal, _ = reaching.goal(transform_points(wanted, effector.point), *ways)
+        directions = effector.directions @ wanted[:3, :3].T
+        goal, _ = reaching.goal(transform_points(wanted, effector.point), *directions)
         other, postures = reaching.choose(goal)
         if postures[0].reaches and not is_turned:
             return other, other.likeliest(goal, postures), found.pose

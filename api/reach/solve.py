@@ -24,12 +24,12 @@ from ...rig.blender.scene import units_per_metre
 from ...rig.errors import BadValueError, FormatError, ReachError, RigError, positive, vector
 from ...rig.kinematics.transforms import Array, determinant, inverse, transform_points, unit
 from ...rig.solvers.reach.search import TOLERANCE, Reacher, ReachSolution
-from ...rig.solvers.reach.task import TURN_LEVER, Setting, goal_of, traits_of
+from ...rig.solvers.reach.task import ROTATION_LEVER, Setting, goal_of, traits_of
 from ...rig.solvers.reach.volume import ReachTree
 from .strategies import strategies_of, strategy_named
 
 Target: TypeAlias = Sequence[float] | Array | bpy.types.Object
-Way: TypeAlias = Sequence[float] | Array | None
+Direction: TypeAlias = Sequence[float] | Array | None
 
 _FAR = 4.0
 """In body space. A further target is solved at this distance, and the rest is added."""
@@ -88,9 +88,9 @@ def write_report(path: Path, names: Sequence[str], points: Array, found: Sequenc
     reach_files.write_report(path, ((n, p, each.strategy, each.shortfall) for n, p, each in rows))
 
 
-def checked_way(name: str, way: object) -> Array:
+def checked_direction(name: str, direction: object) -> Array:
     """Return a direction at length one, or refuse it by name."""
-    given = np.array(vector(name, way))
+    given = np.array(vector(name, direction))
     if not given.any():
         raise BadValueError(f"{name} must be a direction, not zero")
     return unit(given / np.abs(given).max())
@@ -176,18 +176,22 @@ class Reaching:
         lengths = np.maximum(np.linalg.norm(local, axis=-1, keepdims=True), _FAR)
         return local * (_FAR / lengths), ((lengths - _FAR) * size)[..., 0]
 
-    def goal(self, point: Array, pointing: Way = None, facing: Way = None) -> tuple[Array, float]:
+    def goal(
+        self, point: Array, pointing: Direction = None, facing: Direction = None
+    ) -> tuple[Array, float]:
         """Return the solvers' goal for a target in the world, and how much further off that is."""
-        ways = np.full((2, 3), np.nan)
-        for number, (name, way) in enumerate((("pointing", pointing), ("facing", facing))):
-            if way is not None:
-                ways[number] = unit(self.from_world[:3, :3] @ checked_way(name, way))
-        if not np.isnan(ways).any():
-            if abs(ways[0] @ ways[1]) > 0.99:
+        directions = np.full((2, 3), np.nan)
+        for number, (name, direction) in enumerate((("pointing", pointing), ("facing", facing))):
+            if direction is not None:
+                directions[number] = unit(
+                    self.from_world[:3, :3] @ checked_direction(name, direction)
+                )
+        if not np.isnan(directions).any():
+            if abs(directions[0] @ directions[1]) > 0.99:
                 raise BadValueError("pointing and facing must not be parallel")
-            ways[1] = unit(ways[1] - ways[0] * (ways[0] @ ways[1]))
+            directions[1] = unit(directions[1] - directions[0] * (directions[0] @ directions[1]))
         target, further = self.near(point)
-        return goal_of(target, None if np.isnan(ways).all() else ways), float(further)
+        return goal_of(target, None if np.isnan(directions).all() else directions), float(further)
 
     def choose(self, goal: Array) -> tuple[Reacher, list[ReachSolution]]:
         """Return the first strategy that reaches a goal, or else the nearest, with its poses."""
@@ -209,14 +213,16 @@ class Reaching:
         if posture.reaches:
             return Reach(reacher.setting.strategy.name, 0.0, 0.0, pose)
         misses = np.linalg.norm(posture.miss.reshape(-1, 3), axis=1)
-        turn = 2 * asin(min(misses[1:].max(initial=0) / TURN_LEVER / 2, 1))
+        turn = 2 * asin(min(misses[1:].max(initial=0) / ROTATION_LEVER / 2, 1))
         return Reach(None, float(misses[0] + further) * self.metres, turn, pose)
 
     def show(self, values: Array) -> None:
         """Pose the body, from floor space."""
         self.poser.show(moved(self.model, values, self.floor))
 
-    def reach(self, point: Array, pointing: Way, facing: Way, *, closest: bool) -> Reach:
+    def reach(
+        self, point: Array, pointing: Direction, facing: Direction, *, closest: bool
+    ) -> Reach:
         """Pose the body if it reaches a point, or if the closest pose will do."""
         goal, further = self.goal(point, pointing, facing)
         reacher, found = self.choose(goal)

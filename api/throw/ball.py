@@ -128,7 +128,7 @@ def _before_the_palm(
     if (excess := 2 * own - _WIDEST * max(length, 0.19)) > 0:
         excess *= 1000 * scale / units_per_metre()
         raise GripError(f"'{prop.name}' is too wide for this hand by {excess:,.0f} mm")
-    fingers, palm = effector_of(model, "HAND", "L" if holder.side == "L" else "R").ways
+    fingers, palm = effector_of(model, "HAND", "L" if holder.side == "L" else "R").directions
     depth = float(model.build.girths[segment][:2].min())
     stance = np.diag([*np.array(prop.matrix_world.to_scale()) / scale, 1.0])
     place = model.points[segment] + fingers * 0.5 * length + palm * (own + depth)

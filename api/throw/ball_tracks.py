@@ -20,7 +20,7 @@ _SPIN = 0.2
 """Turns of backspin for each metre that the ball flies, as its roll off the fingers gives."""
 _SAMPLES, _MOST_SAMPLES = 8, 4000
 """In a frame, since the Euler angles of a spinning ball can change abruptly, and in all."""
-_STRAY = 3e-4
+_TOLERANCE = 3e-4
 """The metres by which the curves may miss the flight."""
 
 
@@ -61,9 +61,12 @@ def ball_tracks(
     slopes[count:] = np.gradient(rows[count:], frames[count:], axis=0, edge_order=2)
     tracks = []
     lever = np.linalg.norm(held[-1, :3, :3] @ context.ball.centre) + context.ball.radius / 10
-    for part, stray in ((slice(3), _STRAY * units_per_metre()), (slice(3, None), _STRAY / lever)):
+    for part, tolerance in (
+        (slice(3), _TOLERANCE * units_per_metre()),
+        (slice(3, None), _TOLERANCE / lever),
+    ):
         kept = np.union1d(
-            sloped_samples(frames, rows[:, part], slopes[:, part], float(stray)), [0, count]
+            sloped_samples(frames, rows[:, part], slopes[:, part], float(tolerance)), [0, count]
         )
         columns = zip(channels[part], rows[kept, part].T, slopes[kept, part].T, strict=True)
         tracks += [

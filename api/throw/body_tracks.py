@@ -19,7 +19,9 @@ from .plan import ThrowContext, ThrowPlan
 
 _FREER = {"neck": 0.08, "toes": 0.08, "wrist": 0.03, "forearm": 0.04}
 _FREER |= dict.fromkeys(("spine", "clavicle", "shoulder", "elbow"), 0.02)
-_STRAYS = 1 / np.array([0.002] * 3 + [_FREER.get(name.split("_")[0], 0.009) for name in COLUMNS])
+_PER_TOLERANCE = 1 / np.array(
+    [0.002] * 3 + [_FREER.get(name.split("_")[0], 0.009) for name in COLUMNS]
+)
 """One over the radians, or the lengths, by which the curves may miss a pose between two keys."""
 _OPENING = {
     "thumb": (-1.6, -0.7, 3.0),
@@ -38,7 +40,7 @@ def body_tracks(context: ThrowContext, planned: ThrowPlan, frames: Array) -> lis
     poses[:, turn] = np.unwrap(poses[:, turn])
     is_whole = np.abs(frames - context.release - np.round(frames - context.release)) < 1e-6
     is_whole[plan.rolling.start] = True  # The ball changes over to its own keys here.
-    kept = spline_samples(frames, poses * _STRAYS, 1.0, np.flatnonzero(is_whole))
+    kept = spline_samples(frames, poses * _PER_TOLERANCE, 1.0, np.flatnonzero(is_whole))
     frames, poses = frames[kept], poses[kept]
     if (floors := context.floors(start, frames)) is not None:
         poses = moved(model, poses, floors)

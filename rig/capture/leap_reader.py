@@ -62,7 +62,7 @@ def _landmarks(hand: dict[str, Any], digits: list[dict[str, Any]]) -> Array:
         first = 1 + 4 * int(digit.get("type", digit["id"] % 10))
         joints = [digit[f"{joint}position"] for joint in ("mcp", "pip", "dip")]
         points[first : first + 4] = [*joints, digit.get("btipposition") or digit["tipposition"]]
-    knuckles, way = points[5::4].mean(axis=0), np.array(hand["direction"], dtype=float)
-    behind = knuckles - way * _WRIST_BEHIND * ((knuckles - points[1]) @ way)
+    knuckles, direction = points[5::4].mean(axis=0), np.array(hand["direction"], dtype=float)
+    behind = knuckles - direction * _WRIST_BEHIND * ((knuckles - points[1]) @ direction)
     points[0] = hand.get("wrist") or behind
     return points

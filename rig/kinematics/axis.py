@@ -17,7 +17,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .transforms import MIRROR, Array, turn_about, turn_terms
+from .transforms import MIRROR, Array, rotation_about, rotation_terms
 
 Lock: TypeAlias = Literal["DORSAL", "VOLAR"]
 
@@ -53,18 +53,18 @@ class Axis:
 
     @cached_property
     def terms(self) -> Array:
-        """The ``turn_terms`` about its centre."""
-        return turn_terms(self.direction, self.centre)
+        """The ``rotation_terms`` about its centre."""
+        return rotation_terms(self.direction, self.centre)
 
     def motion(self, angles: ArrayLike) -> Array:
         """Return the (..., 4, 4) transforms that take the bone from rest to these angles."""
         if not self.shift:
-            turn = np.asarray(angles, dtype=float)[..., None, None]
+            angle = np.asarray(angles, dtype=float)[..., None, None]
             still, sine, cosine = self.terms
-            return np.asarray(still + np.sin(turn) * sine + np.cos(turn) * cosine)
+            return np.asarray(still + np.sin(angle) * sine + np.cos(angle) * cosine)
         flexed = np.asarray(angles)[..., None] > 0
         pivots = np.where(flexed, self.flexion_pivot, self.extension_pivot)
-        return turn_about(pivots, self.direction, angles)
+        return rotation_about(pivots, self.direction, angles)
 
     def mirrored(self) -> "Axis":
         """Return the axis of the other side, on which the same angle is the same movement."""

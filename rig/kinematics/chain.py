@@ -7,9 +7,9 @@ from math import cos, sin
 import numpy as np
 
 from .axis import Axis
+from .jacobian import Dual, Duals
 from .mechanism import Mechanism
 from .skeleton import Segment, Tweaks
-from .slopes import Sloped, Slopes
 from .transforms import Array, cross_matrix
 
 _IDENTITY = np.eye(4)
@@ -41,26 +41,28 @@ class Chain:
         self._mechanism = mechanism.needed_for(frozenset(self._twists))
         self._unknowns = dict(zip(unknowns, np.eye(len(unknowns)), strict=True))
         self._held = {
-            name: Sloped(values[name], np.zeros(len(unknowns))) for name in self._mechanism.controls
+            name: Dual(values[name], np.zeros(len(unknowns))) for name in self._mechanism.controls
         }
 
     def __call__(self, unknowns: Array) -> dict[str, tuple[Array, Array]]:
         """Return each segment's (n, 3) points and their (n, 3, unknowns) Jacobian."""
         values = self._held | {
-            name: Sloped(value, slope)
-            for (name, slope), value in zip(self._unknowns.items(), unknowns.tolist(), strict=True)
+            name: Dual(value, gradient)
+            for (name, gradient), value in zip(
+                self._unknowns.items(), unknowns.tolist(), strict=True
+            )
         }
-        angles = self._mechanism.constrain(values, Slopes())
+        angles = self._mechanism.constrain(values, Duals())
         return {
             name: self._follow(line, self._points[name], angles)
             for name, line in self._lines.items()
         }
 
     def _follow(
-        self, line: Sequence[Segment], points: Array, angles: Mapping[str, Sloped]
+        self, line: Sequence[Segment], points: Array, angles: Mapping[str, Dual]
     ) -> tuple[Array, Array]:
         """Carry the points from the tip to the root, and with them their speeds about each axis."""
-        count, slopes = points.shape[1], []
+        count, gradients = points.shape[1], []
         carried = points
         for segment in reversed(line):
             if segment.name in self._tweaks:
@@ -68,13 +70,13 @@ class Chain:
             for axis in reversed(segment.axes):
                 angle = angles[axis.name]
                 twist, terms = self._twists[axis.name][angle.value > 0]
-                turn = np.dot(terms, (1.0, sin(angle.value), 1 - cos(angle.value)))
-                carried = turn.dot(carried)
+                motion = np.dot(terms, (1.0, sin(angle.value), 1 - cos(angle.value)))
+                carried = motion.dot(carried)
                 carried = np.concatenate([carried, twist.dot(carried[:, :count])], axis=1)
-                slopes.append(angle.slope)
-        speeds = carried[:3, count:].reshape(3, len(slopes), count).transpose(2, 0, 1)
+                gradients.append(angle.gradient)
+        speeds = carried[:3, count:].reshape(3, len(gradients), count).transpose(2, 0, 1)
         return carried[:3, :count].T, speeds @ np.reshape(
-            slopes, (len(slopes), len(self._unknowns))
+            gradients, (len(gradients), len(self._unknowns))
         )
 
 

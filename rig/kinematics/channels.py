@@ -18,10 +18,10 @@ def decompose(matrices: Array) -> Array:
     axes = np.where(is_flat[:, None, None], np.eye(3), linear * np.sign(scale)[:, None])
     y = unit(axes[..., 1])
     z = unit(np.cross(axes[..., 0], y))
-    turns = quaternions(np.stack([np.cross(y, z), y, z], axis=-1))
-    flips = np.where((turns[1:] * turns[:-1]).sum(axis=1) < 0, -1.0, 1.0)
-    turns *= np.cumprod(np.append(-1.0 if turns[0, 0] < 0 else 1.0, flips))[:, None]
-    return np.hstack([matrices[:, :3, 3], turns, scale])
+    rotations = quaternions(np.stack([np.cross(y, z), y, z], axis=-1))
+    flips = np.where((rotations[1:] * rotations[:-1]).sum(axis=1) < 0, -1.0, 1.0)
+    rotations *= np.cumprod(np.append(-1.0 if rotations[0, 0] < 0 else 1.0, flips))[:, None]
+    return np.hstack([matrices[:, :3, 3], rotations, scale])
 
 
 def compose(channels: Array) -> Array:
@@ -44,10 +44,10 @@ def compose(channels: Array) -> Array:
     return matrices
 
 
-def quaternions(turns: Array) -> Array:
+def quaternions(rotations: Array) -> Array:
     """Return the (frames, 4) quaternions of (frames, 3, 3) rotations."""
     # Each row of the products is the quaternion times one of its parts. The largest is exact.
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(turns, 0, -1)
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(rotations, 0, -1)
     products = np.array(
         [
             [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
@@ -56,4 +56,4 @@ def quaternions(turns: Array) -> Array:
             [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
         ]
     )
-    return unit(products[np.diagonal(products).argmax(axis=1), :, np.arange(len(turns))])
+    return unit(products[np.diagonal(products).argmax(axis=1), :, np.arange(len(rotations))])

@@ -24,7 +24,7 @@ class Curve:
             raise BadValueError("a curve needs two or more points, with x rising")
 
     @cached_property
-    def slopes(self) -> Array:
+    def tangents(self) -> Array:
         """The slope at each point: that of the chord between its neighbours."""
         x, y = (np.array([each[0], *each, each[-1]]) for each in (self.x, self.y))
         return np.asarray((y[2:] - y[:-2]) / (x[2:] - x[:-2]))
@@ -34,30 +34,30 @@ class Curve:
         """Values that the curve never passes: the hull of its Bezier points."""
         y, third = np.array(self.y), np.diff(self.x) / 3
         hull = np.concatenate(
-            [y, y[:-1] + self.slopes[:-1] * third, y[1:] - self.slopes[1:] * third]
+            [y, y[:-1] + self.tangents[:-1] * third, y[1:] - self.tangents[1:] * third]
         )
         return float(hull.min()), float(hull.max())
 
     def __call__(self, at: ArrayLike) -> Array:
-        return np.asarray(self.values_and_slopes(np.asarray(at, dtype=float))[0])
+        return np.asarray(self.values_and_derivatives(np.asarray(at, dtype=float))[0])
 
     @cached_property
     def _cubics(self) -> Array:
         """Each span's start, and its four coefficients from there."""
-        widths, slopes = np.diff(self.x), self.slopes
+        widths, tangents = np.diff(self.x), self.tangents
         chords = np.diff(self.y) / widths
-        square = (3 * chords - 2 * slopes[:-1] - slopes[1:]) / widths
-        cube = (slopes[:-1] + slopes[1:] - 2 * chords) / widths**2
-        return np.array([self.x[:-1], self.y[:-1], slopes[:-1], square, cube])
+        square = (3 * chords - 2 * tangents[:-1] - tangents[1:]) / widths
+        cube = (tangents[:-1] + tangents[1:] - 2 * chords) / widths**2
+        return np.array([self.x[:-1], self.y[:-1], tangents[:-1], square, cube])
 
-    def values_and_slopes(self, at: Array) -> tuple[Array, Array]:
+    def values_and_derivatives(self, at: Array) -> tuple[Array, Array]:
         """Return many values and their derivatives."""
         held = np.minimum(np.maximum(at, self.x[0]), self.x[-1])
         start, a, b, c, d = self._cubics.take(self._cubics[0, 1:].searchsorted(held, "right"), 1)
         t = held - start
         return a + t * (b + t * (c + t * d)), (b + t * (2 * c + 3 * t * d)) * (held == at)
 
-    def value_and_slope(self, at: float) -> tuple[float, float]:
+    def value_and_derivative(self, at: float) -> tuple[float, float]:
         """Return one value and its derivative, in a tenth of the time that numpy would take."""
         x, y = self.x, self.y
         if not x[0] <= at <= x[-1]:
@@ -65,16 +65,16 @@ class Curve:
         left = min(bisect_right(x, at), len(x) - 1) - 1
         width, rise = x[left + 1] - x[left], y[left + 1] - y[left]
         t = (at - x[left]) / width
-        start, end = (slope * width - rise for slope in self.slopes[left : left + 2].tolist())
+        start, end = (tangent * width - rise for tangent in self.tangents[left : left + 2].tolist())
         bend = (1 - t) * start - t * end
-        slope = rise + (1 - 2 * t) * bend - t * (1 - t) * (start + end)
-        return y[left] + t * rise + t * (1 - t) * bend, slope / width
+        tangent = rise + (1 - 2 * t) * bend - t * (1 - t) * (start + end)
+        return y[left] + t * rise + t * (1 - t) * bend, tangent / width
 
 
-def hermite(knots: Array, values: Array, slopes: Array, at: ArrayLike) -> Array:
+def hermite(knots: Array, values: Array, tangents: Array, at: ArrayLike) -> Array:
     """Evaluate a cubic Hermite spline, holding its end values.
 
-    ``knots`` is (k,), ``values`` and ``slopes`` are (k, *value shape), and the result is
+    ``knots`` is (k,), ``values`` and ``tangents`` are (k, *value shape), and the result is
     (*shape of ``at``, *value shape).
     """
     x = np.minimum(np.maximum(np.asarray(at, dtype=float), knots[0]), knots[-1])
@@ -83,7 +83,7 @@ def hermite(knots: Array, values: Array, slopes: Array, at: ArrayLike) -> Array:
     width = np.asarray(knots[left + 1] - knots[left])[spare_axes]
     t = np.asarray(x - knots[left])[spare_axes] / width
     rise = values[left + 1] - values[left]
-    bend = (1 - t) * (slopes[left] * width - rise) - t * (slopes[left + 1] * width - rise)
+    bend = (1 - t) * (tangents[left] * width - rise) - t * (tangents[left + 1] * width - rise)
     return np.asarray(values[left] + t * rise + t * (1 - t) * bend)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .skeleton import Skeleton
-from .transforms import Array, Indices, turn_terms
+from .transforms import Array, Indices, rotation_terms
 
 Floats: TypeAlias = NDArray[Any]
 """Single precision, which is enough and much faster. Its type lets it pass for an ``Array``."""
@@ -22,13 +22,13 @@ class Linkage:
 
     def __init__(self, skeleton: Skeleton, shares: Array, held: Array) -> None:
         is_moving = np.asarray(shares.any(axis=0))
-        turned = iter(zip(is_moving, held, strict=True))
+        states = iter(zip(is_moving, held, strict=True))
         self._carriers: dict[str | None, tuple[int, Array]] = {None: (0, np.eye(4))}
         self._parents: list[int] = []
         lines = []
         for segment in skeleton.segments:
             link, motion = self._carriers[segment.parent]
-            for axis, (moves, angle) in zip(segment.axes, turned, strict=False):
+            for axis, (moves, angle) in zip(segment.axes, states, strict=False):
                 if moves:
                     lines.append(motion @ np.c_[[*axis.direction, 0], [*axis.centre, 1]])
                     self._parents.append(link)
@@ -40,13 +40,13 @@ class Linkage:
         """(axes, unknowns)."""
         self._lines = np.array(lines, dtype=np.float32).transpose(0, 2, 1)[:, None].copy()
         self._terms = np.array(
-            [turn_terms(*line[:3].T).reshape(3, 16).T for line in lines], dtype=np.float32
+            [rotation_terms(*line[:3].T).reshape(3, 16).T for line in lines], dtype=np.float32
         )
-        self.turns: Floats = np.zeros((len(lines) + 1, len(lines)), dtype=np.float32)
+        self.moved_by: Floats = np.zeros((len(lines) + 1, len(lines)), dtype=np.float32)
         """(links, axes): 1 where an axis turns a link."""
         for number, parent in enumerate(self._parents):
-            self.turns[number + 1] = self.turns[parent]
-            self.turns[number + 1, number] = 1
+            self.moved_by[number + 1] = self.moved_by[parent]
+            self.moved_by[number + 1, number] = 1
 
     def links(self, segments: Sequence[str | None]) -> Indices:
         """Return the link on which each of some segments rides."""
@@ -68,11 +68,11 @@ class Linkage:
         frames[0, :, :3], frames[0, :, 3] = np.eye(3)[..., None], unknowns[:3]
         if count == 1:  # For one pose the call is all the cost, and dot's is the least.
             flat = list(frames[..., 0])
-            for parent, turn, out in zip(self._parents, own[..., 0], flat[1:], strict=True):
-                flat[parent].dot(turn, out=out)
+            for parent, motion, out in zip(self._parents, own[..., 0], flat[1:], strict=True):
+                flat[parent].dot(motion, out=out)
             return frames
-        for parent, turn, frame in zip(self._parents, own, frames[1:], strict=True):
-            np.einsum("ijb,jkb->ikb", frames[parent], turn, out=frame)
+        for parent, motion, frame in zip(self._parents, own, frames[1:], strict=True):
+            np.einsum("ijb,jkb->ikb", frames[parent], motion, out=frame)
         return frames
 
     def axes(self, frames: Floats) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .axis import Axis
-from .transforms import Array, Vector, mirror_frame, turn_about
+from .transforms import Array, Vector, mirror_frame, rotation_about
 
 Tweaks: TypeAlias = Mapping[str, Vector]
 """Extra turns of some segments, on top of their joints."""
@@ -43,14 +43,16 @@ class Segment:
         """Return the point that lies a share of the way from the head to the tail."""
         return self.rest[:3, 3] + self.rest[:3, 1] * (self.length * along)
 
-    def tweak(self, turn: Vector) -> Array:
+    def tweak(self, angles: Vector) -> Array:
         """Return the (4, 4) transform of an extra turn about the head, by local XYZ angles."""
-        x, y, z = (turn_about(self.head, self.rest[:3, n], angle) for n, angle in enumerate(turn))
+        x, y, z = (
+            rotation_about(self.head, self.rest[:3, n], angle) for n, angle in enumerate(angles)
+        )
         return np.asarray(z @ y @ x)
 
-    def tweak_for(self, turn: Array) -> Vector:
+    def tweak_for(self, rotation: Array) -> Vector:
         """Return the angles whose ``tweak`` is a (3, 3) rotation."""
-        local = self.rest[:3, :3].T @ turn @ self.rest[:3, :3]
+        local = self.rest[:3, :3].T @ rotation @ self.rest[:3, :3]
         return (
             atan2(local[2, 1], local[2, 2]),
             atan2(-local[2, 0], hypot(local[0, 0], local[1, 0])),

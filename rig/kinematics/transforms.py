@@ -41,22 +41,22 @@ def cross_matrix(vector: ArrayLike) -> Array:
 def rotation(axis: ArrayLike, angles: ArrayLike) -> Array:
     """Return (..., 3, 3) rotations about one unit axis, by Rodrigues' formula."""
     cross = cross_matrix(axis)
-    turn = np.asarray(angles, dtype=float)[..., None, None]
-    return np.asarray(_UPRIGHT + np.sin(turn) * cross + (1 - np.cos(turn)) * (cross @ cross))
+    angle = np.asarray(angles, dtype=float)[..., None, None]
+    return np.asarray(_UPRIGHT + np.sin(angle) * cross + (1 - np.cos(angle)) * (cross @ cross))
 
 
-def turn_about(pivots: ArrayLike, axis: ArrayLike, angles: ArrayLike) -> Array:
+def rotation_about(pivots: ArrayLike, axis: ArrayLike, angles: ArrayLike) -> Array:
     """Return (..., 4, 4) transforms that turn about an axis through (..., 3) pivots."""
-    turns = rotation(axis, angles)
+    rotations = rotation(axis, angles)
     points = np.asarray(pivots, dtype=float)
-    matrices = np.zeros((*turns.shape[:-2], 4, 4))
-    matrices[..., :3, :3] = turns
-    matrices[..., :3, 3] = points - (turns @ points[..., None])[..., 0]
+    matrices = np.zeros((*rotations.shape[:-2], 4, 4))
+    matrices[..., :3, :3] = rotations
+    matrices[..., :3, 3] = points - (rotations @ points[..., None])[..., 0]
     matrices[..., 3, 3] = 1.0
     return matrices
 
 
-def turn_terms(direction: Array, centre: Array) -> Array:
+def rotation_terms(direction: Array, centre: Array) -> Array:
     """Return the (3, 4, 4) parts of a turn that go with 1, with its sine and with its cosine."""
     twist = np.zeros((4, 4))
     twist[:3, :3] = cross_matrix(direction)
@@ -87,9 +87,9 @@ def bases_of(x: Array, y: Array) -> Array:
     return np.stack([x_axis, crossed(z_axis, x_axis), z_axis], axis=-1)
 
 
-def turned(turns: Array, vectors: Array, *, back: bool = False) -> Array:
+def rotated(rotations: Array, vectors: Array, *, back: bool = False) -> Array:
     """Apply (..., 3, 3) rotations to (..., 3) vectors, or undo them."""
-    return np.asarray(np.einsum("...ji,...j" if back else "...ij,...j", turns, vectors))
+    return np.asarray(np.einsum("...ji,...j" if back else "...ij,...j", rotations, vectors))
 
 
 def wrapped(angles: ArrayLike) -> Array:

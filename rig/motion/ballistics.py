@@ -105,10 +105,10 @@ class Launch:
         return far
 
 
-def _plane(way: Array, gravity: Array) -> tuple[Array, complex]:
+def _plane(direction: Array, gravity: Array) -> tuple[Array, complex]:
     """Return two axes of the plane of flight, and gravity as a complex number in that plane."""
     up = unit(-gravity) if gravity.any() else np.array([0.0, 0, 1])
-    along = way - up * (way @ up)
+    along = direction - up * (direction @ up)
     return np.array([along / (np.linalg.norm(along) or 1), up]), complex(0, gravity @ up)
 
 
@@ -121,8 +121,9 @@ def _velocity(goal: complex, pull: complex, drag: float, seconds: float) -> comp
             break
         step = 1e-5 * abs(found)
         a, b = (
-            (_flown(0j, found + step * way, pull, drag, seconds, _STEPS)[0] - goal - miss) / step
-            for way in (1, 1j)
+            (_flown(0j, found + step * direction, pull, drag, seconds, _STEPS)[0] - goal - miss)
+            / step
+            for direction in (1, 1j)
         )
         area = (a.conjugate() * b).imag
         found -= complex((miss.conjugate() * b).imag, (a.conjugate() * miss).imag) / area

@@ -65,14 +65,14 @@ def subdivide(points: Array, quads: Indices) -> tuple[Array, Indices]:
     return np.vstack([moved, on_edges, centres]), finer.reshape(-1, 4)
 
 
-def _quaternions(turns: Array) -> Array:
+def _quaternions(rotations: Array) -> Array:
     """Return the (n, 4) quaternions, scalar first, of (n, 3, 3) rotations of any size."""
-    trace, transposed = np.trace(turns, axis1=1, axis2=2), turns.transpose(0, 2, 1)
-    products = np.empty((len(turns), 4, 4))
+    trace, transposed = np.trace(rotations, axis1=1, axis2=2), rotations.transpose(0, 2, 1)
+    products = np.empty((len(rotations), 4, 4))
     products[:, 0, 0] = 1 + trace
-    products[:, 0, 1:] = products[:, 1:, 0] = (turns - transposed)[:, (2, 0, 1), (1, 2, 0)]
-    products[:, 1:, 1:] = turns + transposed + (1 - trace)[:, None, None] * np.eye(3)
-    return unit(products[np.arange(len(turns)), np.diagonal(products, 0, 1, 2).argmax(axis=1)])
+    products[:, 0, 1:] = products[:, 1:, 0] = (rotations - transposed)[:, (2, 0, 1), (1, 2, 0)]
+    products[:, 1:, 1:] = rotations + transposed + (1 - trace)[:, None, None] * np.eye(3)
+    return unit(products[np.arange(len(rotations)), np.diagonal(products, 0, 1, 2).argmax(axis=1)])
 
 
 def deform(points: Array, weights: Array, motions: Array) -> Array:
@@ -80,12 +80,12 @@ def deform(points: Array, weights: Array, motions: Array) -> Array:
 
     It blends dual quaternions, as Blender's Preserve Volume does.
     """
-    turns, moves = _quaternions(motions[:, :3, :3]), motions[:, :3, 3]
-    w, v = turns[:, :1], turns[:, 1:]
+    rotations, moves = _quaternions(motions[:, :3, :3]), motions[:, :3, 3]
+    w, v = rotations[:, :1], rotations[:, 1:]
     dual_w = -(moves * v).sum(axis=1, keepdims=True) / 2
     dual_v = (w * moves + np.cross(moves, v)) / 2
-    the_short_way = np.sign(turns @ turns.T)[weights.argmax(axis=1)]
-    blend = (weights * the_short_way) @ np.hstack([turns, dual_w, dual_v])
+    the_short_way = np.sign(rotations @ rotations.T)[weights.argmax(axis=1)]
+    blend = (weights * the_short_way) @ np.hstack([rotations, dual_w, dual_v])
     blend /= np.linalg.norm(blend[:, :4], axis=1, keepdims=True)
     w, v, dual_w, dual_v = np.split(blend, [1, 4, 5], axis=1)
     turned = points + 2 * np.cross(v, np.cross(v, points) + w * points)

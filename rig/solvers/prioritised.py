@@ -35,8 +35,8 @@ class PrioritisedProblem:
 
     measure: Callable[[Floats], tuple[Floats, Floats]]
     """Maps (n, batch) unknowns to (rows, batch) values and a (batch, rows, n) Jacobian."""
-    musts: int
-    goals: int
+    constraints: int
+    tasks: int
     weights: Array
     """Of the wishes."""
     low: Array
@@ -74,11 +74,11 @@ def approach(
     ``bounds`` is (2, rows, batch), and wishes are left out. A pose that has arrived or stalled
     leaves the pool, and another takes its place.
     """
-    total, musts, rows = len(start), problem.musts, problem.musts + problem.goals
+    total, constraints, rows = len(start), problem.constraints, problem.constraints + problem.tasks
     low, high, ease = map(_column, (problem.low, problem.high, 1 / problem.levers))
     best = Solved(
         np.clip(start.astype(np.float32), low.T, high.T),
-        np.zeros((total, problem.goals), dtype=np.float32),
+        np.zeros((total, problem.tasks), dtype=np.float32),
         np.full(total, np.inf, dtype=np.float32),
     )
     # A column for each pose: its unknowns, pushes, forces and bounds, and then four numbers.
@@ -96,10 +96,10 @@ def approach(
         values, jacobian = problem.measure(pool[unknowns])
         values, jacobian = values[:rows], jacobian[:, :rows]
         residuals, is_active = _residuals(values, pool[floors], pool[ceilings], pool[forces])
-        broken = np.maximum(pool[floors] - values, values - pool[ceilings])[:musts]
-        broken, error = broken.max(axis=0, initial=0), _length(residuals[musts:])
+        broken = np.maximum(pool[floors] - values, values - pool[ceilings])[:constraints]
+        broken, error = broken.max(axis=0, initial=0), _length(residuals[constraints:])
         held = np.where(broken < HELD, error, np.inf)
-        best.improve(which, Solved(pool[unknowns].T, residuals[musts:].T, held))
+        best.improve(which, Solved(pool[unknowns].T, residuals[constraints:].T, held))
 
         damping, last, stalls, count = pool[tally]
         merit, least = error + 2 * broken, best.errors[which]
@@ -110,7 +110,7 @@ def approach(
         has_stalled = (stalls >= 2) & (least < 1.02 * error + tolerance)
         kept = np.flatnonzero((least > tolerance) & ~has_stalled & (count <= steps))
         give = np.empty_like(residuals)
-        give[:musts], give[musts:] = _FIRM + 0.01 * broken, 10 * _FIRM + error * damping
+        give[:constraints], give[constraints:] = _FIRM + 0.01 * broken, 10 * _FIRM + error * damping
         give[~is_active] = _SLACK
         if len(kept) < len(which):
             pool, residuals, give = (each.take(kept, axis=1) for each in (pool, residuals, give))
@@ -135,20 +135,20 @@ def relax(
         _column, (problem.low, problem.high, problem.levers, problem.stiffness, problem.weights)
     )
     unknowns, eased = np.clip(start.T.astype(np.float32), low, high), rest.T.astype(np.float32)
-    goals = slice(problem.musts, problem.musts + problem.goals)
+    tasks = slice(problem.constraints, problem.constraints + problem.tasks)
     forces, pushes = np.zeros(bounds.shape[1:], dtype=np.float32), np.zeros_like(unknowns)
     give = np.full_like(forces, 10 * _FIRM)
-    give[goals.stop :] = 1 / weights
+    give[tasks.stop :] = 1 / weights
     strain = np.full(len(start), 0.5, dtype=np.float32)
     for _ in range(steps):
         values, jacobian = problem.measure(unknowns)
         residuals, is_active = _residuals(values, bounds[0], bounds[1], forces)
-        give[goals] = 10 * _FIRM + _length(residuals[goals]) / _STRONGEST
+        give[tasks] = 10 * _FIRM + _length(residuals[tasks]) / _STRONGEST
         ease = 1 / (stiffness + levers * (0.05 + strain))
         drift = ease * stiffness * (eased - unknowns)
         system = _System(jacobian, residuals, np.where(is_active, give, _SLACK), ease, drift)
         unknowns, pushes, forces = system.step(unknowns, low, high, pushes)
-        strain = np.maximum(_length(forces[goals]), strain / 2)
+        strain = np.maximum(_length(forces[tasks]), strain / 2)
     return unknowns.T
 
 

@@ -17,7 +17,7 @@ from natural_hand import api
 from natural_hand.api.hand.handle import model_of
 from natural_hand.presets.documents import FOLDER
 from natural_hand.presets.posture_file import Posture, write_posture
-from natural_hand.rig.anatomy.hand.collision_spheres import balls_of
+from natural_hand.rig.anatomy.hand.collision_spheres import collision_spheres_of
 from natural_hand.rig.anatomy.hand.model import DIGITS
 from natural_hand.rig.anatomy.hand.pose import digit_of, poses_of
 from natural_hand.rig.motion.hand.tracking import retarget
@@ -96,10 +96,10 @@ def tucked(hand: api.Hand, count: int) -> api.Pose:
     above, below = joints[2 + 4 * count], joints[6 + 4 * count]
     gap = 0.35 * above + 0.65 * below + (0, 0, -0.008)
     hand.move_fingertip("thumb", gap if count < 3 else gap + (0, 0.004, 0.008))
-    balls = balls_of(model_of(hand))
+    spheres = collision_spheres_of(model_of(hand))
     names = [name for name in hand.limits if digit_of(name) in ("thumb", *over)]
     names = [name for name in names if name == "thumb_spread" or not name.endswith("spread")]
-    return Adaptation(balls, hand.pose, names, balls.pair_digits[0] == "thumb").solve()
+    return Adaptation(spheres, hand.pose, names, spheres.pair_digits[0] == "thumb").solve()
 
 
 def sunk(body: Anatomy, pose: api.Pose) -> dict[tuple[str, str], float]:
@@ -115,11 +115,11 @@ def sunk(body: Anatomy, pose: api.Pose) -> dict[tuple[str, str], float]:
 
 def parted(hand: api.Hand, pose: api.Pose) -> api.Pose:
     """Return the nearest pose in which the balls that fill the flesh stay apart."""
-    balls, names = balls_of(model_of(hand)), list(hand.limits)
-    one = balls.pair_digits[0]
+    spheres, names = collision_spheres_of(model_of(hand)), list(hand.limits)
+    one = spheres.pair_digits[0]
     fingers = [name for name in names if digit_of(name) != "thumb"]
-    pose = Adaptation(balls, pose, fingers, one != "thumb").solve()
-    return Adaptation(balls, pose, [n for n in names if n not in fingers], one == "thumb").solve()
+    pose = Adaptation(spheres, pose, fingers, one != "thumb").solve()
+    return Adaptation(spheres, pose, [n for n in names if n not in fingers], one == "thumb").solve()
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ from natural_hand.rig.anatomy.body.model import BodyModel
 from natural_hand.rig.anatomy.body.pose import COLUMNS, STANDING, values_of
 from natural_hand.rig.anatomy.body.table import FORWARD, LEFT, UP
 from natural_hand.rig.kinematics.curve import monotone_spline
-from natural_hand.rig.kinematics.transforms import rotation, smoothstep, turned, unit
+from natural_hand.rig.kinematics.transforms import rotated, rotation, smoothstep, unit
 from natural_hand.rig.motion.throw.footwork import pivots_of
 from natural_hand.rig.motion.throw.learning import low_passed
 from natural_hand.rig.motion.throw.style import Half, Style, fitted_path, leg_length, points_of
@@ -184,7 +184,7 @@ def trunk_turns(times: np.ndarray, side_lean: float, bow: float) -> np.ndarray:
         (-37, 0.52, 0.11),
     )
     left = moves(times, 0, (-4, -0.4, 0.09), (4 + side_lean, -0.12, 0.06), (-side_lean, 0.3, 0.12))
-    ups = turned(rotation(LEFT, forwards) @ rotation(-FORWARD, left), UP)
+    ups = rotated(rotation(LEFT, forwards) @ rotation(-FORWARD, left), UP)
     return tipped(ups) @ rotation(UP, heading)
 
 
@@ -196,7 +196,7 @@ def carried_arm(angles: np.ndarray, side: str, trunk: np.ndarray) -> dict[str, n
     values[:, COLUMNS[f"clavicle_forward.{side}"]] = 0.1 * angles[:, 1] * np.sin(angles[:, 0])
     points = points_of(MAN, MAN.motions(values))
     names = ("sternum", "shoulder.L", "shoulder.R", f"elbow.{side}", f"wrist.{side}")
-    return {name: turned(trunk, points[name]) for name in names}
+    return {name: rotated(trunk, points[name]) for name in names}
 
 
 def at_ease(side: str) -> np.ndarray:

@@ -15,7 +15,7 @@ from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.rig.anatomy.body.support import Footing
 from natural_hand.rig.anatomy.body.table import UP
 from natural_hand.rig.blender.meshes.rest_character import meshes_of
-from natural_hand.rig.kinematics.transforms import transform_points, turn_about
+from natural_hand.rig.kinematics.transforms import rotation_about, transform_points
 from natural_hand.rig.solvers.reach.search import TOLERANCE
 
 DATA = ROOT.parent / "shared" / "data"
@@ -107,9 +107,9 @@ def against_actor(body: api.Body, path: Path) -> tuple[api.Reach, float, float]:
         sound = np.flatnonzero(balls[:, 2] < ankles[:, 2])  # Markers are sometimes swapped.
         ankle, ball = (each[sound[np.abs(sound - frame).argmin()]] for each in (ankles, balls))
         own = ours[f"toes.{side}"]
-        feet.append(turn_about(own, UP, atan2((ball - ankle)[0], -(ball - ankle)[1])))
+        feet.append(rotation_about(own, UP, atan2((ball - ankle)[0], -(ball - ankle)[1])))
         feet[-1][:2, 3] += (ball - own)[:2]
-    heading = turn_about(np.zeros(3), UP, atan2(*np.sum(feet, axis=0)[1::-1, 0]))
+    heading = rotation_about(np.zeros(3), UP, atan2(*np.sum(feet, axis=0)[1::-1, 0]))
     heading[:2, 3] = np.mean(feet, axis=0)[:2, 3]
     to_body, reaching = np.linalg.inv(heading), reaching_of(body, "R", None, "WRIST")
     reaching.footing = Footing(to_body @ feet)

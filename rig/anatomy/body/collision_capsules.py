@@ -1,4 +1,4 @@
-"""The parts that can reach, and the body's flesh as balls and capsules."""
+"""The parts that can reach, and the body's flesh as spheres and capsules."""
 
 from dataclasses import dataclass
 
@@ -29,15 +29,15 @@ class Effector:
 
     segment: str
     point: Array
-    ways: Array
-    """(2, 3): the way that it points, and the way that its palm, sole or front faces."""
+    directions: Array
+    """(2, 3): the directions in which it points, and in which its palm, sole or front faces."""
     limb: str | None
     """The first segment of its limb."""
 
 
 @dataclass(frozen=True, eq=False)
 class Capsule:
-    """Some flesh in the stance. A ball has both ends alike."""
+    """Some flesh in the stance. A sphere has both ends alike."""
 
     segment: str
     start: Array
@@ -76,17 +76,17 @@ def effector_of(model: BodyModel, part: str, side: Side) -> Effector:
 
 
 def eyes_of(model: BodyModel) -> tuple[Array, Array]:
-    """Return the point between the eyes, and the way that they look at ease: a little down."""
+    """Return the point between the eyes, and their direction at ease: a little down."""
     _, depth, ahead = model.build.girths["head"]
     eyes = model.skeleton["head"].point(0.3) + FORWARD * (0.8 * depth + ahead)
     return eyes, unit(FORWARD - 0.15 * UP)
 
 
 def probes_of(model: BodyModel, limb: str) -> list[list[Capsule]]:
-    """Return the balls that fill a limb, in groups from its middle joint outwards."""
+    """Return the spheres that fill a limb, in groups from its middle joint outwards."""
     kind, _, side = limb.partition(".")
 
-    def ball(name: str, along: float, share: float = 1.0) -> Capsule:
+    def sphere(name: str, along: float, share: float = 1.0) -> Capsule:
         name = f"{name}.{side}"
         centre = model.skeleton[name].point(along)
         return Capsule(name, centre, centre, share * float(model.build.girths[name][:2].min()))
@@ -94,16 +94,16 @@ def probes_of(model: BodyModel, limb: str) -> list[list[Capsule]]:
     if kind == "thigh":
         heel = model.points[f"heel.{side}"]
         return [
-            [ball("thigh", 1, 0.7), ball("shin", 0.5)],
-            [ball("shin", 1, 0.7), Capsule(f"foot.{side}", heel, heel, 0.0)],
-            [ball("toes", 1, 0.5)],
+            [sphere("thigh", 1, 0.7), sphere("shin", 0.5)],
+            [sphere("shin", 1, 0.7), Capsule(f"foot.{side}", heel, heel, 0.0)],
+            [sphere("toes", 1, 0.5)],
         ]
     hand = model.skeleton[f"hand.{side}"]
     palm = hand.point(0.55) + (-LEFT if side == "L" else LEFT) * hand.length * _GRASP[1] / 2
     return [
-        [ball("upper_arm", 0.6, 0.8), ball("upper_arm", 1, 0.8)],
-        [ball("forearm", 0.5), ball("forearm", 1, 0.8)],
-        [Capsule(hand.name, palm, palm, 0.18 * hand.length), ball("hand", 0.9, 0.8)],
+        [sphere("upper_arm", 0.6, 0.8), sphere("upper_arm", 1, 0.8)],
+        [sphere("forearm", 0.5), sphere("forearm", 1, 0.8)],
+        [Capsule(hand.name, palm, palm, 0.18 * hand.length), sphere("hand", 0.9, 0.8)],
     ]
 
 

@@ -56,7 +56,9 @@ def at_ease(model: BodyModel, strategy: Strategy, footing: Footing) -> Array:
     if footing.seat:
         values[:3] = footing.seat.hips - hips
         for side in SIDES:
-            _turn(values, {"hip_bend": 85, "knee_bend": 90, "ankle_bend": 5, **_ARM_IN_LAP}, side)
+            _set_degrees(
+                values, {"hip_bend": 85, "knee_bend": 90, "ankle_bend": 5, **_ARM_IN_LAP}, side
+            )
     for joint, angle in strategy.posture:
         values[COLUMNS[joint]] = angle
     return values
@@ -65,13 +67,13 @@ def at_ease(model: BodyModel, strategy: Strategy, footing: Footing) -> Array:
 def with_arm_out(model: BodyModel, values: Array, side: str, target: Array) -> Array:
     """Return values at ease, changed to those of an arm that reaches for a target."""
     values = values.copy()
-    _turn(values, _REACHING_ARM, side)
-    way = target - model.points[f"upper_arm.{side}"] - values[:3]
-    lift = asin(way[2] / max(float(np.linalg.norm(way)), 0.5))
+    _set_degrees(values, _REACHING_ARM, side)
+    offset = target - model.points[f"upper_arm.{side}"] - values[:3]
+    lift = asin(offset[2] / max(float(np.linalg.norm(offset)), 0.5))
     values[COLUMNS[f"clavicle_lift.{side}"]] = _RHYTHM * max(lift, 0.0)
     return values
 
 
-def _turn(values: Array, angles: dict[str, int], side: str) -> None:
+def _set_degrees(values: Array, angles: dict[str, int], side: str) -> None:
     for kind, angle in angles.items():
         values[COLUMNS[f"{kind}.{side}"]] = radians(angle)

@@ -161,11 +161,11 @@ class BodyModel:
     def _segment(self, name: str) -> Segment:
         kind, _, side = name.partition(".")
         head, tail = self.points[name], self.points[_tail_of(name)]
-        along, turns = _turns(kind, LEFT if side != "R" else -LEFT, tail - head)
-        first = next(np.cross(a, b) for a, b in turns.values() if abs(a @ along) > 0.9)
+        along, joints = _joint_directions(kind, LEFT if side != "R" else -LEFT, tail - head)
+        first = next(np.cross(a, b) for a, b in joints.values() if abs(a @ along) > 0.9)
         rest = frame(head, x=np.cross(along, np.cross(first, along)), y=along)
         axes = []
-        for joint, (one, other) in turns.items() if name in self.build.present else ():
+        for joint, (one, other) in joints.items() if name in self.build.present else ():
             joint, share = f"{joint}.{side}" if side else joint, self._share(name)
             parts = np.cross(one, other) @ rest[:3, :3]
             nearest = np.abs(parts).argmax()
@@ -183,8 +183,10 @@ def _tail_of(name: str) -> str:
     return f"{after}.{side}" if side else after
 
 
-def _turns(kind: str, out: Array, span: Array) -> tuple[Array, dict[str, tuple[Array, Array]]]:
-    """Return a segment's direction, and its joints in order, each as two ways: from and towards."""
+def _joint_directions(
+    kind: str, out: Array, span: Array
+) -> tuple[Array, dict[str, tuple[Array, Array]]]:
+    """Return a segment's direction, and its joints in order, as directions from and towards."""
     down = -UP
     if kind in TRUNK:
         bend, side, twist = (UP, FORWARD), (UP, LEFT), (FORWARD, LEFT)
@@ -218,32 +220,41 @@ def _turns(kind: str, out: Array, span: Array) -> tuple[Array, dict[str, tuple[A
 
 def _fits(build: Build) -> dict[str, Array]:
     """Hang the limbs straight down, and stand the body so that its ankles keep their height."""
-    points, turns = build.points, {name: np.eye(3) for name in PARENTS}
+    points, rotations = build.points, {name: np.eye(3) for name in PARENTS}
     for side, out in (("L", LEFT), ("R", -LEFT)):
-        for names, way in ((sided(ARM[1:], side), FORWARD), (sided(LEG[:3], side), -FORWARD)):
+        for names, bend_direction in (
+            (sided(ARM[1:], side), FORWARD),
+            (sided(LEG[:3], side), -FORWARD),
+        ):
             upper, lower = unit(np.diff([points[name] for name in names], axis=0))
-            hinge = _hinge(upper, lower, way)
-            turns[names[0]] = _turn(upper, hinge, -UP, np.cross(-UP, way))
-            turns[names[1]] = _turn(lower, hinge, -UP, np.cross(-UP, way))
+            hinge = _hinge(upper, lower, bend_direction)
+            rotations[names[0]] = _rotation_between(
+                upper, hinge, -UP, np.cross(-UP, bend_direction)
+            )
+            rotations[names[1]] = _rotation_between(
+                lower, hinge, -UP, np.cross(-UP, bend_direction)
+            )
         wrist, tip, back = (points[name] for name in sided(("hand", "fingertip", "dorsum"), side))
         forearm, hand = sided(ARM[2:], side)
-        turns[forearm] = turns[hand] = _turn(wrist - points[forearm], back - wrist, -UP, out)
+        rotations[forearm] = rotations[hand] = _rotation_between(
+            wrist - points[forearm], back - wrist, -UP, out
+        )
         if hand in build.present:
-            turns[hand] = _turn(tip - wrist, back - wrist, -UP, out)
+            rotations[hand] = _rotation_between(tip - wrist, back - wrist, -UP, out)
     fits: dict[str, Array] = {}
     for name, parent in PARENTS.items():
         head = transform_points(fits[parent], points[name]) if parent else points[name]
         fits[name] = np.eye(4)
-        fits[name][:3] = np.column_stack([turns[name], head - turns[name] @ points[name]])
+        fits[name][:3] = np.column_stack([rotations[name], head - rotations[name] @ points[name]])
     sunk = np.mean([fit[2, 3] for name, fit in fits.items() if kind_of(name) == "foot"])
     for fit in fits.values():
         fit[2, 3] -= sunk
     return fits
 
 
-def _hinge(upper: Array, lower: Array, way: Array) -> Array:
+def _hinge(upper: Array, lower: Array, bend_direction: Array) -> Array:
     """Return the axis of an elbow or a knee at rest, which usually bends the limb one way."""
-    usual = unit(np.cross(upper, way + UP * (upper @ way)))
+    usual = unit(np.cross(upper, bend_direction + UP * (upper @ bend_direction)))
     seen = np.cross(upper, lower)
     trust = smoothstep(*_CLEARLY_BENT, np.arccos(np.clip(upper @ lower, -1, 1)))
     if seen @ usual < -0.5 * np.linalg.norm(seen):  # A limb that rests bent backwards.
@@ -251,6 +262,6 @@ def _hinge(upper: Array, lower: Array, way: Array) -> Array:
     return unit(usual * (1 - trust) + unit(seen + 1e-12) * trust)
 
 
-def _turn(along: Array, aside: Array, new_along: Array, new_aside: Array) -> Array:
+def _rotation_between(along: Array, aside: Array, new_along: Array, new_aside: Array) -> Array:
     old, new = (frame(UP, x=x, y=y) for x, y in ((along, aside), (new_along, new_aside)))
     return np.asarray((new @ inverse(old))[:3, :3])

@@ -9,7 +9,7 @@ from math import asin, atan2, cos, radians, sin, sqrt
 
 import numpy as np
 
-from ...kinematics.transforms import Array, inverse, transform_points, turn_about, unit, wrapped
+from ...kinematics.transforms import Array, inverse, rotation_about, transform_points, unit, wrapped
 from ..hand.model import SIDES
 from .model import BodyModel
 from .pose import COLUMNS
@@ -63,7 +63,7 @@ def footing_of(model: BodyModel, motions: Array, seat: float | None) -> tuple[Ar
     feet = np.array([_flat_foot(model, motions, side) for side in SIDES])
     ankles = np.array([model.points[f"foot.{side}"] for side in SIDES])
     heading = atan2(feet[:, 1, 0].sum(), feet[:, 0, 0].sum())
-    floor = turn_about(ankles.mean(axis=0), UP, heading)
+    floor = rotation_about(ankles.mean(axis=0), UP, heading)
     floor[:2, 3] += (transform_points(feet, ankles) - ankles).mean(axis=0)[:2]
     hips = transform_points(inverse(floor), model.located(motions, "pelvis"))
     return floor, Footing(inverse(floor) @ feet, None if seat is None else _seat(model, seat, hips))
@@ -72,7 +72,7 @@ def footing_of(model: BodyModel, motions: Array, seat: float | None) -> tuple[Ar
 def support_of(
     model: BodyModel, footing: Footing, sides: Sequence[str], *, on_toes: bool, sits: bool = False
 ) -> tuple[Array, Array]:
-    """Return two (2, 3) ways, and the (2, 2) low and high ends of a balanced centre along them.
+    """Return (2, 3) directions, and the (2, 2) low and high ends of a balanced centre along them.
 
     The ends lie well inside the soles, as people keep their weight.
     """
@@ -99,8 +99,8 @@ def moved(model: BodyModel, values: Array, floor: Array) -> Array:
     """Return (..., values) poses after one motion along the floor, or one each."""
     result, hips = np.array(values, dtype=float), model.points["pelvis"]
     result[..., :3] = transform_points(floor, hips + values[..., :3]) - hips
-    turn = COLUMNS["pelvis_turn"]
-    result[..., turn] = wrapped(result[..., turn] + np.arctan2(floor[..., 1, 0], floor[..., 0, 0]))
+    yaw = COLUMNS["pelvis_turn"]
+    result[..., yaw] = wrapped(result[..., yaw] + np.arctan2(floor[..., 1, 0], floor[..., 0, 0]))
     return result
 
 
@@ -111,7 +111,7 @@ def _flat_foot(model: BodyModel, motions: Array, side: str) -> Array:
     offset = transform_points(motion, ball) - ball
     if motion[2, 2] > _LEVEL and abs(offset[2]) < _GROUNDED:
         return np.asarray(motion)
-    flat = turn_about(ball, UP, atan2(motion[1, 0], motion[0, 0]))
+    flat = rotation_about(ball, UP, atan2(motion[1, 0], motion[0, 0]))
     flat[:2, 3] += offset[:2]
     return flat
 

@@ -23,26 +23,26 @@ class CollisionSpheres:
 
     @cached_property
     def by_segment(self) -> dict[str, Array]:
-        """The homogeneous centres of each segment's balls."""
+        """The homogeneous centres of each segment's spheres."""
         points = np.column_stack([self.centres, np.ones(len(self.centres))])
         return {name: points[self.on(name)] for name in dict.fromkeys(self.segments)}
 
     def on(self, *segments: str) -> Indices:
-        """Return the numbers of the balls on some segments."""
+        """Return the numbers of the spheres on some segments."""
         return np.flatnonzero(np.isin(self.segments, segments))
 
     def of(self, digit: str) -> Indices:
-        """Return the numbers of the balls on a digit's phalanges. The last is its tip."""
+        """Return the numbers of the spheres on a digit's phalanges. The last is its tip."""
         return self.on(*self.model.digit(digit).segments[1:])
 
     @cached_property
     def segment_numbers(self) -> list[int]:
-        """The place in the skeleton of each ball's segment."""
+        """The place in the skeleton of each sphere's segment."""
         return [self.model.mechanism.skeleton.index[name] for name in self.segments]
 
     @cached_property
     def pairs(self) -> tuple[Indices, Indices]:
-        """The balls that could collide: of two digits, and of a fingertip and its own root."""
+        """The spheres that could collide: of two digits, and of a fingertip and its own root."""
         pairs = []
         digits = self.model.table.digits
         for place, digit in enumerate(digits):
@@ -57,21 +57,21 @@ class CollisionSpheres:
 
     @cached_property
     def pair_digits(self) -> tuple[NDArray[np.str_], NDArray[np.str_]]:
-        """The digits of the two balls of each pair."""
+        """The digits of the two spheres of each pair."""
         digits = np.array([digit_of(name) for name in self.segments])
         return digits[self.pairs[0]], digits[self.pairs[1]]
 
 
 @lru_cache(maxsize=16)
-def balls_of(model: HandModel) -> CollisionSpheres:
+def collision_spheres_of(model: HandModel) -> CollisionSpheres:
     """Return a hand's flesh, as on a right hand."""
     right = HandModel(model.table)
     rows = {row.name: row for row in model.table.segments}
     found = [
-        (name, transform_points(right.mechanism.skeleton[name].rest, ball.centre), ball.radius)
+        (name, transform_points(right.mechanism.skeleton[name].rest, sphere.centre), sphere.radius)
         for digit in model.table.digits
         for name in digit.segments
-        for ball in flesh_of(model.table, digit, rows[name])
+        for sphere in flesh_of(model.table, digit, rows[name])
     ]
     segments, centres, radii = zip(*found, strict=True)
     return CollisionSpheres(right, segments, np.array(centres), np.array(radii))

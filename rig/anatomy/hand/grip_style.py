@@ -12,7 +12,7 @@ from .pose import Pose
 SiteKind: TypeAlias = Literal["SHAFT", "WHOLE", "EDGE", "NIB", "HANDLE", "UNDERSIDE"]
 HAND_MM = 190.0
 FACES: dict[str, Vector] = {"pad": (0.0, 0.15, 1.0), "side": (1.0, 0.0, 0.3)}
-"""The ways that skin can face, in its segment's frame. The side is the thumb's."""
+"""The directions that skin can face, in its segment's frame. The side is the thumb's."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Shape:
     width: float
     pose: Pose
     along: Vector
-    """The way that the prop's length, or its top, points."""
+    """The direction of the prop's length, or of its top."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class GripStyle:
     rests: Mapping[str, str]
     """The segments that touch too if they can. "palm" stands for the fingers' metacarpals."""
     across: Vector | None
-    """The way that the prop's thickness points, if not the way that the pads press."""
+    """The direction of the prop's thickness, if not that in which the pads press."""
 
     def shape(self, width: float) -> Shape:
         """Return the shape for any width."""

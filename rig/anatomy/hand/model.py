@@ -18,8 +18,8 @@ from ...kinematics.transforms import (
     cross_matrix,
     frame,
     rotation,
+    rotation_about,
     transform_points,
-    turn_about,
     unit,
 )
 from .table import AxisRow, DigitRow, HandTable, SegmentRow
@@ -130,7 +130,7 @@ def relaxed_skeleton(table: HandTable) -> Skeleton:
             # Bending about the pivot that leads back to straight keeps the table's pose exact.
             flat = _place_axis(axis_row, bend @ straight)
             pivot = flat.extension_pivot if axis_row.neutral > 0 else flat.flexion_pivot
-            bend = turn_about(pivot, flat.direction, axis_row.neutral) @ bend
+            bend = rotation_about(pivot, flat.direction, axis_row.neutral) @ bend
             axis = _place_axis(axis_row, bend @ straight)
             slack = RELAXED_BY if axis.name in loose else 0.0
             axes.append(replace(axis, low=axis.low - slack, high=axis.high + slack))

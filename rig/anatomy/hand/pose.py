@@ -26,8 +26,8 @@ class Pose:
     def __init__(self, /, *, tweaks: object = None, **values: float) -> None:
         checked = checked_values(values)
         object.__setattr__(self, "_values", tuple(checked.get(name, 0.0) for name in CONTROLS))
-        turns = checked_tweaks({} if tweaks is None else tweaks).items()
-        object.__setattr__(self, "_tweaks", tuple(sorted(each for each in turns if any(each[1]))))
+        given = checked_tweaks({} if tweaks is None else tweaks).items()
+        object.__setattr__(self, "_tweaks", tuple(sorted(each for each in given if any(each[1]))))
 
     @cached_property
     def _memo(self) -> dict[int, bytes]:
@@ -122,7 +122,7 @@ def checked_tweaks(tweaks: object) -> dict[str, Vector]:
     for name in tweaks:
         if name not in JOINTS:
             raise unknown("joint", name, JOINTS)
-    return {name: vector(name, turn) for name, turn in tweaks.items()}
+    return {name: vector(name, angles) for name, angles in tweaks.items()}
 
 
 def pose_array(pose: Pose, names: Iterable[str]) -> Array:

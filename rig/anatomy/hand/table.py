@@ -55,7 +55,7 @@ class SegmentRow:
     head: Vector
     tail: Vector
     palm: Vector
-    """The way that the segment's palm side faces, which is the way that it flexes."""
+    """The direction that the segment's palm side faces, in which it flexes."""
     axes: tuple[AxisRow, ...] = ()
     motor: bool = False
     """A skin motor is a lever under the skin that makes a bulge, and no part of the anatomy."""

@@ -1,4 +1,4 @@
-"""A hand's thickness, as balls along its bones: measured on a character, or else presumed."""
+"""A hand's thickness, as spheres along its bones: measured on a character, or else presumed."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,11 +11,11 @@ from .table import DigitRow, HandTable, SegmentRow, Sphere
 _STATIONS = (0.2, 0.55, 0.9)
 _PALM_STATIONS = (0.25, 0.45, 0.65, 0.85)
 _PALM_RADIUS, _PALM_DEPTH = 0.2, 0.095
-"""Against the hand's length. The palm's balls are large, so that no fingertip gets behind them."""
+"""Against the hand's length. The palm's spheres are large, so no fingertip gets behind them."""
 
 
 def flesh_of(table: HandTable, digit: DigitRow, row: SegmentRow) -> tuple[Sphere, ...]:
-    """Return the balls of one segment. The last ball of a digit's last segment is its tip."""
+    """Return the spheres of one segment. The last sphere of a digit's last segment is its tip."""
     if row.flesh:
         return row.flesh
     length, place = _length(row), digit.segments.index(row.name)
@@ -47,14 +47,14 @@ def with_flesh(
         local = [transform_points(inverse(frames[b.name]), surface[digit.name]) for b in bones]
         nearest = np.argmin([_off_bone(*each) for each in zip(local, bones, strict=True)], axis=0)
         for place, (row, points) in enumerate(zip(bones, local, strict=True)):
-            balls = _digit_balls(points[nearest == place], _length(row), row is bones[-1])
-            rows[row.name] = replace(row, flesh=balls)
-        radii = [ball.radius for ball in rows[bones[1].name].flesh]
+            spheres = _digit_spheres(points[nearest == place], _length(row), row is bones[-1])
+            rows[row.name] = replace(row, flesh=spheres)
+        radii = [sphere.radius for sphere in rows[bones[1].name].flesh]
         digits.append(replace(digit, width=2.2 * max(radii)) if radii else digit)
-        if not first:  # The ball of the thumb is part of the palm.
+        if not first:  # The sphere of the thumb is part of the palm.
             palm = np.vstack([palm, surface["thumb"][(nearest == 0) & (len(bones) > 2)]])
     metacarpals = [digit.segments[0] for digit in table.digits[1:]]
-    _palm_balls(table, {n: transform_points(inverse(frames[n]), palm) for n in metacarpals}, rows)
+    _palm_spheres(table, {n: transform_points(inverse(frames[n]), palm) for n in metacarpals}, rows)
     return replace(table, segments=tuple(rows.values()), digits=tuple(digits))
 
 
@@ -81,28 +81,28 @@ def _section(points: Array, along: float, reach: float) -> tuple[Array, Array] |
     return ((low + high) / 2, (high - low) / 2) if (high - low).min() > 0.2 * reach else None
 
 
-def _digit_balls(points: Array, length: float, is_last: bool) -> tuple[Sphere, ...]:
-    """A wide section, as a mitten has, gets a ball at each edge as well."""
+def _digit_spheres(points: Array, length: float, is_last: bool) -> tuple[Sphere, ...]:
+    """A wide section, as a mitten has, gets a sphere at each edge as well."""
     middle = _section(points, 0.55 * length, 0.2 * length)
     if middle is None:
         return ()
-    balls = []
+    spheres = []
     for along in _stations(length, float(middle[1].min()), is_last):
         (x, z), half = _section(points, along, 0.15 * length) or middle
         radius, spare = float(half.min()), float(half[0] - half.min())
         for aside in (-spare, spare, 0.0) if spare > 0.6 * radius else (0.0,):
-            balls.append(Sphere(as_vector((x + aside, along, z)), radius))
+            spheres.append(Sphere(as_vector((x + aside, along, z)), radius))
     if is_last:
-        balls[-1] = _touching(balls[-1], points)
-    return tuple(balls)
+        spheres[-1] = _touching(spheres[-1], points)
+    return tuple(spheres)
 
 
-def _touching(ball: Sphere, points: Array) -> Sphere:
-    """Size a fingertip's ball to the skin of its pad, which is where pinches meet."""
-    offsets = points - ball.centre
+def _touching(sphere: Sphere, points: Array) -> Sphere:
+    """Size a fingertip's sphere to the skin of its pad, which is where pinches meet."""
+    offsets = points - sphere.centre
     on_pad = unit(offsets + 1e-30) @ (0, 0.4, 0.92) > 0.55
     reach = np.linalg.norm(offsets[on_pad], axis=1)
-    return replace(ball, radius=float(reach.min())) if len(reach) else ball
+    return replace(sphere, radius=float(reach.min())) if len(reach) else sphere
 
 
 def _palm_ball(table: HandTable, y: float, depth: float) -> Sphere:
@@ -110,7 +110,9 @@ def _palm_ball(table: HandTable, y: float, depth: float) -> Sphere:
     return Sphere(as_vector((0, y, depth - radius)), radius)
 
 
-def _palm_balls(table: HandTable, palms: Mapping[str, Array], rows: dict[str, SegmentRow]) -> None:
+def _palm_spheres(
+    table: HandTable, palms: Mapping[str, Array], rows: dict[str, SegmentRow]
+) -> None:
     """Line the palm under each metacarpal, given the palm's points in the frame of each."""
     depths = {}
     for name, points in palms.items():
@@ -118,8 +120,8 @@ def _palm_balls(table: HandTable, palms: Mapping[str, Array], rows: dict[str, Se
             under = np.hypot(points[:, 0], points[:, 1] - along) < 0.04 * table.length
             if under.any():
                 depths[name, along] = float(points[under, 2].max())
-    # The ball of a thumb that rests in front of the palm moves away as the fingers close.
+    # The sphere of a thumb that rests in front of the palm moves away as the fingers close.
     deepest = float(np.median([*depths.values()] or [0])) + 0.02 * table.length
     for (name, along), depth in depths.items():
-        ball = _palm_ball(table, along, min(depth, deepest))
-        rows[name] = replace(rows[name], flesh=(*rows[name].flesh, ball))
+        sphere = _palm_ball(table, along, min(depth, deepest))
+        rows[name] = replace(rows[name], flesh=(*rows[name].flesh, sphere))

@@ -42,16 +42,16 @@ def _vary_digit(rows: dict[str, SegmentRow], digit: DigitRow, numbers: Array, si
     head = bones[0].head + numbers[BASE] * BASE_SPREAD * size
     if not is_thumb:
         rows[digit.segments[0]] = replace(rows[digit.segments[0]], tail=as_vector(head))
-    turn, axes = np.eye(3), straight_frame(bones[0])[:3, :3].T
+    orientation, axes = np.eye(3), straight_frame(bones[0])[:3, :3].T
     for axis, angle in zip(axes, numbers[AIM] * _ANGLE * (1.6 if is_thumb else 1), strict=True):
-        turn = turn @ rotation(axis, angle)
+        orientation = orientation @ rotation(axis, angle)
     for place, row in enumerate(bones):
         if place:  # A finger bows sideways; a thumb's two bones are turned about their length.
             about = np.subtract(row.tail, row.head) if is_thumb else row.palm
-            turn = turn @ rotation(
+            orientation = orientation @ rotation(
                 unit(about), numbers[BOW][place - 1] * _ANGLE * (2 if is_thumb else 0.7)
             )
-        tail = head + turn @ np.subtract(row.tail, row.head) * np.exp(
+        tail = head + orientation @ np.subtract(row.tail, row.head) * np.exp(
             numbers[LINKS][place] * LINK_SPREAD
         )
         joint = [
@@ -62,7 +62,7 @@ def _vary_digit(rows: dict[str, SegmentRow], digit: DigitRow, numbers: Array, si
         ]
         if is_thumb and not place:
             joint = _varied_saddle(joint[0], joint[1], numbers[OWN])
-        ends = as_vector(head), as_vector(tail), as_vector(turn @ row.palm)
+        ends = as_vector(head), as_vector(tail), as_vector(orientation @ row.palm)
         rows[row.name] = SegmentRow(row.name, row.parent, *ends, tuple(joint))
         head = tail
 

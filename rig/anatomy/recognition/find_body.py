@@ -15,18 +15,20 @@ from .rest_character import RestCharacter
 _TRIED = 25
 
 
-def recognise_body(figure: RestCharacter, hands: BoneMap) -> BodyMap:
-    """Return the bones of a figure's body, or say what it lacks."""
+def recognise_body(character: RestCharacter, hands: BoneMap) -> BodyMap:
+    """Return the bones of a character's body, or say what it lacks."""
     problem = "it has no bones"
-    for weighted in (True, False) if figure.surface.weighted else (False,) * bool(figure.names):
-        tree, bones = body_tree(figure, weighted=weighted)
+    for weighted in (
+        (True, False) if character.surface.weighted else (False,) * bool(character.names)
+    ):
+        tree, bones = body_tree(character, weighted=weighted)
         arms, legs = (limb_pairs(tree, bones, kind, hands)[:_TRIED] for kind in ("arm", "leg"))
         costs = {both: _body_cost(tree, *both) for both in product(arms, legs)}
         best = min(costs, key=costs.__getitem__, default=None)
         if best and np.isfinite(costs[best]):
             if problem := _on_all_fours(tree, *best):
                 break
-            return _name_bones(figure, tree, *best, hands)
+            return _name_bones(character, tree, *best, hands)
         problem = _lack(tree, bones, arms)
     raise RigError(
         f"The skeleton is no humanoid: {problem}. A body needs a trunk with two arms and two legs "
@@ -34,14 +36,14 @@ def recognise_body(figure: RestCharacter, hands: BoneMap) -> BodyMap:
     )
 
 
-def hands_of_body(figure: RestCharacter, hands: BoneMap) -> BoneMap:
+def hands_of_body(character: RestCharacter, hands: BoneMap) -> BoneMap:
     """Leave out the hands that are really a trunk and its limbs, and span half the skeleton."""
 
     def is_hand(hand: HandMap) -> bool:
-        bones = [figure.index[name] for name in hand.bones]
-        is_named = any("thumb" in figure.hints[bone] for bone in bones)
-        span = np.linalg.norm(np.ptp(figure.heads[bones], axis=0))
-        return bool(is_named or len(hand.digits) == 5 or span < 0.5 * figure.extent)
+        bones = [character.index[name] for name in hand.bones]
+        is_named = any("thumb" in character.hints[bone] for bone in bones)
+        span = np.linalg.norm(np.ptp(character.heads[bones], axis=0))
+        return bool(is_named or len(hand.digits) == 5 or span < 0.5 * character.extent)
 
     return {side: hand for side, hand in hands.items() if is_hand(hand)}
 
@@ -109,7 +111,7 @@ def _lack(tree: RestCharacter, bones: set[int], pairs: list[Pair]) -> str:
 
 
 def _name_bones(
-    figure: RestCharacter, tree: RestCharacter, arms: Pair, legs: Pair, hands: BoneMap
+    character: RestCharacter, tree: RestCharacter, arms: Pair, legs: Pair, hands: BoneMap
 ) -> BodyMap:
     hips = _roots(tree, legs).mean(axis=0)
     trunk = _roots(tree, arms).mean(axis=0) - hips
@@ -145,7 +147,7 @@ def _name_bones(
             extra = _clavicle(tree, arms, limb, taken) if pair is arms else _toes(tree, limb)
             if extra is not None:
                 found[f"{'clavicle' if pair is arms else 'toes'}.{side}"] = extra
-    top = [pelvis, *figure.ancestors(pelvis)][-1]
+    top = [pelvis, *character.ancestors(pelvis)][-1]
     if top not in found.values():
         found["root"] = top
     return checked_map({role: tree.names[bone] for role, bone in found.items()})
@@ -208,7 +210,7 @@ def _toes(tree: RestCharacter, leg: Limb) -> int | None:
 
 
 def _left(tree: RestCharacter, arms: Pair, legs: Pair, trunk: Array, hands: BoneMap) -> Array:
-    """Return the way to the body's left. Feet point forwards; knees and names settle a doubt."""
+    """Return the body's left direction. Feet point forwards; knees and names settle a doubt."""
     hips, knees, ankles = (_roots(tree, legs, joint) for joint in range(3))
     left = unit(hips[0] - hips[1])
     forward = np.cross(left, unit(trunk)) * (-1 if tree.mirrored else 1)

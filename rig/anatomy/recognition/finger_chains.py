@@ -25,44 +25,46 @@ class Bundle:
     chains: tuple[BoneChain, ...]
 
 
-def find_bundles(figure: RestCharacter) -> Iterator[Bundle]:
+def find_bundles(character: RestCharacter) -> Iterator[Bundle]:
     """Yield every bundle: those of the hierarchy, then those that only the positions show."""
-    children = outline(figure)
+    children = outline(character)
     for root in children.keys() - {-1}:
-        chains = _chains(figure, children, root) if len(children[root]) > 1 else ()
+        chains = _chains(character, children, root) if len(children[root]) > 1 else ()
         if len(chains) > 1:
             yield Bundle(root, chains)
     for parent, siblings in children.items():
         if parent == -1 or parent in children[-1]:
-            yield from _stray_bundles(figure, children, siblings)
+            yield from _stray_bundles(character, children, siblings)
         loose = [b for b in siblings if not any(children[child] for child in children[b])]
         if len(loose) >= _LOOSE_HAND.start:
-            for group in _clusters(figure, loose):
+            for group in _clusters(character, loose):
                 if len(group) in _LOOSE_HAND:
-                    yield from _loose_bundles(figure, group, parent)
+                    yield from _loose_bundles(character, group, parent)
 
 
-def outline(figure: RestCharacter) -> dict[int, list[int]]:
+def outline(character: RestCharacter) -> dict[int, list[int]]:
     """Return the children in the skeleton that moves the flesh.
 
     A control rig has several bones at each joint. The one that deforms stands for them all.
     """
-    solid = sorted(figure.surface.weighted or figure.deforming or range(len(figure.names)))
-    carrying = {above for bone in solid for above in figure.ancestors(bone)}
+    solid = sorted(character.surface.weighted or character.deforming or range(len(character.names)))
+    carrying = {above for bone in solid for above in character.ancestors(bone)}
     stand_in = {bone: bone for bone in solid}
-    for bone in sorted((figure.deforming | carrying) - stand_in.keys()):
-        twin = solid[int(((figure.heads[solid] - figure.heads[bone]) ** 2).sum(axis=1).argmin())]
-        stand_in[bone] = twin if figure.coincide(bone, twin) else bone
+    for bone in sorted((character.deforming | carrying) - stand_in.keys()):
+        twin = solid[
+            int(((character.heads[solid] - character.heads[bone]) ** 2).sum(axis=1).argmin())
+        ]
+        stand_in[bone] = twin if character.coincide(bone, twin) else bone
     children: dict[int, list[int]] = {bone: [] for bone in (-1, *stand_in.values())}
     for bone in sorted(children.keys() - {-1}):
-        above = (stand_in[each] for each in figure.ancestors(bone) if each in stand_in)
-        parents = (each for each in above if each != bone and bone not in figure.ancestors(each))
+        above = (stand_in[each] for each in character.ancestors(bone) if each in stand_in)
+        parents = (each for each in above if each != bone and bone not in character.ancestors(each))
         children[next(parents, -1)].append(bone)
     return children
 
 
 def _chains(
-    figure: RestCharacter, children: dict[int, list[int]], root: int
+    character: RestCharacter, children: dict[int, list[int]], root: int
 ) -> tuple[BoneChain, ...]:
     """Return the long branches under a bone, without helpers and without the bones they share."""
 
@@ -74,18 +76,18 @@ def _chains(
                 yield from paths((*above, child), child)
 
     def length(chain: Sequence[int]) -> float:
-        return sum(figure.distance(*link) for link in pairwise(chain))
+        return sum(character.distance(*link) for link in pairwise(chain))
 
     def rank(path: BoneChain) -> tuple[int, float]:
-        weighted = [bone for bone in path if bone in figure.surface.weighted] or path
-        return -sum(not figure.coincide(*link) for link in pairwise(weighted)), -length(path)
+        weighted = [bone for bone in path if bone in character.surface.weighted] or path
+        return -sum(not character.coincide(*link) for link in pairwise(weighted)), -length(path)
 
     chosen: list[BoneChain] = []
     taken: set[int] = set()
     for path in sorted(paths((), root), key=rank):
         own = [bone for bone in path if bone not in taken]
         is_helper = len(path) - len(own) > 1 or any(
-            figure.coincide(own[0], bone) for bone in taken & set(path)
+            character.coincide(own[0], bone) for bone in taken & set(path)
         )
         if len(own) > 1 and not is_helper and length(own) > 0.08 * length([*chosen, path][0]):
             chosen.append(path)
@@ -98,7 +100,7 @@ def _chains(
 
 
 def _stray_bundles(
-    figure: RestCharacter, children: dict[int, list[int]], strays: list[int]
+    character: RestCharacter, children: dict[int, list[int]], strays: list[int]
 ) -> Iterator[Bundle]:
     """An export that leaves out a rig's helper bones may hang the digits from its root."""
     chains = []
@@ -110,40 +112,40 @@ def _stray_bundles(
             chains.append(tuple(chain))
     if len(chains) < 2:
         return
-    starts = figure.heads[[chain[0] for chain in chains]]
-    reach = np.array([5 * figure.distance(chain[0], chain[1]) for chain in chains])
-    spans = np.array([figure.distance(chain[0], chain[-1]) for chain in chains])
+    starts = character.heads[[chain[0] for chain in chains]]
+    reach = np.array([5 * character.distance(chain[0], chain[1]) for chain in chains])
+    spans = np.array([character.distance(chain[0], chain[-1]) for chain in chains])
     for end in (bone for bone, below in children.items() if not below and bone not in strays):
-        near = np.linalg.norm(starts - figure.heads[end], axis=1) < reach
-        near &= spans < figure.distance(end, figure.parents[end])  # Shorter than the forearm.
+        near = np.linalg.norm(starts - character.heads[end], axis=1) < reach
+        near &= spans < character.distance(end, character.parents[end])  # Shorter than the forearm.
         digits = tuple(c for c in compress(chains, near) if end not in c)
         if 1 < len(digits) <= _MOST_CHAINS:
             yield Bundle(end, digits)
 
 
-def _clusters(figure: RestCharacter, bones: list[int]) -> list[list[int]]:
+def _clusters(character: RestCharacter, bones: list[int]) -> list[list[int]]:
     """Split bones that are too many for one hand at the widest gap along their longest axis."""
     if len(bones) < _LOOSE_HAND.stop:
         return [bones]
-    offsets = figure.heads[bones] - figure.heads[bones].mean(axis=0)
+    offsets = character.heads[bones] - character.heads[bones].mean(axis=0)
     along = offsets @ np.linalg.svd(offsets, full_matrices=False)[2][0]
     order = along.argsort()
     parts = np.split(np.array(bones)[order], [np.diff(along[order]).argmax() + 1])
-    return [group for part in parts for group in _clusters(figure, part.tolist())]
+    return [group for part in parts for group in _clusters(character, part.tolist())]
 
 
-def _loose_bundles(figure: RestCharacter, bones: list[int], parent: int) -> Iterator[Bundle]:
+def _loose_bundles(character: RestCharacter, bones: list[int], parent: int) -> Iterator[Bundle]:
     """Yield the likeliest way to thread loose joints into five smooth chains from a wrist."""
     threaded = []
     for root in {*bones, parent} - {-1}:
-        others = [bone for bone in bones if not figure.coincide(bone, root)]
+        others = [bone for bone in bones if not character.coincide(bone, root)]
         others = [
-            b for n, b in enumerate(others) if not any(figure.coincide(b, a) for a in others[:n])
+            b for n, b in enumerate(others) if not any(character.coincide(b, a) for a in others[:n])
         ]
         count = min((len(others) + 1) // 5, 5)
         if count >= 3:
             lengths = [count] * 4 + [min(len(others) - 4 * count, max(count - 1, 3))]
-            cost, chains = _thread(figure.heads[others] - figure.heads[root], lengths)
+            cost, chains = _thread(character.heads[others] - character.heads[root], lengths)
             threaded.append((cost, root, tuple(tuple(others[n] for n in each) for each in chains)))
     for _, root, best in sorted(threaded)[:1]:
         yield Bundle(root, tuple(chain for chain in best if len(chain) > 1))
@@ -153,12 +155,12 @@ def _thread(points: Array, lengths: Sequence[int]) -> tuple[float, list[list[int
     """Take the cheapest chain of each length in turn, by dynamic programming over links."""
     links = points[None] - points[:, None]
     sizes = np.linalg.norm(links, axis=2) + 1e-30
-    ways, reach = links / sizes[..., None], np.linalg.norm(points, axis=1)
-    outward = (ways * (points / reach[:, None])[None]).sum(axis=2)
+    directions, reach = links / sizes[..., None], np.linalg.norm(points, axis=1)
+    outward = (directions * (points / reach[:, None])[None]).sum(axis=2)
     link_cost = np.where(reach[None] > reach[:, None], 1 - outward, 1e3)
-    turn = 1 - np.einsum("abk,bck->abc", ways, ways)
+    bend = 1 - np.einsum("abk,bck->abc", directions, directions)
     shortening = np.log(sizes[None] / sizes[..., None] / 0.72) ** 2
-    joint_cost = 2 * turn + 0.2 * np.minimum(shortening, 1e3)
+    joint_cost = 2 * bend + 0.2 * np.minimum(shortening, 1e3)
     total, chains = 0.0, []
     for length in lengths:
         cost, steps = link_cost.copy(), []

@@ -40,60 +40,68 @@ class Pair:
     cost: float
 
 
-def body_tree(figure: RestCharacter, *, weighted: bool) -> tuple[RestCharacter, set[int]]:
-    """Return the figure with the bones that move flesh joined into one tree, and those bones.
+def body_tree(character: RestCharacter, *, weighted: bool) -> tuple[RestCharacter, set[int]]:
+    """Return the character with the bones that move flesh joined into one tree, and those bones.
 
     A rig's deform bones may hang from mechanism bones, from a root on the floor or from nothing.
     Those that had to be joined by nearness get the hint "loose".
     """
     bones = set(
-        figure.surface.weighted if weighted else figure.deforming or range(len(figure.names))
+        character.surface.weighted
+        if weighted
+        else character.deforming or range(len(character.names))
     )
-    bones |= {each for bone in bones for each in figure.ancestors(bone) if each in figure.deforming}
+    bones |= {
+        each for bone in bones for each in character.ancestors(bone) if each in character.deforming
+    }
     tops = [
-        bone for bone in bones - figure.surface.weighted if bones.isdisjoint(figure.ancestors(bone))
+        bone
+        for bone in bones - character.surface.weighted
+        if bones.isdisjoint(character.ancestors(bone))
     ]
-    bones -= {each for bone in tops for each in _standing_apart(figure, bone, bones)}
-    parents = [-1] * len(figure.names)
+    bones -= {each for bone in tops for each in _standing_apart(character, bone, bones)}
+    parents = [-1] * len(character.names)
     for bone in bones:
-        parents[bone] = _carrier(figure, bone, bones, parents)
-    tree = replace(figure, parents=tuple(parents))
+        parents[bone] = _carrier(character, bone, bones, parents)
+    tree = replace(character, parents=tuple(parents))
     families = [tree.family([bone]) for bone in sorted(bones) if parents[bone] < 0]
-    _join(figure, parents, families)
+    _join(character, parents, families)
     hints = [
         own | {"loose"} if old != new else own
-        for own, old, new in zip(figure.hints, tree.parents, parents, strict=True)
+        for own, old, new in zip(character.hints, tree.parents, parents, strict=True)
     ]
-    return replace(figure, parents=tuple(parents), hints=tuple(hints)), bones
+    return replace(character, parents=tuple(parents), hints=tuple(hints)), bones
 
 
-def _standing_apart(figure: RestCharacter, top: int, bones: set[int]) -> list[int]:
+def _standing_apart(character: RestCharacter, top: int, bones: set[int]) -> list[int]:
     """Return a top bone and those at its place, if they are far from the body, as on the floor."""
     line = [top]
-    while children := [each for each in figure.children[line[-1]] if each in bones]:
-        largest = max(children, key=lambda each: len(figure.family([each]) & bones))
-        if not figure.coincide(top, largest):
-            outside = np.linalg.norm(figure.heads[top] - figure.heads[sorted(bones)].mean(axis=0))
-            far = figure.distance(top, largest) > 0.13 * figure.extent
-            return line if far and outside > 0.3 * figure.extent else []
+    while children := [each for each in character.children[line[-1]] if each in bones]:
+        largest = max(children, key=lambda each: len(character.family([each]) & bones))
+        if not character.coincide(top, largest):
+            outside = np.linalg.norm(
+                character.heads[top] - character.heads[sorted(bones)].mean(axis=0)
+            )
+            far = character.distance(top, largest) > 0.13 * character.extent
+            return line if far and outside > 0.3 * character.extent else []
         line.append(largest)
     return []
 
 
-def _carrier(figure: RestCharacter, bone: int, bones: set[int], parents: list[int]) -> int:
+def _carrier(character: RestCharacter, bone: int, bones: set[int], parents: list[int]) -> int:
     """Return the nearest ancestor among the bones, or the one that stands for an ancestor."""
-    own = figure.family([bone])
-    for ancestor in figure.ancestors(bone):
+    own = character.family([bone])
+    for ancestor in character.ancestors(bone):
         if ancestor in bones:
             return ancestor
-        if not figure.coincide(ancestor, bone):
-            offsets = np.abs(figure.heads - figure.heads[ancestor]).max(axis=1)
+        if not character.coincide(ancestor, bone):
+            offsets = np.abs(character.heads - character.heads[ancestor]).max(axis=1)
             twins: set[int] = {
-                *np.flatnonzero(offsets <= 2e-5 * figure.extent).tolist()
+                *np.flatnonzero(offsets <= 2e-5 * character.extent).tolist()
             } & bones - own
             twins = {each for each in twins if not _leads_to(parents, each, bone)}
             if twins:
-                return max(twins, key=lambda each: (len(figure.family([each]) & bones), -each))
+                return max(twins, key=lambda each: (len(character.family([each]) & bones), -each))
     return -1
 
 
@@ -103,16 +111,16 @@ def _leads_to(parents: list[int], bone: int, wanted: int) -> bool:
     return bone == wanted
 
 
-def _join(figure: RestCharacter, parents: list[int], families: list[set[int]]) -> None:
+def _join(character: RestCharacter, parents: list[int], families: list[set[int]]) -> None:
     """Hang loose families on the most central one, the nearest first."""
     tops = [next(bone for bone in family if parents[bone] < 0) for family in families]
     loose = dict(zip(tops, families, strict=True))
     if len(loose) < 2:
         return
-    ends = np.array([figure.heads[sorted(family)].mean(axis=0) for family in families])
-    apart = np.linalg.norm(figure.heads[tops, None] - ends, axis=2) ** 2
-    reach = [np.ptp(figure.heads[sorted(family)], axis=0).max() for family in families]
-    long = np.array(reach) > 0.2 * figure.extent
+    ends = np.array([character.heads[sorted(family)].mean(axis=0) for family in families])
+    apart = np.linalg.norm(character.heads[tops, None] - ends, axis=2) ** 2
+    reach = [np.ptp(character.heads[sorted(family)], axis=0).max() for family in families]
+    long = np.array(reach) > 0.2 * character.extent
     spread = np.where(long, apart[:, long].sum(axis=1), np.inf)
     largest = max(loose, key=lambda top: len(loose[top]))
     whole = len(loose[largest]) > 0.6 * sum(map(len, families))
@@ -120,9 +128,9 @@ def _join(figure: RestCharacter, parents: list[int], families: list[set[int]]) -
     sizes = np.zeros(len(parents))
     while loose:
         tops = list(loose)
-        gaps = np.linalg.norm(figure.heads[tops, None] - figure.heads[joined], axis=2)
+        gaps = np.linalg.norm(character.heads[tops, None] - character.heads[joined], axis=2)
         # One thigh may be nearer to the other than to the pelvis.
-        gaps += figure.extent * (np.array([[len(loose[top])] for top in tops]) == sizes[joined])
+        gaps += character.extent * (np.array([[len(loose[top])] for top in tops]) == sizes[joined])
         top, nearest = np.unravel_index(gaps.argmin(), gaps.shape)
         family = sorted(loose.pop(tops[top]))
         parents[tops[top]], sizes[family] = joined[nearest], len(family)

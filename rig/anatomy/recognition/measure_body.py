@@ -31,19 +31,19 @@ class Measured:
 
 
 def measure_body(
-    figure: RestCharacter, body_map: BodyMap, hands: BoneMap, world_up: Array
+    character: RestCharacter, body_map: BodyMap, hands: BoneMap, world_up: Array
 ) -> Measured:
     """Return a character's build. ``world_up`` is in the armature's space."""
-    bones = {role: figure.index[name] for role, name in body_map.items() if role != "root"}
-    heads = {role: figure.heads[bone] for role, bone in bones.items()}
-    _check_lengths(figure, body_map, heads)
-    to_body = _upright(heads, world_up, mirrored=figure.mirrored)
-    segments, strays = _segments_of_bones(figure, bones)
-    owners = np.append(segments, "")[figure.surface.owners]
+    bones = {role: character.index[name] for role, name in body_map.items() if role != "root"}
+    heads = {role: character.heads[bone] for role, bone in bones.items()}
+    _check_lengths(character, body_map, heads)
+    to_body = _upright(heads, world_up, mirrored=character.mirrored)
+    segments, strays = _segments_of_bones(character, bones)
+    owners = np.append(segments, "")[character.surface.owners]
 
     def flesh(*names: str) -> Array:
         return np.asarray(
-            figure.surface.points[np.isin(owners, names)] @ to_body[:3, :3].T + to_body[:3, 3]
+            character.surface.points[np.isin(owners, names)] @ to_body[:3, :3].T + to_body[:3, 3]
         )
 
     def joints() -> dict[str, Array]:
@@ -55,7 +55,7 @@ def measure_body(
     points = joints()
     _complete_trunk(points)
     for side in SIDES:
-        known = _hand_points(figure, hands, bones[f"forearm.{side}"], side)
+        known = _hand_points(character, hands, bones[f"forearm.{side}"], side)
         known = None if known is None else transform_points(to_body, known)
         _complete_arm(points, side, known, flesh(*sided(ARM[2:], side)))
         _complete_leg(points, side, flesh(*sided(LEG[1:], side)))
@@ -69,13 +69,13 @@ def measure_body(
     return Measured(Build(points, girths, frozenset(bones)), strays)
 
 
-def _check_lengths(figure: RestCharacter, body_map: BodyMap, heads: Mapping[str, Array]) -> None:
+def _check_lengths(character: RestCharacter, body_map: BodyMap, heads: Mapping[str, Array]) -> None:
     links = [("thigh.L", "thigh.R"), ("upper_arm.L", "upper_arm.R")]
     for side in SIDES:
         links += [*pairwise(sided(ARM[1:], side)), *pairwise(sided(LEG[:3], side))]
         links.append((f"thigh.{side}", f"upper_arm.{side}"))
     for one, other in (link for link in links if {*link} <= heads.keys()):
-        if np.linalg.norm(heads[one] - heads[other]) <= 2e-3 * figure.extent:
+        if np.linalg.norm(heads[one] - heads[other]) <= 2e-3 * character.extent:
             raise RigError(
                 f"The bones {body_map[one]!r} and {body_map[other]!r} start at the same place, so "
                 f"they cannot be {one} and {other}. Correct the body map."
@@ -89,8 +89,8 @@ def _middle(points: Mapping[str, Array], kind: str) -> Array:
 def _upright(heads: Mapping[str, Array], world_up: Array, *, mirrored: bool) -> Array:
     """Return the (4, 4) motion from the armature's space that stands the hips on the origin."""
     up = unit(_middle(heads, "upper_arm") - _middle(heads, "thigh"))
-    ways = np.vstack([unit(world_up), np.eye(3), -np.eye(3)])
-    up = next((way for way in ways if way @ up > _UPRIGHT), up)
+    directions = np.vstack([unit(world_up), np.eye(3), -np.eye(3)])
+    up = next((direction for direction in directions if direction @ up > _UPRIGHT), up)
     hips, shoulders = (heads[f"{kind}.L"] - heads[f"{kind}.R"] for kind in ("thigh", "upper_arm"))
     back = np.cross(up, hips + shoulders)
     if hips @ shoulders <= 0 or np.linalg.norm(back) < 0.2 * np.linalg.norm(hips):
@@ -102,30 +102,32 @@ def _upright(heads: Mapping[str, Array], world_up: Array, *, mirrored: bool) -> 
 
 
 def _segments_of_bones(
-    figure: RestCharacter, bones: Mapping[str, int]
+    character: RestCharacter, bones: Mapping[str, int]
 ) -> tuple[list[str], dict[str, str]]:
     """Return the segment of every bone, and the top bones of the weighted families without one."""
     roles = {bone: role for role, bone in bones.items()}
-    above = {each for bone in roles for each in figure.ancestors(bone)}
+    above = {each for bone in roles for each in character.ancestors(bone)}
     for bone, own in list(roles.items()):  # A helper that starts with a bone shares its flesh.
-        twins = (each for each in figure.children[figure.parents[bone]] if each not in above)
-        roles = {each: own for each in twins if figure.coincide(each, bone)} | roles
-    starts = figure.heads[list(bones.values())]
+        twins = (each for each in character.children[character.parents[bone]] if each not in above)
+        roles = {each: own for each in twins if character.coincide(each, bone)} | roles
+    starts = character.heads[list(bones.values())]
     after = {str(parent): name for name, parent in reversed(PARENTS.items())}
-    spans = figure.heads[[bones.get(after.get(role, ""), bones[role]) for role in bones]] - starts
+    spans = (
+        character.heads[[bones.get(after.get(role, ""), bones[role]) for role in bones]] - starts
+    )
     segments: list[str] = []
     strays: dict[str, str] = {}
-    for bone in range(len(figure.names)):
-        line = [bone, *figure.ancestors(bone)]
+    for bone in range(len(character.names)):
+        line = [bone, *character.ancestors(bone)]
         role = next((roles[each] for each in line if each in roles), None)
         if role is None:
-            top = [bone, *(b for b in line if b in figure.deforming and b not in above)][-1]
-            offsets = figure.heads[sorted(figure.family([top]))].mean(axis=0) - starts
+            top = [bone, *(b for b in line if b in character.deforming and b not in above)][-1]
+            offsets = character.heads[sorted(character.family([top]))].mean(axis=0) - starts
             along = (offsets * spans).sum(axis=1) / ((spans * spans).sum(axis=1) + 1e-30)
             gaps = np.linalg.norm(offsets - np.clip(along, 0, 1)[:, None] * spans, axis=1)
             role = list(bones)[len(gaps) - 1 - int(gaps[::-1].round(9).argmin())]
-            if bone in figure.surface.weighted and top not in above:
-                strays[figure.names[top]] = role
+            if bone in character.surface.weighted and top not in above:
+                strays[character.names[top]] = role
         segments.append(role)
     return segments, strays
 
@@ -159,13 +161,17 @@ def _complete_trunk(points: dict[str, Array]) -> None:
         points.setdefault(name, before + (points[TRUNK[ahead]] - before) / (ahead - number + 2))
 
 
-def _hand_points(figure: RestCharacter, hands: BoneMap, forearm: int, side: str) -> Array | None:
+def _hand_points(character: RestCharacter, hands: BoneMap, forearm: int, side: str) -> Array | None:
     """Return the wrist, the fingertip and the dorsum of the hand on a forearm."""
-    own = [each for each in hands.values() if figure.index[each.wrist] in figure.family([forearm])]
+    own = [
+        each
+        for each in hands.values()
+        if character.index[each.wrist] in character.family([forearm])
+    ]
     if not own and side not in hands:
         return None
-    shape = measure_hand(figure, own[0] if own else hands["L" if side == "L" else "R"])
-    back = 1 if (side == "R") != figure.mirrored else -1
+    shape = measure_hand(character, own[0] if own else hands["L" if side == "L" else "R"])
+    back = 1 if (side == "R") != character.mirrored else -1
     return transform_points(
         shape.axes, shape.length * np.array([(0, 0, 0), (0, 1, 0), (0, 0, back)])
     )

@@ -46,8 +46,8 @@ class HandShape:
         distal = unit(self.knuckles.mean(axis=0) - self.wrist)
         normal = unit(np.cross(self._across(), distal))
         # Wrist bones are often off centre, so the fingers say which way is ahead.
-        ways = unit([self.joints[name][1] - self.joints[name][0] for name in self.fingers])
-        ahead = ways.mean(axis=0) + 0.25 * distal
+        directions = unit([self.joints[name][1] - self.joints[name][0] for name in self.fingers])
+        ahead = directions.mean(axis=0) + 0.25 * distal
         return frame(self.wrist, x=np.cross(ahead, normal), y=distal - normal * (distal @ normal))
 
     def _across(self) -> Array:
@@ -58,39 +58,41 @@ class HandShape:
         flesh, joints = self.flesh[self.fingers[0]], self.joints[self.fingers[0]]
         if len(flesh):
             offsets, along = flesh - flesh.mean(axis=0), unit(joints[-1] - joints[0])
-            _, sizes, ways = np.linalg.svd(
+            _, sizes, directions = np.linalg.svd(
                 offsets - np.outer(offsets @ along, along), full_matrices=False
             )
             if sizes[0] > 1.3 * sizes[1]:
-                return np.asarray(ways[0] * np.sign(ways[0] @ across))
+                return np.asarray(directions[0] * np.sign(directions[0] @ across))
         return across
 
 
-def measure_hand(figure: RestCharacter, hand: HandMap) -> HandShape:
+def measure_hand(character: RestCharacter, hand: HandMap) -> HandShape:
     """Return the shape of the hand that some bones make."""
     chains = {
-        digit: [figure.index[name] for name in hand.digits[digit]]
+        digit: [character.index[name] for name in hand.digits[digit]]
         for digit in ("thumb", *hand.fingers)
     }
-    heads = {digit: figure.heads[chain] for digit, chain in chains.items()}
-    bases = {name: figure.heads[figure.index[bone]] for name, bone in hand.metacarpals.items()}
+    heads = {digit: character.heads[chain] for digit, chain in chains.items()}
+    bases = {
+        name: character.heads[character.index[bone]] for name, bone in hand.metacarpals.items()
+    }
     knuckles = np.mean([heads[name][0] for name in hand.fingers], axis=0)
-    guessed = {digit: _guess_tip(figure, chain) for digit, chain in chains.items()}
+    guessed = {digit: _guess_tip(character, chain) for digit, chain in chains.items()}
     finger = max(_path(heads[name]) * (1.3 if len(heads[name]) > 2 else 2) for name in hand.fingers)
-    root = figure.index[hand.wrist]
-    wrist = _wrist(figure.heads[root], knuckles, heads["thumb"][0], finger, [*bases.values()])
+    root = character.index[hand.wrist]
+    wrist = _wrist(character.heads[root], knuckles, heads["thumb"][0], finger, [*bases.values()])
     size = float(np.linalg.norm(knuckles - wrist)) + finger
-    points, owners = figure.surface.sampled(knuckles, 1.2 * size, _SPACING * size)
+    points, owners = character.surface.sampled(knuckles, 1.2 * size, _SPACING * size)
 
     flesh, tips = {}, {}
     free = np.ones(len(points), dtype=bool)
     for digit, chain in chains.items():
-        own = np.isin(owners, list(_digit_bones(figure, chain, guessed[digit])))
+        own = np.isin(owners, list(_digit_bones(character, chain, guessed[digit])))
         flesh[digit] = _close_to(points[own], np.vstack([heads[digit], guessed[digit]]), size)
         if (tip := _tip_of_flesh(flesh[digit], heads[digit])) is not None:
             tips[digit] = tip
         free &= ~own
-    in_hand = figure.family([root, *(figure.index[bone] for bone in hand.bones)])
+    in_hand = character.family([root, *(character.index[bone] for bone in hand.bones)])
     flesh["palm"] = points[free & np.isin(owners, list(in_hand))]
     if len(tips) < len(chains):  # Weights that miss a digit cannot be trusted for the others.
         flesh, tips = dict.fromkeys(flesh, points[:0]), guessed
@@ -107,9 +109,9 @@ def rightness(shape: HandShape, down: Array) -> float:
     centre, size = shape.knuckles.mean(axis=0), shape.length
     bends = []
     for name in shape.fingers:
-        ways = unit(np.vstack([distal, np.diff(shape.joints[name], axis=0)]))
-        turns = np.cross(ways[1:], ways[:-1]) @ across
-        bends.append(0.5 * turns[0] + turns[1:].sum())
+        directions = unit(np.vstack([distal, np.diff(shape.joints[name], axis=0)]))
+        sines = np.cross(directions[1:], directions[:-1]) @ across
+        bends.append(0.5 * sines[0] + sines[1:].sum())
     thumb = float((centre - shape.joints["thumb"]).mean(axis=0) @ back) / size
     arch = float((centre - shape.knuckles[[0, -1]].mean(axis=0)) @ back) / size
     depths = (centre - shape.flesh["palm"]) @ back / size
@@ -139,31 +141,31 @@ def _wrist(root: Array, knuckles: Array, thumb: Array, finger: float, bases: lis
     )
 
 
-def _followers(figure: RestCharacter, chain: list[int]) -> list[int]:
+def _followers(character: RestCharacter, chain: list[int]) -> list[int]:
     """Return the bones that could mark a digit's end."""
     last = chain[-1]
-    is_loose = chain[-2] not in figure.ancestors(last)
-    return figure.children[figure.parents[last] if is_loose else last]
+    is_loose = chain[-2] not in character.ancestors(last)
+    return character.children[character.parents[last] if is_loose else last]
 
 
-def _guess_tip(figure: RestCharacter, chain: list[int]) -> Array:
+def _guess_tip(character: RestCharacter, chain: list[int]) -> Array:
     """Return the head of a likely end bone, or else a point straight on."""
-    joint = figure.heads[chain[-1]]
-    link = joint - figure.heads[chain[-2]]
+    joint = character.heads[chain[-1]]
+    link = joint - character.heads[chain[-2]]
     straight = joint + link * (0.85 if len(chain) > 2 else 1.0)
-    ends = figure.heads[[bone for bone in _followers(figure, chain) if bone not in chain]]
+    ends = character.heads[[bone for bone in _followers(character, chain) if bone not in chain]]
     reach = np.linalg.norm(ends - joint, axis=1) / np.linalg.norm(link)
     ends = ends[(reach > 0.3) & (reach < 1.7) & ((ends - joint) @ link > 0)]
     misses = np.linalg.norm(ends - straight, axis=1)
-    is_loose = chain[-2] not in figure.ancestors(chain[-1])
+    is_loose = chain[-2] not in character.ancestors(chain[-1])
     if not len(ends) or (is_loose and misses.min() > 0.6 * np.linalg.norm(link)):
         return np.asarray(straight)
     return np.asarray(ends[misses.argmin()])
 
 
-def _digit_bones(figure: RestCharacter, chain: list[int], tip: Array) -> set[int]:
-    ends = (bone for bone in _followers(figure, chain) if (figure.heads[bone] == tip).all())
-    return figure.family([*chain, *ends])
+def _digit_bones(character: RestCharacter, chain: list[int], tip: Array) -> set[int]:
+    ends = (bone for bone in _followers(character, chain) if (character.heads[bone] == tip).all())
+    return character.family([*chain, *ends])
 
 
 def _close_to(points: Array, joints: Array, size: float) -> Array:
@@ -175,10 +177,10 @@ def _close_to(points: Array, joints: Array, size: float) -> Array:
 def _tip_of_flesh(flesh: Array, joints: Array) -> Array | None:
     """Return the middle of the far end of a digit's flesh, or None if that makes no sense."""
     link = joints[-1] - joints[-2]
-    way, offsets = unit(link), flesh - joints[-1]
-    if len(flesh) < 8 or (offsets @ way).max() < 0.2 * np.linalg.norm(link):
+    direction, offsets = unit(link), flesh - joints[-1]
+    if len(flesh) < 8 or (offsets @ direction).max() < 0.2 * np.linalg.norm(link):
         return None
     for _ in range(4):
-        along = offsets @ way
-        way = unit(np.einsum("p,pk", np.clip(along / along.max() - 0.55, 0, 0.25), offsets))
-    return np.asarray(joints[-1] + way * (offsets @ way).max())
+        along = offsets @ direction
+        direction = unit(np.einsum("p,pk", np.clip(along / along.max() - 0.55, 0, 0.25), offsets))
+    return np.asarray(joints[-1] + direction * (offsets @ direction).max())

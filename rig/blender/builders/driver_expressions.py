@@ -105,7 +105,7 @@ class Formulas:
     def lookup(self, curve: Curve, at: Formula) -> Formula:
         if len(curve.x) > 2:
             return replace(at.plain(), keys=_keys(curve)).within(*curve.bounds)
-        slope = float(curve.slopes[0])
+        slope = float(curve.tangents[0])
         intercept = curve.y[0] - slope * curve.x[0]
         line = self.clamp(at, *curve.x).wrapped(f"(%s*{number(slope)}+{number(intercept)})")
         return line.within(*curve.bounds)
@@ -134,7 +134,7 @@ class Formulas:
 
 def _keys(curve: Curve, shift: float = 0.0) -> tuple[Key, ...]:
     """Return a curve's keys, flat on their outer sides so that the end values hold."""
-    inner = curve.slopes.tolist()
+    inner = curve.tangents.tolist()
     return tuple(
         zip(
             [x + shift for x in curve.x],

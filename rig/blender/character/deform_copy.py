@@ -31,22 +31,22 @@ def copy_skeleton(source: bpy.types.Object) -> bpy.types.Object:
     copy = bpy.data.objects.new(name, bpy.data.armatures.new(name))
     copy[_SOURCE] = source
     link(copy, beside=source)
-    bones, figure = armature_of(source).bones, read_skeleton(source)
+    bones, rest = armature_of(source).bones, read_skeleton(source)
     kept = {bone.name for bone in bones if bone.use_deform}
     kept |= {str(carrying_bone(source, each)) for each in meshes} & set(bones.keys())
-    parents = {child: parent for parent, below in outline(figure).items() for child in below}
+    parents = {child: parent for parent, below in outline(rest).items() for child in below}
     with editing(copy) as edit_bones:
         for bone in (each for each in bones if each.name in kept):
             new = edit_bones.new(bone.name)
             new.tail = (0, bone.length, 0)
             new.matrix = bone.matrix_local
         for new in edit_bones:
-            above = figure.index[new.name]
-            for _ in figure.names:
-                above = parents.get(above, figure.parents[above])
-                if above < 0 or figure.names[above] in kept:
+            above = rest.index[new.name]
+            for _ in rest.names:
+                above = parents.get(above, rest.parents[above])
+                if above < 0 or rest.names[above] in kept:
                     break
-            new.parent = edit_bones.get(figure.names[above]) if above >= 0 else None
+            new.parent = edit_bones.get(rest.names[above]) if above >= 0 else None
     _copy_meshes(source, copy, meshes)
     return copy
 

@@ -134,7 +134,7 @@ def character_landmarks(hand: HandRig) -> Array:
     return transform_points(np.array(evaluated.matrix_world), points)
 
 
-def segment_turns(hand: HandRig, names: Iterable[str]) -> dict[str, Array]:
+def segment_rotations(hand: HandRig, names: Iterable[str]) -> dict[str, Array]:
     """Return the (3, 3) turns from rest that would lay some segments on the character's pose."""
     side, place = hand.model.side, rest_placement(hand)
     posed, linked = evaluated_rig(needed_character(hand.rig)).pose.bones, links(hand.rig, side)

@@ -40,13 +40,13 @@ class SkinReader:
     def __init__(
         self,
         hand: HandRig,
-        balls: CollisionSpheres,
+        spheres: CollisionSpheres,
         from_world: Array,
         without: list[bpy.types.Object],
     ) -> None:
         self._armature, self._from_world = character_of(hand.rig) or hand.rig, from_world
         self._meshes = [each for each in skin_meshes(hand.rig) if each not in without]
-        self._balls, self._segments = balls, _segments_by_bone(hand)
+        self._spheres, self._segments = spheres, _segments_by_bone(hand)
         self._marks: list[_Marks] | None = None
 
     def read(self, motions: Array) -> SkinSamples:
@@ -80,7 +80,7 @@ class SkinReader:
 
     def _outwards(self, points: Array, normals: Array, segments: Indices, motions: Array) -> float:
         """Return -1 for a mesh that is inside out, whose normals point to the bones."""
-        model = self._balls.model
+        model = self._spheres.model
         middles = np.array([each.point(0.5) for each in model.mechanism.skeleton.segments])
         middles = transform_points(motions, middles * HAND_MM / model.table.length)
         return 1.0 if (unit(points - middles[segments]) * normals).sum() >= 0 else -1.0

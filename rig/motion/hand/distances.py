@@ -44,32 +44,32 @@ def _positions(poses: Sequence[Pose]) -> Array:
     return transform_points(motions, [skeleton[name].tail for name in JOINTS])
 
 
-def _turns(poses: Sequence[Pose]) -> Array:
+def _rotations(poses: Sequence[Pose]) -> Array:
     """Each joint's (3, 3) local rotation from the straight digit."""
     skeleton, rows = _hand().mechanism.skeleton, {row.name: row for row in _hand().table.segments}
     frames = _motions(poses)[..., :3, :3] @ np.array(
         [each.rest[:3, :3] for each in skeleton.segments]
     )
-    turns = []
+    rotations = []
     for name in JOINTS:
         parent = str(rows[name].parent)
         straight = straight_frame(rows[name])[:3, :3].T @ straight_frame(rows[parent])[:3, :3]
         above, own = (frames[:, skeleton.index[each]] for each in (parent, name))
-        turns.append(straight @ above.transpose(0, 2, 1) @ own)
-    return np.stack(turns, axis=1)
+        rotations.append(straight @ above.transpose(0, 2, 1) @ own)
+    return np.stack(rotations, axis=1)
 
 
 def _eulers(poses: Sequence[Pose]) -> Array:
     """XYZ angles in degrees."""
-    turns = _turns(poses)
-    x = np.arctan2(turns[..., 2, 1], turns[..., 2, 2])
-    y = np.arctan2(-turns[..., 2, 0], np.hypot(turns[..., 0, 0], turns[..., 1, 0]))
-    z = np.arctan2(turns[..., 1, 0], turns[..., 0, 0])
+    rotations = _rotations(poses)
+    x = np.arctan2(rotations[..., 2, 1], rotations[..., 2, 2])
+    y = np.arctan2(-rotations[..., 2, 0], np.hypot(rotations[..., 0, 0], rotations[..., 1, 0]))
+    z = np.arctan2(rotations[..., 1, 0], rotations[..., 0, 0])
     return np.asarray(np.degrees(np.stack([x, y, z], axis=-1)))
 
 
 def _quaternions(poses: Sequence[Pose]) -> Array:
-    return quaternions(_turns(poses).reshape(-1, 3, 3)).reshape(len(poses), -1, 4)
+    return quaternions(_rotations(poses).reshape(-1, 3, 3)).reshape(len(poses), -1, 4)
 
 
 def joint_to_joint(eulers: Array) -> Array:

@@ -13,20 +13,22 @@ _LAG = {"little": 0.0, "ring": 0.25, "middle": 0.5, "index": 0.75}
 
 
 def key_frames(
-    poses: Sequence[Pose], ways: Sequence[float], start: float, end: float, overlap: float
+    poses: Sequence[Pose], progress: Sequence[float], start: float, end: float, overlap: float
 ) -> dict[str, list[float]]:
     """Return the frame at which each digit has each pose. Together they fill ``start`` to ``end``.
 
-    ``ways`` places the poses from 0 to 1. At an ``overlap`` of 1 the last digit is behind the first
-    by most of the shortest step. Frames are whole where that keeps their order.
+    ``progress`` places the poses from 0 to 1. At an ``overlap`` of 1 the last digit is behind the
+    first by most of the shortest step. Frames are whole where that keeps their order.
     """
-    way = np.array(ways)
-    share = 0.8 * overlap * np.diff(way).min()
+    shares = np.array(progress)
+    share = 0.8 * overlap * np.diff(shares).min()
     lag = (end - start) * share / (1 + share)
     # The thumb waits for closing fingers, and gets out of the way of opening ones.
     closure = [pose_array(pose, [f"{finger}_flex" for finger in FINGERS]).sum() for pose in poses]
     lags = {**_LAG, "thumb": (np.gradient(closure) >= 0).astype(float)}
-    frames = np.array([start + lag * lags[digit] + way * (end - start - lag) for digit in DIGITS])
+    frames = np.array(
+        [start + lag * lags[digit] + shares * (end - start - lag) for digit in DIGITS]
+    )
     whole = np.clip(frames.round(), start, end)
     frames = whole if np.diff(whole).min() >= 1 else frames
     return dict(zip(DIGITS, frames.tolist(), strict=True))

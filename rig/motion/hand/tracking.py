@@ -143,7 +143,7 @@ def retarget(source: HandModel, values: Array, target: HandModel, *, offsets: bo
     result = values[:, theirs].copy()
     relaxed = target.landmarks(np.zeros(len(theirs)))
     palms = source.landmarks(np.zeros(values.shape[1]))[PALM], relaxed[None, PALM]
-    turn = align(*palms)[0, :3, :3]
+    rotation = align(*palms)[0, :3, :3]
     lengths = link_lengths(relaxed).reshape(5, 4, 1)[:, 1:]
     for batch, done in _batches(np.arange(len(values))):
         seen, start = (
@@ -152,7 +152,7 @@ def retarget(source: HandModel, values: Array, target: HandModel, *, offsets: bo
         )
         aims = target.landmarks(start.values)
         joints = aims[:, 1:].reshape(-1, 5, 4, 3)
-        links = unit(np.diff(seen[:, 1:].reshape(-1, 5, 4, 3), axis=2)) @ turn.T * lengths
+        links = unit(np.diff(seen[:, 1:].reshape(-1, 5, 4, 3), axis=2)) @ rotation.T * lengths
         joints[:, :, 1:] = joints[:, :, :1] + links.cumsum(axis=2)
         aims[:, 1:] = joints.reshape(-1, 20, 3)
         problem = FitProblem(target, aims, start, offsets=offsets, usual=start.values)

@@ -74,9 +74,9 @@ class _Band:
         self._task = task = Task(setting, oriented=False, whole=True, limits=limits)
         self.shares = np.linspace(0, 1, _SAMPLES)
         self._line = start + self.shares[:, None] * (end - start)
-        musts = slice(task.problem.musts)
-        self._rows = task.body(self._ends[:, task.free].T.astype(np.float32))[0][musts]
-        low, high = task.bounds(np.zeros((1, 0)))[:, musts]
+        constraints = slice(task.problem.constraints)
+        self._rows = task.body(self._ends[:, task.free].T.astype(np.float32))[0][constraints]
+        low, high = task.bounds(np.zeros((1, 0)))[:, constraints]
         self._is_foot = low == high
         if np.abs(self._rows - low)[self._is_foot[:, 0]].max() < _PLANTED:
             self._rows = np.where(self._is_foot, low, self._rows)
@@ -93,7 +93,7 @@ class _Band:
             rise = _ARCH * np.linalg.norm((arc[-1] - arc[0])[:2]) * bump[:, None] * UP
             bow = (1 - straightening) * (arc - chord) + rise
             bounds = self._bounds(self.shares)
-            bounds[:, task.goals] = (chord + bow + bump[:, None] * _lacking(bow, arc)).T
+            bounds[:, task.task_rows] = (chord + bow + bump[:, None] * _lacking(bow, arc)).T
             free = line[:, task.free]
             poses = task.values(relax(self._by_limb(), free, bounds, free, steps=12))
         for _ in range(4):
@@ -131,11 +131,15 @@ class _Band:
         return task.values(relax(task.problem, start, bounds, rest, steps=10))
 
     def _bounds(self, shares: Array) -> Array:
-        musts, bounds = len(self._rows), self._task.bounds(np.zeros((len(shares), 0)))
+        constraints, bounds = len(self._rows), self._task.bounds(np.zeros((len(shares), 0)))
         between = self._rows[:, :1] + np.diff(self._rows) * shares
-        bounds[0, :musts] = np.where(self._is_foot, between, np.minimum(bounds[0, :musts], between))
-        bounds[1, :musts] = np.where(self._is_foot, between, np.maximum(bounds[1, :musts], between))
-        bounds[0, musts:], bounds[1, musts:] = -np.inf, np.inf
+        bounds[0, :constraints] = np.where(
+            self._is_foot, between, np.minimum(bounds[0, :constraints], between)
+        )
+        bounds[1, :constraints] = np.where(
+            self._is_foot, between, np.maximum(bounds[1, :constraints], between)
+        )
+        bounds[0, constraints:], bounds[1, constraints:] = -np.inf, np.inf
         return bounds
 
 
@@ -146,8 +150,8 @@ def _lacking(bow: Array, arc: Array) -> Array:
     has, least = across @ bow[middle], _BOW * np.linalg.norm(chord)
     if np.linalg.norm(has) >= least:
         return np.zeros(3)
-    way = across @ (has + 0.5 * least * (UP + arc[middle] * (2, 2, 0)))
-    return np.asarray(way * least / max(float(np.linalg.norm(way)), 1e-12) - has)
+    direction = across @ (has + 0.5 * least * (UP + arc[middle] * (2, 2, 0)))
+    return np.asarray(direction * least / max(float(np.linalg.norm(direction)), 1e-12) - has)
 
 
 def _steps(rows: Array) -> Array:

@@ -16,9 +16,9 @@ from ...kinematics.transforms import (
     Array,
     crossed,
     inverse,
+    rotated,
     smoothstep,
     transform_points,
-    turned,
     unit,
     wrapped,
 )
@@ -69,7 +69,7 @@ class Aiming:
 
     thrower: Thrower
     to_world: Array
-    seat: Array
+    offset_in_hand: Array
     """The ball's centre in the hand, in the stance."""
     radius: float
     target: Array
@@ -109,7 +109,7 @@ class Aiming:
         poses, slip = thrower.poses(aim, every)
         poses = moved(thrower.model, poses, thrower.floor(aim))
         hands = self.to_world @ thrower.model.motions(poses)[:, self._hand]
-        start, later = transform_points(hands[at : at + 2], self.seat + self._rolled)
+        start, later = transform_points(hands[at : at + 2], self.offset_in_hand + self._rolled)
         if self.release_point is not None:
             self._check_release(float(np.linalg.norm(start - self.release_point)))
         flight = self.launch.flight(start, self.target)
@@ -124,7 +124,7 @@ class Aiming:
         rolled = hermite(
             np.array([-roll, 0]), np.array([none, self._rolled]), np.array([none, gained]), times
         )
-        balls = transform_points(hands[: at + 1], self.seat + rolled)
+        balls = transform_points(hands[: at + 1], self.offset_in_hand + rolled)
         free = start + times[:, None] * flight.velocity
         balls += smoothstep(-0.4 * roll, 0, times)[:, None] * (free - balls)
         return ThrowMotion(
@@ -144,7 +144,9 @@ class Aiming:
         thrower, model = self.thrower, self.thrower.model
         hands = model.motions(thrower.aiming(aim, seconds))[:, self._hand]
         hands = self.to_world @ thrower.floor(aim) @ hands
-        start = transform_points(hands[np.abs(seconds).argmin()], self.seat + self._rolled)
+        start = transform_points(
+            hands[np.abs(seconds).argmin()], self.offset_in_hand + self._rolled
+        )
         wrists = transform_points(hands, model.points[f"hand.{thrower.side}"])
         return wrists, self.launch.flight(start, self.target)
 
@@ -162,14 +164,14 @@ class Aiming:
         return self.thrower.model.skeleton.index[f"hand.{self.thrower.side}"]
 
     @cached_property
-    def _ways(self) -> Array:
+    def _directions(self) -> Array:
         """The way of the fingers and that of the palm, in the stance."""
-        return effector_of(self.thrower.model, "HAND", self.thrower.side).ways
+        return effector_of(self.thrower.model, "HAND", self.thrower.side).directions
 
     @cached_property
     def _rolled(self) -> Array:
         return np.asarray(
-            _ROLLS @ self._ways * self.thrower.model.skeleton.segments[self._hand].length
+            _ROLLS @ self._directions * self.thrower.model.skeleton.segments[self._hand].length
         )
 
     def better(self, aim: ThrowAim, point: Array | None) -> ThrowAim:
@@ -184,12 +186,15 @@ class Aiming:
         poses = thrower.aiming(aim, np.array([0, instant, *near_head]))
         motions, to_world = model.motions(poses), self.to_world @ thrower.floor(aim)
         from_world, hands = inverse(to_world), motions[:2, self._hand]
-        ball, later = transform_points(hands, self.seat + self._rolled)
+        ball, later = transform_points(hands, self.offset_in_hand + self._rolled)
         start = transform_points(to_world, ball) if point is None else point
         velocity = (
             from_world[:3, :3] @ self.launch.flight(start, self.target, strict=False).velocity
         )
-        speed, (fingers, palm) = float(np.linalg.norm(velocity)), self._ways @ hands[0, :3, :3].T
+        speed, (fingers, palm) = (
+            float(np.linalg.norm(velocity)),
+            self._directions @ hands[0, :3, :3].T,
+        )
         wanted = velocity * (1 - _LAST_SPEED[1]) - _LAST_SPEED[0] * speed * fingers
         has, pace = (later - ball) / instant, sqrt(thrower.size)
 
@@ -200,7 +205,7 @@ class Aiming:
             shift = self._shift_to(transform_points(from_world, point), poses[0], motions[0])
             return replace(aim, shift=aim.shift + shift)
         facing = self.first_aim().heading
-        turn = wrapped(_bearing(wanted) - _bearing(has)) * np.hypot(*unit(wanted)[:2])
+        yaw = wrapped(_bearing(wanted) - _bearing(has)) * np.hypot(*unit(wanted)[:2])
         forearm = (
             motions[0, self._hand - 1, :3, :3]
             @ model.skeleton.segments[self._hand - 1].axes[1].direction
@@ -210,8 +215,7 @@ class Aiming:
         ends = 0.95 * thrower.limits[:, COLUMNS[f"forearm_twist.{thrower.side}"]]
         return replace(
             aim,
-            heading=facing
-            + float(np.clip(wrapped(aim.heading + turn - facing), -_ASTRAY, _ASTRAY)),
+            heading=facing + float(np.clip(wrapped(aim.heading + yaw - facing), -_ASTRAY, _ASTRAY)),
             pitch=float(np.clip(aim.pitch + _elevation(wanted) - _elevation(has), *_PITCHES)),
             slot=min(aim.slot + 2.5 * self._depth_in_head(motions), _LOWEST_SLOT),
             pronation=float(np.clip(aim.pronation + 0.7 * twist, *ends)),
@@ -227,12 +231,16 @@ class Aiming:
         for _ in range(5):
             tried = shift + np.vstack([np.zeros(3), 1e-3 * np.eye(3)])
             ends = wrist - shoulder + tried
-            turn = posing.limb(names, FORWARD, clavicle, elbow - shoulder + tried / 2, ends)
-            turn = posing.turn(names[2], posing.turn(names[1], turn))
-            balls = shoulder + ends + turn @ (self.seat + self._rolled - model.points[names[2]])
-            slopes = (balls[1:] - balls[0]) / 1e-3
+            rotation = posing.limb(names, FORWARD, clavicle, elbow - shoulder + tried / 2, ends)
+            rotation = posing.rotation_of(names[2], posing.rotation_of(names[1], rotation))
+            balls = (
+                shoulder
+                + ends
+                + rotation @ (self.offset_in_hand + self._rolled - model.points[names[2]])
+            )
+            jacobian = (balls[1:] - balls[0]) / 1e-3
             step = np.linalg.solve(
-                slopes @ slopes.T + 0.02 * np.eye(3), slopes @ (point - balls[0])
+                jacobian @ jacobian.T + 0.02 * np.eye(3), jacobian @ (point - balls[0])
             )
             end = ends[0] + step * min(1, 0.3 * length / np.linalg.norm(step + 1e-9))
             shift = (
@@ -250,9 +258,9 @@ class Aiming:
         probes = [
             transform_points(motions[:, self._hand - 1], forearm.point(n)) for n in (0, 0.5, 1)
         ]
-        probes.append(transform_points(motions[:, self._hand], self.seat))
+        probes.append(transform_points(motions[:, self._hand], self.offset_in_hand))
         skull = motions[:, model.skeleton.index["head"]]
-        local = turned(skull[:, :3, :3], np.array(probes) - skull[:, :3, 3], back=True)
+        local = rotated(skull[:, :3, :3], np.array(probes) - skull[:, :3, 3], back=True)
         local[..., 2] -= np.clip(local[..., 2], head.start[2], head.end[2])
         gaps = np.linalg.norm(local - head.end * (1, 1, 0), axis=2).min(axis=1)
         # A hat or a cartoon's head may seem to enclose the shoulder.
@@ -274,9 +282,9 @@ def _change(one: ThrowAim, other: ThrowAim) -> float:
     return float(np.abs([*angles, *ratios, *5 * (other.shift - one.shift)]).max())
 
 
-def _bearing(way: Array) -> float:
-    return atan2(way[0], -way[1])
+def _bearing(direction: Array) -> float:
+    return atan2(direction[0], -direction[1])
 
 
-def _elevation(way: Array) -> float:
-    return atan2(way[2], np.hypot(way[0], way[1]))
+def _elevation(direction: Array) -> float:
+    return atan2(direction[2], np.hypot(direction[0], direction[1]))

@@ -10,10 +10,10 @@ from ...anatomy.body.table import LEFT, UP
 from ...anatomy.hand.model import SIDES
 from ...kinematics.transforms import (
     Array,
+    rotated,
     rotation,
     smoothstep,
     transform_points,
-    turned,
     unit,
     wrapped,
 )
@@ -93,7 +93,7 @@ def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, stan
         spread = hip - model.points["pelvis"]
         balls = (points["root"] + points[f"ankle.{side}"] + UP) * leg + ankle - spread
         balls += points[f"hip.{side}"] * np.linalg.norm(spread)
-        balls += _turns(headings, pitches) @ (pivots[number] - ankle)
+        balls += _foot_rotations(headings, pitches) @ (pivots[number] - ankle)
         balls = pivots[number] + effort * (balls - pivots[number])
         state = np.column_stack([balls, effort * wrapped(headings), effort * pitches])
 
@@ -137,24 +137,24 @@ def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, stan
 def steps_between(model: BodyModel, one: Feet, other: Feet) -> int:
     """Return how many steps each foot takes from one stance to another."""
     distance = np.linalg.norm(other.balls - one.balls, axis=2).max() / leg_length(model)
-    turn = np.abs(wrapped(other.headings - one.headings)).max()
-    return ceil(float(max(distance / _STRIDE[0], turn / _STRIDE[1])) - 0.02)
+    yaw = np.abs(wrapped(other.headings - one.headings)).max()
+    return ceil(float(max(distance / _STRIDE[0], yaw / _STRIDE[1])) - 0.02)
 
 
-def stepping(model: BodyModel, one: Feet, other: Feet, turn: float, shares: Array) -> Feet:
+def stepping(model: BodyModel, one: Feet, other: Feet, yaw: float, shares: Array) -> Feet:
     """Return feet that step in turn from one stance to another, while the body makes a turn."""
     count, leg = max(steps_between(model, one, other), 1), leg_length(model)
-    swings = turn + wrapped(other.headings - one.headings - turn)
+    swings = yaw + wrapped(other.headings - one.headings - yaw)
     centres = [each.balls.mean(axis=0) for each in (one, other)]
-    before, after = one.balls - centres[0], (other.balls - centres[1]) @ rotation(UP, turn)
+    before, after = one.balls - centres[0], (other.balls - centres[1]) @ rotation(UP, yaw)
     travel = (centres[1] - centres[0])[0]
-    leader = int(turn < 0) if abs(turn) > 0.5 else int((before[:, 0] @ travel).argmax())
+    leader = int(yaw < 0) if abs(yaw) > 0.5 else int((before[:, 0] @ travel).argmax())
     beats = smoothstep(0, 1, shares) * 0.5 + shares * 0.5
     beats = np.clip(2 * count * beats - (np.arange(2) != leader)[:, None], 0, 2 * count - 1)
     swing = np.minimum(beats % 2, 1)
     gone = (beats // 2 + smoothstep(0, 1, swing)) / count
     balls = centres[0] + gone[..., None] * travel
-    balls = balls + turned(rotation(UP, turn * gone), before + gone[..., None] * (after - before))
+    balls = balls + rotated(rotation(UP, yaw * gone), before + gone[..., None] * (after - before))
     lengths = np.linalg.norm(other.balls - one.balls, axis=2) + 0.1 * np.abs(swings)
     straight = one.balls + gone[..., None] * (other.balls - one.balls)
     balls = straight + smoothstep(0, 0.2 * leg, lengths)[..., None] * (balls - straight)
@@ -177,14 +177,14 @@ def stand_on(posing: Posing, feet: Feet, rounds: int = ROUNDS) -> Array:
     Return how far each (2, n) foot is still from its place.
     """
     model, values = posing.model, posing.values
-    pelvis = posing.turn("pelvis", np.eye(3))
+    pelvis = posing.rotation_of("pelvis", np.eye(3))
     hips, ankles = (
         np.array([model.points[f"{name}.{side}"] for side in SIDES]) for name in ("thigh", "foot")
     )
     soles, lengths = pivots_of(model) - ankles, np.linalg.norm(hips - ankles, axis=1)[:, None]
-    hips = model.points["pelvis"] + turned(pelvis, (hips - model.points["pelvis"])[:, None])
-    turns = _turns(feet.headings, feet.pitches)
-    legs = feet.balls - turned(turns, soles[:, None]) - hips - values[:, :3]
+    hips = model.points["pelvis"] + rotated(pelvis, (hips - model.points["pelvis"])[:, None])
+    rotations = _foot_rotations(feet.headings, feet.pitches)
+    legs = feet.balls - rotated(rotations, soles[:, None]) - hips - values[:, :3]
     tallest = np.sqrt(np.maximum(lengths**2 - (legs[..., :2] ** 2).sum(axis=2), lengths**2 / 4))
     values[:, 2] -= (feet.bearing * np.maximum(-legs[..., 2] - tallest, 0)).max(axis=0)
 
@@ -208,18 +208,18 @@ def _leg(posing: Posing, number: int, pelvis: Array, feet: Feet, ball: Array) ->
     """Send a foot's ball from its hip, and return the miss. A stiff ankle lifts the heel."""
     model, side, planted = posing.model, SIDES[number], feet.planted[number][:, None]
     hip, knee, ankle = (model.points[f"{name}.{side}"] for name in ("thigh", "shin", "foot"))
-    turn, sole = (
-        _turns(feet.headings[number], feet.pitches[number]),
+    foot, sole = (
+        _foot_rotations(feet.headings[number], feet.pitches[number]),
         pivots_of(model)[number] - ankle,
     )
     # An ankle cannot twist, so a foot keeps its heading only under its knee.
-    pole = -turn[..., 1] + (1 - planted) * feet.knees[number]
+    pole = -foot[..., 1] + (1 - planted) * feet.knees[number]
     for _ in range(4):
-        last, (thigh, shin, turn) = turn, posing.leg(side, pelvis, pole, ball - turn @ sole, turn)
-        if (planted * np.abs((turn - last) @ sole)).max() < 1e-3:
+        last, (thigh, shin, foot) = foot, posing.leg(side, pelvis, pole, ball - foot @ sole, foot)
+        if (planted * np.abs((foot - last) @ sole)).max() < 1e-3:
             break
-    posing.put(f"toes_bend.{side}", planted[:, 0] * np.arcsin(turn[:, 2, 1]))
-    return np.asarray(ball - thigh @ (knee - hip) - shin @ (ankle - knee) - turn @ sole)
+    posing.put(f"toes_bend.{side}", planted[:, 0] * np.arcsin(foot[:, 2, 1]))
+    return np.asarray(ball - thigh @ (knee - hip) - shin @ (ankle - knee) - foot @ sole)
 
 
 def _angles(forwards: Array) -> tuple[Array, Array]:
@@ -227,7 +227,7 @@ def _angles(forwards: Array) -> tuple[Array, Array]:
     return np.arctan2(x, -y), np.arctan2(-z, np.hypot(x, y))
 
 
-def _turns(headings: Array, pitches: Array) -> Array:
+def _foot_rotations(headings: Array, pitches: Array) -> Array:
     return np.asarray(rotation(UP, headings) @ rotation(LEFT, pitches))
 
 

@@ -22,10 +22,10 @@ from ...kinematics.transforms import (
     Array,
     crossed,
     inverse,
+    rotated,
     rotation,
+    rotation_about,
     smoothstep,
-    turn_about,
-    turned,
     unit,
 )
 from ...solvers.body.analytic_ik import Posing, heading_of, tipped
@@ -41,7 +41,7 @@ _TRUNK_TIPS = radians(-20), radians(28)
 """The most that the trunk gives to a low and to a high throw. The arm does the rest."""
 _FULL_KNEE, _DIP = radians(105), 0.03
 _WRIST_BENDS = np.radians([-8, -22, -36, -16, 32, 10, 0])
-_TURN = COLUMNS["pelvis_turn"]
+_YAW = COLUMNS["pelvis_turn"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ class Thrower:
     def floor(self, aim: ThrowAim) -> Array:
         """Return the motion from throw space to body space."""
         middle = np.mean([self.model.points[f"foot.{side}"] for side in SIDES], axis=0) * (1, 1, 0)
-        floor = turn_about(middle, UP, aim.heading)
+        floor = rotation_about(middle, UP, aim.heading)
         floor[:3, 3] += self.origin - middle
         return floor
 
@@ -163,13 +163,13 @@ class Thrower:
         overlap = 0.25 * sqrt(self.size)
         self._blend(values, start, shares, overlap / (first - seconds[0]))
         stances = standing, feet.at(slice(1))
-        feet = feet.where(shares < 1, self._walk(values, stances, -start[_TURN], shares))
+        feet = feet.where(shares < 1, self._walk(values, stances, -start[_YAW], shares))
         if self.end is not None:
             end, stance = self.end.within(self.model, to_throw)
             shares = (seconds - last) / (seconds[-1] - last)
             self._blend(values, end, 1 - shares, overlap / (seconds[-1] - last))
             stances = feet.at(slice(-1, None)), stance
-            feet = feet.where(shares > 0, self._walk(values, stances, end[_TURN], shares))
+            feet = feet.where(shares > 0, self._walk(values, stances, end[_YAW], shares))
         misses = footwork.stand_on(Posing(self.model, self.limits, values), feet)
         return values, float((misses * (feet.planted > 0.9999)).max())
 
@@ -177,7 +177,7 @@ class Thrower:
         self,
         values: Array,
         stances: tuple[footwork.Feet, footwork.Feet],
-        turn: float,
+        yaw: float,
         shares: Array,
     ) -> footwork.Feet:
         """Return steps between two stances, and bend the knees for them."""
@@ -185,11 +185,11 @@ class Thrower:
         if footwork.steps_between(self.model, *stances):
             dip = smoothstep(0, 0.2, shares) - smoothstep(0.85, 1, shares)
             values[:, 2] -= _DIP * leg_length(self.model) * dip
-        return footwork.stepping(self.model, *stances, turn, shares)
+        return footwork.stepping(self.model, *stances, yaw, shares)
 
     def _blend(self, values: Array, other: Array, shares: Array, overlap: float) -> None:
         """Come from another pose. The pelvis arrives with the feet, and the rest later."""
-        ends = np.where(np.arange(len(other)) <= _TURN, 1, 1 + overlap)
+        ends = np.where(np.arange(len(other)) <= _YAW, 1, 1 + overlap)
         values += (other - values) * (1 - smoothstep(0, 1, shares[:, None] / ends))
 
     def _styled(self, aim: ThrowAim, seconds: Array) -> Array:
@@ -210,17 +210,17 @@ class Thrower:
         tip = tip @ rotation(
             FORWARD, self._out * self.lean * smoothstep(cocking, 0, arm_times) * fading
         )
-        ups, headings = turned(tip, unit(UP + aim.effort * (ups - UP))), aim.effort * headings
-        turn = (aim.effort - 1) * np.arctan2(hips[:, 1], hips[:, 0])
+        ups, headings = rotated(tip, unit(UP + aim.effort * (ups - UP))), aim.effort * headings
+        yaw = (aim.effort - 1) * np.arctan2(hips[:, 1], hips[:, 0])
         _, chest = posing.trunk(
-            turned(rotation(UP, turn), hips) * (1, 1, aim.effort), ups, headings
+            rotated(rotation(UP, yaw), hips) * (1, 1, aim.effort), ups, headings
         )
         after_edits = tipped(ups) @ rotation(UP, headings)
 
         for side in SIDES:
             shoulder = points[f"shoulder.{side}"] - points["sternum"]
             shoulder, elbow, wrist = (
-                turned(before, each, back=True)
+                rotated(before, each, back=True)
                 for each in (shoulder, points[f"elbow.{side}"], points[f"wrist.{side}"])
             )
             carrying, shift = after_edits, np.zeros(3)
@@ -232,9 +232,9 @@ class Thrower:
             else:
                 rest = tuple(self.lower.paths[f"{n}.{side}"].values[0] for n in ("elbow", "wrist"))
                 elbow, wrist = _eased(elbow, wrist, rest, np.full(len(seconds), aim.effort))
-            elbow, wrist = turned(carrying, elbow) + shift / 2, turned(carrying, wrist) + shift
+            elbow, wrist = rotated(carrying, elbow) + shift / 2, rotated(carrying, wrist) + shift
             wrist = _within_reach(wrist) * arm_length(self.model, side)
-            posing.arm(side, chest, turned(after_edits, shoulder), elbow, wrist)
+            posing.arm(side, chest, rotated(after_edits, shoulder), elbow, wrist)
         self._key_wrist(posing, aim, arm_times, held)
         _look_ahead(posing, chest, aim.pitch * held / 2)
 
@@ -291,9 +291,9 @@ class Thrower:
         _, given, later = shifts[count:].reshape(3, 2, 3)
         carried = (shifts - given[0] - shares * (given[1] - given[0])) * is_flying[:, None]
         reach = 0.2 * sqrt(self.size)
-        for since, slope in zip((lift - times, times - land), given - later, strict=True):
+        for since, difference in zip((lift - times, times - land), given - later, strict=True):
             share = np.clip(since / reach, 0, 1)
-            shifts += (reach * share * (1 - share) ** 3)[:, None] * slope / INSTANT
+            shifts += (reach * share * (1 - share) ** 3)[:, None] * difference / INSTANT
         values[:, :3] += shifts
         return values[:count], replace(feet, balls=feet.balls + carried).at(slice(count))
 
@@ -304,12 +304,12 @@ def _eased(
     """Return an arm that goes only some share of the way from a pose, without folding."""
     share, own = shares[:, None], np.linalg.norm(wrist, axis=1, keepdims=True)
     length = np.linalg.norm(towards[1])
-    way = unit(towards[1] / length + share * (wrist / own - towards[1] / length))
+    direction = unit(towards[1] / length + share * (wrist / own - towards[1] / length))
     hinge = unit(crossed(*towards) + 1e-9)
     hinge = hinge + share * (unit(crossed(elbow, wrist) + 1e-9) - hinge)
     length = length + share * (own - length)
     bow = np.sqrt(np.maximum(1 - length**2, 0.01))
-    return (way * length + bow * unit(crossed(way, hinge))) / 2, way * length
+    return (direction * length + bow * unit(crossed(direction, hinge))) / 2, direction * length
 
 
 def _within_reach(wrists: Array) -> Array:
@@ -324,8 +324,8 @@ def table_2(shares: Array) -> Array:
     columns = []
     for weights in TABLE_2:
         knots, values = np.linspace(0, 1, len(weights)), np.array(weights)
-        slopes = np.gradient(values, knots) * (values % 1 > 0)
-        columns.append(hermite(knots, values, slopes, shares))
+        tangents = np.gradient(values, knots) * (values % 1 > 0)
+        columns.append(hermite(knots, values, tangents, shares))
     return np.column_stack(columns)
 
 

@@ -19,9 +19,9 @@ SWINGS = ("upper_arm", "forearm")
 """The segments whose skin twists gradually. Their untwisted end has the weight "name/swing"."""
 
 _AROUND = 16
-_FACE_TURNS = np.radians([0, 14, 32, 57, 85, 110, 135, 158, 180])
+_FACE_ANGLES = np.radians([0, 14, 32, 57, 85, 110, 135, 158, 180])
 """Half of the head's columns, which crowd at the face."""
-_LIMB_TURNS = np.radians(np.arange(10) * 36.0)
+_LIMB_ANGLES = np.radians(np.arange(10) * 36.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +99,11 @@ class _Loft:
     def _size(self, size: Size) -> float:
         return (size[self._column] if isinstance(size, tuple) else size) / 1000
 
-    def _outline(self, ring: Ring, turns: Array) -> tuple[Array, Array]:
+    def _outline(self, ring: Ring, angles: Array) -> tuple[Array, Array]:
         """Return how far out and forwards a ring's points lie. The turns start at the front."""
         ahead, aside = (
             np.sign(each) * np.abs(each).round(9) ** (2 / ring.squareness)
-            for each in (np.cos(turns), np.sin(turns))
+            for each in (np.cos(angles), np.sin(angles))
         )
         outer, inner, front, back = (
             self._size(each) * self._stout
@@ -113,10 +113,10 @@ class _Loft:
         return aside * np.where(aside > 0, outer, inner), middle + ahead * half
 
     def _trunk_ring(self, ring: Ring) -> list[int]:
-        turns = np.linspace(0, np.pi, 9) if ring in rings.TRUNK else _FACE_TURNS
-        turns = np.append(turns, -turns[-2:0:-1])
-        aside, ahead = self._outline(ring, turns)
-        droop = np.where(np.cos(turns) > 0, *ring.droop) * np.cos(turns) ** 2 / 1000
+        angles = np.linspace(0, np.pi, 9) if ring in rings.TRUNK else _FACE_ANGLES
+        angles = np.append(angles, -angles[-2:0:-1])
+        aside, ahead = self._outline(ring, angles)
+        droop = np.where(np.cos(angles) > 0, *ring.droop) * np.cos(angles) ** 2 / 1000
         points = np.column_stack([aside, -ahead, self._size(ring.at) - droop])
         weigh = self._trunk_weights if ring in rings.TRUNK else self._head_weights
         return [self._cage.add(point, weigh(point)) for point in points]
@@ -154,14 +154,14 @@ class _Loft:
         loop: Sequence[int],
         bones: tuple[str, str],
         table: Sequence[Ring],
-        turns: Array,
+        angles: Array,
         weigh: Callable[[float], Weights],
     ) -> list[int]:
         """Loft rings from a loop that starts at the front and runs outwards. Return the last."""
         side, material, model = bones[0][-1], rings.SUIT, self._model
         out = LEFT if side == "L" else -LEFT
         for ring in table:
-            at, (aside, ahead) = self._size(ring.at) * 1000, self._outline(ring, turns)
+            at, (aside, ahead) = self._size(ring.at) * 1000, self._outline(ring, angles)
             centre = model.skeleton[bones[at > 1]].point(at - (at > 1))
             stood = centre + np.outer(aside, out) + np.outer(ahead, FORWARD)
             upper, lower = (transform_points(inverse(model.fits[name]), stood) for name in bones)
@@ -180,7 +180,7 @@ class _Loft:
             weights = _fade(weights, f"{lower}/swing", smoothstep(0.86, 1.14, at))
             return _fade(weights, lower, np.clip((at - 1.1) / 0.7, 0, 1))
 
-        cuff = self._limb(rim, (upper, lower), rings.ARM, _LIMB_TURNS + np.radians(18), weigh)
+        cuff = self._limb(rim, (upper, lower), rings.ARM, _LIMB_ANGLES + np.radians(18), weigh)
         self._cap(cuff if side == "R" else cuff[::-1], 3, np.zeros(3), rings.TRIM)
 
     def _leg(self, side: str, rim: Sequence[int]) -> None:
@@ -191,10 +191,10 @@ class _Loft:
             weights = _fade(weights, shin, smoothstep(0.87, 1.13, at))
             return _fade(weights, foot, smoothstep(1.82, 2.06, at))
 
-        turns = _LIMB_TURNS - np.radians(54)
-        loop = self._limb(rim, (thigh, shin), rings.LEG, turns, weigh)
+        angles = _LIMB_ANGLES - np.radians(54)
+        loop = self._limb(rim, (thigh, shin), rings.LEG, angles, weigh)
         under, out = self._model.points[foot] * (1, 1, 0), LEFT if side == "L" else -LEFT
-        ahead, aside = (np.sign(v) * np.abs(v) ** 0.8 for v in (np.cos(turns), np.sin(turns)))
+        ahead, aside = (np.sign(v) * np.abs(v) ** 0.8 for v in (np.cos(angles), np.sin(angles)))
         ahead /= ahead.max()
         for top, bottom, width in rings.FOOT:
             forward, up = (

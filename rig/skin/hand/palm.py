@@ -13,7 +13,7 @@ from ...kinematics.curve import Curve
 from ...kinematics.transforms import Array, Indices, Vector
 from ..cage import Cage, mix, rim_of_grid
 from . import palm_sections
-from .palm_sections import COLUMNS, ROWS, SOCKET_COLUMNS, SOCKET_ROWS, Row
+from .palm_sections import COLUMNS, ROWS, SOCKET_COLUMNS, SOCKET_ROWS, PalmRow
 
 Warp: TypeAlias = Callable[[ArrayLike], Array]
 
@@ -77,14 +77,14 @@ def add_palm(cage: Cage, warp: Warp, bases: Sequence[Sequence[int]]) -> list[int
     return [*block[:, -1], *block[-1, -2:0:-1], *block[::-1, 0], *block[0, 1:-1]]
 
 
-def _along(row: Row, knots: tuple[float, ...], points: Sequence[Vector]) -> Array:
+def _along(row: PalmRow, knots: tuple[float, ...], points: Sequence[Vector]) -> Array:
     """Return the columns of one side, on a spline that curves on round the hand's two edges."""
     knots, points = (-2, *knots, COLUMNS + 1), (row.radial, *points, row.ulnar)
     columns = np.arange(COLUMNS)
     return np.column_stack([Curve(knots, values)(columns) for values in zip(*points, strict=True)])
 
 
-def _add_row(cage: Cage, warp: Warp, number: int, row: Row) -> list[int]:
+def _add_row(cage: Cage, warp: Warp, number: int, row: PalmRow) -> list[int]:
     back = _along(row, palm_sections.BACK_KNOTS, row.back)
     palm = _along(row, palm_sections.FRONT_KNOTS, row.front)
     back[:, 2] += _RIDGE * row.relief[0]
@@ -108,7 +108,7 @@ def _add_row(cage: Cage, warp: Warp, number: int, row: Row) -> list[int]:
     return vertices
 
 
-def _attach_motors(cage: Cage, vertex: int, row: Row, column: int, palmwards: float) -> None:
+def _attach_motors(cage: Cage, vertex: int, row: PalmRow, column: int, palmwards: float) -> None:
     finger = FINGERS[column // 4]
     if not palmwards:
         share = row.knuckle * (0.65 + 0.7 * _RIDGE[column])
@@ -123,7 +123,7 @@ def _attach_motors(cage: Cage, vertex: int, row: Row, column: int, palmwards: fl
             cage.hand_over(vertex, f"{name}_metacarpal", motor, share * palmwards)
 
 
-def _weights(row: Row, point: Array, column: int, palmwards: float) -> dict[str, float]:
+def _weights(row: PalmRow, point: Array, column: int, palmwards: float) -> dict[str, float]:
     knuckles = np.array([palm_sections.JOINTS[f"{finger}_proximal"] for finger in FINGERS])
     # The metacarpals fan out from the wrist, to half of the knuckles' spacing there.
     rays = knuckles[:, 0] * np.clip(0.5 + 0.5 * point[1] / knuckles[:, 1], 0.5, 1.0)

@@ -119,8 +119,8 @@ def _draw(depth: NDArray[np.float32], line: Array, stroke: _Stroke) -> None:
         )
         line = np.vstack([line[:1], inner.reshape(-1, 2), line[-1:]])
     lengths = np.linalg.norm(np.diff(line, axis=0), axis=1)
-    way = (np.cumsum(lengths) - lengths / 2) / lengths.sum()
-    strengths = stroke.depth * np.sin(np.pi * way) ** 0.5
+    shares = (np.cumsum(lengths) - lengths / 2) / lengths.sum()
+    strengths = stroke.depth * np.sin(np.pi * shares) ** 0.5
     reach = 3 * stroke.width
     for start, end, strength in zip(line, line[1:], strengths, strict=False):
         left, bottom = np.maximum(np.minimum(start, end) - reach, 0).astype(int)

@@ -16,7 +16,7 @@ from .build import Skin, build_skin
 
 SIZE = 128
 _FINE = 2 * SIZE
-_TURNS = np.radians([115, 150, 180, 210])
+_VIEW_ANGLES = np.radians([115, 150, 180, 210])
 """The sides from which a hand may be shown, about its length: from the thumb's to the palm's."""
 _FAVOUR = (0, 7, 9, 5)
 """A bonus for each, since signs are known from the front."""
@@ -49,7 +49,7 @@ def _hand() -> tuple[HandModel, Skin]:
 
 def _clearest_view(landmarks: Array) -> Array:
     """Return the turn at which the joints hide each other least."""
-    views = rotation((1, 0, 0), 0.12) @ rotation((0, 1, 0), _TURNS)
+    views = rotation((1, 0, 0), 0.12) @ rotation((0, 1, 0), _VIEW_ANGLES)
     flat = (landmarks @ views.transpose(0, 2, 1))[..., :2]
     apart = np.linalg.norm(flat[:, :, None] - flat[:, None], axis=-1)
     view = views[(np.log(apart.clip(0.002, 0.03)).sum(axis=(1, 2)) + _FAVOUR).argmax()]

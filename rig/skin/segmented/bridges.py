@@ -164,10 +164,10 @@ def exploded(whole: Segmented, skin: Bridged) -> Array:
     for number, part in whole.parts.items():
         if part.parent is not None:
             parent = whole.parts[part.parent]
-            way = unit(part.tail - part.head) + unit(
+            direction = unit(part.tail - part.head) + unit(
                 part.head - (parent.head + parent.tail) / 2 + 1e-12
             )
-            moves[number] = moves[part.parent] + unit(way + 1e-12) * step
+            moves[number] = moves[part.parent] + unit(direction + 1e-12) * step
     points = skin.polygons.points.copy()
     is_bridge = (np.arange(len(points)) >= len(whole.polygons.points)) & (skin.shares < 1)
     for (one, other), contact in whole.contacts.items():

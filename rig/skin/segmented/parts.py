@@ -279,8 +279,8 @@ def _tail(head: Array, centre: Array, joints: list[Array], points: Array, least:
     joints = [joint for joint in joints if np.linalg.norm(joint - head) > least]
     if np.linalg.norm(centre - head) <= least:
         return joints[0] if joints else head + (0, 0, 20 * least)
-    way = unit(centre - head)
-    ahead = max(joints, key=lambda joint: unit(joint - head) @ way, default=None)
-    if ahead is not None and (len(joints) == 1 or unit(ahead - head) @ way > 0.9):
+    direction = unit(centre - head)
+    ahead = max(joints, key=lambda joint: unit(joint - head) @ direction, default=None)
+    if ahead is not None and (len(joints) == 1 or unit(ahead - head) @ direction > 0.9):
         return ahead
-    return np.asarray(head + way * max(((points - head) @ way).max(), least))
+    return np.asarray(head + direction * max(((points - head) @ direction).max(), least))

@@ -10,7 +10,15 @@ from ...anatomy.body.model import BodyModel
 from ...anatomy.body.pose import COLUMNS
 from ...anatomy.body.table import FORWARD, LEFT, SPINE, UP, sided
 from ...kinematics.axis import Axis
-from ...kinematics.transforms import Array, bases_of, crossed, rotation, smoothstep, turned, wrapped
+from ...kinematics.transforms import (
+    Array,
+    bases_of,
+    crossed,
+    rotated,
+    rotation,
+    smoothstep,
+    wrapped,
+)
 
 _PELVIS_LEANS = 0.4, 0.7
 """The share of the trunk's lean that the hip joints give, backwards and forwards."""
@@ -38,7 +46,7 @@ def tipped(ups: Array) -> Array:
 
 def heading_of(ups: Array, lefts: Array) -> Array:
     """Return how far a leaning trunk is turned to its left, given the line across it."""
-    level = turned(tipped(ups), lefts, back=True)
+    level = rotated(tipped(ups), lefts, back=True)
     return np.asarray(np.arctan2(level[:, 1], level[:, 0]))
 
 
@@ -60,7 +68,7 @@ class Posing:
         self.values[:, column] = np.minimum(np.maximum(angles, low), high)
         return self.values[:, column]
 
-    def turn(self, segment: str, parent: Array) -> Array:
+    def rotation_of(self, segment: str, parent: Array) -> Array:
         """Return a segment's turn, given its parent's."""
         for axis in self.model.skeleton[segment].axes:
             column = COLUMNS[_joint(axis)]
@@ -75,7 +83,7 @@ class Posing:
             axes, angles_about(axes, parent.swapaxes(1, 2) @ wanted), strict=False
         ):
             self.put(_joint(axis), angle)
-        return self.turn(segment, parent)
+        return self.rotation_of(segment, parent)
 
     def trunk(self, hips: Array, ups: Array, headings: Array) -> tuple[Array, Array]:
         """Put the sternum along ``ups`` from the pelvis. Return the pelvis's turn and the chest's.
@@ -88,11 +96,11 @@ class Posing:
         share = np.interp(
             smoothstep(-0.2, 0.2, -ups[:, 1]), (0, 1), _PELVIS_LEANS if most else (1, 1)
         )
-        basis = bases_of(turned(rotation(UP, excess), hips), UP + share[:, None] * (ups - UP))
+        basis = bases_of(rotated(rotation(UP, excess), hips), UP + share[:, None] * (ups - UP))
         upright = np.broadcast_to(np.eye(3), basis.shape)
         pelvis = self.aim("pelvis", upright, basis[:, :, [0, 2, 1]] * (1, -1, 1))
-        lefts = turned(tipped(ups) @ rotation(UP, headings), LEFT)
-        wanted = _spine_measures(*(turned(pelvis, each, back=True) for each in (ups, lefts)))
+        lefts = rotated(tipped(ups) @ rotation(UP, headings), LEFT)
+        wanted = _spine_measures(*(rotated(pelvis, each, back=True) for each in (ups, lefts)))
         joints, found = ("spine_bend", "spine_side", "spine_twist"), np.zeros_like(wanted)
         heads = [self.model.points[name] for name in ("pelvis", *SPINE)]
         spans = np.diff([*heads, sternum_of(self.model)], axis=0)
@@ -103,7 +111,7 @@ class Posing:
                 self.put(joint, self.values[:, COLUMNS[joint]] + miss / gain)
             chest, sternum = upright, spans[0]
             for name, span in zip(SPINE, spans[1:], strict=True):
-                chest = self.turn(name, chest)
+                chest = self.rotation_of(name, chest)
                 sternum = sternum + chest @ span
             found = _spine_measures(
                 sternum / np.linalg.norm(sternum, axis=1)[:, None], chest[..., 0]
@@ -112,11 +120,11 @@ class Posing:
 
     def arm(self, side: str, chest: Array, shoulder: Array, elbow: Array, wrist: Array) -> Array:
         """Send a shoulder from the sternum, and the wrist from there. Return the arm's turn."""
-        x, y, z = turned(chest, shoulder, back=True).T
+        x, y, z = rotated(chest, shoulder, back=True).T
         self.put(f"clavicle_lift.{side}", np.arctan2(z, np.hypot(x, y)))
         self.put(f"clavicle_forward.{side}", np.arctan2(-y, np.abs(x)))
         names = sided(("upper_arm", "forearm", "hand"), side)
-        return self.limb(names, FORWARD, self.turn(f"clavicle.{side}", chest), elbow, wrist)
+        return self.limb(names, FORWARD, self.rotation_of(f"clavicle.{side}", chest), elbow, wrist)
 
     def leg(
         self, side: str, pelvis: Array, knee: Array, ankle: Array, foot: Array
@@ -124,23 +132,23 @@ class Posing:
         """Send an ankle from its hip, and turn the foot. Return the three segments' turns."""
         names = sided(("thigh", "shin", "foot"), side)
         thigh = self.limb(names, -FORWARD, pelvis, knee, ankle)
-        shin = self.turn(names[1], thigh)
+        shin = self.rotation_of(names[1], thigh)
         return thigh, shin, self.aim(names[2], shin, foot)
 
     def limb(
-        self, names: Sequence[str], way: Array, parent: Array, pole: Array, end: Array
+        self, names: Sequence[str], bend_direction: Array, parent: Array, pole: Array, end: Array
     ) -> Array:
         """Send a limb's end, with its middle nearest to ``pole``. Return its first turn."""
         axes, hinge = self.model.skeleton[names[0]].axes, self.model.skeleton[names[1]].axes[0]
         upper, lower = limb_lengths(self.model, names)
-        pole, end = (turned(parent, each, back=True) for each in (pole, end))
+        pole, end = (rotated(parent, each, back=True) for each in (pole, end))
         cosine = ((end * end).sum(axis=1) - upper**2 - lower**2) / (2 * upper * lower)
         bend = self.put(_joint(hinge), np.arccos(np.clip(cosine, -1, 1)))[:, None]
-        bent = lower * np.sin(bend) * way - (upper + lower * np.cos(bend)) * UP
-        have = bases_of(bent, np.broadcast_to(crossed(way, UP), bent.shape))
-        turn = bases_of(end, crossed(pole, end) + 1e-9) @ have.swapaxes(1, 2)
-        _, second, twist = angles_about(axes, turn)
-        bent = turned(rotation(axes[2].direction, self.put(_joint(axes[2]), twist)), bent)
+        bent = lower * np.sin(bend) * bend_direction - (upper + lower * np.cos(bend)) * UP
+        have = bases_of(bent, np.broadcast_to(crossed(bend_direction, UP), bent.shape))
+        aimed = bases_of(end, crossed(pole, end) + 1e-9) @ have.swapaxes(1, 2)
+        _, second, twist = angles_about(axes, aimed)
+        bent = rotated(rotation(axes[2].direction, self.put(_joint(axes[2]), twist)), bent)
 
         # Two square axes take one vector onto another: Paden and Kahan's second subproblem.
         basis = np.array([*(axis.direction for axis in axes[:2]), np.zeros(3)])
@@ -153,7 +161,7 @@ class Posing:
         first = np.arctan2(to_z, to_y) - np.arctan2(z * np.cos(second) - x * np.sin(second), y)
         centre = self.limits[:, COLUMNS[_joint(axes[0])]].mean()
         self.put(_joint(axes[0]), centre + wrapped(first - centre))
-        return self.turn(names[0], parent)
+        return self.rotation_of(names[0], parent)
 
 
 def _joint(axis: Axis) -> str:

@@ -22,19 +22,19 @@ class Row:
     segment: str
     point: Array
     """Homogeneous, in the stance."""
-    way: Array
+    direction: Array
     within: str | None = None
     """If given, only the joints beyond this segment answer to the row."""
 
 
 def point_rows(segment: str, point: Array, within: str | None = None) -> list[Row]:
     """Return the three coordinates of a point."""
-    return [Row(segment, np.append(point, 1), way, within) for way in np.eye(3)]
+    return [Row(segment, np.append(point, 1), axis, within) for axis in np.eye(3)]
 
 
 def direction_rows(segment: str, direction: Array, within: str | None = None) -> list[Row]:
     """Return the three coordinates of a direction."""
-    return [Row(segment, np.append(direction, 0), way, within) for way in np.eye(3)]
+    return [Row(segment, np.append(direction, 0), axis, within) for axis in np.eye(3)]
 
 
 def foot_rows(model: BodyModel, side: str, motion: Array) -> list[Row]:
@@ -44,14 +44,17 @@ def foot_rows(model: BodyModel, side: str, motion: Array) -> list[Row]:
         np.append(model.points[name] + offset, 1) for offset in (0, (0, 0.2, 0), (0.2, 0, 0))
     )
     pairs = (ball, x), (ball, y), (ball, z), (behind, x), (behind, z), (beside, z)
-    return [Row(name, point, way) for point, way in pairs]
+    return [Row(name, point, direction) for point, direction in pairs]
 
 
 def measured(model: BodyModel, rows: Sequence[Row], motions: Array) -> Array:
     """Return what some rows read for (..., segments, 4, 4) motions."""
     own = motions[..., [model.skeleton.index[row.segment] for row in rows], :3, :]
-    points, ways = np.array([row.point for row in rows]), np.array([row.way for row in rows])
-    return np.asarray(np.einsum("...rij,rj,ri->...r", own, points, ways))
+    points, directions = (
+        np.array([row.point for row in rows]),
+        np.array([row.direction for row in rows]),
+    )
+    return np.asarray(np.einsum("...rij,rj,ri->...r", own, points, directions))
 
 
 class WholeBody:
@@ -75,33 +78,37 @@ class WholeBody:
         probes = [each for group in groups for each in (group[0], group[-1])]
         obstacles = obstacles_of(model) if probes else []
         masses = model.masses if len(balance) else {}
-        riders = [
+        carried_points = [
             *((each.segment, [*each.start, 1]) for each in (*probes, *obstacles)),
             *((each.segment, [*(each.end - each.start), 0]) for each in obstacles),
             *((name, [*centre, 1]) for name, (_, centre) in masses.items()),
             *((row.segment, row.point) for row in rows),
         ]
-        segments = [name for name, _ in riders]
+        segments = [name for name, _ in carried_points]
         self._links = linkage.links(segments)
-        self._points = linkage.folded(segments, np.array([point for _, point in riders]))
+        self._points = linkage.folded(segments, np.array([point for _, point in carried_points]))
         ends = np.cumsum([0, len(probes), len(obstacles), len(obstacles), len(masses), len(rows)])
         self._parts = list(map(slice, ends, ends[1:]))
         self._gaps, self._first = len(groups), len(groups) + len(balance)
-        turns = [linkage.turns[self._links[part]] for part in self._parts]
+        moved_by = [linkage.moved_by[self._links[part]] for part in self._parts]
 
-        self._ways = np.array([row.way for row in rows], dtype=np.float32).reshape(-1, 3, 1)
-        self._pushes = self._ways * self._points[self._parts[4], 3, None, None]
-        inner = linkage.turns[linkage.links([row.within for row in rows])]
-        self._turns = np.vstack([np.ones((self._first, inner.shape[1])), turns[4] - inner])
-        self._turns = self._turns.astype(np.float32)
-        self._shifts = np.ones((len(self._turns), 3), dtype=np.float32)
+        self._directions = np.array([row.direction for row in rows], dtype=np.float32).reshape(
+            -1, 3, 1
+        )
+        self._pushes = self._directions * self._points[self._parts[4], 3, None, None]
+        inner = linkage.moved_by[linkage.links([row.within for row in rows])]
+        self._moved_by = np.vstack([np.ones((self._first, inner.shape[1])), moved_by[4] - inner])
+        self._moved_by = self._moved_by.astype(np.float32)
+        self._shifts = np.ones((len(self._moved_by), 3), dtype=np.float32)
         self._shifts[self._first :] = np.array([row.within is None for row in rows])[:, None]
         self._balance = balance.astype(np.float32)
         self._masses = np.array([mass for mass, _ in masses.values()], dtype=np.float32)
-        self._carried_masses = turns[3].T * self._masses
+        self._carried_masses = moved_by[3].T * self._masses
         if probes:
-            others = np.vstack([turns[1], np.zeros_like(turns[1][:1])])  # The floor is the last.
-            self._pair_turns = (turns[0][:, None] - others).reshape(-1, others.shape[1])
+            others = np.vstack(
+                [moved_by[1], np.zeros_like(moved_by[1][:1])]
+            )  # The floor is the last.
+            self._pair_moved_by = (moved_by[0][:, None] - others).reshape(-1, others.shape[1])
             self._room = _room(model, probes, obstacles).astype(np.float32)[..., None]
 
     def __call__(self, unknowns: Floats) -> tuple[Floats, Floats]:
@@ -111,29 +118,29 @@ class WholeBody:
         directions, centres = self._linkage.axes(frames)
         places = carried(frames, self._links, self._points)
         probes, starts, spans, heavy, points = (places[part] for part in self._parts)
-        values = np.empty((len(self._turns), count), dtype=np.float32)
+        values = np.empty((len(self._moved_by), count), dtype=np.float32)
         # A row is a force on a point, and its slope about an axis is that force's moment.
         forces = np.zeros((len(values), 6, count), dtype=np.float32)
-        values[first:] = (points * self._ways).sum(axis=1)
-        forces[first:, :3], forces[first:, 3:] = cross(points, self._ways), self._pushes
+        values[first:] = (points * self._directions).sum(axis=1)
+        forces[first:, :3], forces[first:, 3:] = cross(points, self._directions), self._pushes
         if gaps:
             values[:gaps], pairs, forces[:gaps] = self._nearest(probes, starts, spans)
         twists = np.concatenate([directions, cross(centres, directions)], axis=1)
         forces = np.ascontiguousarray(forces.transpose(2, 0, 1))
-        slopes = forces @ np.ascontiguousarray(twists.transpose(2, 1, 0))
-        slopes *= self._turns
+        by_axis = forces @ np.ascontiguousarray(twists.transpose(2, 1, 0))
+        by_axis *= self._moved_by
         shifts = forces[:, :, 3:] * self._shifts
         if gaps:
-            slopes[:, :gaps] *= self._pair_turns[pairs.T]
+            by_axis[:, :gaps] *= self._pair_moved_by[pairs.T]
             shifts[:, :gaps] *= (pairs.T[..., None] + 1) % self._room.shape[1] == 0
         if first > gaps:
             heavy = heavy.reshape(len(heavy), -1)
             values[gaps:first] = self._balance @ (self._masses @ heavy).reshape(3, count)
             arms = (self._carried_masses @ heavy).reshape(-1, 3, count)
             arms -= self._carried_masses.sum(axis=1)[:, None, None] * centres
-            slopes[:, gaps:first] = (self._balance @ cross(directions, arms)).transpose(2, 1, 0)
+            by_axis[:, gaps:first] = (self._balance @ cross(directions, arms)).transpose(2, 1, 0)
             shifts[:, gaps:first] = self._balance
-        jacobian = slopes @ self._linkage.shares
+        jacobian = by_axis @ self._linkage.shares
         jacobian[:, :, :3] = shifts
         return values, jacobian
 

@@ -12,30 +12,34 @@ _STEPS = 12
 
 
 def close_digits(
-    balls: CollisionSpheres, surface: PropSurface, seat: Array, opened: Array, closed: Array
+    spheres: CollisionSpheres,
+    surface: PropSurface,
+    offset_in_hand: Array,
+    opened: Array,
+    closed: Array,
 ) -> Array:
     """Return the values at which each digit, on its way between two poses, lies on the prop."""
-    model, mechanism = balls.model, balls.model.mechanism
+    model, mechanism = spheres.model, spheres.model.mechanism
     skeleton, scale = mechanism.skeleton, HAND_MM / model.table.length
     start, end = mechanism.angles(opened), mechanism.angles(closed)
     columns = {name: place for place, name in enumerate(skeleton.axes)}
     shares, moving = np.zeros(len(start)), np.ones(len(start), dtype=bool)
-    to_prop = inverse(seat) @ np.diag([scale, scale, scale, 1])
+    to_prop = inverse(offset_in_hand) @ np.diag([scale, scale, scale, 1])
     for _ in range(3):
         tried = shares + np.linspace(0, 1, _STEPS)[:, None] * (1 - shares) * moving
-        motions = skeleton.motions(start + tried * (end - start))[:, balls.segment_numbers]
-        centres = transform_points(to_prop @ motions, balls.centres)
+        motions = skeleton.motions(start + tried * (end - start))[:, spheres.segment_numbers]
+        centres = transform_points(to_prop @ motions, spheres.centres)
         for digit in model.table.digits:
             bones = digit.segments[0 if digit.name == "thumb" else 1 :]
             axes = [[columns[axis.name] for axis in skeleton[name].axes] for name in bones]
             free = [name for name, own in zip(bones, axes, strict=True) if moving[own].any()]
             if not free:
                 continue
-            own = balls.on(*free)
-            when, ball = _first_touch(surface, centres[:, own], balls.radii[own] * scale)
+            own = spheres.on(*free)
+            when, sphere = _first_touch(surface, centres[:, own], spheres.radii[own] * scale)
             every = [column for each in axes for column in each]
             shares[every] = (shares + when * (1 - shares) * moving)[every]
-            stopped = len(bones) if when == 1 else bones.index(balls.segments[own[ball]]) + 1
+            stopped = len(bones) if when == 1 else bones.index(spheres.segments[own[sphere]]) + 1
             moving[[column for each in axes[:stopped] for column in each]] = False
     controlled = [columns[control.axis] for control in mechanism.controls.values()]
     values = opened + shares[controlled] * (closed - opened)
@@ -46,7 +50,7 @@ def close_digits(
 
 
 def _first_touch(surface: PropSurface, centres: Array, radii: Array) -> tuple[float, int]:
-    """Return the share of (steps, balls, 3) paths at which a ball first presses in, and which."""
+    """Return the share of (steps, spheres, 3) paths at the first collision, and its sphere."""
     before = None
     for step, places in enumerate(centres):
         gaps = np.linalg.norm(places - surface.nearest(places), axis=1) - radii

@@ -13,13 +13,13 @@ from ...anatomy.hand.grip_style import HAND_MM
 from ...anatomy.hand.model import HandModel
 from ...anatomy.hand.pose import Pose
 from ...anatomy.hand.skin_spheres import SkinSpheres
-from ...kinematics.transforms import Array, Indices, inverse, transform_points, turn_about, unit
+from ...kinematics.transforms import Array, Indices, inverse, rotation_about, transform_points, unit
 from ..hand.controls import chain_of, control_limits
 from ..least_squares import solve
 from .signed_distance import PropSurface, SignedDistanceCache
 
 _STAY = {"oppose": 5.0, "flex": 4.0, "spread": 9.0, "curl": 4.5, "tip": 6.0}
-_STAY_TURNED, _STAY_PUT = 14.0, 0.07
+_STAY_ROTATED, _STAY_PUT = 14.0, 0.07
 _LEVER = 40.0
 """The millimetres of the prop's movement that count as a radian."""
 _GIVE = 1.0
@@ -31,15 +31,15 @@ class GripState:
     """A hand and a prop."""
 
     values: Array
-    seat: Array
+    offset_in_hand: Array
     """(4, 4): from where the prop stands to where it is in the hand."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pull:
-    """Some balls, of which the nearest is drawn to the prop."""
+    """Some spheres, of which the nearest is drawn to the prop."""
 
-    balls: Indices
+    spheres: Indices
     weight: float
     reach: float
     """From this far on the pull weakens, so that a pad that cannot touch distorts nothing."""
@@ -55,26 +55,26 @@ def motions_of(model: HandModel, values: Array) -> Array:
 class SkinGaps:
     """The gaps between one cover and one prop."""
 
-    def __init__(self, cover: SkinSpheres, surface: PropSurface) -> None:
-        self.cover, self._gauge = cover, SignedDistanceCache(surface, len(cover.centres))
-        balls, model = cover.balls, cover.balls.model
+    def __init__(self, skin: SkinSpheres, surface: PropSurface) -> None:
+        self.skin, self._distances = skin, SignedDistanceCache(surface, len(skin.centres))
+        spheres, model = skin.spheres, skin.spheres.model
         self._names, scale = list(model.mechanism.controls), HAND_MM / model.table.length
         skeleton = model.mechanism.skeleton
         bases = {each.name: np.eye(4) for each in skeleton.segments}
         self._chain = chain_of(model, Pose(), bases, self._names)
         self._scale = np.array([1, 1, 1, scale])
-        self._flesh = np.column_stack([balls.centres * scale, np.ones(len(balls.centres))])
-        one, other = balls.pairs
-        relaxed = np.linalg.norm(balls.centres[one] - balls.centres[other], axis=1)
-        self._least = scale * np.minimum(relaxed, balls.radii[one] + balls.radii[other]) - _GIVE
+        self._flesh = np.column_stack([spheres.centres * scale, np.ones(len(spheres.centres))])
+        one, other = spheres.pairs
+        relaxed = np.linalg.norm(spheres.centres[one] - spheres.centres[other], axis=1)
+        self._least = scale * np.minimum(relaxed, spheres.radii[one] + spheres.radii[other]) - _GIVE
         self._stay = np.array([_STAY[name.partition("_")[2]] for name in self._names])
         self._limits = control_limits(model, self._names)
 
-    def gaps(self, hold: GripState) -> Array:
-        """Return each ball's gap. Those over 6 mm may be understated."""
-        motions = motions_of(self.cover.balls.model, hold.values)[self.cover.segments]
-        centres = transform_points(inverse(hold.seat) @ motions, self.cover.centres)
-        return self._gauge(centres, self.cover.radii + 6)[0] - self.cover.radii
+    def gaps(self, state: GripState) -> Array:
+        """Return each sphere's gap. Those over 6 mm may be understated."""
+        motions = motions_of(self.skin.spheres.model, state.values)[self.skin.segments]
+        centres = transform_points(inverse(state.offset_in_hand) @ motions, self.skin.centres)
+        return self._distances(centres, self.skin.radii + 6)[0] - self.skin.radii
 
     def settle(
         self,
@@ -91,53 +91,60 @@ class SkinGaps:
         Each round moves a joint by one of the ``strides`` at most. The prop moves too if it has a
         ``pivot``, which is a point of it.
         """
-        hold, count = start, len(self._names)
+        state, count = start, len(self._names)
         for stride in strides:
-            problem = self._linear(hold, usual, pulls, clearance, pivot, 8 + 25 * stride)
-            low, high = np.pad(self._limits - hold.values, ((0, 0), (0, 6)))
+            problem = self._linear(state, usual, pulls, clearance, pivot, 8 + 25 * stride)
+            low, high = np.pad(self._limits - state.values, ((0, 0), (0, 6)))
             if pivot is not None:
                 low[count:], high[count:] = -stride * 0.7, stride * 0.7
             bounds = np.maximum(low, -stride), np.minimum(high, stride)
             step = solve(problem, np.zeros((1, count + 6)), *bounds, tolerance=0.05, steps=7)[0]
-            hold = replace(hold, values=hold.values + step[:count])
+            state = replace(state, values=state.values + step[:count])
             if pivot is not None:
-                turn, centre = step[count : count + 3] + 1e-12, transform_points(hold.seat, pivot)
-                moved = turn_about(centre, unit(turn), np.linalg.norm(turn))
+                spin, centre = (
+                    step[count : count + 3] + 1e-12,
+                    transform_points(state.offset_in_hand, pivot),
+                )
+                moved = rotation_about(centre, unit(spin), np.linalg.norm(spin))
                 moved[:3, 3] += step[count + 3 :] * _LEVER
-                hold = replace(hold, seat=moved @ hold.seat)
+                state = replace(state, offset_in_hand=moved @ state.offset_in_hand)
             if np.abs(step).max() < 0.015:
                 break
-        return hold
+        return state
 
     def _linear(
         self,
-        hold: GripState,
+        state: GripState,
         usual: GripState,
         pulls: Sequence[Pull],
         clearance: Array | float,
         pivot: Array | None,
         margin: float,
     ) -> "_Walls":
-        cover = self.cover
-        frames, speeds = map(np.array, zip(*self._chain(hold.values).values(), strict=True))
+        skin = self.skin
+        frames, speeds = map(np.array, zip(*self._chain(state.values).values(), strict=True))
         frames, speeds = frames * self._scale[:, None], speeds * self._scale[:, None, None]
-        rest = np.column_stack([cover.centres, np.ones(len(cover.centres))])
-        centres = np.einsum("bk,bki->bi", rest, frames[cover.segments])
-        within = cover.radii + margin / 2 + clearance
+        rest = np.column_stack([skin.centres, np.ones(len(skin.centres))])
+        centres = np.einsum("bk,bki->bi", rest, frames[skin.segments])
+        within = skin.radii + margin / 2 + clearance
         for pull in pulls:
-            within[pull.balls] = np.inf
-        gaps, ways = self._gauge(transform_points(inverse(hold.seat), centres), within)
-        gaps = gaps - cover.radii - clearance
+            within[pull.spheres] = np.inf
+        gaps, directions = self._distances(
+            transform_points(inverse(state.offset_in_hand), centres), within
+        )
+        gaps = gaps - skin.radii - clearance
         near = np.flatnonzero(gaps < margin / 2)
-        pulled = np.array([each.balls[gaps[each.balls].argmin()] for each in pulls], dtype=np.intp)
+        pulled = np.array(
+            [each.spheres[gaps[each.spheres].argmin()] for each in pulls], dtype=np.intp
+        )
         rows = np.concatenate([near, pulled])
-        ways = ways[rows] @ hold.seat[:3, :3].T
-        centre = transform_points(hold.seat, np.zeros(3) if pivot is None else pivot)
-        slopes = np.hstack(
+        directions = directions[rows] @ state.offset_in_hand[:3, :3].T
+        centre = transform_points(state.offset_in_hand, np.zeros(3) if pivot is None else pivot)
+        jacobian = np.hstack(
             [
-                _slopes(rest[rows], ways, speeds[cover.segments[rows]]),
-                np.cross(ways, centres[rows] - centre),
-                -_LEVER * ways,
+                _jacobian_along(rest[rows], directions, speeds[skin.segments[rows]]),
+                np.cross(directions, centres[rows] - centre),
+                -_LEVER * directions,
             ]
         )
         pull_weights = [
@@ -145,35 +152,39 @@ class SkinGaps:
             for each, gap in zip(pulls, gaps[pulled], strict=True)
         ]
         weights = np.concatenate([np.ones(len(near)), pull_weights])
-        apart, apart_slopes = self._between_digits(frames, speeds, margin)
+        apart, apart_jacobian = self._between_digits(frames, speeds, margin)
         return _Walls(
             np.concatenate([gaps[rows] * weights, apart]),
-            np.vstack([slopes * weights[:, None], np.pad(apart_slopes, ((0, 0), (0, 6)))]),
-            *self._habit(hold, usual, centre, pivot),
+            np.vstack([jacobian * weights[:, None], np.pad(apart_jacobian, ((0, 0), (0, 6)))]),
+            *self._habit(state, usual, centre, pivot),
         )
 
     def _between_digits(self, frames: Array, speeds: Array, margin: float) -> tuple[Array, Array]:
-        balls = self.cover.balls
-        segments = np.array(balls.segment_numbers)
+        spheres = self.skin.spheres
+        segments = np.array(spheres.segment_numbers)
         centres = np.einsum("bk,bki->bi", self._flesh, frames[segments])
-        offsets = centres[balls.pairs[0]] - centres[balls.pairs[1]] + 1e-9
+        offsets = centres[spheres.pairs[0]] - centres[spheres.pairs[1]] + 1e-9
         spare = np.linalg.norm(offsets, axis=1) - self._least
         near = spare < margin
         one, other = (
-            _slopes(self._flesh[ends[near]], unit(offsets[near]), speeds[segments[ends[near]]])
-            for ends in balls.pairs
+            _jacobian_along(
+                self._flesh[ends[near]], unit(offsets[near]), speeds[segments[ends[near]]]
+            )
+            for ends in spheres.pairs
         )
         return spare[near], one - other
 
     def _habit(
-        self, hold: GripState, usual: GripState, centre: Array, pivot: Array | None
+        self, state: GripState, usual: GripState, centre: Array, pivot: Array | None
     ) -> tuple[Array, Array]:
         """Return how far the unknowns are from their usual values, and the weight of each."""
-        turn = hold.seat[:3, :3] @ usual.seat[:3, :3].T
-        turned = (turn - turn.T)[(2, 0, 1), (1, 2, 0)] / 2
-        moved = np.zeros(3) if pivot is None else centre - transform_points(usual.seat, pivot)
-        weights = np.concatenate([self._stay, [_STAY_TURNED] * 3, [_STAY_PUT * _LEVER] * 3])
-        return np.concatenate([hold.values - usual.values, turned, moved / _LEVER]), weights
+        rotation = state.offset_in_hand[:3, :3] @ usual.offset_in_hand[:3, :3].T
+        twisted = (rotation - rotation.T)[(2, 0, 1), (1, 2, 0)] / 2
+        moved = (
+            np.zeros(3) if pivot is None else centre - transform_points(usual.offset_in_hand, pivot)
+        )
+        weights = np.concatenate([self._stay, [_STAY_ROTATED] * 3, [_STAY_PUT * _LEVER] * 3])
+        return np.concatenate([state.values - usual.values, twisted, moved / _LEVER]), weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,18 +192,20 @@ class _Walls:
     """Linear rows that count only below zero, and a pull on each unknown to its usual value."""
 
     rows: Array
-    slopes: Array
-    strayed: Array
+    jacobian: Array
+    deviations: Array
     weights: Array
 
     def __call__(self, steps: Array, _: Indices) -> tuple[Array, Array]:
-        rows = self.rows + self.slopes @ steps[0]
-        residuals = np.concatenate([np.minimum(rows, 0), self.weights * (self.strayed + steps[0])])
-        jacobian = np.vstack([self.slopes * (rows < 0.05)[:, None], np.diag(self.weights)])
+        rows = self.rows + self.jacobian @ steps[0]
+        residuals = np.concatenate(
+            [np.minimum(rows, 0), self.weights * (self.deviations + steps[0])]
+        )
+        jacobian = np.vstack([self.jacobian * (rows < 0.05)[:, None], np.diag(self.weights)])
         return residuals[None], jacobian[None]
 
 
-def _slopes(rest: Array, ways: Array, speeds: Array) -> Array:
+def _jacobian_along(rest: Array, directions: Array, speeds: Array) -> Array:
     """Return how fast (n, 4) points move along (n, 3) ways, from their frames' derivatives."""
-    outer = (rest[:, :, None] * ways[:, None, :]).reshape(len(rest), 1, 12)
+    outer = (rest[:, :, None] * directions[:, None, :]).reshape(len(rest), 1, 12)
     return np.asarray((outer @ speeds.reshape(len(rest), 12, speeds.shape[-1]))[:, 0])

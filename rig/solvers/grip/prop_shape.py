@@ -91,11 +91,11 @@ class PropShape:
 
     def sites(self, kind: SiteKind) -> list[Site]:
         """Return the ways to take the prop by one kind of site. It may have no handle."""
-        ways = {
+        finders = {
             "SHAFT": self._shaft, "WHOLE": self._whole, "EDGE": self._edges, "NIB": self._nib,
             "HANDLE": self._bars, "UNDERSIDE": self._undersides,
         }  # fmt: skip
-        return ways[kind]()
+        return finders[kind]()
 
     def _section(self, at: float, reach: float) -> tuple[Array, Array]:
         """Return the centre and the half sizes of the slice about one place along the prop."""
@@ -204,7 +204,7 @@ class PropShape:
         """The roomiest hole that shows in the prop's outline, if a finger fits through."""
         if self.size[1] < 2 * _LEAST_HOLE or self.size[0] > _LARGEST:
             return None
-        views = [np.roll(axes, turn, axis=1) for axes in self._frames for turn in range(3)]
+        views = [np.roll(axes, shift, axis=1) for axes in self._frames for shift in range(3)]
         found = [each for view in views if (each := self._handle_in(view))]
         return max(found, key=lambda each: each.room / (20 + each.half.sum()), default=None)
 
@@ -255,9 +255,9 @@ class PropShape:
         return Handle(centre, along, -outwards, half, float(end - start))
 
 
-def seat_axes(along: Array, across: Array, turn: float = 0.0) -> Array:
+def site_axes(along: Array, across: Array, angle: float = 0.0) -> Array:
     """Return the axes of a site from two ways, turned about the first."""
-    return np.asarray(rotation(unit(along), turn) @ _axes(along, across))
+    return np.asarray(rotation(unit(along), angle) @ _axes(along, across))
 
 
 def _axes(along: Array, across: Array) -> Array:

@@ -10,10 +10,10 @@ from ...anatomy.hand.controls import FINGERS
 from ...anatomy.hand.grip_style import HAND_MM, GripStyle
 from ...anatomy.hand.pose import Pose, digit_of, pose_array
 from ...anatomy.hand.skin_spheres import SkinSpheres
-from ...kinematics.transforms import Array, inverse, rotation, transform_points, unit
+from ...kinematics.transforms import Array, inverse, rotation_about, transform_points, unit
 from .closing import close_digits
 from .contact import GripState, Pull, SkinGaps, motions_of
-from .prop_shape import PropShape, Site, seat_axes
+from .prop_shape import PropShape, Site, site_axes
 from .signed_distance import PropSurface, distances
 
 TOUCHING, SUNK = 3.0, 2.0
@@ -30,7 +30,7 @@ class Outcome:
     """A settled grip, and how good it is."""
 
     style: GripStyle
-    hold: GripState
+    state: GripState
     gaps: Mapping[str, float]
     """The least gap of each phalanx and of the "palm"."""
     pads: Mapping[str, float]
@@ -73,54 +73,60 @@ def hook_for(shape: PropShape) -> str:
 class Gripper:
     """Finds grips of one hand on one prop.
 
-    ``cover_in`` gives the hand's cover in a pose. It is exact there, and near it the skin goes with
+    ``skin_in`` gives the hand's cover in a pose. It is exact there, and near it the skin goes with
     the bones. ``squeeze`` is the depth to which the skin presses in.
     """
 
     def __init__(
         self,
-        balls: CollisionSpheres,
-        cover_in: Callable[[Array], SkinSpheres],
+        spheres: CollisionSpheres,
+        skin_in: Callable[[Array], SkinSpheres],
         surface: PropSurface,
         postures: Mapping[str, Pose],
         squeeze: float,
     ) -> None:
-        self._balls, self._cover_in, self._surface = balls, cover_in, surface
+        self._spheres, self._skin_in, self._surface = spheres, skin_in, surface
         self._postures, self.squeeze = postures, squeeze
 
-    def seated(self, style: GripStyle, sites: list[Site]) -> Outcome:
+    def placed_in_hand(self, style: GripStyle, sites: list[Site]) -> Outcome:
         """Return the grip with the prop put into the hand by one of some sites."""
         shape = style.shape(sites[0].width)
         values = self._values(shape.pose)
-        cover = self._cover_in(values)
+        skin = self._skin_in(values)
         pads = self._parts(style.pads)
-        site, seat = self._best_seat(style, sites, cover, values, unit(shape.along))
-        usual = GripState(values, seat)
-        best = self._settled(style, cover, usual, usual, site.centre)
+        site, offset_in_hand = self._best_offset(style, sites, skin, values, unit(shape.along))
+        usual = GripState(values, offset_in_hand)
+        best = self._settled(style, skin, usual, usual, site.centre)
         if best.flaw(self.squeeze) > 0.5 and style.site != "HANDLE":
-            seat = self._off_the_palm(cover, usual)
-            start = GripState(self._closed_on(seat, values, {*map(digit_of, pads)}), seat)
-            other = self._settled(style, cover, start, usual, site.centre)
+            offset_in_hand = self._off_the_palm(skin, usual)
+            start = GripState(
+                self._closed_on(offset_in_hand, values, {*map(digit_of, pads)}), offset_in_hand
+            )
+            other = self._settled(style, skin, start, usual, site.centre)
             best = min(best, other, key=lambda each: each.flaw(self.squeeze))
         return best
 
     def in_place(self, style: GripStyle, width: float) -> Outcome:
         """Return the grip of a prop that stays where it is."""
-        values, seat = self._values(style.shape(width).pose), np.eye(4)
+        values, offset_in_hand = self._values(style.shape(width).pose), np.eye(4)
         digits = {*map(digit_of, self._parts(style.pads))}
-        closed = GripState(self._closed_on(seat, values, digits), seat)
-        cover = self._cover_in(closed.values)
-        best = self._settled(style, cover, closed, closed, None)
+        closed = GripState(self._closed_on(offset_in_hand, values, digits), offset_in_hand)
+        skin = self._skin_in(closed.values)
+        best = self._settled(style, skin, closed, closed, None)
         if best.flaw(self.squeeze) > 0.5:
             other = self._settled(
-                style, cover, GripState(values, seat), GripState(values, seat), None
+                style,
+                skin,
+                GripState(values, offset_in_hand),
+                GripState(values, offset_in_hand),
+                None,
             )
             best = min(best, other, key=lambda each: each.flaw(self.squeeze))
         return best
 
     def opened(self, pose: Pose, wide: Pose, points: Array) -> Array:
         """Return a gripping hand opened towards ``wide``, a little wider than the prop's points."""
-        start, model = self._values(pose), self._balls.model
+        start, model = self._values(pose), self._spheres.model
         tried = start + np.linspace(0, 1, 21)[:, None] * (self._values(wide) - start)
         tips = model.landmarks(tried)[:, 4::4] * HAND_MM / model.table.length
         spans = np.nanmin(np.linalg.norm(tips[:, 1:3] - tips[:, :1], axis=2), axis=1)
@@ -129,21 +135,21 @@ class Gripper:
         thickness = PropShape(nearby, np.eye(3), tips[0, 0]).size[2]
         wanted = max(thickness, spans[0]) + _WIDER
         values = tried[int(np.minimum(spans, wanted).argmax())]
-        cover, hold = self._cover_in(values), GripState(values, np.eye(4))
+        skin, state = self._skin_in(values), GripState(values, np.eye(4))
         parts = [each.name.partition("_")[2] for each in model.mechanism.skeleton.segments]
-        clearance = np.array([_OPEN_GAPS.get(part, 0.0) for part in parts])[cover.segments]
-        contact = SkinGaps(cover, self._surface)
-        begin = GripState(start, hold.seat)
+        clearance = np.array([_OPEN_GAPS.get(part, 0.0) for part in parts])[skin.segments]
+        contact = SkinGaps(skin, self._surface)
+        begin = GripState(start, state.offset_in_hand)
         return contact.settle(
-            begin, hold, [], strides=_SEARCH, clearance=clearance, pivot=None
+            begin, state, [], strides=_SEARCH, clearance=clearance, pivot=None
         ).values
 
     def _values(self, pose: Pose) -> Array:
-        return pose_array(pose, self._balls.model.mechanism.controls)
+        return pose_array(pose, self._spheres.model.mechanism.controls)
 
     def _parts(self, parts: Mapping[str, str]) -> dict[str, str]:
         """Give a phalanx that this hand lacks to the digit's last, and keep at least one finger."""
-        digits = {digit.name: digit.segments for digit in self._balls.model.table.digits}
+        digits = {digit.name: digit.segments for digit in self._spheres.model.table.digits}
         fingers = [name for name in parts if digit_of(name) in FINGERS]
         if fingers and not any(digit_of(name) in digits for name in fingers):
             stand_in = f"{[*digits][1]}_{fingers[0].partition('_')[2]}"
@@ -155,23 +161,26 @@ class Gripper:
             if (own := digits.get(digit_of(name)))
         }
 
-    def _off_the_palm(self, cover: SkinSpheres, hold: GripState) -> Array:
+    def _off_the_palm(self, skin: SkinSpheres, state: GripState) -> Array:
         """Return the nearest seat, straight out from the palm, that is clear of it."""
-        model = self._balls.model
+        model = self._spheres.model
         roots = [model.mechanism.skeleton.index[d.segments[0]] for d in model.table.digits]
-        own = np.flatnonzero(np.isin(cover.segments, [0, *roots]))[::4]
-        motions = motions_of(model, hold.values)[cover.segments[own]]
-        centres, seat = transform_points(motions, cover.centres[own]), hold.seat.copy()
+        own = np.flatnonzero(np.isin(skin.segments, [0, *roots]))[::4]
+        motions = motions_of(model, state.values)[skin.segments[own]]
+        centres, offset_in_hand = (
+            transform_points(motions, skin.centres[own]),
+            state.offset_in_hand.copy(),
+        )
         for _ in range(10):
-            gaps = distances(self._surface, transform_points(inverse(seat), centres))
-            if (gaps > cover.radii[own] - SUNK).all():
+            gaps = distances(self._surface, transform_points(inverse(offset_in_hand), centres))
+            if (gaps > skin.radii[own] - SUNK).all():
                 break
-            seat[2, 3] -= 4
-        return seat
+            offset_in_hand[2, 3] -= 4
+        return offset_in_hand
 
-    def _closed_on(self, seat: Array, values: Array, digits: set[str]) -> Array:
+    def _closed_on(self, offset_in_hand: Array, values: Array, digits: set[str]) -> Array:
         """Close some digits from wide open: fingers to a fist, and the thumb in its plane."""
-        names = list(self._balls.model.mechanism.controls)
+        names = list(self._spheres.model.mechanism.controls)
         pose = Pose(**dict(zip(names, values.tolist(), strict=True)))
         spreads = {f"{each}_spread": pose.values[f"{each}_spread"] for each in FINGERS}
         ends = [
@@ -182,93 +191,93 @@ class Gripper:
             ends[0] = ends[0].replace(thumb_flex=-0.4, thumb_tip=-0.3, thumb_spread=0.26)
             bent = {name: pose.values[name] + 0.5 for name in ("thumb_flex", "thumb_tip")}
             ends[1] = ends[1].replace(**bent, thumb_spread=pose.values["thumb_spread"] - 0.15)
-        return close_digits(self._balls, self._surface, seat, *map(self._values, ends))
+        return close_digits(self._spheres, self._surface, offset_in_hand, *map(self._values, ends))
 
-    def _best_seat(
-        self, style: GripStyle, sites: list[Site], cover: SkinSpheres, values: Array, along: Array
+    def _best_offset(
+        self, style: GripStyle, sites: list[Site], skin: SkinSpheres, values: Array, along: Array
     ) -> tuple[Site, Array]:
         """Lay each site between the pads, and keep the one that fits best and turns least."""
-        motions = motions_of(self._balls.model, values)[cover.segments]
-        skin = transform_points(motions, cover.centres + cover.normals * cover.radii[:, None])
-        normals = (motions[:, :3, :3] @ cover.normals[..., None])[..., 0]
+        motions = motions_of(self._spheres.model, values)[skin.segments]
+        points = transform_points(motions, skin.centres + skin.normals * skin.radii[:, None])
+        normals = (motions[:, :3, :3] @ skin.normals[..., None])[..., 0]
         pads = self._parts(style.pads)
-        patches = [cover.patch(*each) for each in (pads | self._parts(style.rests)).items()]
-        spots = np.array([skin[each].mean(axis=0) for each in patches])
+        patches = [skin.patch(*each) for each in (pads | self._parts(style.rests)).items()]
+        spots = np.array([points[each].mean(axis=0) for each in patches])
         facing = unit([normals[each].mean(axis=0) for each in patches])
         is_thumb = np.array([digit_of(name) == "thumb" for name in pads])
         across = facing[: len(pads)][~is_thumb].mean(axis=0) - facing[: len(pads)][is_thumb].sum(0)
         across = across if style.across is None else np.array(style.across)
         shares = np.where(np.arange(len(patches)) < len(pads), 1.0, 0.0 if len(pads) < 4 else 0.7)
         shares[: len(pads)][is_thumb] = 0 if style.site == "HANDLE" else max(1, (len(pads) - 1) / 2)
-        probes = np.vstack([spots, skin[:: len(skin) // 30 + 1]])
+        probes = np.vstack([spots, points[:: len(points) // 30 + 1]])
 
-        def tried(site: Site, turn: Array) -> tuple[float, Site, Array]:
+        def tried(site: Site, rotation: Array) -> tuple[float, Site, Array]:
             depths = np.linalg.norm(facing @ axes * site.half, axis=1)
-            seat = np.eye(4)
-            seat[:3, :3] = turn
+            offset_in_hand = np.eye(4)
+            offset_in_hand[:3, :3] = rotation
             centre = np.average(spots + facing * depths[:, None], axis=0, weights=shares)
-            seat[:3, 3] = centre - turn @ site.centre
-            gaps = distances(self._surface, transform_points(inverse(seat), probes))
+            offset_in_hand[:3, 3] = centre - rotation @ site.centre
+            gaps = distances(self._surface, transform_points(inverse(offset_in_hand), probes))
             misfit = np.abs(gaps[: len(spots)]).mean() + np.minimum(gaps, 0).sum() / -len(spots)
-            return misfit + _turn_cost(turn), site, seat
+            return misfit + _rotation_cost(rotation), site, offset_in_hand
 
-        axes, options = seat_axes(along, across), []
+        axes, options = site_axes(along, across), []
         for site in sites:
             own = site.axes
             if site.is_round:
                 keep = 2 if style.site == "UNDERSIDE" else 0
-                own = _least_turned(own, axes, keep)
+                own = _least_rotated(own, axes, keep)
             options.append((site, axes @ own.T))
         if style.site == "WHOLE":
             options.append((sites[0], np.eye(3)))
-        options.sort(key=lambda each: round(_turn_cost(each[1]), 6))
+        options.sort(key=lambda each: round(_rotation_cost(each[1]), 6))
         best = tried(*options[0])
-        for site, turn in options[1:]:
-            if _turn_cost(turn) < best[0]:
-                best = min(best, tried(site, turn), key=lambda each: each[0])
+        for site, rotation in options[1:]:
+            if _rotation_cost(rotation) < best[0]:
+                best = min(best, tried(site, rotation), key=lambda each: each[0])
         return best[1:]
 
     def _settled(
         self,
         style: GripStyle,
-        cover: SkinSpheres,
+        skin: SkinSpheres,
         start: GripState,
         usual: GripState,
         pivot: Array | None,
     ) -> Outcome:
-        hold, pads = start, self._parts(style.pads)
+        state, pads = start, self._parts(style.pads)
         for strides in (_SEARCH, _POLISH):
-            cover = cover if strides is _SEARCH else self._cover_in(hold.values)
-            contact = SkinGaps(cover, self._surface)
-            pulls = [Pull(cover.patch(*each), 0.8, 12.0) for each in pads.items()]
+            skin = skin if strides is _SEARCH else self._skin_in(state.values)
+            contact = SkinGaps(skin, self._surface)
+            pulls = [Pull(skin.patch(*each), 0.8, 12.0) for each in pads.items()]
             pulls += [
-                Pull(cover.patch(*each), 0.3, 6.0) for each in self._parts(style.rests).items()
+                Pull(skin.patch(*each), 0.3, 6.0) for each in self._parts(style.rests).items()
             ]
-            hold = contact.settle(
-                hold, usual, pulls,
+            state = contact.settle(
+                state, usual, pulls,
                 strides=strides, clearance=_CLEARANCE - self.squeeze, pivot=pivot,
             )  # fmt: skip
-        gaps, model = contact.gaps(hold), self._balls.model
+        gaps, model = contact.gaps(state), self._spheres.model
         index = model.mechanism.skeleton.index
         phalanges = [name for digit in model.table.digits for name in digit.segments[1:]]
-        least = {name: float(gaps[cover.segments == index[name]].min()) for name in phalanges}
-        on_palm = ~np.isin(cover.segments, [index[name] for name in phalanges])
+        least = {name: float(gaps[skin.segments == index[name]].min()) for name in phalanges}
+        on_palm = ~np.isin(skin.segments, [index[name] for name in phalanges])
         return Outcome(
             style,
-            hold,
+            state,
             least | {"palm": float(gaps[on_palm].min(initial=HAND_MM))},
-            {name: float(gaps[cover.patch(name, face)].min()) for name, face in pads.items()},
+            {name: float(gaps[skin.patch(name, face)].min()) for name, face in pads.items()},
         )
 
 
-def _turn_cost(turn: Array) -> float:
+def _rotation_cost(rotation: Array) -> float:
     """Return the millimetres of misfit that a turn of the prop is worth."""
-    return 0.4 * (3 - float(np.trace(turn)))
+    return 0.4 * (3 - float(np.trace(rotation)))
 
 
-def _least_turned(own: Array, wanted: Array, keep: int) -> Array:
+def _least_rotated(own: Array, wanted: Array, keep: int) -> Array:
     """Turn axes about one of them, to where they differ least from some others."""
     one, other = (keep + 1) % 3, (keep + 2) % 3
     dots = own.T @ wanted
     angle = np.arctan2(dots[other, one] - dots[one, other], dots[one, one] + dots[other, other])
-    return np.asarray(rotation(own[:, keep], angle) @ own)
+    return np.asarray(rotation_about(np.zeros(3), own[:, keep], angle)[:3, :3] @ own)

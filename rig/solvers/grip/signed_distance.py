@@ -17,7 +17,7 @@ class PropSurface(Protocol):
     def nearest(self, points: Array) -> Array:
         """Return the nearest point of the surface to each point."""
 
-    def hits(self, points: Array, ways: Array) -> NDArray[np.bool_]:
+    def hits(self, points: Array, directions: Array) -> NDArray[np.bool_]:
         """Return which rays meet the surface."""
 
 
@@ -31,7 +31,7 @@ class SignedDistanceCache:
 
     def __init__(self, surface: PropSurface, count: int) -> None:
         self._surface = surface
-        self._points, self._ways = np.full((count, 3), 1e9), np.zeros((count, 3))
+        self._points, self._directions = np.full((count, 3), 1e9), np.zeros((count, 3))
         self._distances = np.zeros(count)
 
     def __call__(self, points: Array, within: Array | float) -> tuple[Array, Array]:
@@ -46,9 +46,9 @@ class SignedDistanceCache:
         unsure = moved[asked] > 0.99 * (np.abs(self._distances[asked]) + lengths)
         inside[unsure] = _enclosed(self._surface, points[asked[unsure]], away[unsure])
         signs = np.where(inside, -1.0, 1.0)
-        self._points[asked], self._ways[asked] = points[asked], away * signs[:, None]
+        self._points[asked], self._directions[asked] = points[asked], away * signs[:, None]
         self._distances[asked] = bounds[asked] = lengths * signs
-        return bounds, self._ways
+        return bounds, self._directions
 
 
 def _enclosed(surface: PropSurface, points: Array, away: Array) -> NDArray[np.bool_]:
@@ -56,6 +56,6 @@ def _enclosed(surface: PropSurface, points: Array, away: Array) -> NDArray[np.bo
     one = unit(np.cross(away, (0.48, 0.6, 0.64)) + 1e-9)
     other, lean = np.cross(away, one), _SIDEWAYS * away
     inside = np.ones(len(points), dtype=bool)
-    for ways in (away, lean + one, lean - one, lean + other, lean - other):
-        inside[inside] = surface.hits(points[inside], unit(ways[inside]))
+    for directions in (away, lean + one, lean - one, lean + other, lean - other):
+        inside[inside] = surface.hits(points[inside], unit(directions[inside]))
     return inside

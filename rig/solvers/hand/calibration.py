@@ -29,9 +29,9 @@ def calibrate(targets: Array, *, offsets: bool) -> Generator[float, None, HandMo
     for done in range(_ROUNDS):
         yield done / _ROUNDS
         if done % 2 == 0:  # They are most of the cost, and change little.
-            slopes = _slopes(numbers, model, fitted.values)
+            jacobian = _shape_jacobian(numbers, model, fitted.values)
         problem = FitProblem(model, targets, fitted, offsets=offsets)
-        numbers = _improved(numbers, problem, slopes, model.table.length)
+        numbers = _improved(numbers, problem, jacobian, model.table.length)
         model = _model(numbers)
         if done < _ROUNDS - 1:
             fitted = FitProblem(model, targets, fitted, offsets=offsets).solve(steps=4)
@@ -78,12 +78,12 @@ def _varied_frames(targets: Array) -> Array:
     return np.asarray(pool[[group[len(group) // 2] for group in groups]])
 
 
-def _improved(numbers: Array, problem: FitProblem, slopes: Array, size: float) -> Array:
-    misses, own = problem(problem.start, np.arange(len(slopes)))
+def _improved(numbers: Array, problem: FitProblem, jacobian: Array, size: float) -> Array:
+    misses, own = problem(problem.start, np.arange(len(jacobian)))
     own = own.astype(float)
     shared = np.zeros((*misses.shape, len(numbers)))
     known = problem.weights.transpose(2, 0, 1)[..., None]
-    shared[:, :63] = (slopes * known).reshape(len(slopes), 63, -1)
+    shared[:, :63] = (jacobian * known).reshape(len(jacobian), 63, -1)
 
     # A control on its limit cannot take up an error, and a wild landmark counts for less.
     own *= ~problem.on_limits()[:, None]
@@ -97,7 +97,7 @@ def _improved(numbers: Array, problem: FitProblem, slopes: Array, size: float) -
     both = np.concatenate([shared, misses[..., None]], axis=2)
     left = (both - own @ np.linalg.solve(curvature, across @ both)).reshape(-1, len(numbers) + 1)
     noise = max(
-        1.5 * float(np.median(distances)) / size, _LEAST_NOISE[0] + _LEAST_NOISE[1] / len(slopes)
+        1.5 * float(np.median(distances)) / size, _LEAST_NOISE[0] + _LEAST_NOISE[1] / len(jacobian)
     )
     normal = left.T @ both.reshape(left.shape) / (noise * size) ** 2
     step = np.linalg.solve(normal[:-1, :-1] + np.eye(len(numbers)), -normal[:-1, -1] - numbers)
@@ -106,17 +106,17 @@ def _improved(numbers: Array, problem: FitProblem, slopes: Array, size: float) -
     return np.asarray(improved)
 
 
-def _slopes(numbers: Array, model: HandModel, values: Array) -> Array:
+def _shape_jacobian(numbers: Array, model: HandModel, values: Array) -> Array:
     """Return (frames, 21, 3, numbers) by differences, for the five digits at once."""
-    base, slopes = model.landmarks(values), np.zeros((len(values), 21, 3, len(numbers)))
+    base, jacobian = model.landmarks(values), np.zeros((len(values), 21, 3, len(numbers)))
     for column in range(variation.WIDTH):
         nudged = numbers.copy()
         nudged[column : -1 : variation.WIDTH] += _STEP
         change = (_model(nudged).landmarks(values) - base) / _STEP
         for digit in range(5):
             own = slice(1 + 4 * digit, 5 + 4 * digit)
-            slopes[:, own, :, digit * variation.WIDTH + column] = change[:, own]
-    slopes[..., -1] = (
+            jacobian[:, own, :, digit * variation.WIDTH + column] = change[:, own]
+    jacobian[..., -1] = (
         _model(np.append(numbers[:-1], numbers[-1] + _STEP)).landmarks(values) - base
     ) / _STEP
-    return slopes
+    return jacobian

@@ -39,8 +39,8 @@ def solve_controls(
     """Return the values that minimise the residuals. ``tolerance`` is a share of the length."""
 
     def batch_of_one(unknowns: Array, _: Indices) -> tuple[Array, Array]:
-        rows, slopes = residuals(unknowns[0])
-        return rows[None], slopes[None]
+        rows, jacobian = residuals(unknowns[0])
+        return rows[None], jacobian[None]
 
     low, high = control_limits(model, names)
     tolerance *= model.table.length
@@ -48,37 +48,42 @@ def solve_controls(
     return np.asarray(solved[0])
 
 
-def point_bones(model: HandModel, ways: Mapping[str, Array], start: Pose) -> Pose:
+def point_bones(model: HandModel, directions: Mapping[str, Array], start: Pose) -> Pose:
     """Return the pose in which some segments point most nearly along some unit vectors."""
     skeleton, names = model.mechanism.skeleton, list(model.mechanism.controls)
-    along = {name: skeleton[name].rest[:, 1][None] for name in ways}
+    along = {name: skeleton[name].rest[:, 1][None] for name in directions}
     chain, usual = chain_of(model, start, along, names), pose_array(start, names)
     stay = 0.02 * np.eye(len(names))
 
     def residuals(unknowns: Array) -> tuple[Array, Array]:
         posed = chain(unknowns)
-        rows = [*(posed[name][0][0] - way for name, way in ways.items()), stay @ (unknowns - usual)]
-        slopes = [*(posed[name][1][0] for name in ways), stay]
+        rows = [
+            *(posed[name][0][0] - direction for name, direction in directions.items()),
+            stay @ (unknowns - usual),
+        ]
+        jacobian = [*(posed[name][1][0] for name in directions), stay]
         size = model.table.length
-        return np.concatenate(rows) * size, np.concatenate(slopes) * size
+        return np.concatenate(rows) * size, np.concatenate(jacobian) * size
 
     solved = solve_controls(model, residuals, names, usual, tolerance=3e-4, steps=25)
     return Pose(**dict(zip(names, solved, strict=True)))
 
 
-def match_turns(model: HandModel, turns: Mapping[str, Array], start: Pose) -> Pose:
+def match_rotations(model: HandModel, rotations: Mapping[str, Array], start: Pose) -> Pose:
     """Return the pose that gives segments (3, 3) turns from rest. Tweaks take what is left."""
     skeleton = model.mechanism.skeleton
     now = model.mechanism.motions(
         pose_array(start, model.mechanism.controls), model.sided(start.tweaks)
     )
-    if all(np.allclose(now[skeleton.index[n], :3, :3], turns[n], atol=1e-3) for n in turns):
+    if all(np.allclose(now[skeleton.index[n], :3, :3], rotations[n], atol=1e-3) for n in rotations):
         return start
-    ways = {name: turn @ skeleton[name].rest[:3, 1] for name, turn in turns.items()}
-    pose = point_bones(model, ways, start)
+    directions = {
+        name: rotation @ skeleton[name].rest[:3, 1] for name, rotation in rotations.items()
+    }
+    pose = point_bones(model, directions, start)
     angles = model.mechanism.angles(pose_array(pose, model.mechanism.controls))
     tweaks: dict[str, Vector] = {}
-    for segment in (each for each in skeleton.segments if each.name in turns):
+    for segment in (each for each in skeleton.segments if each.name in rotations):
         reached = skeleton.motions(angles, tweaks)[skeleton.index[segment.name], :3, :3]
-        tweaks[segment.name] = segment.tweak_for(reached.T @ turns[segment.name])
+        tweaks[segment.name] = segment.tweak_for(reached.T @ rotations[segment.name])
     return Pose(tweaks=model.sided(tweaks), **pose.values)

@@ -74,14 +74,14 @@ def touch_problem(
     habit, facing = np.diag(weights) * model.table.length, _FACING * model.table.length
 
     def residuals(unknowns: Array) -> tuple[Array, Array]:
-        (thumb, thumb_slopes), (other, other_slopes) = chain(unknowns).values()
+        (thumb, thumb_jacobian), (other, other_jacobian) = chain(unknowns).values()
         rows = [thumb[0] - other[0], (thumb[1] + other[1]) * facing, habit @ (unknowns - usual)]
-        slopes = [
-            thumb_slopes[0] - other_slopes[0],
-            (thumb_slopes[1] + other_slopes[1]) * facing,
+        jacobian = [
+            thumb_jacobian[0] - other_jacobian[0],
+            (thumb_jacobian[1] + other_jacobian[1]) * facing,
             habit,
         ]
-        return np.concatenate(rows), np.concatenate(slopes)
+        return np.concatenate(rows), np.concatenate(jacobian)
 
     return residuals
 

@@ -144,7 +144,7 @@ class FitProblem:
     def __call__(self, unknowns: Array, rows: Indices) -> tuple[Array, Array]:
         """The targets are turned back rather than the hand forward, which keeps its Jacobian."""
         count, free = len(rows), len(self._free)
-        places, slopes = self._points(self._values(unknowns, rows))
+        places, by_control = self._points(self._values(unknowns, rows))
         nudges, weights = self._nudges(unknowns), self.weights[..., rows]
         targets = np.einsum(
             "bji,pjb->pib", nudges[:, :3, :3], self._targets[..., rows] - nudges[:, :3, 3].T
@@ -152,7 +152,7 @@ class FitProblem:
         size = 3 * len(places)
         jacobian = np.zeros((free + 6, size + free, count), dtype=np.float32)
         body = jacobian[:, :size].reshape(free + 6, len(places), 3, count)
-        body[:free] = slopes[self._free]
+        body[:free] = by_control[self._free]
         for axis in range(3):
             after, last = (axis + 1) % 3, (axis + 2) % 3
             body[free + axis, :, after], body[free + axis, :, last] = (
@@ -163,8 +163,8 @@ class FitProblem:
         body *= weights.astype(np.float32)
         jacobian[range(free), range(size, size + free)] = self._stay[:, None]
         misses = ((places - targets) * weights).reshape(size, count).T
-        strays = self._stay * (unknowns[:, :free] - self._usual[rows])
-        return np.hstack([misses, strays]), np.ascontiguousarray(jacobian.transpose(2, 1, 0))
+        deviations = self._stay * (unknowns[:, :free] - self._usual[rows])
+        return np.hstack([misses, deviations]), np.ascontiguousarray(jacobian.transpose(2, 1, 0))
 
     def _values(self, unknowns: Array, rows: Indices | slice) -> Array:
         values = self._start.values[rows].copy()
@@ -173,8 +173,8 @@ class FitProblem:
 
     def _nudges(self, unknowns: Array) -> Array:
         ones = np.ones((len(unknowns), 1))
-        turn, move = unknowns[:, -6:-3] / 2, unknowns[:, -3:] * self._size
-        return compose(np.hstack([move, ones, turn, ones, ones, ones]))
+        spin, move = unknowns[:, -6:-3] / 2, unknowns[:, -3:] * self._size
+        return compose(np.hstack([move, ones, spin, ones, ones, ones]))
 
 
 def fit_frames(model: HandModel, targets: Array, *, offsets: bool) -> Fitted:

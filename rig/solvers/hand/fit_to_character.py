@@ -25,8 +25,8 @@ from ...kinematics.transforms import (
     frame,
     inverse,
     rotation,
+    rotation_about,
     transform_points,
-    turn_about,
     unit,
 )
 from .controls import point_bones
@@ -62,7 +62,7 @@ def fit_to_character(
     """Fit a hand, whose tables are to be ``scale`` times its size in the armature."""
     is_right = (side == "R") != mirrored
     place = shape.axes @ np.diag([1, 1, 1, 1] if is_right else [-1, 1, -1, 1])
-    place = place @ turn_about((0, 0, 0), (0, 1, 0), hand.palm_roll * (1 if is_right else -1))
+    place = place @ rotation_about((0, 0, 0), (0, 1, 0), hand.palm_roll * (1 if is_right else -1))
     place = place @ np.diag([1 / scale] * 3 + [1])
 
     def to_table(points: Array) -> Array:
@@ -70,9 +70,9 @@ def fit_to_character(
 
     template, segments = _template(hand, shape.length * scale)
     ends = _ends(template, shape, to_table)
-    ways = {name: unit(tail - head) for name, (head, tail) in ends.items()}
+    directions = {name: unit(tail - head) for name, (head, tail) in ends.items()}
     guess = HandModel(template)
-    rest = point_bones(guess, {name: ways[name] for name in _phalanges(template)}, Pose())
+    rest = point_bones(guess, {name: directions[name] for name in _phalanges(template)}, Pose())
     values = pose_array(rest, guess.mechanism.controls)
     frames, hinges = _frames(guess, values, ends, hand.thumb_roll)
 
@@ -147,12 +147,12 @@ def _frames(
     for digit in guess.table.digits:
         kind = "thumb" if digit.name == "thumb" else "finger"
         names = digit.segments[kind == "finger" :]
-        ways = unit([ends[name][1] - ends[name][0] for name in names])
+        directions = unit([ends[name][1] - ends[name][0] for name in names])
         knuckle = skeleton[digit.segments[1]]
         guessed = motions[skeleton.index[knuckle.name], :3, :3] @ knuckle.rest[:3, 0]
-        hinge = _hinge(ways, guessed, kind)
+        hinge = _hinge(directions, guessed, kind)
         if kind == "thumb":
-            hinge = rotation(ways[1], thumb_roll) @ hinge
+            hinge = rotation(directions[1], thumb_roll) @ hinge
         across.update(dict.fromkeys(names, hinge))
     frames = {}
     for name, (head, tail) in ends.items():
@@ -171,12 +171,12 @@ def _keep_thumb_base(guess: HandModel, motions: Array, frames: dict[str, Array])
     frames[name] = frame(frames[name][:3, 3], x=across - along * (across @ along), y=along)
 
 
-def _hinge(ways: Array, guessed: Array, kind: str) -> Array:
+def _hinge(directions: Array, guessed: Array, kind: str) -> Array:
     """Return the normal of the plane that a digit bends in. A straight one keeps the guess."""
-    along = ways[1 if kind == "thumb" else 0]
+    along = directions[1 if kind == "thumb" else 0]
     guessed = unit(guessed - along * (guessed @ along))
     aside = np.cross(along, guessed)
-    doubt = ways.T @ ways + _TRUST[kind] * 3 * (np.eye(3) - np.outer(guessed, guessed))
+    doubt = directions.T @ directions + _TRUST[kind] * 3 * (np.eye(3) - np.outer(guessed, guessed))
     normal = np.linalg.eigh(doubt)[1][:, 0]
     roll = np.arctan((normal @ aside) / (normal @ guessed))
     return rotation(along, np.clip(roll, -_MOST_ROLL[kind], _MOST_ROLL[kind])) @ guessed

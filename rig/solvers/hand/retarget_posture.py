@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ...anatomy.hand.collision_spheres import CollisionSpheres, balls_of
+from ...anatomy.hand.collision_spheres import CollisionSpheres, collision_spheres_of
 from ...anatomy.hand.controls import CONTROLS, FINGERS
 from ...anatomy.hand.default import default_table
 from ...anatomy.hand.model import HandModel
@@ -33,19 +33,19 @@ class DigitContact:
     finger: str
     along: float
     """From 0 at the first ball of the finger to 1 at its tip."""
-    way: Array
+    direction: Array
     """From the finger to the thumb, in the frame of the finger's bone."""
 
     @property
     def is_pinch(self) -> bool:
         """Whether the finger meets the thumb halfway, rather than being leant on."""
-        return bool(self.along > 0.8 and self.way[2] > -0.2)
+        return bool(self.along > 0.8 and self.direction[2] > -0.2)
 
 
 @lru_cache(maxsize=512)
 def adapt(model: HandModel, pose: Pose) -> Pose:
     """Return the pose that does on this hand what ``pose`` does on the default one."""
-    balls, contact = balls_of(model), _contact(pose)
+    spheres, contact = collision_spheres_of(model), _contact(pose)
     fingers = [digit.name for digit in model.table.digits[1:]]
     if contact and contact.finger not in fingers:
         place = FINGERS.index(contact.finger)
@@ -54,58 +54,59 @@ def adapt(model: HandModel, pose: Pose) -> Pose:
     controls = list(model.mechanism.controls)
     spreads = [name for name in controls if name.endswith("spread") and digit_of(name) != "thumb"]
     bends = [name for name in controls if digit_of(name) != "thumb" and name not in spreads]
-    one, other = balls.pair_digits
+    one, other = spheres.pair_digits
     # In turn, since together they would dodge each other by leaving a fist half open.
-    parted = Adaptation(balls, pose, spreads, (one != other) & (one != "thumb")).solve().values
+    parted = Adaptation(spheres, pose, spreads, (one != other) & (one != "thumb")).solve().values
     pose = pose.replace(**{name: max(parted[name], pose.values[name]) for name in spreads})
-    pose = Adaptation(balls, pose, bends, one == other).solve()
+    pose = Adaptation(spheres, pose, bends, one == other).solve()
     moving = ("thumb", contact.finger) if contact and contact.is_pinch else ("thumb",)
     names = [name for name in controls if digit_of(name) in moving]
     counted = (one == "thumb") | ((one == other) & np.isin(one, moving))
-    return Adaptation(balls, pose, names, counted, contact).solve()
+    return Adaptation(spheres, pose, names, counted, contact).solve()
 
 
 class Adaptation:
     """The change of pose, the overlaps and the miss of a contact, by some controls.
 
-    ``counted`` picks the pairs of balls that are to be kept apart.
+    ``counted`` picks the pairs of spheres that are to be kept apart.
     """
 
     def __init__(
         self,
-        balls: CollisionSpheres,
+        spheres: CollisionSpheres,
         pose: Pose,
         names: list[str],
         counted: NDArray[np.bool_],
         contact: DigitContact | None = None,
     ) -> None:
-        self._balls, self._pose, self._names, self._contact = balls, pose, names, contact
-        self._size = size = balls.model.table.length
+        self._spheres, self._pose, self._names, self._contact = spheres, pose, names, contact
+        self._size = size = spheres.model.table.length
         self._usual, self._stay = pose_array(pose, names), size * np.array([*map(_stay, names)])
-        one, other = balls.pairs
+        one, other = spheres.pairs
         self._one, self._other = one, other = one[counted], other[counted]
-        on_palm = np.char.endswith(np.array(balls.segments)[other], "metacarpal")
-        touching = balls.radii[one] + balls.radii[other]
+        on_palm = np.char.endswith(np.array(spheres.segments)[other], "metacarpal")
+        touching = spheres.radii[one] + spheres.radii[other]
         # Fat fingers overlap even when relaxed, and may go on doing so.
-        relaxed = np.linalg.norm(balls.centres[one] - balls.centres[other], axis=1)
+        relaxed = np.linalg.norm(spheres.centres[one] - spheres.centres[other], axis=1)
         self._least = np.minimum(relaxed, touching - size * np.where(on_palm, _PALM_GIVE, _GIVE))
-        self._points = dict(balls.by_segment)
+        self._points = dict(spheres.by_segment)
         if contact:
-            along = balls.of(contact.finger)
-            self._ends = balls.of("thumb")[-1:], along[[round(contact.along * (len(along) - 1))]]
-            self._reach = float(balls.radii[np.concatenate(self._ends)].sum())
-            segment = balls.model.mechanism.skeleton[balls.segments[self._ends[1][0]]]
+            along = spheres.of(contact.finger)
+            self._ends = spheres.of("thumb")[-1:], along[[round(contact.along * (len(along) - 1))]]
+            self._reach = float(spheres.radii[np.concatenate(self._ends)].sum())
+            segment = spheres.model.mechanism.skeleton[spheres.segments[self._ends[1][0]]]
             spot = (
-                balls.centres[self._ends[1][0]] + segment.rest[:3, :3] @ contact.way * self._reach
+                spheres.centres[self._ends[1][0]]
+                + segment.rest[:3, :3] @ contact.direction * self._reach
             )
             self._spot = {segment.name: np.append(spot, 1)[None]}
-            self._marker = chain_of(balls.model, pose, self._spot, names)
+            self._marker = chain_of(spheres.model, pose, self._spot, names)
             self._firmness = _PINCH if contact.is_pinch else _LEAN
-        self._chain = chain_of(balls.model, pose, self._points, names)
+        self._chain = chain_of(spheres.model, pose, self._points, names)
 
     def solve(self) -> Pose:
         """Return the adapted pose."""
-        model = self._balls.model
+        model = self._spheres.model
         starts = [self._usual, self._seed()] if self._contact else [self._closed()]
         ends = [
             solve_controls(model, self, self._names, each, tolerance=4e-5, steps=40)
@@ -121,42 +122,42 @@ class Adaptation:
 
         def apart(one: Indices, other: Indices) -> tuple[Array, Array]:
             offsets = centres[one] - centres[other] + 1e-12 * self._size
-            slopes = np.einsum("pk,pkn->pn", unit(offsets), speeds[one] - speeds[other])
-            return np.linalg.norm(offsets, axis=1), slopes
+            jacobian = np.einsum("pk,pkn->pn", unit(offsets), speeds[one] - speeds[other])
+            return np.linalg.norm(offsets, axis=1), jacobian
 
-        distances, slopes = apart(self._one, self._other)
+        distances, jacobian = apart(self._one, self._other)
         # A soft edge, so that the solver sees a wall before it steps into it.
         spare = distances - self._least
         soft = np.hypot(spare, _SOFTNESS * self._size)
         sunk = (1 - spare / soft) / 2
         parts = [
             (self._stay * (unknowns - self._usual), np.diag(self._stay)),
-            ((spare - soft) / 2, slopes * sunk[:, None]),
+            ((spare - soft) / 2, jacobian * sunk[:, None]),
         ]
         if self._contact:
-            (distance, slope), tip = apart(*self._ends), self._ends[0][0]
+            (distance, gradient), tip = apart(*self._ends), self._ends[0][0]
             ((spot, moving),) = self._marker(unknowns).values()
             gap = distance - self._reach + 0.5 * _GIVE * self._size
             parts += [
-                (self._firmness * gap, self._firmness * slope),
+                (self._firmness * gap, self._firmness * gradient),
                 (_PLACE * (centres[tip] - spot[0]), _PLACE * (speeds[tip] - moving[0])),
             ]
         rows, jacobian = map(np.concatenate, zip(*parts, strict=True))
         return rows, jacobian
 
     def _tried(self, seeds: Array) -> tuple[Array, Array, Array]:
-        """Return the segments' motions, the balls' centres and the overlaps, for many poses."""
-        balls, mechanism = self._balls, self._balls.model.mechanism
+        """Return the segments' motions, the spheres' centres and the overlaps, for many poses."""
+        spheres, mechanism = self._spheres, self._spheres.model.mechanism
         values = np.tile(pose_array(self._pose, mechanism.controls), (len(seeds), 1))
         values[:, [list(mechanism.controls).index(name) for name in self._names]] = seeds
         motions = mechanism.motions(values)
-        centres = transform_points(motions[:, balls.segment_numbers], balls.centres)
+        centres = transform_points(motions[:, spheres.segment_numbers], spheres.centres)
         apart = np.linalg.norm(centres[:, self._one] - centres[:, self._other], axis=2)
         return motions, centres, np.maximum(self._least - apart, 0)
 
     def _closed(self) -> Array:
         """Return a start in which each finger has closed only as far as it meets itself."""
-        shares, segments = np.linspace(0, 1, 21), self._balls.segments
+        shares, segments = np.linspace(0, 1, 21), self._spheres.segments
         overlaps = self._tried(shares[:, None] * self._usual)[2] > 0
         one, other = (
             np.array([digit_of(segments[n]) for n in e]) for e in (self._one, self._other)
@@ -169,9 +170,9 @@ class Adaptation:
 
     def _seed(self) -> Array:
         """Return the best of many starts. A thumb that starts among the fingers stays caught."""
-        balls, mechanism = self._balls, self._balls.model.mechanism
+        spheres, mechanism = self._spheres, self._spheres.model.mechanism
         steps = np.random.default_rng(0).normal(0, 0.45, (_SEEDS, len(self._names)))
-        seeds = np.clip(self._usual + steps, *control_limits(balls.model, self._names))
+        seeds = np.clip(self._usual + steps, *control_limits(spheres.model, self._names))
         motions, centres, overlaps = self._tried(seeds)
         ((name, spot),) = self._spot.items()
         spots = transform_points(motions[:, mechanism.skeleton.index[name]], spot[0, :3])
@@ -190,23 +191,23 @@ def _stay(control: str) -> float:
 
 
 @cache
-def _default_balls() -> CollisionSpheres:
-    return balls_of(HandModel(default_table().without_motors()))
+def _default_spheres() -> CollisionSpheres:
+    return collision_spheres_of(HandModel(default_table().without_motors()))
 
 
 def _contact(pose: Pose) -> DigitContact | None:
     """Return where the default hand's thumb touches a finger in a pose, if it does."""
-    balls = _default_balls()
-    mechanism = balls.model.mechanism
-    motions = mechanism.motions(pose_array(pose, mechanism.controls))[balls.segment_numbers]
-    centres, tip = transform_points(motions, balls.centres), balls.of("thumb")[-1]
-    gaps = np.linalg.norm(centres - centres[tip], axis=1) - balls.radii - balls.radii[tip]
-    finger = min(FINGERS, key=lambda name: gaps[balls.of(name)].min())
-    along = balls.of(finger)
+    spheres = _default_spheres()
+    mechanism = spheres.model.mechanism
+    motions = mechanism.motions(pose_array(pose, mechanism.controls))[spheres.segment_numbers]
+    centres, tip = transform_points(motions, spheres.centres), spheres.of("thumb")[-1]
+    gaps = np.linalg.norm(centres - centres[tip], axis=1) - spheres.radii - spheres.radii[tip]
+    finger = min(FINGERS, key=lambda name: gaps[spheres.of(name)].min())
+    along = spheres.of(finger)
     place = int(gaps[along].argmin())
-    if gaps[along[place]] > _TOUCHING * balls.model.table.length:
+    if gaps[along[place]] > _TOUCHING * spheres.model.table.length:
         return None
-    rest = balls.model.mechanism.skeleton[balls.segments[along[place]]].rest
+    rest = spheres.model.mechanism.skeleton[spheres.segments[along[place]]].rest
     bone = (motions[along[place]] @ rest)[:3, :3]
     return DigitContact(
         finger, place / (len(along) - 1), bone.T @ unit(centres[tip] - centres[along[place]])

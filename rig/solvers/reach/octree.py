@@ -34,9 +34,9 @@ class Octree:
     def contains(self, points: Array, motion: Array | None = None) -> NDArray[np.bool_]:
         """Return which of (n, 3) points lie inside, perhaps after a (4, 4) transform."""
         matrix, found = np.eye(4) if motion is None else motion, np.zeros(len(points), dtype=bool)
-        turn, shift = matrix[:3, :3] / self.cell, (matrix[:3, 3] - self.origin) / self.cell
+        linear, shift = matrix[:3, :3] / self.cell, (matrix[:3, 3] - self.origin) / self.cell
         for start in range(0, len(points), _CHUNK):
-            places = turn @ points[start : start + _CHUNK].T + shift[:, None]
+            places = linear @ points[start : start + _CHUNK].T + shift[:, None]
             found[start : start + _CHUNK] = self._contains(places)
         return found
 

@@ -49,8 +49,9 @@ def _smoothed(points: Array, quads: Indices) -> Array:
     own, next_to = quads.ravel(), np.roll(quads, 1, axis=1).ravel()
     counts = np.maximum(np.bincount(own, minlength=len(points)), 1)[:, None]
     for step in _SMOOTHING:
-        ways = (points[next_to] - points[own]).T
+        offsets = (points[next_to] - points[own]).T
         points = (
-            points + step * np.transpose([np.bincount(own, w, len(points)) for w in ways]) / counts
+            points
+            + step * np.transpose([np.bincount(own, w, len(points)) for w in offsets]) / counts
         )
     return points

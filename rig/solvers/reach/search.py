@@ -78,11 +78,11 @@ class Reacher:
         points, found = self.seeds[1], []
         half = (points * points).sum(axis=1) / 2
         for chunk in np.array_split(targets.astype(np.float32), len(targets) // 128 + 1):
-            nearness, rows, ranked = chunk @ points.T - half, np.arange(len(chunk)), []
+            nearness, rows, nearest = chunk @ points.T - half, np.arange(len(chunk)), []
             for _ in range(count):
-                ranked.append(nearness.argmax(axis=1))
-                nearness[rows, ranked[-1]] = -np.inf
-            found.append(np.transpose(ranked))
+                nearest.append(nearness.argmax(axis=1))
+                nearness[rows, nearest[-1]] = -np.inf
+            found.append(np.transpose(nearest))
         return np.vstack(found)
 
     def solve(self, targets: Array, *, tries: int = 4) -> Solved:

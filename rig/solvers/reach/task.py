@@ -18,7 +18,7 @@ from ...kinematics.transforms import Array, Indices, transform_points, unit
 from ..body.jacobian import Row, WholeBody, direction_rows, foot_rows, measured, point_rows
 from ..prioritised import PrioritisedProblem
 
-TURN_LEVER = 0.1
+ROTATION_LEVER = 0.1
 """A radian of the part's turn counts as much as this distance."""
 _FOCUS = 0.8
 """The gaze is a point this far before the eyes, which wants to be on the target."""
@@ -108,7 +108,7 @@ class Task:
     ) -> None:
         self.setting, model, effector = setting, setting.model, setting.effector
         low, high = setting.limits if limits is None else limits
-        constraints, feet = setting.strategy.constraints, setting.footing.planted()
+        enabled, feet = setting.strategy.constraints, setting.footing.planted()
         ends = [effector.segment, *(f"toes.{side}" for side in SIDES), SPINE[-1]]
         bearing = np.concatenate([columns_of(model, name) for name in ends])
         is_free = (high > low) & (whole | np.isin(np.arange(len(low)), bearing))
@@ -116,49 +116,52 @@ class Task:
 
         arms = [f"clavicle.{side}" for side in SIDES]
         limbs = dict.fromkeys(filter(None, [effector.limb, *arms * whole]))
-        limbs = limbs if "CLEARANCE" in constraints else {}
-        ways, support = np.zeros((0, 3)), np.zeros((2, 0))
-        if "BALANCE" in constraints:
+        limbs = limbs if "CLEARANCE" in enabled else {}
+        directions, support = np.zeros((0, 3)), np.zeros((2, 0))
+        if "BALANCE" in enabled:
             on_toes = low[COLUMNS[f"toes_bend.{setting.planted[0]}"]] > 0.1
             stance = {"on_toes": on_toes, "sits": setting.strategy.root in ("SEAT", "PELVIS")}
-            ways, support = support_of(model, setting.footing, setting.planted, **stance)
+            directions, support = support_of(model, setting.footing, setting.planted, **stance)
         soles, places = [], []
         for side in setting.planted:
             motion = feet[SIDES.index(side)]
             soles += foot_rows(model, side, motion)
             places += measured(model, soles[-6:], np.tile(motion, (len(model.fits), 1, 1))).tolist()
-        goals = point_rows(effector.segment, effector.point)
-        for way in effector.ways if oriented else ():
-            goals += direction_rows(effector.segment, way * TURN_LEVER)
-        gazes = whole and "GAZE" in constraints and setting.part != "HEAD"
-        wishes = _arm_wishes(setting) if whole else []
+        tasks = point_rows(effector.segment, effector.point)
+        for direction in effector.directions if oriented else ():
+            tasks += direction_rows(effector.segment, direction * ROTATION_LEVER)
+        gazes = whole and "GAZE" in enabled and setting.part != "HEAD"
+        soft_tasks = _soft_arm_tasks(setting) if whole else []
         if gazes:
             eyes, sight = eyes_of(model)
-            wishes += [
+            soft_tasks += [
                 (r, 0.0, _GAZE) for r in point_rows("head", eyes + _FOCUS * sight, SPINE[-1])
             ]
 
-        rows = [*soles, *goals, *(row for row, _, _ in wishes)]
-        self.body = WholeBody(model, setting.rest, self.free, list(limbs), ways, rows)
-        gaps, wished = np.tile([[0], [np.inf]], 3 * len(limbs)), [goal for _, goal, _ in wishes]
-        unasked = np.tile([[-np.inf], [np.inf]], len(goals))
-        self._bounds = np.hstack([gaps, support, [places] * 2, unasked, [wished] * 2])
+        rows = [*soles, *tasks, *(row for row, _, _ in soft_tasks)]
+        self.body = WholeBody(model, setting.rest, self.free, list(limbs), directions, rows)
+        gaps, preferred = (
+            np.tile([[0], [np.inf]], 3 * len(limbs)),
+            [value for _, value, _ in soft_tasks],
+        )
+        unasked = np.tile([[-np.inf], [np.inf]], len(tasks))
+        self._bounds = np.hstack([gaps, support, [places] * 2, unasked, [preferred] * 2])
         self.gaze = slice(self._bounds.shape[1] - 3 * gazes, None)
         self._bounds[:, self.gaze] = [[-np.inf], [np.inf]]
-        musts = self._bounds.shape[1] - len(goals) - len(wishes)
-        self.goals = slice(musts, musts + len(goals))
+        constraints = self._bounds.shape[1] - len(tasks) - len(soft_tasks)
+        self.task_rows = slice(constraints, constraints + len(tasks))
         self.problem = PrioritisedProblem(
             self.body,
-            musts,
-            len(goals),
-            np.array([weight for _, _, weight in wishes]),
+            constraints,
+            len(tasks),
+            np.array([weight for _, _, weight in soft_tasks]),
             *(each[self.free] for each in (low, high, LEVERS, STIFFNESS)),
         )
 
     def bounds(self, goals: Array) -> Floats:
         """Return the rows' (2, rows, batch) bounds for (batch, n) goals. NaN asks for nothing."""
         bounds = np.repeat(self._bounds.astype(np.float32)[..., None], len(goals), axis=2)
-        asked = bounds[:, self.goals][:, : goals.shape[1]]
+        asked = bounds[:, self.task_rows][:, : goals.shape[1]]
         np.copyto(asked, goals.T, where=~np.isnan(goals.T))
         if goals.shape[1] and bounds[:, self.gaze].size:
             bounds[:, self.gaze] = goals[:, :3].T
@@ -171,13 +174,13 @@ class Task:
         return values
 
 
-def _arm_wishes(setting: Setting) -> list[tuple[Row, float, float]]:
+def _soft_arm_tasks(setting: Setting) -> list[tuple[Row, float, float]]:
     """An idle arm hangs, or lies in the lap. One that reaches keeps its elbow low."""
-    model, seat, wishes = setting.model, setting.footing.seat, []
+    model, seat, soft_tasks = setting.model, setting.footing.seat, []
     for side, out in (("L", LEFT), ("R", -LEFT)):
         rows = direction_rows(f"upper_arm.{side}", -UP, SPINE[-1])
         if setting.effector.limb == f"clavicle.{side}":
-            wishes.append((rows[2], -1.0, _LOW_ELBOW))
+            soft_tasks.append((rows[2], -1.0, _LOW_ELBOW))
         elif seat:
             hip, knee = model.points[f"thigh.{side}"], model.points[f"shin.{side}"]
             lap = seat.hips + (hip - model.points["pelvis"]) * 1.5
@@ -185,15 +188,15 @@ def _arm_wishes(setting: Setting) -> list[tuple[Row, float, float]]:
             lap += FORWARD * (0.45 + rise) * (hip - knee)[2] + UP * rise * model.hips / 3
             lap += UP * 1.3 * model.build.girths["thigh.L"][1]
             rows = point_rows(f"hand.{side}", model.points[f"hand.{side}"], f"clavicle.{side}")
-            wishes += zip(rows, lap, [_LAP] * 3, strict=True)
+            soft_tasks += zip(rows, lap, [_LAP] * 3, strict=True)
         else:
-            wishes += zip(rows, unit(0.16 * out - UP), [_HANG] * 3, strict=True)
-    return wishes
+            soft_tasks += zip(rows, unit(0.16 * out - UP), [_HANG] * 3, strict=True)
+    return soft_tasks
 
 
-def goal_of(target: Array, ways: Array | None = None) -> Array:
+def goal_of(target: Array, directions: Array | None = None) -> Array:
     """Return the goal of a target, and perhaps of the (2, 3) ways that the part should have."""
-    return target if ways is None else np.append(target, ways * TURN_LEVER)
+    return target if directions is None else np.append(target, directions * ROTATION_LEVER)
 
 
 def place_of(setting: Setting, values: Array) -> Array:

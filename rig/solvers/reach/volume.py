@@ -66,11 +66,11 @@ class _Grid:
 
     def __init__(self, reacher: Reacher, cell: float) -> None:
         self._reacher, self.cell = reacher, cell
-        ways, middle = unit(_AROUND), reacher.seeds[1].mean(axis=0)
+        directions, middle = unit(_AROUND), reacher.seeds[1].mean(axis=0)
         size = np.ptp(reacher.seeds[1], axis=0).max()
-        far = reacher.solve(middle + ways * size, tries=1)
+        far = reacher.solve(middle + directions * size, tries=1)
         ends = np.vstack(
-            [reacher.seeds[1], (middle + ways * size + far.misses)[far.errors < np.inf]]
+            [reacher.seeds[1], (middle + directions * size + far.misses)[far.errors < np.inf]]
         )
         self.origin = ends.min(axis=0) - 0.1 - cell
         shape = np.ceil((ends.max(axis=0) + 0.1 + cell - self.origin) / cell).astype(int) + 1
@@ -100,11 +100,11 @@ class _Grid:
             yield from part_of(self._solve(rows, starts), ends[0], ends[6])
             for rank in (0, 2, 5) if level < 2 else ():
                 yield from part_of(self._solve_from_seeds(rows, rank), ends[6], ends[6])
-            for turn in range(6, 10):
-                others = yield from part_of(_gathered(rows, self._betters), *ends[[turn, turn]])
+            for part in range(6, 10):
+                others = yield from part_of(_gathered(rows, self._betters), *ends[[part, part]])
                 rows, others = rows[others >= 0], others[others >= 0]
                 before, starts = self.solved.errors[rows], self.solved.unknowns[others]
-                yield from part_of(self._solve(rows, starts), ends[turn], ends[turn + 1])
+                yield from part_of(self._solve(rows, starts), ends[part], ends[part + 1])
                 rows = np.unique(self._neighbours(rows[self.solved.errors[rows] < before - _DOUBT]))
                 rows = rows[rows >= 0]
             rows = np.arange(len(self._corners))
