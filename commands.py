@@ -6,14 +6,29 @@ from math import degrees, isnan, radians
 from pathlib import Path
 
 from . import api
-from .api.body.handle import reaching_of
-from .api.exporting import gltf_fbx, scene_files
-from .api.exporting.bake import bake_takes
-from .api.hand.handle import is_keyed
-from .api.library.similarity import clip_table, for_people
-from .api.reach import volumes
-from .api.reach.solve import read_targets, write_report
-from .rig.blender.animation.fcurves import frame_range
+from .api.exporting.interface import (
+    EXPORTS,
+    bake_to_file,
+    check_output,
+    named_actions,
+    open_scene,
+    posture_in,
+    save_blend,
+    scene_body,
+    scene_character,
+    scene_hands,
+    scene_object,
+)
+from .api.hand.interface import is_keyed
+from .api.interface import go_to_frame
+from .api.library.interface import clip_table, for_people
+from .api.reach.interface import (
+    building_volumes,
+    export_volumes,
+    reaching_of,
+    read_targets,
+    write_report,
+)
 from .rig.errors import BadValueError, brief
 from .rig.work import finish
 
@@ -25,8 +40,8 @@ def postures(options: argparse.Namespace) -> None:
 
 def add(options: argparse.Namespace) -> None:
     """Add a hand to a file."""
-    scene_files.check_output(options.output, overwrite=options.overwrite)
-    scene_files.open_scene(options.file)
+    check_output(options.output, overwrite=options.overwrite)
+    open_scene(options.file)
     hand = api.add_hand(
         side=options.side,
         length=options.length,
@@ -39,12 +54,12 @@ def add(options: argparse.Namespace) -> None:
 
 def attach(options: argparse.Namespace) -> None:
     """Put hands on a character."""
-    scene_files.check_output(options.output, overwrite=options.overwrite)
+    check_output(options.output, overwrite=options.overwrite)
     if options.save_map:
-        scene_files.check_output(options.save_map, overwrite=options.overwrite, kinds=(".json",))
+        check_output(options.save_map, overwrite=options.overwrite, kinds=(".json",))
     bone_map = api.load_bone_map(options.map) if options.map else None
-    scene_files.open_scene(options.file)
-    character = scene_files.scene_character(options.rig)
+    open_scene(options.file)
+    character = scene_character(options.rig)
     hands = list(api.attach_hands(character, bone_map=bone_map).values())
     for hand in hands:
         if options.take_over:
@@ -58,24 +73,21 @@ def attach(options: argparse.Namespace) -> None:
 
 def bake(options: argparse.Namespace) -> None:
     """Bake a file, and perhaps export it."""
-    kinds = gltf_fbx.EXPORTS if options.exports else (".blend",)
-    scene_files.check_output(options.output, overwrite=options.overwrite, kinds=kinds)
-    scene_files.open_scene(options.file)
-    hands = scene_files.scene_hands(rig=options.rig, side=None)
+    kinds = EXPORTS if options.exports else (".blend",)
+    check_output(options.output, overwrite=options.overwrite, kinds=kinds)
+    open_scene(options.file)
+    hands = scene_hands(rig=options.rig, side=None)
     _check_one_rig(hands, options)
-    actions = scene_files.named_actions(options.action) if options.action else None
-    frames = options.frames or (None if actions else scene_files.keyed_span(hands[0]))
-    carrier, baked = bake_takes(
-        hands[0].rig, frames, options.step, options.error, actions, copy=options.copy
+    bake_to_file(
+        hands[0],
+        options.output,
+        frames=options.frames,
+        step=options.step,
+        error=options.error,
+        actions=named_actions(options.action) if options.action else None,
+        copy=options.copy,
+        export=options.exports,
     )
-    if options.exports:
-        source = hands[0].character or hands[0].rig
-        props = (
-            [] if actions else gltf_fbx.free_props(source, frame_range(frames or (), options.step))
-        )
-        gltf_fbx.export(carrier, baked, props, options.output)
-    else:
-        scene_files.save_blend(options.output)
     print(f"Wrote {options.output}")
 
 
@@ -88,11 +100,11 @@ def _captures(path: Path, options: argparse.Namespace) -> list[api.Capture]:
 
 def fit(options: argparse.Namespace) -> None:
     """Key a recording."""
-    scene_files.check_output(options.output, overwrite=options.overwrite)
+    check_output(options.output, overwrite=options.overwrite)
     captures = _captures(options.capture, options)
-    scene_files.open_scene(options.onto)
+    open_scene(options.onto)
     hands = (
-        scene_files.scene_hands(rig=options.rig, side=None)
+        scene_hands(rig=options.rig, side=None)
         if options.onto
         else [api.add_hand(side=each.side) for each in captures]
     )
@@ -105,7 +117,7 @@ def fit(options: argparse.Namespace) -> None:
         if not hand.influence:
             hand.take_over()
         print(f"Hand {hand.side}: {len(fit.poses)} frames, fitted to {fit.error * 1000:.2f} mm")
-    scene_files.save_blend(options.output)
+    save_blend(options.output)
     print(f"Wrote {options.output}")
 
 
@@ -115,7 +127,7 @@ def compare(options: argparse.Namespace) -> None:
     for item in options.items:
         if not Path(item).suffix or not Path(item).is_file():
             clips.append([api.posture_pose(item)])
-        elif posture := scene_files.posture_in(Path(item)):
+        elif posture := posture_in(Path(item)):
             clips.append([posture])
         else:
             capture = _captures(Path(item), options)[-1]
@@ -144,13 +156,9 @@ def compare(options: argparse.Namespace) -> None:
 def reach(options: argparse.Namespace) -> None:
     """Write a report on the targets, or else the volumes: as meshes, or stored and shown."""
     kinds = (".csv",) if options.targets else (".obj", ".blend")
-    scene_files.check_output(options.output, overwrite=options.overwrite, kinds=kinds)
-    scene_files.open_scene(options.file)
-    body = (
-        scene_files.scene_body(options.rig)
-        if options.file
-        else api.add_body(stature=options.stature)
-    )
+    check_output(options.output, overwrite=options.overwrite, kinds=kinds)
+    open_scene(options.file)
+    body = scene_body(options.rig) if options.file else api.add_body(stature=options.stature)
     reaching = reaching_of(body, options.side, options.seat, options.part, options.strategy)
     if options.targets:
         names, points = read_targets(options.targets)
@@ -158,26 +166,26 @@ def reach(options: argparse.Namespace) -> None:
         write_report(options.output, names, points, found)
         print(f"{sum(bool(each.strategy) for each in found)} of {len(found)} targets are reached")
     else:
-        built = finish(volumes.building(reaching, options.cell))
+        built = finish(building_volumes(reaching, options.cell))
         for each in built:
             print(f"{each.strategy}: {each.size:.3f} cubic metres")
             each.show()
         if options.output.suffix.lower() == ".obj":
-            volumes.export(built, options.output, overwrite=True)
+            export_volumes(built, options.output, overwrite=True)
         else:
-            scene_files.save_blend(options.output)
+            save_blend(options.output)
     print(f"Wrote {options.output}")
 
 
 def throw(options: argparse.Namespace) -> None:
     """Key a throw."""
-    scene_files.check_output(options.output, overwrite=options.overwrite)
-    scene_files.open_scene(options.file)
-    body, ball = scene_files.scene_body(options.rig), scene_files.scene_object(options.ball)
+    check_output(options.output, overwrite=options.overwrite)
+    open_scene(options.file)
+    body, ball = scene_body(options.rig), scene_object(options.ball)
     names = ("side", "upper", "lower", "speed", "flight_time", "arc", "drag")
     given = {name: getattr(options, name) for name in names}
     throw = body.throw(ball, options.target, options.frame, **given)
-    scene_files.save_blend(options.output)
+    save_blend(options.output)
     print(f"Wrote {options.output}. The ball arrives at frame {throw.arrival_frame:.1f}.")
 
 
@@ -189,7 +197,7 @@ def _check_one_rig(hands: list[api.Hand], options: argparse.Namespace) -> None:
 
 def pose(options: argparse.Namespace) -> None:
     """Pose a hand in a file."""
-    scene_files.check_output(options.output, overwrite=options.overwrite)
+    check_output(options.output, overwrite=options.overwrite)
     hands = _open_hands(options)
     if len(hands) > 1 and options.side != "BOTH":
         names = ", ".join(f"'{hand.rig.name}' ({hand.side})" for hand in hands)
@@ -215,10 +223,10 @@ def info(options: argparse.Namespace) -> None:
 
 
 def _open_hands(options: argparse.Namespace) -> list[api.Hand]:
-    scene_files.open_scene(options.file)
+    open_scene(options.file)
     if options.frame is not None:
-        scene_files.go_to_frame(options.frame)
-    return scene_files.scene_hands(rig=options.rig, side=options.side)
+        go_to_frame(options.frame)
+    return scene_hands(rig=options.rig, side=options.side)
 
 
 def _pose_and_save(hands: list[api.Hand], options: argparse.Namespace) -> None:
@@ -238,7 +246,7 @@ def _pose_and_save(hands: list[api.Hand], options: argparse.Namespace) -> None:
             raise BadValueError(
                 f"'{hand.rig.name}' has keys that would hide this pose. Give --frame."
             )
-    scene_files.save_blend(options.output)
+    save_blend(options.output)
     print(f"Wrote {options.output}")
 
 

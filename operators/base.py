@@ -1,21 +1,15 @@
 """What the operators share: finding the hand to work on, and reporting errors."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from typing import Any, TypeAlias, TypeVar
 
 import bpy
 
 from .. import api
-from ..api.hand.create import other_hand
-from ..api.hand.handle import auto_key, hand_rig_of
+from ..api.hand.interface import check_posable, hand_of_active_bone, other_hand
 from ..rig.anatomy.hand.controls import CONTROLS, JOINTS
 from ..rig.anatomy.hand.model import DIGITS
 from ..rig.anatomy.hand.pose import digit_of
-from ..rig.blender.animation import fcurves
-from ..rig.blender.hand import pose as hand_pose
-from ..rig.blender.names import ROLE
-from ..rig.blender.scene import armature_of
 from ..rig.errors import RigError
 
 Result: TypeAlias = set[Any]
@@ -41,11 +35,7 @@ def active_hand(context: bpy.types.Context) -> api.Hand | None:
     While a prop is active, it is a selected object's hand.
     """
     hands = find_active(context, api.find_hands)
-    if not hands:
-        return None
-    hand = next(reversed(hands.values()))
-    bone = armature_of(hand.rig).bones.active
-    return hands.get(str(bone.get(ROLE))[-1], hand) if bone else hand
+    return hand_of_active_bone(hands) if hands else None
 
 
 def posable_hand(context: bpy.types.Context) -> api.Hand:
@@ -53,22 +43,8 @@ def posable_hand(context: bpy.types.Context) -> api.Hand:
     hand = active_hand(context)
     if hand is None:
         raise RigError("Select a natural hand, or its skin")
-    hand_pose.check_posable(hand.rig)
-    hand_pose.check_whole(hand_rig_of(hand))
+    check_posable(hand)
     return hand
-
-
-@contextmanager
-def auto_keyed(hands: Sequence[api.Hand], names: Collection[str]) -> Iterator[None]:
-    """Check that the hands can be posed; after the block, key some controls as Auto Keying says."""
-    for hand in hands:
-        hand_pose.check_posable(hand.rig)
-        hand_pose.control_bones(hand_rig_of(hand))
-        if fcurves.auto_key_options() is not None:
-            fcurves.check_keyable(hand.rig)
-    yield
-    for hand in hands:
-        auto_key(hand, names)
 
 
 def names_of(digits: Collection[str]) -> list[str]:

@@ -6,8 +6,7 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty
 
 from .. import api
-from ..api.exporting.bake import bakeable_actions
-from ..api.exporting.scene_files import named_actions
+from ..api.exporting.interface import bakeable_actions, named_actions
 from .base import HandOperator, Result, posable_hand
 
 

@@ -6,17 +6,13 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 
 from .. import api
-from ..api.hand.handle import hand_rig_of
+from ..api.grip.interface import any_prop_is_held, auto_key_wrist, can_be_prop
+from ..api.hand.interface import auto_keyed
 from ..presets.grip_styles import grip_styles
 from ..rig.anatomy.hand.model import DIGITS
 from ..rig.anatomy.hand.pose import digit_of
-from ..rig.blender.animation import fcurves
-from ..rig.blender.hand.pose import wrist_bone
-from ..rig.blender.props import holds
-from ..rig.blender.props import placement as placing
-from ..rig.blender.reach.display import is_display
 from ..rig.errors import BadValueError
-from .base import HandOperator, ReportingOperator, auto_keyed, names_of, posable_hand
+from .base import HandOperator, ReportingOperator, names_of, posable_hand
 
 last_report: list[str] = []
 """The lines that tell what the last grip came to."""
@@ -64,12 +60,7 @@ def _prop_property() -> Any:
 
 def selected_props(context: bpy.types.Context) -> list[bpy.types.Object]:
     """Return the selected objects that are not ours, and no parts of another that is selected."""
-    found = [
-        each
-        for each in context.view_layer.objects.selected
-        if each.type not in ("ARMATURE", "CAMERA", "LIGHT")
-        and not (api.find_hands(each) or api.find_body(each) or is_display(each))
-    ]
+    found = [each for each in context.view_layer.objects.selected if can_be_prop(each)]
     return [each for each in found if each.parent not in found]
 
 
@@ -124,11 +115,8 @@ class NATURAL_HAND_OT_grip(HandOperator):
         last_report.clear()
         with auto_keyed([hand], names_of(DIGITS)):
             grip = hand.grip(prop, style=self.style, move=self.move, squeeze=self.squeeze, at=at)
-            options = fcurves.auto_key_options()
-            if self.move == "HAND" and options is not None:
-                wrist, frame = wrist_bone(hand_rig_of(hand)), context.scene.frame_float
-                channels = placing.transform_channels(wrist)
-                fcurves.insert_keys(hand.rig, channels, frame, group=wrist.name, options=options)
+            if self.move == "HAND":
+                auto_key_wrist(hand)
         last_report[:] = _summary(grip)
         self.report({"INFO"}, " ".join(last_report))
 
@@ -195,7 +183,7 @@ class NATURAL_HAND_OT_mend_holds(ReportingOperator):
     bl_label = "Mend Holds"
 
     def run(self, context: bpy.types.Context) -> None:
-        if not holds.held_props():
+        if not any_prop_is_held():
             raise BadValueError("No prop of this scene has been picked up")
         shift = api.mend_holds() * 1000
         if shift > 3:

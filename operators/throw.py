@@ -7,14 +7,18 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 
 from .. import api
-from ..api.body.handle import poser_of
-from ..api.throw.options import LONGEST_PHASE, MOST_DELAY, MOST_LEAN
-from ..api.throw.plan import easy_release
-from ..api.throw.styles import CUTOFF, styles
+from ..api.interface import frames_per_second
+from ..api.throw.interface import (
+    CUTOFF,
+    LONGEST_PHASE,
+    MOST_DELAY,
+    MOST_LEAN,
+    default_release_frame,
+    default_target,
+    styles,
+)
 from ..presets.throw_file import shipped_styles
-from ..rig.blender.scene import frames_per_second
 from ..rig.errors import BadValueError
-from ..rig.kinematics.transforms import transform_points
 from .base import ReportingOperator, Result
 from .body.pose import BodyOperator, posable_body
 from .file_browser import overwrite_property
@@ -27,7 +31,7 @@ PHASES = {
     "previous": "From the last foot strike but one to the start of the last step",
     "last": "The last step, or a jump's flight",
 }
-_AHEAD, _SLIP = (0, -7, 1.5), 0.005
+_SLIP = 0.005
 _items: dict[str, list[tuple[str, str, str, int]]] = {}
 """Blender needs the strings of a changing list to stay alive."""
 
@@ -44,11 +48,6 @@ def _style_items(half: str) -> list[tuple[str, str, str, int]]:
         for number, each in enumerate(each for each in styles() if half in each.halves)
     ]
     return _items[half]
-
-
-def ahead_of(body: api.Body) -> Any:
-    """Return a target before a body, seven metres off for a man."""
-    return transform_points(poser_of(body).to_world(), _AHEAD)
 
 
 class Throwing:
@@ -200,11 +199,11 @@ class Throwing:
                 raise BadValueError("Choose an object to throw at")
             return chosen_object(context, self.object).matrix_world.translation
         own: Any = getattr(self, "properties", self)
-        return self.location if own.is_property_set("location") else ahead_of(body)
+        return self.location if own.is_property_set("location") else default_target(body)
 
     def frame_for(self, body: api.Body, ball: bpy.types.Object) -> float:
         """Return the release frame."""
-        return self.release_frame or easy_release(body.rig, ball, body.stature)
+        return self.release_frame or default_release_frame(body, ball)
 
     def keywords(self) -> dict[str, Any]:
         """Return the keyword arguments of ``Body.throw``."""

@@ -7,14 +7,13 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 
 from .. import api
-from ..api.hand.create import armatures_behind
+from ..api.body.interface import exploded_key, narrowed_ranges
+from ..api.interface import armatures_behind
 from ..operators.body.body_map import drafts, shown_map
 from ..operators.body.pose import active_body, posable_body
 from ..operators.hand.attach import active_character
 from ..rig.anatomy.body.table import kind_of, label_of
 from ..rig.anatomy.recognition.body_map import ROLES
-from ..rig.blender.body.record import read_body_record
-from ..rig.blender.builders.segmented_rig import exploded_key
 from .common import Sidebar, draw_button, draw_message, is_shown, settings, usable_hand
 from .hand.character import CharacterPanel, usable_character
 
@@ -111,7 +110,7 @@ class NATURAL_HAND_PT_ranges(BodyPanel):
         draw_button(row, "save_body_profile", "", "FILE_TICK")
         draw_button(layout, "set_range", "Narrow a Joint", "CON_ROTLIMIT")
         column = layout.column(align=True)
-        for joint, (low, high) in read_body_record(posable_body(context).rig).narrowed.items():
+        for joint, (low, high) in narrowed_ranges(posable_body(context)).items():
             row, text = column.row(align=True), f"{degrees(low):.0f}° to {degrees(high):.0f}°"
             draw_button(row, "set_range", f"{label_of(joint)}  {text}", joint=joint, both=False)
             draw_button(row, "set_range", "", "X", joint=joint, both=False, reset=True)

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import bpy.utils.previews
 
-from ..api.library.postures import posture_library
+from ..api.library.interface import posture_library
 from ..presets import shipped_postures
 from ..presets.posture_file import Posture
 from ..presets.user_postures import key_of

@@ -14,8 +14,8 @@ from bpy.props import (
     StringProperty,
 )
 
-from ..api.hand.handle import table_of
-from ..api.library.postures import posture_library
+from ..api.hand.interface import table_of
+from ..api.library.interface import posture_library
 from ..operators.base import digits_property, hands_property
 from ..operators.hand.anatomy import draft_of, set_draft
 from ..rig.anatomy.hand import editing

@@ -10,7 +10,8 @@ from support import MM, ROOT, census, keys_of, select_only, shared_data, worst_b
 
 from natural_hand import api
 from natural_hand.api.hand.handle import table_of
-from natural_hand.panels.hand.overlays import axis_lines
+from natural_hand.api.hand.interface import axis_lines
+from natural_hand.operators.hand.anatomy import draft_of
 
 
 def skin_points(hand):
@@ -126,10 +127,10 @@ def test_a_bad_profile_names_its_file_and_field(bare, tmp_path, change, message)
 def test_the_panels_fields_edit_a_draft_that_is_drawn_and_then_built(addon, active):
     state = bpy.context.window_manager.natural_hand
     state.axis = "index_pip"
-    rods = axis_lines(active)["index_pip"][0]
+    rods = axis_lines(active, draft_of(active))["index_pip"][0]
     assert np.linalg.norm(rods.mean(axis=0) - active.landmarks()[6]) < 0.01 * MM
     state.shift, state.lock, state.angles_1[4] = 12, "VOLAR", 1.0
-    rods = axis_lines(active)["index_pip"][0]
+    rods = axis_lines(active, draft_of(active))["index_pip"][0]
     assert np.linalg.norm(rods[0] - rods[2]) == pytest.approx(12 * MM)
     assert active.axes["index_pip"]["lock"] == "DORSAL"
     addon.rebuild()

@@ -327,7 +327,7 @@ class Hand:
 
     @limits_relaxed.setter
     def limits_relaxed(self, relaxed: bool) -> None:
-        rebuild(self, replace(table_of(self), relaxed=bool(relaxed)))
+        set_table(self, replace(table_of(self), relaxed=bool(relaxed)))
 
     @property
     def axes(self) -> dict[str, dict[str, Any]]:
@@ -348,11 +348,11 @@ class Hand:
 
     def edit_axis(self, name: str, /, **fields: float | str) -> None:
         """Change fields of one of the ``axes``, and rebuild."""
-        rebuild(self, editing.with_axis(table_of(self), name, **fields))
+        set_table(self, editing.with_axis(table_of(self), name, **fields))
 
     def edit_curve(self, name: str, points: Sequence[tuple[float, float]]) -> None:
         """Give one of the ``curves`` other points, and rebuild."""
-        rebuild(self, editing.with_curve(table_of(self), name, points))
+        set_table(self, editing.with_curve(table_of(self), name, points))
 
     def apply_profile(self, name: str, *, size: bool = True) -> None:
         """Rebuild with one of the ``profiles()``. Without ``size``, the hand keeps its own."""
@@ -392,8 +392,8 @@ def table_of(hand: Hand) -> HandTable:
     return tables.table_in_metres(hand_rig_of(hand))
 
 
-def rebuild(hand: Hand, table: HandTable) -> None:
-    """Give a hand other tables, which are in metres."""
+def set_table(hand: Hand, table: HandTable) -> None:
+    """Give a hand other tables, which are in metres, and rebuild it."""
     tables.rebuild(hand_rig_of(hand), table)
 
 
@@ -418,10 +418,3 @@ def _check_attached(hand: Hand) -> None:
 def is_keyed(hand: Hand) -> bool:
     """Whether the rig's active action animates any of a hand's pose."""
     return bool(hand_keys.curves(hand_rig_of(hand)))
-
-
-def auto_key(hand: Hand, names: Collection[str]) -> None:
-    """Key some controls and tweaks at the current frame, if and as Auto Keying says."""
-    options = fcurves.auto_key_options()
-    if options is not None:
-        hand_keys.key_pose(hand_rig_of(hand), bpy.context.scene.frame_float, names, options)

@@ -3,7 +3,7 @@
 import bpy
 
 from ... import api
-from ...api.body.attach import recognised_map
+from ...api.body.interface import recognised_map
 from ...rig.anatomy.recognition.body_map import BodyMap
 from ..file_browser import FileDialog, SaveDialog
 from ..hand.attach import CharacterOperator, active_character

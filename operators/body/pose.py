@@ -6,11 +6,9 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
 from ... import api
-from ...api.body.handle import auto_keyed_body, poser_of
+from ...api.body.interface import auto_keyed, check_posable
 from ...rig.anatomy.body.pose import STANDING
 from ...rig.anatomy.body.table import FREE, JOINTS, RANGES, kind_of, label_of
-from ...rig.blender.body.record import read_body
-from ...rig.blender.hand.pose import check_posable
 from ...rig.errors import RigError
 from ..base import ReportingOperator, Result, find_active
 from ..file_browser import FileDialog, SaveDialog
@@ -26,8 +24,7 @@ def posable_body(context: bpy.types.Context) -> api.Body:
     body = active_body(context)
     if body is None:
         raise RigError("Select a natural body, or use Attach Body on a character")
-    check_posable(body.rig)
-    read_body(body.rig)
+    check_posable(body)
     return body
 
 
@@ -59,7 +56,7 @@ class NATURAL_HAND_OT_pose_body(BodyOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         body = posable_body(context)
-        with auto_keyed_body(poser_of(body)):
+        with auto_keyed(body):
             body.apply_pose(STANDING if self.pose == "STAND" else body.pose.mirrored())
 
 

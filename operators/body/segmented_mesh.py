@@ -7,12 +7,9 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from bpy_extras import view3d_utils
 
 from ... import api
-from ...api.body.segmented_mesh import SURFACES
-from ...api.hand.create import armatures_behind
-from ...rig.blender.builders.segmented_rig import bone_at
-from ...rig.blender.scene import armature_of
-from ...rig.blender.versions import select_bone
-from ...rig.errors import RigError, unknown
+from ...api.body.interface import SURFACES, bone_at, part_names
+from ...api.interface import armatures_behind, check_bone, select_only_bone
+from ...rig.errors import RigError
 from ..add import AddOperator, make_active
 from ..base import ReportingOperator, Result
 
@@ -75,8 +72,8 @@ class NATURAL_HAND_OT_rig_segments(AddOperator):
         make_active(context, rig)
         for each in surfaces if self.hide else ():
             each.hide_set(True)
-        parts = armature_of(rig).collections_all["Body"].bones
-        self.report({"INFO"}, f"Rigged {len(parts)} parts, from '{parts[0].name}' outwards")
+        parts = part_names(rig)
+        self.report({"INFO"}, f"Rigged {len(parts)} parts, from '{parts[0]}' outwards")
 
 
 def _active_rig(context: bpy.types.Context) -> bpy.types.Object:
@@ -99,15 +96,11 @@ class NATURAL_HAND_OT_pick_part(ReportingOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         rig = _active_rig(context)
-        bones = armature_of(rig).bones
-        if self.bone not in bones:
-            raise unknown("bone", self.bone, bones.keys())
+        check_bone(rig, self.bone)
         if context.active_object != rig or rig.mode != "POSE":
             make_active(context, rig)
             bpy.ops.object.mode_set(mode="POSE")
-        for each in rig.pose.bones:
-            select_bone(each, each.name == self.bone)
-        bones.active = bones[self.bone]
+        select_only_bone(rig, self.bone)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         if self.bone or not isinstance(context.space_data, bpy.types.SpaceView3D):

@@ -6,8 +6,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty
 
 from ... import api
-from ...api.hand.handle import model_of, rebuild, table_of
-from ...api.hand.rebuild import check_rebuildable
+from ...api.hand.interface import check_rebuildable, set_table, stored_table, table_of
 from ...presets.profile_file import profiles
 from ...rig.anatomy.hand.table import HandTable
 from ...rig.errors import BadValueError
@@ -22,18 +21,18 @@ _drafts: dict[tuple[int, str], tuple[HandTable, HandTable]] = {}
 def draft_of(hand: api.Hand) -> HandTable | None:
     """Return a hand's edited tables, unless there are none or it has been rebuilt since."""
     began, draft = _drafts.get((hand.rig.session_uid, hand.side), (None, None))
-    return draft if began == model_of(hand).table else None
+    return draft if began == stored_table(hand) else None
 
 
 def set_draft(hand: api.Hand, table: HandTable) -> None:
     """Keep edited tables until they are built or reverted."""
-    _drafts[hand.rig.session_uid, hand.side] = model_of(hand).table, table
+    _drafts[hand.rig.session_uid, hand.side] = stored_table(hand), table
 
 
 class _RebuildOperator(HandOperator):
     @classmethod
     def check_hand(cls, hand: api.Hand) -> None:
-        check_rebuildable(hand.rig)
+        check_rebuildable(hand)
 
 
 class _DraftOperator(_RebuildOperator):
@@ -61,7 +60,7 @@ class NATURAL_HAND_OT_rebuild(_DraftOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         hand = posable_hand(context)
-        rebuild(hand, draft_of(hand) or table_of(hand))
+        set_table(hand, draft_of(hand) or table_of(hand))
 
 
 class NATURAL_HAND_OT_revert_tables(_DraftOperator):

@@ -6,13 +6,14 @@ import bpy
 from bpy.props import EnumProperty
 
 from ... import api
-from ...api.hand.attach import character_behind
-from ...api.hand.handle import hand_rig_of, model_of
-from ...rig.blender.animation import fcurves
-from ...rig.blender.character import influence
-from ...rig.blender.character.lookup import rig_on
-from ...rig.blender.hand import pose as hand_pose
-from ...rig.blender.scene import armature_of
+from ...api.hand.interface import (
+    activate_hand,
+    auto_key_influence,
+    character_behind,
+    has_animated_hands,
+    has_hands,
+    stored_table,
+)
 from ...rig.errors import RigError
 from ..base import (
     HandOperator,
@@ -40,7 +41,7 @@ class CharacterOperator(ReportingOperator):
     @classmethod
     def check_context(cls, context: bpy.types.Context) -> None:
         character = active_character(context)
-        if cls.needs_hands and rig_on(character) is None:
+        if cls.needs_hands and not has_hands(character):
             raise RigError(f"'{character.name}' has no natural hands. Use Attach first.")
 
 
@@ -54,7 +55,7 @@ class _AttachedOperator(HandOperator):
 def describe(hand: api.Hand) -> str:
     """Return what was found of one hand, such as "left hand, 5 digits"."""
     word = {"L": "left", "R": "right"}[hand.side]
-    return f"{word} hand, {len(model_of(hand).table.digits)} digits"
+    return f"{word} hand, {len(stored_table(hand).digits)} digits"
 
 
 class NATURAL_HAND_OT_attach(CharacterOperator):
@@ -91,8 +92,7 @@ class NATURAL_HAND_OT_detach(CharacterOperator):
     needs_hands = True
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        data = rig_on(active_character(context)).animation_data
-        if not (data and (data.action or data.nla_tracks)):
+        if not has_animated_hands(active_character(context)):
             return self.execute(context)
         message = "Their animation goes too. Bake first to keep it."
         return context.window_manager.invoke_confirm(
@@ -115,11 +115,9 @@ class NATURAL_HAND_OT_take_over(_AttachedOperator):
         hands: hands_property()
 
     def run(self, context: bpy.types.Context) -> None:
-        options = fcurves.auto_key_options()
         for hand in chosen_hands(context, self.hands):
             hand.take_over()
-            if options is not None and influence.influence_curves(hand.rig, hand.side):
-                influence.key_influence(hand.rig, hand.side, context.scene.frame_float, options)
+            auto_key_influence(hand)
 
 
 class NATURAL_HAND_OT_key_influence(_AttachedOperator):
@@ -151,4 +149,4 @@ class NATURAL_HAND_OT_choose_hand(HandOperator):
         hand = api.find_hands(posable_hand(context).rig).get(self.side)
         if hand is None:
             raise RigError("The rig has no hand on that side")
-        armature_of(hand.rig).bones.active = hand_pose.wrist_bone(hand_rig_of(hand)).bone
+        activate_hand(hand)

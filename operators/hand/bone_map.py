@@ -3,11 +3,7 @@
 import bpy
 
 from ... import api
-from ...presets.bone_names import hints_of
-from ...rig.anatomy.recognition.find_hands import recognise_hands
-from ...rig.anatomy.recognition.hand_map import map_to_data
-from ...rig.blender.character.lookup import check_character
-from ...rig.blender.meshes.rest_character import read_rest_character
+from ...api.hand.interface import recognised_bone_map
 from ..file_browser import FileDialog, SaveDialog
 from . import bone_map_draft
 from .attach import CharacterOperator, active_character
@@ -26,8 +22,7 @@ class NATURAL_HAND_OT_find_bones(CharacterOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         character = active_character(context)
-        check_character(character)
-        found = map_to_data(recognise_hands(read_rest_character(character, hints_of)))
+        found = recognised_bone_map(character)
         bone_map_draft.keep(character, found)
         if not found:
             self.report({"WARNING"}, "No hand was recognised. Fill in the map.")

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...rig.blender.character.lookup import rig_on
+from ...api.hand.interface import has_hands
 
 Draft = dict[str, dict[str, Any]]
 _drafts: dict[int, Draft] = {}
@@ -14,7 +14,7 @@ _drafts: dict[int, Draft] = {}
 def shown(character: bpy.types.Object) -> Draft | None:
     """Return the draft, or else the attached map. Recognising is too slow for a redraw."""
     draft = _drafts.get(character.session_uid)
-    return api.bone_map_of(character) if draft is None and rig_on(character) else draft
+    return api.bone_map_of(character) if draft is None and has_hands(character) else draft
 
 
 def edited(character: bpy.types.Object) -> Draft | None:

@@ -7,8 +7,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ... import api
-from ...api.hand.capture_keys import keying
-from ...api.hand.handle import hand_rig_of
+from ...api.hand.interface import keying_capture
 from ...rig.errors import BadValueError
 from ...rig.work import Work, part_of
 from ..base import HandOperator, Result, posable_hand, start_property
@@ -93,8 +92,8 @@ class _CaptureOperator(ProgressOperator, HandOperator):
             pairs = [(active, next(iter(captures.values())))]
         writers = []
         for done, (hand, capture) in enumerate(pairs):
-            work = keying(
-                hand_rig_of(hand), capture, start=self.start, axes=int(self.axes),
+            work = keying_capture(
+                hand, capture, start=self.start, axes=int(self.axes),
                 smoothing=self.smoothing, error=self.error / 1000, wrist=self.wrist,
                 calibrate=self.calibrate,
             )  # fmt: skip

@@ -6,11 +6,11 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
 from mathutils import Vector
 
-from ...api.hand.create import rig_of
+from ...api.hand.interface import auto_keyed, rig_of
 from ...rig.anatomy.hand.controls import FINGERS
 from ...rig.anatomy.hand.model import DIGITS
 from ...rig.errors import BadValueError
-from ..base import HandOperator, Result, auto_keyed, names_of, posable_hand
+from ..base import HandOperator, Result, names_of, posable_hand
 from ..modal_drag import HandDragOperator, is_in_viewport, under_mouse
 
 _NEAR_ENOUGH = 0.001

@@ -13,7 +13,8 @@ from bpy.props import (
 )
 
 from ... import api
-from ..base import HandOperator, Result, auto_keyed, chosen_hands, digits_property, hands_property
+from ...api.hand.interface import auto_keyed
+from ..base import HandOperator, Result, chosen_hands, digits_property, hands_property
 
 
 class NATURAL_HAND_PG_step(bpy.types.PropertyGroup):

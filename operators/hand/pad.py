@@ -8,9 +8,9 @@ import bpy
 from bpy.props import FloatProperty
 
 from ... import api
-from ...api.hand.handle import model_of
-from ...api.library.postures import fitted_space
-from ..base import Result, auto_keyed, posable_hand
+from ...api.hand.interface import auto_keyed
+from ...api.library.interface import pad_values
+from ..base import Result, posable_hand
 from ..modal_drag import HandDragOperator
 
 _REACH, _BORDER, _GAP = 72, 36, 10
@@ -109,9 +109,6 @@ class NATURAL_HAND_OT_motion_pad(HandDragOperator):
         hand.set_parameters(**self._values(hand))
 
     def _values(self, hand: api.Hand) -> dict[str, float]:
-        """On a character the pad sets the offsets too: they keep its fingers out of its palm."""
-        model = model_of(hand)
-        pose = fitted_space(model).pose(self.flexion, self.spread)
-        values = pose.values if model.table.is_tailored else pose.parameters
+        values = pad_values(hand, self.flexion, self.spread)
         # Blender shows these channels to five digits, which is noise to an animator.
         return {name: radians(round(degrees(value), 1)) for name, value in values.items()}

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import EnumProperty, FloatProperty
 
-from ...api.hand.handle import hand_rig_of
+from ...api.hand.interface import auto_keyed, control_bones
+from ...api.interface import select_only_bone
 from ...rig.anatomy.hand.controls import CONTROLS, JOINTS, OFFSETS, WORDS
-from ...rig.blender.hand.pose import control_bones
-from ...rig.blender.scene import armature_of
-from ...rig.blender.versions import select_bone
 from ...rig.errors import RigError
-from ..base import HandOperator, auto_keyed, posable_hand
+from ..base import HandOperator, posable_hand
 
 
 class NATURAL_HAND_OT_reset(HandOperator):
@@ -86,7 +84,7 @@ class NATURAL_HAND_OT_select_control(HandOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         hand = posable_hand(context)
-        chosen = control_bones(hand_rig_of(hand)).get(self.control)
+        chosen = control_bones(hand).get(self.control)
         if chosen is None:
             raise RigError(f"This hand has no joint for {WORDS[self.control].title}")
         if not hand.rig.visible_get():
@@ -101,6 +99,4 @@ class NATURAL_HAND_OT_select_control(HandOperator):
             bpy.ops.object.mode_set(mode="POSE")
         for collection in chosen.bone.collections:
             collection.is_visible = True
-        for bone in hand.rig.pose.bones:
-            select_bone(bone, bone == chosen)
-        armature_of(hand.rig).bones.active = chosen.bone
+        select_only_bone(hand.rig, chosen.name)

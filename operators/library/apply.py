@@ -6,17 +6,12 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ... import api
-from ...api.hand.create import other_hand
-from ...api.hand.handle import hand_rig_of, model_of
-from ...api.library.postures import fitted, posture_library
+from ...api.hand.interface import auto_key_mirrored_wrist, auto_keyed, other_hand
+from ...api.library.interface import cached_posture, posture_library
 from ...presets.user_postures import key_of
-from ...rig.blender.animation import fcurves
-from ...rig.blender.hand import pose as hand_pose
-from ...rig.blender.hand.keys import group_of
 from ..base import (
     HandOperator,
     Result,
-    auto_keyed,
     chosen_hands,
     digits_property,
     hands_property,
@@ -103,7 +98,7 @@ class NATURAL_HAND_OT_apply_posture(HandDragOperator):
     def _apply(self, hands: list[api.Hand]) -> None:
         for hand in hands:
             if self.drag:  # Without looking through the user's folder at each move of the mouse.
-                pose = fitted(model_of(hand), posture_library(thorough=False).find(self.posture))
+                pose = cached_posture(hand, self.posture)
                 hand.apply_pose(pose, blend=self.blend, digits=self.digits)
             else:
                 hand.apply_posture(self.posture, blend=self.blend, digits=self.digits)
@@ -150,25 +145,5 @@ class NATURAL_HAND_OT_copy_pose(HandOperator):
             hand.copy_to(other, digits=self.digits, wrist=self.mode == "MIRROR")
             if self.mode == "SWAP":
                 hand.apply_pose(theirs, digits=self.digits)
-        options = fcurves.auto_key_options()
-        if (
-            self.mode == "MIRROR"
-            and options is not None
-            and not (hand.character or other.character)
-        ):
-            model = model_of(other)
-            wrist = hand_pose.wrist_bone(hand_rig_of(other))
-            turn = {"QUATERNION": "quaternion", "AXIS_ANGLE": "axis_angle"}.get(
-                wrist.rotation_mode, "euler"
-            )
-            channels = [
-                fcurves.KeyChannel(wrist, -1, path)
-                for path in ("location", f"rotation_{turn}", "scale")
-            ]
-            fcurves.insert_keys(
-                other.rig,
-                channels,
-                context.scene.frame_float,
-                group=group_of(model),
-                options=options,
-            )
+        if self.mode == "MIRROR" and not (hand.character or other.character):
+            auto_key_mirrored_wrist(other)

@@ -6,8 +6,7 @@ import bpy
 from bpy.props import CollectionProperty, StringProperty
 
 from ... import api
-from ...api.library.postures import posture_library
-from ...api.library.similarity import NEARLY_THE_SAME
+from ...api.library.interface import NEARLY_THE_SAME, posture_library
 from ...presets.posture_file import OWN_CATEGORY
 from ...presets.user_postures import key_of
 from ..base import HandOperator, ReportingOperator, Result, posable_hand

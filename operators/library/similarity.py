@@ -6,8 +6,8 @@ import bpy
 from bpy.props import FloatProperty, StringProperty
 
 from ... import api
-from ...api.hand.search import mark_frames
-from ...api.library.similarity import for_people
+from ...api.hand.interface import mark_frames
+from ...api.library.interface import for_people
 from ...presets.documents import check_free
 from ...rig.anatomy.hand.controls import JOINTS
 from ...rig.anatomy.hand.model import DIGITS

@@ -10,13 +10,18 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProp
 from mathutils import Matrix, Vector
 
 from ... import api
-from ...api.body.handle import auto_keyed_body, poser_of, reaching_of
-from ...api.exporting.scene_files import go_to_frame
-from ...api.reach.solve import Dragging, Reaching, part_in_world, shortfall_text
-from ...api.reach.strategies import strategy_named
+from ...api.body.interface import auto_keyed
+from ...api.interface import go_to_frame, is_current_frame, units_per_metre
+from ...api.reach.interface import (
+    Dragging,
+    Reaching,
+    dragging_target,
+    part_location,
+    reaching_of,
+    shortfall_text,
+    strategy_named,
+)
 from ...rig.anatomy.body.collision_capsules import PARTS
-from ...rig.blender.animation.fcurves import SAME_FRAME
-from ...rig.blender.scene import units_per_metre
 from ...rig.errors import ReachError
 from ..base import Result, start_property
 from ..body.pose import BodyOperator, posable_body
@@ -43,7 +48,7 @@ def verdict_of(body: api.Body, reach: api.Reach, place: Any) -> Verdict:
     """Return the strategy that reaches, or the shortfall."""
     if reach.strategy is None:
         return Verdict(Vector(place), shortfall_text(reach), _OUT_OF_REACH)
-    strategy = strategy_named(body.rig, reach.strategy)
+    strategy = strategy_named(body, reach.strategy)
     return Verdict(Vector(place), strategy.label, strategy.colour)
 
 
@@ -154,7 +159,7 @@ class _AimedOperator(ReachTarget, BodyOperator):
             matrix = context.scene.cursor.matrix
             target = matrix.translation
         elif not self.properties.is_property_set("location"):
-            self.location = part_in_world(poser_of(body), self.part, self.side)
+            self.location = part_location(body, self.part, self.side)
         options = self.stance(body) | {"closest": self.closest, "strategy": self.strategy or None}
         if self.orient and matrix is not None:
             turn: Matrix = matrix.to_3x3()
@@ -185,12 +190,12 @@ class NATURAL_HAND_OT_reach(_AimedOperator, DragOperator):
     bl_idname = "natural_hand.reach"
     bl_label = "Reach"
 
-    _drag: tuple[Reaching, Dragging, Vector]
+    _drag: tuple[api.Body, Dragging, Vector]
 
     def run(self, context: bpy.types.Context) -> None:
         body = posable_body(context)
         target, options = self.aimed(context, body)
-        with auto_keyed_body(poser_of(body), if_moved=True):
+        with auto_keyed(body, if_moved=True):
             self.say(body, body.reach(target, **options))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
@@ -198,20 +203,21 @@ class NATURAL_HAND_OT_reach(_AimedOperator, DragOperator):
             return self.execute(context)
 
         def prepare(undo: ExitStack) -> None:
-            reaching = self.reaching(posable_body(context))
-            self.location = part_in_world(reaching.poser, self.part, self.side)
+            body = posable_body(context)
+            reaching = self.reaching(body)
+            self.location = part_location(body, self.part, self.side)
             offset = self.location - under_mouse(context, event, self.location)
-            self._drag = reaching, Dragging(reaching, closest=self.closest), offset
-            undo.enter_context(reaching.poser.restored())
+            dragging = undo.enter_context(dragging_target(reaching, closest=self.closest))
+            self._drag = body, dragging, offset
             undo.callback(dragged.clear)
 
         return self.start(context, event, "Drag the target.", prepare)
 
     def preview(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
-        reaching, dragging, offset = self._drag
+        body, dragging, offset = self._drag
         self.location = under_mouse(context, event, self.location - offset) + offset
         reach = dragging.follow(np.array(self.location))
-        dragged[:] = [verdict_of(api.Body(reaching.rig), reach, self.location)]
+        dragged[:] = [verdict_of(body, reach, self.location)]
         redraw_views(context)
 
 
@@ -252,7 +258,7 @@ class NATURAL_HAND_OT_key_reach(Keying, _AimedOperator):
         body = posable_body(context)
         if not self.properties.is_property_set("start"):
             self.start = context.scene.frame_float
-        elif abs(self.start - context.scene.frame_float) > SAME_FRAME:
+        elif not is_current_frame(self.start):
             go_to_frame(self.start)
         target, options = self.aimed(context, body)
         grips = self.grip and self.target == "OBJECT" and self.part == "HAND"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringProperty
 
-from ...api.reach import strategies
+from ...api.reach.interface import is_shipped, store_strategies, strategies_of, strategy_named
 from ...presets.strategy_file import strategy_to_data
 from ...rig.anatomy.body.reach_strategy import CONSTRAINTS, ROOTS, Strategy
 from ...rig.anatomy.body.table import JOINTS, RANGES, joints_named, label_of
@@ -29,7 +29,7 @@ class _StrategyOperator(BodyOperator):
 
     def chosen(self, context: bpy.types.Context) -> Strategy:
         """Return the strategy that is named."""
-        return strategies.strategy_named(posable_body(context).rig, self.strategy)
+        return strategy_named(posable_body(context), self.strategy)
 
 
 class NATURAL_HAND_OT_order_strategy(_StrategyOperator):
@@ -53,18 +53,18 @@ class NATURAL_HAND_OT_order_strategy(_StrategyOperator):
         )
 
     def run(self, context: bpy.types.Context) -> None:
-        rig, chosen = posable_body(context).rig, self.chosen(context)
+        body, chosen = posable_body(context), self.chosen(context)
         if self.action == "REMOVE":
-            strategies.remove(rig, chosen.name)
+            body.remove_strategy(chosen.name)
             return
-        listed = strategies.strategies_of(rig)
+        listed = strategies_of(body)
         place = listed.index(chosen)
         above = [n for n, each in enumerate(listed[:place]) if each.seated == chosen.seated]
         if self.action != "EARLIER":
             listed[place] = replace(chosen, enabled=self.action == "ON")
         elif above:
             listed.insert(above[-1], listed.pop(place))
-        strategies.store(rig, listed)
+        store_strategies(body, listed)
 
 
 class NATURAL_HAND_OT_edit_strategy(_StrategyOperator):
@@ -135,7 +135,7 @@ class NATURAL_HAND_OT_edit_strategy(_StrategyOperator):
 
     def _fill(self, chosen: Strategy) -> None:
         """Take what was not given from the strategy."""
-        name = f"My {chosen.label}" if strategies.is_shipped(chosen) else chosen.name
+        name = f"My {chosen.label}" if is_shipped(chosen) else chosen.name
         values = {joint: _range_of(chosen, joint) for joint in _EDITED}
         fields = {each: getattr(chosen, each) for each in ("colour", "seated", "root")}
         fields |= {"new_name": name, "constraints": set(chosen.constraints)}

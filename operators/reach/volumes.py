@@ -9,18 +9,21 @@ import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ... import api
-from ...api.body.handle import poser_of
-from ...api.reach import volumes
-from ...api.reach.coverage import ReachMap
-from ...api.reach.solve import part_in_world, read_targets, write_report
-from ...api.reach.strategies import strategy_named
+from ...api.interface import units_per_metre
+from ...api.reach.interface import (
+    SlicePreview,
+    building_volumes,
+    export_volumes,
+    part_location,
+    read_targets,
+    slice_hidden,
+    strategy_named,
+    write_report,
+)
 from ...presets.documents import check_free
 from ...rig.anatomy.body.reach_strategy import Strategy
-from ...rig.blender.reach import display as reach_display
-from ...rig.blender.scene import units_per_metre
 from ...rig.errors import BadValueError, ReachError
-from ...rig.kinematics.transforms import Array, transform_points
-from ...rig.solvers.reach.octree import Octree
+from ...rig.kinematics.transforms import Array
 from ...rig.work import Work
 from ..base import Result
 from ..body.pose import BodyOperator, posable_body
@@ -40,7 +43,7 @@ def volumes_in_play(body: api.Body, stance: Stance) -> list[api.Volume]:
         each
         for each in body.reach_volumes()
         if (each.side, each.part) == (stance.side, stance.part)
-        and strategy_named(body.rig, each.strategy).seated == stance.seated
+        and strategy_named(body, each.strategy).seated == stance.seated
     ]
 
 
@@ -85,15 +88,13 @@ class _VolumeOperator(ProgressOperator, Showing, Stance, BodyOperator):
         """Build, sketching the coarse trees meanwhile."""
         reaching = self.reaching(posable_body(context), strategy)
 
-        def sketch(each: Strategy, octree: Octree) -> None:
-            points, quads = volumes.shell_in_world(reaching, octree)
-            corners = points[quads[:, [0, 1, 2, 0, 2, 3]]].reshape(-1, 3)
+        def sketch(each: Strategy, corners: Array) -> None:
             sketches[each.name] = corners, (*each.colour, 0.12)
             redraw_views(context)
 
         try:
             cell = self.cell / units_per_metre() or None
-            return (yield from volumes.building(reaching, cell, sketch))
+            return (yield from building_volumes(reaching, cell, sketch))
         finally:
             sketches.clear()
             redraw_views(context)
@@ -118,7 +119,7 @@ class NATURAL_HAND_OT_show_reach(_VolumeOperator):
         found = yield from self.built(context, self.strategy or None)
         for each in found:
             each.show(self.style, render=self.render)
-        labels = (strategy_named(each.rig, each.strategy).label for each in found)
+        labels = (strategy_named(api.Body(each.rig), each.strategy).label for each in found)
         return ", ".join(f"{n} {each.size:.3g} m³" for n, each in zip(labels, found, strict=True))
 
 
@@ -166,7 +167,7 @@ class NATURAL_HAND_OT_slice_reach(Stance, BodyOperator, DragOperator):
         )
         render: BoolProperty(name="In Renders", description="Let renders show it too")
 
-    _drag: tuple[ReachMap, Array, Array]
+    _drag: tuple[SlicePreview, Array]
 
     def run(self, context: bpy.types.Context) -> None:
         body, normal = posable_body(context), self._normal()
@@ -178,27 +179,19 @@ class NATURAL_HAND_OT_slice_reach(Stance, BodyOperator, DragOperator):
 
         def prepare(undo: ExitStack) -> None:
             body = posable_body(context)
-            reaching = self.reaching(body)
-            if any(
-                each.setting.strategy.name not in reaching.trees for each in reaching.reachers()
-            ):
-                raise ReachError("Use Show Reach first: a volume is missing or stale")
-            depth = part_in_world(poser_of(body), self.part, self.side)
-            self._drag = ReachMap(reaching), reaching.to_world, depth
+            self._drag = (
+                SlicePreview(self.reaching(body)),
+                part_location(body, self.part, self.side),
+            )
             undo.callback(sketches.clear)
-            for shown, text in reach_display.displays(body.rig).items():
-                if text == "SLICE" and not shown.hide_viewport:
-                    shown.hide_viewport = True
-                    undo.callback(setattr, shown, "hide_viewport", False)
+            undo.enter_context(slice_hidden(body))
 
         return self.start(context, event, "Move the slice, and click.", prepare)
 
     def preview(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
-        (reach_map, to_world, depth), normal = self._drag, self._normal()
+        (slices, depth), normal = self._drag, self._normal()
         self.offset = float(np.array(under_mouse(context, event, depth)) @ normal)
-        triangles, labels = reach_map.cut(self.offset * normal, normal, coarse=True)
-        for number, each in enumerate(reach_map.strategies):
-            corners = transform_points(to_world, triangles[labels == number].reshape(-1, 3))
+        for each, corners in slices.cut(self.offset * normal, normal):
             sketches[each.name] = corners, (*each.colour, 0.8)
         redraw_views(context)
 
@@ -224,7 +217,7 @@ class NATURAL_HAND_OT_hide_reach(Stance, BodyOperator):
     def run(self, context: bpy.types.Context) -> None:
         body = posable_body(context)
         if self.strategy:
-            name = strategy_named(body.rig, self.strategy).name
+            name = strategy_named(body, self.strategy).name
             api.Volume(body.rig, name, self.side, self.part).hide()
         else:
             body.hide_reach()
@@ -256,7 +249,7 @@ class NATURAL_HAND_OT_export_reach(SaveDialog, Stance, BodyOperator):
         found = volumes_in_play(posable_body(context), self)
         if not found:
             raise ReachError("There is no volume to export. Use Show Reach first.")
-        volumes.export(found, self.path, overwrite=self.overwrite)
+        export_volumes(found, self.path, overwrite=self.overwrite)
 
 
 class NATURAL_HAND_OT_export_reach_report(SaveDialog, Stance, BodyOperator):

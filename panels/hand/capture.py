@@ -2,7 +2,7 @@
 
 import bpy
 
-from ...api.library.postures import posture_library
+from ...api.library.interface import posture_library
 from ...operators.library.similarity import found
 from ...presets.user_postures import key_of
 from ..common import HandPanel, draw_button, settings

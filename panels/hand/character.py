@@ -8,12 +8,10 @@ import bpy
 from bpy.props import EnumProperty, FloatProperty, StringProperty
 
 from ... import api
-from ...api.hand.handle import character_is_baked
+from ...api.hand.interface import character_is_baked, check_linked, has_hands, influence_holder
 from ...operators.hand import bone_map_draft
 from ...operators.hand.attach import active_character
 from ...rig.anatomy.hand.model import DIGITS
-from ...rig.blender.character import influence
-from ...rig.blender.character.lookup import check_linked, rig_on
 from ..common import Sidebar, draw_button, draw_message, is_shown, settings, usable_hand
 
 _JOINT_LABELS = {"thumb": ("Base", "Knuckle", "Tip"), "finger": ("Knuckle", "Middle", "Tip")}
@@ -38,14 +36,12 @@ def draw_influence(layout: bpy.types.UILayout, context: bpy.types.Context, hand:
             )
             button.side = side
     try:
-        check_linked(hand.rig, hand.side)
+        check_linked(hand)
     except api.NaturalHandError as error:
         draw_message(layout, context, str(error), "ERROR")
         draw_button(layout, "reattach", "Reattach", "FILE_REFRESH")
         return
-    holder, path = influence.holders(hand.rig, hand.side)[0]
-    if holder != hand.rig:
-        holder, path = settings(context).bone_map, "influence"
+    holder, path = influence_holder(hand) or (settings(context).bone_map, "influence")
     row = layout.row(align=True)
     row.prop(holder, path, text="Influence", slider=True)
     draw_button(row, "key_influence", "", "KEY_HLT")
@@ -176,7 +172,7 @@ class NATURAL_HAND_PT_character(CharacterPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, character = self.layout, active_character(context)
-        is_attached = rig_on(character) is not None
+        is_attached = has_hands(character)
         if is_attached:
             row = layout.row(align=True)
             row.alert = bone_map_draft.edited(character) is not None

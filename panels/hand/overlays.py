@@ -1,6 +1,5 @@
 """What is drawn on the hand in the viewport: its axes and ranges, and the fingertips' handles."""
 
-from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -10,61 +9,20 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
 from ... import api
-from ...api.hand.handle import model_of
-from ...api.hand.rebuild import metres_per_unit
+from ...api.hand.interface import axis_lines
 from ...operators.hand.anatomy import draft_of
 from ...rig.anatomy.hand.model import DIGITS
-from ...rig.anatomy.hand.pose import pose_array
-from ...rig.blender.hand.pose import model_to_world
-from ...rig.blender.hand.record import HandRig
-from ...rig.kinematics.transforms import Array, transform_points
 from ..common import new_handle, press_keymap, settings, usable_hand
 
 _AXIS, _RANGE, _CHOSEN = (1.0, 0.3, 0.3, 0.9), (0.3, 0.75, 1.0, 0.7), (1.0, 0.9, 0.2, 1.0)
 
 
-def axis_lines(hand: api.Hand) -> dict[str, tuple[Array, Array]]:
-    """Return each axis's lines through its pivots, and the fan of its range, as world-space pairs.
-
-    Edits that are not built yet show too.
-    """
-    model = built = model_of(hand)
-    to_world, draft, pose = model_to_world(HandRig(hand.rig, built)), draft_of(hand), hand.pose
-    if draft:
-        model = replace(built, table=draft)
-        to_world = to_world @ np.diag([*[1 / metres_per_unit(HandRig(hand.rig, built))] * 3, 1])
-    skeleton, size = model.mechanism.skeleton, model.table.length
-    angles = model.mechanism.angles(pose_array(pose, model.mechanism.controls))
-    motions, turned = (
-        skeleton.motions(angles, model.sided(pose.tweaks)),
-        dict(zip(skeleton.axes, angles, strict=True)),
-    )
-    lines = {}
-    for segment in (each for each in skeleton.segments if each.parent and not each.is_lever):
-        carrier = to_world @ motions[skeleton.index[str(segment.parent)]]
-        for axis in segment.axes:
-            half = axis.direction * size * 0.055
-            rods = [
-                pivot + way * half
-                for pivot in (axis.extension_pivot, axis.flexion_pivot)
-                for way in (-1, 1)
-            ]
-            arc = transform_points(
-                axis.motion(np.linspace(axis.low, axis.high, 17)),
-                axis.centre + axis.along * size * 0.09,
-            )
-            fan = np.repeat([axis.centre, *arc, axis.centre], 2, axis=0)[1:-1]
-            lines[axis.name] = transform_points(carrier, rods), transform_points(carrier, fan)
-            carrier = carrier @ axis.motion(turned[axis.name])
-    return lines
-
-
 def draw_axes() -> None:
-    """Draw the active hand's axes, if the panel asks for them."""
+    """Draw the active hand's axes, if the panel asks for them. Unbuilt edits show too."""
     state = settings(bpy.context)
     hand = usable_hand(bpy.context) if state.show_axes else None
     try:
-        lines = axis_lines(hand) if hand else {}
+        lines = axis_lines(hand, draft_of(hand)) if hand else {}
     except api.NaturalHandError:
         return
     if not lines:

@@ -9,8 +9,7 @@ import bpy
 import gpu
 from gpu_extras.batch import batch_for_shader
 
-from ...api.hand.handle import model_of
-from ...api.library.postures import fitted_space
+from ...api.library.interface import motion_space_of
 from ...operators.hand.pad import PadArea, pad_area
 from ...presets import shipped_postures
 from ..common import TAB, HandPanel, press_keymap, settings, usable_hand
@@ -93,7 +92,7 @@ class NATURAL_HAND_GT_pad(bpy.types.Gizmo):
         hand = usable_hand(context)
         if hand is None:
             return
-        pad, space, pose = pad_area(context), fitted_space(model_of(hand)), hand.pose
+        pad, space, pose = pad_area(context), motion_space_of(hand), hand.pose
         _draw_space(pad)
         # The pad keeps no state: its handle is wherever the pad's pose is most like the hand's.
         point = space.nearest(pose)

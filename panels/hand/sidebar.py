@@ -6,15 +6,13 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...api.hand.handle import hand_rig_of
+from ...api.hand.interface import control_bones, is_fully_keyed
+from ...api.interface import bone_collection
 from ...operators.base import active_hand, posable_hand
 from ...operators.body.pose import active_body
 from ...presets import shipped_postures
 from ...rig.anatomy.hand.controls import OFFSETS, PARAMETERS, WORDS
 from ...rig.anatomy.hand.model import DIGITS
-from ...rig.blender.hand import keys as hand_keys
-from ...rig.blender.hand.pose import control_bones
-from ...rig.blender.scene import armature_of
 from ..common import HandPanel, Sidebar, draw_button, draw_message, draw_posture, is_shown, settings
 from .character import draw_influence
 
@@ -23,7 +21,7 @@ _UNNAMED_CELLS = {-1: "Open", 1: "Closed"}
 
 def _draw_controls(layout: bpy.types.UILayout, hand: api.Hand, names: Collection[str]) -> None:
     """Draw the bones' own channels, which show and take keys like any other."""
-    bones = control_bones(hand_rig_of(hand))
+    bones = control_bones(hand)
     for digit in DIGITS:
         own = [name for name in names if name in bones and WORDS[name].digit == digit]
         column = layout.column(align=True) if own else layout
@@ -79,11 +77,9 @@ class NATURAL_HAND_PT_hand(Sidebar):
         except api.NaturalHandError as error:
             draw_message(layout, context, str(error), "ERROR")
             return
-        if context.scene.tool_settings.use_keyframe_insert_auto:
-            keyed = {name for name, _ in hand_keys.curves(hand_rig_of(hand))}
-            if not keyed.issuperset(hand.limits):
-                text = "Blender auto-keys a slider once it has a key. Click Key to start."
-                draw_message(layout, context, text, "INFO")
+        if context.scene.tool_settings.use_keyframe_insert_auto and not is_fully_keyed(hand):
+            text = "Blender auto-keys a slider once it has a key. Click Key to start."
+            draw_message(layout, context, text, "INFO")
 
 
 class NATURAL_HAND_PT_postures(HandPanel):
@@ -137,7 +133,7 @@ class NATURAL_HAND_PT_offsets(HandPanel):
         hand = posable_hand(context)
         _draw_controls(self.layout, hand, OFFSETS)
         row = self.layout.row(align=True)
-        collection = armature_of(hand.rig).collections_all.get("Offsets")
+        collection = bone_collection(hand.rig, "Offsets")
         if collection:
             row.prop(collection, "is_visible", text="Show Bones", toggle=True)
         draw_button(row, "reset", "Reset", "LOOP_BACK", controls="OFFSETS")

@@ -4,13 +4,12 @@ from math import degrees
 
 import bpy
 
-from ...api.hand.handle import hand_rig_of
+from ...api.hand.interface import tweak_bones
+from ...api.interface import bone_collection
 from ...operators.base import posable_hand
 from ...rig.anatomy.hand import editing
 from ...rig.anatomy.hand.controls import FINGERS, JOINTS
 from ...rig.anatomy.hand.pose import digit_of
-from ...rig.blender.hand.pose import tweak_bones
-from ...rig.blender.scene import armature_of
 from ..common import HandPanel, draw_button, settings
 from ..state import curves_of, shown_table
 
@@ -56,14 +55,14 @@ class NATURAL_HAND_PT_tweaks(HandPanel):
         row.prop(state, "digit", text="")
         for text in ("  Bend", "  Twist", "  Side"):
             row.label(text=text)
-        for name, bone in tweak_bones(hand_rig_of(hand)).items():
+        for name, bone in tweak_bones(hand).items():
             if digit_of(name) == state.digit:
                 row = column.row(align=True)
                 row.label(text=JOINTS[name])
                 for index in range(3):
                     row.prop(bone, "rotation_euler", index=index, text="")
         row = layout.row(align=True)
-        collection = armature_of(hand.rig).collections_all.get("Tweaks")
+        collection = bone_collection(hand.rig, "Tweaks")
         if collection:
             row.prop(collection, "is_visible", text="Show Bones", toggle=True)
         draw_button(row, "reset", "Reset", "LOOP_BACK", controls="TWEAKS")

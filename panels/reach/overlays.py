@@ -9,8 +9,7 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
 from ... import api
-from ...api.body.handle import poser_of
-from ...api.reach.solve import part_in_world
+from ...api.reach.interface import part_location
 from ...operators.reach.solve import ReachTarget, dragged
 from ...operators.reach.volumes import sketches
 from ..body import usable_body
@@ -62,7 +61,7 @@ class NATURAL_HAND_GGT_reach(bpy.types.GizmoGroup):
         places: list[Any] = [each.place for each in dragged]
         if body and not places:
             try:
-                places.append(part_in_world(poser_of(body), state.part, state.side))
+                places.append(part_location(body, state.part, state.side))
             except api.NaturalHandError:
                 places.clear()
         gizmo.hide = not places

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ... import api
-from ...api.reach import volumes
-from ...api.reach.strategies import is_shipped, strategies_of
+from ...api.reach.interface import Entry, is_shipped, legend, strategies_of
 from ...operators.body.pose import posable_body
 from ...operators.grip import selected_props
 from ...operators.reach.solve import Keying, ReachTarget, Stance
@@ -67,7 +66,7 @@ class _ReachSection(BodyPanel):
     def draw(self, context: bpy.types.Context) -> None:
         body, state = posable_body(context), settings(context).reach
         try:
-            listed = [each for each in strategies_of(body.rig) if each.seated == state.seated]
+            listed = [each for each in strategies_of(body) if each.seated == state.seated]
             self.draw_listed(context, body, listed)
         except api.NaturalHandError as error:
             draw_message(self.layout, context, str(error), "ERROR")
@@ -114,7 +113,7 @@ class NATURAL_HAND_PT_volumes(_ReachSection):
         row.scale_y = 1.3
         draw_button(row, "show_reach", "Show Reach", "SPHERE", **options)
         draw_button(row, "hide_reach", "", "HIDE_ON")
-        self._draw_legend(context, volumes.legend(state.reaching(body), listed), options)
+        self._draw_legend(context, legend(state.reaching(body), listed), options)
         column = layout.column(align=True)
         column.row(align=True).prop(state, "style", expand=True)
         column.prop(state, "cell", text="Cell" if state.cell else "Cell (auto)")
@@ -132,7 +131,7 @@ class NATURAL_HAND_PT_volumes(_ReachSection):
         draw_button(layout, "clear_reach", "Clear Volumes", "X")
 
     def _draw_legend(
-        self, context: bpy.types.Context, entries: list[volumes.Entry], options: dict[str, Any]
+        self, context: bpy.types.Context, entries: list[Entry], options: dict[str, Any]
     ) -> None:
         column = self.layout.column(align=True)
         for each in entries:

@@ -10,14 +10,11 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix, Vector
 
 from ... import api
-from ...api.body.handle import poser_of
-from ...api.throw.options import checked_options
-from ...api.throw.plan import ThrowContext
-from ...api.throw.preview import Paths, ThrowPreview
+from ...api.interface import frames_per_second
+from ...api.throw.interface import Paths, ThrowPreview, preview_throw
 from ...operators.base import Result
 from ...operators.grip import chosen_object, selected_props
 from ...operators.modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
-from ...rig.blender.scene import frames_per_second
 from ..body import usable_body
 from ..common import draw_label, new_handle, press_keymap, settings
 
@@ -78,12 +75,9 @@ class Preview:
             try:
                 if body:
                     ball = chosen_object(context, _ball_name(context), "ball")
-                    options = checked_options(**state.keywords())
-                    stage = ThrowContext(poser_of(body), ball, state.frame_for(body, ball), options)
-                    self._sketch, self._points = (
-                        ThrowPreview(stage, state.target_point(context, body)),
-                        None,
-                    )
+                    frame, target = state.frame_for(body, ball), state.target_point(context, body)
+                    self._sketch = preview_throw(body, ball, target, frame, **state.keywords())
+                    self._points = None
             except api.NaturalHandError as error:
                 self.paths, self.problem = None, str(error)
             redraw_views(context)

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import bpy
 
-from ...operators.throw import Throwing, ahead_of
+from ...api.throw.interface import default_target
+from ...operators.throw import Throwing
 from ..body import BodyPanel, usable_body
 from ..common import draw_button, draw_message, draw_object_field, settings, values_of
 from .preview import preview
@@ -13,7 +14,7 @@ from .preview import preview
 def _switch_preview(state: Throwing, context: bpy.types.Context) -> None:
     preview.forget()
     if (body := usable_body(context)) and not settings(context).throw.is_property_set("location"):
-        state.location = ahead_of(body)
+        state.location = default_target(body)
 
 
 class NATURAL_HAND_PG_throw(Throwing, bpy.types.PropertyGroup):
