@@ -2,38 +2,33 @@
 
 from typing import Any
 
-from . import add, grip, throw
-from . import export as baking
+from . import add, export, grip, throw
 from .body import body_map, segmented_mesh
-from .body import pose as body
-from .hand import anatomy as tables
-from .hand import attach as characters
-from .hand import bone_map, capture, fingertips, motion, pad, pose
-from .library import apply as postures
-from .library import manage as library
-from .library import similarity
-from .reach import solve as reach
-from .reach import strategies, volumes
+from .body import pose as body_pose
+from .hand import anatomy, attach, bone_map, capture, fingertips, motion, pad
+from .hand import pose as hand_pose
+from .library import apply, manage, similarity
+from .reach import solve, strategies, volumes
 
 CLASSES: tuple[Any, ...] = (
     motion.NATURAL_HAND_PG_step,
-    baking.NATURAL_HAND_PG_action,
+    export.NATURAL_HAND_PG_action,
     add.NATURAL_HAND_OT_add_hand,
     add.NATURAL_HAND_OT_add_body,
-    baking.NATURAL_HAND_OT_bake,
-    body.NATURAL_HAND_OT_pose_body,
-    body.NATURAL_HAND_OT_key_body,
-    body.NATURAL_HAND_OT_set_range,
-    body.NATURAL_HAND_OT_apply_body_profile,
-    body.NATURAL_HAND_OT_load_body_profile,
-    body.NATURAL_HAND_OT_save_body_profile,
+    export.NATURAL_HAND_OT_bake,
+    body_pose.NATURAL_HAND_OT_pose_body,
+    body_pose.NATURAL_HAND_OT_key_body,
+    body_pose.NATURAL_HAND_OT_set_range,
+    body_pose.NATURAL_HAND_OT_apply_body_profile,
+    body_pose.NATURAL_HAND_OT_load_body_profile,
+    body_pose.NATURAL_HAND_OT_save_body_profile,
     body_map.NATURAL_HAND_OT_attach_body,
     body_map.NATURAL_HAND_OT_detach_body,
     body_map.NATURAL_HAND_OT_find_body_bones,
     body_map.NATURAL_HAND_OT_load_body_map,
     body_map.NATURAL_HAND_OT_save_body_map,
-    reach.NATURAL_HAND_OT_reach,
-    reach.NATURAL_HAND_OT_key_reach,
+    solve.NATURAL_HAND_OT_reach,
+    solve.NATURAL_HAND_OT_key_reach,
     strategies.NATURAL_HAND_OT_order_strategy,
     strategies.NATURAL_HAND_OT_edit_strategy,
     strategies.NATURAL_HAND_OT_load_strategy,
@@ -61,12 +56,12 @@ CLASSES: tuple[Any, ...] = (
     bone_map.NATURAL_HAND_OT_flip_palms,
     bone_map.NATURAL_HAND_OT_load_bone_map,
     bone_map.NATURAL_HAND_OT_save_bone_map,
-    characters.NATURAL_HAND_OT_attach,
-    characters.NATURAL_HAND_OT_reattach,
-    characters.NATURAL_HAND_OT_detach,
-    characters.NATURAL_HAND_OT_take_over,
-    characters.NATURAL_HAND_OT_key_influence,
-    characters.NATURAL_HAND_OT_choose_hand,
+    attach.NATURAL_HAND_OT_attach,
+    attach.NATURAL_HAND_OT_reattach,
+    attach.NATURAL_HAND_OT_detach,
+    attach.NATURAL_HAND_OT_take_over,
+    attach.NATURAL_HAND_OT_key_influence,
+    attach.NATURAL_HAND_OT_choose_hand,
     fingertips.NATURAL_HAND_OT_move_fingertip,
     fingertips.NATURAL_HAND_OT_touch,
     grip.NATURAL_HAND_OT_grip,
@@ -74,24 +69,24 @@ CLASSES: tuple[Any, ...] = (
     grip.NATURAL_HAND_OT_release,
     grip.NATURAL_HAND_OT_mend_holds,
     grip.NATURAL_HAND_OT_clear_holds,
-    library.NATURAL_HAND_OT_save_posture,
-    library.NATURAL_HAND_OT_rename_posture,
-    library.NATURAL_HAND_OT_delete_posture,
-    library.NATURAL_HAND_OT_import_postures,
-    library.NATURAL_HAND_OT_export_posture,
-    library.NATURAL_HAND_OT_refresh_postures,
-    library.NATURAL_HAND_OT_publish_postures,
+    manage.NATURAL_HAND_OT_save_posture,
+    manage.NATURAL_HAND_OT_rename_posture,
+    manage.NATURAL_HAND_OT_delete_posture,
+    manage.NATURAL_HAND_OT_import_postures,
+    manage.NATURAL_HAND_OT_export_posture,
+    manage.NATURAL_HAND_OT_refresh_postures,
+    manage.NATURAL_HAND_OT_publish_postures,
     motion.NATURAL_HAND_OT_key_motion,
     pad.NATURAL_HAND_OT_motion_pad,
-    pose.NATURAL_HAND_OT_reset,
-    pose.NATURAL_HAND_OT_insert_keys,
-    pose.NATURAL_HAND_OT_select_control,
-    postures.NATURAL_HAND_OT_apply_posture,
-    postures.NATURAL_HAND_OT_copy_pose,
-    tables.NATURAL_HAND_OT_rebuild,
-    tables.NATURAL_HAND_OT_revert_tables,
-    tables.NATURAL_HAND_OT_relax_limits,
-    tables.NATURAL_HAND_OT_apply_profile,
-    tables.NATURAL_HAND_OT_load_profile,
-    tables.NATURAL_HAND_OT_save_profile,
+    hand_pose.NATURAL_HAND_OT_reset,
+    hand_pose.NATURAL_HAND_OT_insert_keys,
+    hand_pose.NATURAL_HAND_OT_select_control,
+    apply.NATURAL_HAND_OT_apply_posture,
+    apply.NATURAL_HAND_OT_copy_pose,
+    anatomy.NATURAL_HAND_OT_rebuild,
+    anatomy.NATURAL_HAND_OT_revert_tables,
+    anatomy.NATURAL_HAND_OT_relax_limits,
+    anatomy.NATURAL_HAND_OT_apply_profile,
+    anatomy.NATURAL_HAND_OT_load_profile,
+    anatomy.NATURAL_HAND_OT_save_profile,
 )

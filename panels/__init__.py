@@ -4,31 +4,32 @@ from typing import Any
 
 import bpy
 
-from . import body, grip, state
-from . import library as browser
+from . import body, grip, library, state
 from .common import SETTINGS
-from .hand import capture, character, overlays, pad, sidebar, tools
+from .hand import capture, character, pad, tools
+from .hand import overlays as hand_overlays
+from .hand import sidebar as hand_sidebar
 from .reach import overlays as reach_overlays
-from .reach import sidebar as reach
-from .throw import preview as throw_preview
-from .throw import sidebar as throw
+from .reach import sidebar as reach_sidebar
+from .throw import preview
+from .throw import sidebar as throw_sidebar
 
 CLASSES: tuple[Any, ...] = (
     body.NATURAL_HAND_PG_body_map,
     character.NATURAL_HAND_PG_bone_map,
     grip.NATURAL_HAND_PG_grip,
-    reach.NATURAL_HAND_PG_reach,
-    throw.NATURAL_HAND_PG_throw,
+    reach_sidebar.NATURAL_HAND_PG_reach,
+    throw_sidebar.NATURAL_HAND_PG_throw,
     state.NATURAL_HAND_PG_state,
-    browser.NATURAL_HAND_MT_library,
-    browser.NATURAL_HAND_MT_pie,
-    sidebar.NATURAL_HAND_PT_hand,
-    sidebar.NATURAL_HAND_PT_postures,
-    sidebar.NATURAL_HAND_PT_apply_to,
-    browser.NATURAL_HAND_PT_browser,
+    library.NATURAL_HAND_MT_library,
+    library.NATURAL_HAND_MT_pie,
+    hand_sidebar.NATURAL_HAND_PT_hand,
+    hand_sidebar.NATURAL_HAND_PT_postures,
+    hand_sidebar.NATURAL_HAND_PT_apply_to,
+    library.NATURAL_HAND_PT_browser,
     grip.NATURAL_HAND_PT_grip,
-    sidebar.NATURAL_HAND_PT_parameters,
-    sidebar.NATURAL_HAND_PT_offsets,
+    hand_sidebar.NATURAL_HAND_PT_parameters,
+    hand_sidebar.NATURAL_HAND_PT_offsets,
     tools.NATURAL_HAND_PT_fingertips,
     tools.NATURAL_HAND_PT_tweaks,
     tools.NATURAL_HAND_PT_tables,
@@ -36,26 +37,26 @@ CLASSES: tuple[Any, ...] = (
     capture.NATURAL_HAND_PT_capture,
     character.NATURAL_HAND_PT_character,
     body.NATURAL_HAND_PT_body,
-    reach.NATURAL_HAND_PT_reach,
-    throw.NATURAL_HAND_PT_throw,
-    throw.NATURAL_HAND_PT_throw_details,
-    reach.NATURAL_HAND_PT_volumes,
-    reach.NATURAL_HAND_PT_strategies,
+    reach_sidebar.NATURAL_HAND_PT_reach,
+    throw_sidebar.NATURAL_HAND_PT_throw,
+    throw_sidebar.NATURAL_HAND_PT_throw_details,
+    reach_sidebar.NATURAL_HAND_PT_volumes,
+    reach_sidebar.NATURAL_HAND_PT_strategies,
     body.NATURAL_HAND_PT_ranges,
     body.NATURAL_HAND_PT_body_map,
     pad.NATURAL_HAND_GT_pad,
     pad.NATURAL_HAND_GGT_pad,
-    overlays.NATURAL_HAND_GGT_fingertips,
+    hand_overlays.NATURAL_HAND_GGT_fingertips,
     reach_overlays.NATURAL_HAND_GGT_reach,
-    throw_preview.NATURAL_HAND_OT_aim_throw,
-    throw_preview.NATURAL_HAND_GGT_throw,
+    preview.NATURAL_HAND_OT_aim_throw,
+    preview.NATURAL_HAND_GGT_throw,
 )
 _OVERLAYS: tuple[tuple[Any, Any], ...] = (
-    (overlays.draw_axes, "POST_VIEW"),
-    (reach_overlays.draw_sketches, "POST_VIEW"),
+    (hand_overlays.draw_axes, "POST_VIEW"),
+    (reach_overlays.draw_previews, "POST_VIEW"),
     (reach_overlays.draw_verdict, "POST_PIXEL"),
-    (throw_preview.draw_paths, "POST_VIEW"),
-    (throw_preview.draw_figures, "POST_PIXEL"),
+    (preview.draw_paths, "POST_VIEW"),
+    (preview.draw_readout, "POST_PIXEL"),
 )
 _draw_handlers: list[object] = []
 
@@ -80,5 +81,5 @@ def unregister() -> None:
         bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     bpy.types.VIEW3D_MT_armature_add.remove(_draw_add_entry)
     delattr(bpy.types.WindowManager, SETTINGS)
-    browser.release_previews()
-    throw_preview.preview.forget()
+    library.release_previews()
+    preview.preview.forget()

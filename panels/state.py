@@ -99,8 +99,8 @@ def _curve_values(place: int) -> dict[str, Any]:
 
 
 def _axis_label(name: str) -> str:
-    digit, joint, *turn = name.split("_")
-    return f"{digit.title()} {joint.upper()} {'spread' if turn == ['z'] else 'flexion'}"
+    digit, joint, *suffix = name.split("_")
+    return f"{digit.title()} {joint.upper()} {'spread' if suffix == ['z'] else 'flexion'}"
 
 
 class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):

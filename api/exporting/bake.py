@@ -47,7 +47,7 @@ def bake(
     That is the character itself, or a deform-only copy: of our own hand, of a rig that constraints
     drive, or when ``copy`` asks for it. ``frames`` is a first and a last frame, or a range, and by
     default the scene's. Given an ``error`` in metres, keys are dropped while no joint or fingertip
-    strays further. Each of ``actions``, or each pair of a character's and its hands', is baked to
+    deviates more. Each of ``actions``, or each pair of a character's and its hands', is baked to
     an action of its own, by default over its own frames.
     """
     return bake_takes(armature, frames, step, error, actions, copy=copy)[0]

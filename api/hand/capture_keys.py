@@ -30,7 +30,7 @@ from ...rig.motion.filters import resampled
 from ...rig.motion.hand.tracking import retarget
 from ...rig.motion.key_reduction import SmoothKeys, smooth_controls, smooth_keys
 from ...rig.work import Work, part_of
-from . import rebuild as tables
+from . import rebuild
 from .capture_fit import Fit, as_capture, calibrated_table, fitting, times_of
 
 
@@ -105,7 +105,7 @@ def keying(
         )
     capture_keys.check_ready(hand)
     if calibrate:
-        tables.check_rebuildable(hand.rig)
+        rebuild.check_rebuildable(hand.rig)
     capture, rate = as_capture(capture), frames_per_second()
     times = times_of(capture, rate)
     frames = np.arange(int((times[-1] - times[0]) * rate + 1.5)) + checked_frame(start)
@@ -119,12 +119,12 @@ def keying(
             retarget(target, values, hand.model, offsets=axes == 20), 0.7, 0.95
         )
         target = hand.model
-    metres = tables.metres_per_unit(hand) * hand.model.table.length / target.table.length
+    metres = rebuild.metres_per_unit(hand) * hand.model.table.length / target.table.length
     smooth = smooth_controls(target, frames, values, error / metres)
 
     def write() -> Fit:
         if calibrate:
-            tables.rebuild(
+            rebuild.rebuild(
                 hand,
                 replace(calibrated_table(fit), relaxed=hand.model.table.relaxed),
             )
@@ -147,7 +147,7 @@ def _wrist_keys(
     timing: tuple[Array, Array, Array],
     error: float,
 ) -> dict[KeyChannel, SmoothKeys]:
-    """The wrist turns as it was recorded, and starts from where it rests."""
+    """The wrist rotates as it was recorded, and starts from where it rests."""
     (times, at, frames), tracked = timing, fit._tracked
     wrists = tracked.fitted.wrists if hand.model.sign > 0 else mirror_frame(tracked.fitted.wrists)
     channels = decompose(wrists)

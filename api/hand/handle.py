@@ -18,8 +18,7 @@ from ...rig.anatomy.hand.pose import Pose, checked_tweaks, checked_values
 from ...rig.anatomy.hand.table import HandTable
 from ...rig.blender.animation import fcurves
 from ...rig.blender.builders.skin_object import find_skin
-from ...rig.blender.character import baked_actions, influence
-from ...rig.blender.character import lookup as character
+from ...rig.blender.character import baked_actions, influence, lookup
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.pose_assets import publish_pose
@@ -32,13 +31,11 @@ from ...rig.solvers.hand import fingertips
 from ...rig.solvers.hand.controls import match_rotations
 from ...rig.work import finish
 from ..grip import carry
-from ..grip import solve as grip_solve
+from ..grip.solve import Grip, grip
 from ..library.postures import FilePath, fitted, fitted_posture, posture_library
-from . import capture_keys
-from . import motion as motions
-from . import rebuild as tables
-from . import search as searching
+from . import capture_keys, rebuild, search
 from .capture_fit import Fit
+from .motion import Motion, key_motion
 
 
 class Hand:
@@ -85,7 +82,7 @@ class Hand:
     @property
     def character(self) -> bpy.types.Object | None:
         """The user's armature that the hand is attached to, if any."""
-        return character.character_of(self.rig)
+        return lookup.character_of(self.rig)
 
     @property
     def influence(self) -> float:
@@ -110,7 +107,7 @@ class Hand:
         After ``bake``, it goes back to the editable animation.
         """
         _check_attached(self)
-        character.check_linked(self.rig, self._side)
+        lookup.check_linked(self.rig, self._side)
         if character_is_baked(self):
             baked_actions.take_off(self.rig)
         elif not is_keyed(self):
@@ -139,7 +136,7 @@ class Hand:
         hand_pose.write_pose(hand_rig_of(self), checked_values(values), {})
 
     def set_tweaks(self, /, **turns: Sequence[float]) -> None:
-        """Give some bones an extra bend, twist and side turn, which no limit holds."""
+        """Give some bones an extra bend, twist and sideways rotation, which no limit holds."""
         hand_pose.write_pose(hand_rig_of(self), {}, checked_tweaks(turns))
 
     def apply_pose(
@@ -215,7 +212,7 @@ class Hand:
 
     def key_motion(
         self,
-        motion: motions.Motion,
+        motion: Motion,
         start: float,
         end: float,
         *,
@@ -228,7 +225,7 @@ class Hand:
 
         It replaces the keys of earlier motions that overlap those frames, and no others.
         """
-        motions.key_motion(
+        key_motion(
             hand_rig_of(self), motion, (start, end),
             easing=easing, overlap=overlap, reverse=reverse, digits=digits,
         )  # fmt: skip
@@ -257,14 +254,14 @@ class Hand:
 
     def spell(self, text: str, start: float = 1.0, *, frames: float = 10.0) -> float:
         """Key a text in ASL's manual alphabet, at some frames a letter. Return the last frame."""
-        return searching.spell(hand_rig_of(self), text, start, frames)
+        return search.spell(hand_rig_of(self), text, start, frames)
 
     def find_pose(
         self, pose: Pose | str, *, within: float = 0.01, frames: Iterable[float] | None = None
     ) -> list[tuple[float, float]]:
         """Return the best frame and its distance, for each time that the animation nears a pose."""
         wanted = pose if isinstance(pose, Pose) else fitted_posture(model_of(self), pose)
-        return searching.find_pose(hand_rig_of(self), wanted, within, frames)
+        return search.find_pose(hand_rig_of(self), wanted, within, frames)
 
     def grip(
         self,
@@ -274,15 +271,13 @@ class Hand:
         move: str = "PROP",
         squeeze: float = 0.0,
         at: Sequence[float] | None = None,
-    ) -> grip_solve.Grip:
+    ) -> Grip:
         """Close the hand on a prop, in one of the ``grip_styles()``, or raise and change nothing.
 
         ``move`` is "PROP" to seat the prop in the hand, "HAND" to bring the wrist to it, or
         "NOTHING". ``squeeze``, from 0 to 1, indents the skin. ``at`` is where to take the prop.
         """
-        return grip_solve.grip(
-            hand_rig_of(self), prop, style=style, move=move, squeeze=squeeze, at=at
-        )
+        return grip(hand_rig_of(self), prop, style=style, move=move, squeeze=squeeze, at=at)
 
     def pick_up(
         self, prop: bpy.types.Object, frame: float | None = None, *, approach: float = 10.0
@@ -317,7 +312,7 @@ class Hand:
     def landmarks(self) -> Array:
         """Return the (21, 3) joints and tips in world space, in MediaPipe's order."""
         if is_attached(self.rig.data):
-            return character.character_landmarks(hand_rig_of(self))
+            return lookup.character_landmarks(hand_rig_of(self))
         return hand_pose.read_landmarks(hand_rig_of(self))
 
     @property
@@ -359,12 +354,12 @@ class Hand:
         profiles = profile_file.profiles()
         if not isinstance(name, str) or name.upper() not in profiles:
             raise unknown("profile", name, profiles)
-        tables.adopt_profile(hand_rig_of(self), profiles[name.upper()].table, size=size)
+        rebuild.adopt_profile(hand_rig_of(self), profiles[name.upper()].table, size=size)
 
     def load_profile(self, path: FilePath, *, size: bool = True) -> None:
         """Rebuild with the profile in a file."""
         table = profile_file.read_profile(as_path(path)).table
-        tables.adopt_profile(hand_rig_of(self), table, size=size)
+        rebuild.adopt_profile(hand_rig_of(self), table, size=size)
 
     def save_profile(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write the hand's tables to a JSON file."""
@@ -389,19 +384,19 @@ def hand_rig_of(hand: Hand) -> HandRig:
 
 def table_of(hand: Hand) -> HandTable:
     """Return a hand's tables in metres."""
-    return tables.table_in_metres(hand_rig_of(hand))
+    return rebuild.table_in_metres(hand_rig_of(hand))
 
 
 def set_table(hand: Hand, table: HandTable) -> None:
     """Give a hand other tables, which are in metres, and rebuild it."""
-    tables.rebuild(hand_rig_of(hand), table)
+    rebuild.rebuild(hand_rig_of(hand), table)
 
 
 def follow_character(hand: Hand) -> None:
     """Give an attached hand the pose that its character's fingers have now."""
     model, pose = model_of(hand), hand.pose
-    turns = character.segment_rotations(hand_rig_of(hand), JOINTS)
-    hand.apply_pose(match_rotations(model, turns, pose))
+    rotations = lookup.segment_rotations(hand_rig_of(hand), JOINTS)
+    hand.apply_pose(match_rotations(model, rotations, pose))
 
 
 def character_is_baked(hand: Hand) -> bool:

@@ -29,7 +29,7 @@ def key_motion(
 ) -> None:
     """Check everything, then key a motion."""
     start, end = map(checked_frame, span)
-    poses, ways = _stops(hand.model, motion)
+    poses, fractions = _stops(hand.model, motion)
     if end - start < len(poses) - 1:
         raise BadValueError(
             f"end must be at least {len(poses) - 1} frames after start, for this motion"
@@ -39,8 +39,8 @@ def key_motion(
     if not 0 <= finite("overlap", overlap) <= 1:
         raise BadValueError(f"overlap must be from 0 to 1, not {overlap:g}")
     if reverse:
-        poses, ways = poses[::-1], [1 - way for way in reversed(ways)]
-    frames = key_frames(poses, ways, start, end, overlap)
+        poses, fractions = poses[::-1], [1 - fraction for fraction in reversed(fractions)]
+    frames = key_frames(poses, fractions, start, end, overlap)
     chosen = {digit: frames[digit] for digit in checked_digits(digits)}
     if not chosen:
         raise BadValueError("Choose at least one digit")

@@ -94,7 +94,7 @@ def clip_distance(
 ) -> float:
     """Return the mean distance between two clips, frame by frame or with time warping.
 
-    ``velocity`` adds how differently the joints move, as the way that they part in so many frames.
+    ``velocity`` adds how differently the joints move, as how far they part in so many frames.
     """
     chosen, listed = distances.metric_named(metric), [_listed(poses_a), _listed(poses_b)]
     if not all(listed):

@@ -162,8 +162,8 @@ class _AimedOperator(ReachTarget, BodyOperator):
             self.location = part_location(body, self.part, self.side)
         options = self.stance(body) | {"closest": self.closest, "strategy": self.strategy or None}
         if self.orient and matrix is not None:
-            turn: Matrix = matrix.to_3x3()
-            options |= {"pointing": turn.col[1], "facing": -turn.col[2]}
+            rotation: Matrix = matrix.to_3x3()
+            options |= {"pointing": rotation.col[1], "facing": -rotation.col[2]}
         return target, options
 
     def say(self, body: api.Body, reach: api.Reach, then: str = "") -> None:

@@ -33,12 +33,12 @@ from ..modal_drag import DragOperator, redraw_views, under_mouse
 from ..modal_progress import ProgressOperator
 from .solve import Stance
 
-sketches: dict[str, tuple[Array, tuple[float, ...]]] = {}
+previews: dict[str, tuple[Array, tuple[float, ...]]] = {}
 """Triangles and their colours, which the viewport draws while they are not yet in the scene."""
 
 
 def volumes_in_play(body: api.Body, stance: Stance) -> list[api.Volume]:
-    """Return the stored volumes of one side, part and way of standing or sitting."""
+    """Return the stored volumes of one side, part and stance, standing or seated."""
     return [
         each
         for each in body.reach_volumes()
@@ -85,18 +85,18 @@ class _VolumeOperator(ProgressOperator, Showing, Stance, BodyOperator):
     def built(
         self, context: bpy.types.Context, strategy: str | None = None
     ) -> Work[list[api.Volume]]:
-        """Build, sketching the coarse trees meanwhile."""
+        """Build, previewing the coarse trees meanwhile."""
         reaching = self.reaching(posable_body(context), strategy)
 
-        def sketch(each: Strategy, corners: Array) -> None:
-            sketches[each.name] = corners, (*each.colour, 0.12)
+        def preview(each: Strategy, corners: Array) -> None:
+            previews[each.name] = corners, (*each.colour, 0.12)
             redraw_views(context)
 
         try:
             cell = self.cell / units_per_metre() or None
-            return (yield from building_volumes(reaching, cell, sketch))
+            return (yield from building_volumes(reaching, cell, preview))
         finally:
-            sketches.clear()
+            previews.clear()
             redraw_views(context)
 
 
@@ -183,7 +183,7 @@ class NATURAL_HAND_OT_slice_reach(Stance, BodyOperator, DragOperator):
                 SlicePreview(self.reaching(body)),
                 part_location(body, self.part, self.side),
             )
-            undo.callback(sketches.clear)
+            undo.callback(previews.clear)
             undo.enter_context(slice_hidden(body))
 
         return self.start(context, event, "Move the slice, and click.", prepare)
@@ -192,7 +192,7 @@ class NATURAL_HAND_OT_slice_reach(Stance, BodyOperator, DragOperator):
         (slices, depth), normal = self._drag, self._normal()
         self.offset = float(np.array(under_mouse(context, event, depth)) @ normal)
         for each, corners in slices.cut(self.offset * normal, normal):
-            sketches[each.name] = corners, (*each.colour, 0.8)
+            previews[each.name] = corners, (*each.colour, 0.8)
         redraw_views(context)
 
     def _normal(self) -> Any:

@@ -11,19 +11,19 @@ from mathutils import Matrix
 from ... import api
 from ...api.reach.interface import part_location
 from ...operators.reach.solve import ReachTarget, dragged
-from ...operators.reach.volumes import sketches
+from ...operators.reach.volumes import previews
 from ..body import usable_body
 from ..common import draw_label, new_handle, press_keymap, settings, values_of
 
 
-def draw_sketches() -> None:
+def draw_previews() -> None:
     """Draw the coarse volumes, or the slice that is being moved."""
-    if not sketches:
+    if not previews:
         return
     shader = gpu.shader.from_builtin("UNIFORM_COLOR")
     gpu.state.blend_set("ALPHA")
     gpu.state.depth_test_set("LESS_EQUAL")
-    for corners, colour in (each for each in sketches.values() if len(each[0])):
+    for corners, colour in (each for each in previews.values() if len(each[0])):
         shader.uniform_float("color", colour)
         points: Any = np.ascontiguousarray(corners, dtype=np.float32)
         batch_for_shader(shader, "TRIS", {"pos": points}).draw(shader)

@@ -28,7 +28,7 @@ class Preview:
     def __init__(self) -> None:
         self.paths: Paths | None = None
         self.problem = ""
-        self._sketch: ThrowPreview | None = None
+        self._planned: ThrowPreview | None = None
         self._read: object = None
         self._points: object = None
         self._rounds = 0
@@ -36,7 +36,7 @@ class Preview:
 
     def forget(self) -> None:
         """Drop all, so that the scene is read again if it is shown."""
-        self.paths, self.problem, self._sketch, self._read = None, "", None, None
+        self.paths, self.problem, self._planned, self._read = None, "", None, None
         if bpy.app.timers.is_registered(self._timer):
             bpy.app.timers.unregister(self._timer)
 
@@ -54,11 +54,11 @@ class Preview:
             points = tuple(state.target_point(context, body)), point
             self._rounds = self._rounds + 1 if points == self._points else 0
             self._points = points
-            if self._sketch is None and not self._rounds:
+            if self._planned is None and not self._rounds:
                 self._ask()
-            if self._sketch and self._rounds < _SETTLING:
+            if self._planned and self._rounds < _SETTLING:
                 target, release = np.array(points[0]), None if point is None else np.array(point)
-                self.paths, self.problem = self._sketch.paths(target, release), ""
+                self.paths, self.problem = self._planned.paths(target, release), ""
                 context.area.tag_redraw()
         except api.NaturalHandError as error:
             self.paths, self.problem = None, str(error)
@@ -70,13 +70,13 @@ class Preview:
     def _read_scene(self) -> None:
         window = bpy.context.window_manager.windows[0]
         with bpy.context.temp_override(window=window):
-            context, self._sketch, self.problem = bpy.context, None, ""
+            context, self._planned, self.problem = bpy.context, None, ""
             state, body = settings(context).throw, usable_body(context)
             try:
                 if body:
                     ball = chosen_object(context, _ball_name(context), "ball")
                     frame, target = state.frame_for(body, ball), state.target_point(context, body)
-                    self._sketch = preview_throw(body, ball, target, frame, **state.keywords())
+                    self._planned = preview_throw(body, ball, target, frame, **state.keywords())
                     self._points = None
             except api.NaturalHandError as error:
                 self.paths, self.problem = None, str(error)
@@ -113,7 +113,7 @@ def draw_paths() -> None:
     gpu.state.blend_set("NONE")
 
 
-def draw_figures() -> None:
+def draw_readout() -> None:
     """Write the speed and the time of flight beside the target, or why there is no throw."""
     context, paths = bpy.context, preview.paths
     if not _previewed(context):

@@ -11,7 +11,7 @@ from bl_ext.user_default.natural_hand import api
 from bl_ext.user_default.natural_hand.api.body.handle import poser_of
 from bl_ext.user_default.natural_hand.api.reach.solve import part_in_world
 from bl_ext.user_default.natural_hand.operators.reach.solve import dragged
-from bl_ext.user_default.natural_hand.operators.reach.volumes import sketches
+from bl_ext.user_default.natural_hand.operators.reach.volumes import previews
 
 sys.path.insert(0, str(Path(__file__).parent))
 from window import Window, play
@@ -58,10 +58,10 @@ def showing(body):
     bpy.context.window_manager.natural_hand.reach.cell = 0.07
     yield from ui.find_buttons()
     yield from ui.press("show_reach")
-    yield from until(lambda: sketches)
+    yield from until(lambda: previews)
     yield from ui.picture("coarse")
     yield from ui.tap("ESC")
-    assert not sketches
+    assert not previews
     assert not body.reach_volumes()
     yield from ui.press("show_reach")
     yield from until(body.reach_volumes)
@@ -70,7 +70,7 @@ def showing(body):
     yield from ui.press("hide_reach()")
     yield from ui.press("slice_reach", "'X'")
     yield from ui.move(*ui.pixel((-0.2, 0, 1)))
-    assert sketches
+    assert previews
     yield from ui.tap("LEFTMOUSE")
     assert bpy.data.objects["Body Reach Slice"].data.polygons
     bpy.data.objects["Cube"].select_set(True)
