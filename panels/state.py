@@ -14,10 +14,9 @@ from bpy.props import (
     StringProperty,
 )
 
-from ..api.hand.interface import table_of
 from ..api.library.interface import posture_library
 from ..operators.base import digits_property, hands_property
-from ..operators.hand.anatomy import draft_of, set_draft
+from ..operators.hand.anatomy import set_draft
 from ..rig.anatomy.hand import editing
 from ..rig.anatomy.hand.default import default_table
 from ..rig.anatomy.hand.model import DIGITS
@@ -26,21 +25,11 @@ from .body import NATURAL_HAND_PG_body_map
 from .common import usable_hand
 from .grip import NATURAL_HAND_PG_grip
 from .hand.character import NATURAL_HAND_PG_bone_map
+from .hand.tools import curves_of, shown_table
 from .reach.sidebar import NATURAL_HAND_PG_reach
 from .throw.sidebar import NATURAL_HAND_PG_throw
 
 _LOCKS = ("DORSAL", "VOLAR")
-
-
-def shown_table() -> HandTable:
-    """Return the active hand's tables in metres, with the edits that are not built yet."""
-    hand = usable_hand(bpy.context)
-    return (draft_of(hand) or table_of(hand)) if hand else default_table()
-
-
-def curves_of(table: HandTable, axis: str) -> list[str]:
-    """Return the names of an axis's curves. There are two at most."""
-    return [name for name in editing.curves(table) if name.partition(".")[0] == axis]
 
 
 def _edit(change: Callable[[HandTable], HandTable]) -> None:

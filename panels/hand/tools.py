@@ -4,14 +4,27 @@ from math import degrees
 
 import bpy
 
-from ...api.hand.interface import tweak_bones
+from ...api.hand.interface import table_of, tweak_bones
 from ...api.interface import bone_collection
 from ...operators.base import posable_hand
+from ...operators.hand.anatomy import draft_of
 from ...rig.anatomy.hand import editing
 from ...rig.anatomy.hand.controls import FINGERS, JOINTS
+from ...rig.anatomy.hand.default import default_table
 from ...rig.anatomy.hand.pose import digit_of
-from ..common import HandPanel, draw_button, settings
-from ..state import curves_of, shown_table
+from ...rig.anatomy.hand.table import HandTable
+from ..common import HandPanel, draw_button, settings, usable_hand
+
+
+def shown_table() -> HandTable:
+    """Return the active hand's tables in metres, with the edits that are not built yet."""
+    hand = usable_hand(bpy.context)
+    return (draft_of(hand) or table_of(hand)) if hand else default_table()
+
+
+def curves_of(table: HandTable, axis: str) -> list[str]:
+    """Return the names of an axis's curves. There are two at most."""
+    return [name for name in editing.curves(table) if name.partition(".")[0] == axis]
 
 
 class NATURAL_HAND_PT_fingertips(HandPanel):
