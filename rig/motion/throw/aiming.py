@@ -64,6 +64,20 @@ class ThrowMotion:
 
 
 @dataclass(frozen=True, eq=False)
+class _Release:
+    """(3,) vectors at the release, in throw space. Velocities are in its units a second."""
+
+    ball: Array
+    """The velocity that the flight needs."""
+    wanted: Array
+    """The part of it that the hand has to give. The roll gives the rest."""
+    actual: Array
+    """The velocity that the hand gives now."""
+    palm: Array
+    """The palm's unit normal."""
+
+
+@dataclass(frozen=True, eq=False)
 class Aiming:
     """A thrower in the world, with a ball and a target."""
 
@@ -175,51 +189,70 @@ class Aiming:
         )
 
     def better(self, aim: ThrowAim, point: Array | None) -> ThrowAim:
-        """Return an aim that is one step nearer to the flight, or to a release point."""
-        thrower, model, instant = self.thrower, self.thrower.model, INSTANT / aim.tempo
-        cocking, swing, _, after = thrower.clocks(aim)[0].events
-        near_head = (
-            *np.linspace((cocking + swing) / 2, swing, 4),
-            *swing * np.r_[0.9:0:-0.1],
-            after / 8,
-        )
-        poses = thrower.aiming(aim, np.array([0, instant, *near_head]))
-        motions, to_world = model.motions(poses), self.to_world @ thrower.floor(aim)
-        from_world, hands = inverse(to_world), motions[:2, self._hand]
+        """Return the aim after one step of the fixed-point iteration.
+
+        Each step corrects the effort and the tempo. With a (3,) release ``point`` in the world it
+        then moves the wrist, and without one it corrects the direction.
+        """
+        poses = self.thrower.aiming(aim, self._probe_seconds(aim))
+        motions = self.thrower.model.motions(poses)
+        to_world = self.to_world @ self.thrower.floor(aim)
+        release = self._release(aim, motions[:2, self._hand], to_world, point)
+        aim = self._with_speed(aim, release)
+        if point is None:
+            return self._with_direction(aim, release, motions)
+        shift = self._shift_to(transform_points(inverse(to_world), point), poses[0], motions[0])
+        return replace(aim, shift=aim.shift + shift)
+
+    def _probe_seconds(self, aim: ThrowAim) -> Array:
+        """Return the release, an instant later, and the times when the arm passes the head."""
+        cocking, swing, _, after = self.thrower.clocks(aim)[0].events
+        late_cocking = np.linspace((cocking + swing) / 2, swing, 4)
+        swinging = swing * np.r_[0.9:0:-0.1]
+        return np.array([0, INSTANT / aim.tempo, *late_cocking, *swinging, after / 8])
+
+    def _release(
+        self, aim: ThrowAim, hands: Array, to_world: Array, point: Array | None
+    ) -> _Release:
+        """Measure the release from the hand's (2, 4, 4) motions at it and an instant later."""
         ball, later = transform_points(hands, self.offset_in_hand + self._rolled)
         start = transform_points(to_world, ball) if point is None else point
-        velocity = (
-            from_world[:3, :3] @ self.launch.flight(start, self.target, strict=False).velocity
-        )
-        speed, (fingers, palm) = (
-            float(np.linalg.norm(velocity)),
-            self._directions @ hands[0, :3, :3].T,
-        )
+        flight = self.launch.flight(start, self.target, strict=False)
+        velocity = inverse(to_world)[:3, :3] @ flight.velocity
+        fingers, palm = self._directions @ hands[0, :3, :3].T
+        speed = float(np.linalg.norm(velocity))
         wanted = velocity * (1 - _LAST_SPEED[1]) - _LAST_SPEED[0] * speed * fingers
-        has, pace = (later - ball) / instant, sqrt(thrower.size)
+        return _Release(velocity, wanted, (later - ball) / (INSTANT / aim.tempo), palm)
 
-        effort = float(np.clip((speed * pace / thrower.upper.speed) ** 0.8, _LEAST_EFFORT, 1))
-        tempo = aim.tempo * np.linalg.norm(wanted) / np.linalg.norm(has) * aim.effort / effort
-        aim = replace(aim, effort=effort, tempo=float(np.clip(tempo * pace, *_TEMPOS)) / pace)
-        if point is not None:
-            shift = self._shift_to(transform_points(from_world, point), poses[0], motions[0])
-            return replace(aim, shift=aim.shift + shift)
-        facing = self.first_aim().heading
-        yaw = wrapped(_bearing(wanted) - _bearing(has)) * np.hypot(*unit(wanted)[:2])
-        forearm = (
-            motions[0, self._hand - 1, :3, :3]
-            @ model.skeleton.segments[self._hand - 1].axes[1].direction
-        )
-        across = palm @ velocity - (palm @ forearm) * (velocity @ forearm)
-        twist = atan2(crossed(palm, velocity) @ forearm, across)
-        ends = 0.95 * thrower.limits[:, COLUMNS[f"forearm_twist.{thrower.side}"]]
+    def _with_speed(self, aim: ThrowAim, release: _Release) -> ThrowAim:
+        """Size the motion for the ball's speed, and set the tempo that gives the hand its part."""
+        speed, wanted, actual = map(np.linalg.norm, (release.ball, release.wanted, release.actual))
+        pace = sqrt(self.thrower.size)
+        share = float(speed) * pace / self.thrower.upper.speed
+        effort = float(np.clip(share**0.8, _LEAST_EFFORT, 1))
+        tempo = aim.tempo * wanted / actual * aim.effort / effort
+        return replace(aim, effort=effort, tempo=float(np.clip(tempo * pace, *_TEMPOS)) / pace)
+
+    def _with_direction(self, aim: ThrowAim, release: _Release, motions: Array) -> ThrowAim:
+        """Steer the hand's velocity to the wanted one, clear the head, and face the palm ahead."""
+        wanted, actual, facing = release.wanted, release.actual, self.first_aim().heading
+        yaw = wrapped(_bearing(wanted) - _bearing(actual)) * np.hypot(*unit(wanted)[:2])
+        twist = self._twist_to_flight(release, motions[0])
+        ends = 0.95 * self.thrower.limits[:, COLUMNS[f"forearm_twist.{self.thrower.side}"]]
         return replace(
             aim,
             heading=facing + float(np.clip(wrapped(aim.heading + yaw - facing), -_ASTRAY, _ASTRAY)),
-            pitch=float(np.clip(aim.pitch + _elevation(wanted) - _elevation(has), *_PITCHES)),
+            pitch=float(np.clip(aim.pitch + _elevation(wanted) - _elevation(actual), *_PITCHES)),
             slot=min(aim.slot + 2.5 * self._depth_in_head(motions), _LOWEST_SLOT),
             pronation=float(np.clip(aim.pronation + 0.7 * twist, *ends)),
         )
+
+    def _twist_to_flight(self, release: _Release, motions: Array) -> float:
+        """Return the angle about the forearm from the palm's normal to the ball's velocity."""
+        forearm, palm, ball = self._hand - 1, release.palm, release.ball
+        twist_axis = self.thrower.model.skeleton.segments[forearm].axes[1]
+        axis = motions[forearm, :3, :3] @ twist_axis.direction
+        return atan2(crossed(palm, ball) @ axis, palm @ ball - (palm @ axis) * (ball @ axis))
 
     def _shift_to(self, point: Array, pose: Array, motions: Array) -> Array:
         """Return the shift of the wrist that brings the ball nearest to a point."""

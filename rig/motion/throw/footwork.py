@@ -1,5 +1,6 @@
 """Where the feet go, and legs that keep them there. A planted foot turns about its ball."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, radians
 
@@ -20,6 +21,9 @@ from ...kinematics.transforms import (
 from ...solvers.body.analytic_ik import Posing
 from .style import Half, leg_length
 
+_Spans = Sequence[tuple[float, float]]
+_HEADING, _PITCH = 3, 4
+"""Columns of a foot's state, after the three coordinates of its ball."""
 _NEAR = 0.15, radians(35)
 """A foot that stands this near to a style's first footprint, in leg lengths, stays where it is."""
 ROUNDS = 10
@@ -73,65 +77,91 @@ def feet_of(model: BodyModel, motions: Array) -> Feet:
 
 
 def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, standing: Feet) -> Feet:
-    """Return a style's feet at its own times, on this body and with no slip."""
-    middles = {side: [np.mean(each) for each in lower.contacts[side]] for side in SIDES}
-    points = lower.at(np.array([*times, lower.span[0], *middles["L"], *middles["R"]]))
-    count, leg, pivots, found = len(times), leg_length(model), pivots_of(model), []
-    prints = iter(range(count + 1, len(points["root"])))
-    for number, side in enumerate(SIDES):
-        hip, ankle = model.points[f"thigh.{side}"], model.points[f"foot.{side}"]
-        along, knees, toes = (
-            unit(points[f"ankle.{side}"]),
-            points[f"knee.{side}"],
-            unit(points[f"toes.{side}"]),
-        )
-        knees = knees - along * (knees * along).sum(axis=1, keepdims=True)
-        # A foot that points at the floor has its heading from the knee.
-        steep = smoothstep(0.9, 1, -toes[:, 2:])
-        ahead = unit((toes + steep * (unit(knees + 1e-9) - toes)) * (1, 1, 0) + 1e-9)
-        headings, pitches = _angles(ahead)[0], np.arctan2(-toes[:, 2], (toes * ahead).sum(axis=1))
-        spread = hip - model.points["pelvis"]
-        balls = (points["root"] + points[f"ankle.{side}"] + UP) * leg + ankle - spread
-        balls += points[f"hip.{side}"] * np.linalg.norm(spread)
-        balls += _foot_rotations(headings, pitches) @ (pivots[number] - ankle)
-        balls = pivots[number] + effort * (balls - pivots[number])
-        state = np.column_stack([balls, effort * wrapped(headings), effort * pitches])
+    """Return a style's feet at its own (n,) times, on this body and with no slip.
 
-        planted, shifts, pins = np.zeros(count), np.zeros((count, 5)), []
-        last_end = None
-        for (start, end), row in zip(lower.contacts[side], prints, strict=False):
-            shift = np.zeros(5)
-            shift[2] = pivots[number, 2] - state[row, 2]
+    ``effort`` scales the steps, and ``standing`` has the feet before the throw.
+    """
+    count, feet = len(times), []
+    for number, side in enumerate(SIDES):
+        contacts = lower.contacts[side]
+        middles = [np.mean(each) for each in contacts]
+        points = lower.at(np.array([*times, lower.span[0], *middles]))
+        states, knees = _retargeted_foot(model, number, points, effort)
+        path, first, prints = states[:count], states[count], states[count + 1 :]
+        shifts = np.zeros_like(prints)
+        shifts[:, 2] = pivots_of(model)[number, 2] - prints[:, 2]
+        for (start, _), footprint, shift in zip(contacts, prints, shifts, strict=True):
             if start <= lower.span[0]:
-                gap = np.append(standing.balls[number, 0, :2], standing.headings[number, 0])
-                gap -= (*state[row, :2], state[count, 3])
-                if np.hypot(*gap[:2]) < _NEAR[0] * leg and abs(gap[2]) < _NEAR[1]:
-                    shift[[0, 1, 3]] = gap
-                    height = standing.balls[number, 0, 2] - state[row, 2]
-                    shift[2] = height if abs(height - shift[2]) < 0.02 else shift[2]
-            share = 1.0 if last_end is None else smoothstep(last_end, start, times)[:, None]
-            shifts, last_end = shifts + share * (shift - shifts), end
-            pins.append((_during(start, end, _LETTING_GO, times), (state[row] + shift)[:3]))
-            planted = np.maximum(planted, _during(start, end, _BEARING, times))
-        state = state[:count] + shifts
-        state[:, 2] = np.maximum(
-            state[:, 2], pivots[number, 2] + _CLEAR * leg * np.sqrt(1 - planted)
-        )
-        for share, place in pins:
-            rises_first = 1 - (1 - share[:, None]) ** np.array([3, 3, 1])
-            state[:, :3] += rises_first * (place - state[:, :3])
-        state[:, 4] -= planted * np.minimum(state[:, 4], 0)
-        found.append(
-            (
-                state[:, :3],
-                state[:, 3],
-                state[:, 4],
-                planted,
-                planted**4,
-                10 * effort * knees[:count],
-            )
-        )
-    return Feet(*map(np.array, zip(*found, strict=True)))
+                _shift_to_standing(shift, model, standing, number, footprint, first[_HEADING])
+        path = path + _blended_shifts(shifts, contacts, times)
+        planted = _pin(path, model, number, (prints + shifts)[:, :3], contacts, times)
+        poles = 10 * effort * knees[:count]
+        feet.append((path[:, :3], path[:, _HEADING], path[:, _PITCH], planted, planted**4, poles))
+    return Feet(*map(np.array, zip(*feet, strict=True)))
+
+
+def _retargeted_foot(
+    model: BodyModel, number: int, points: Mapping[str, Array], effort: float
+) -> tuple[Array, Array]:
+    """Return a foot's (n, 5) states on this body, and its knee's (n, 3) offsets from the leg."""
+    side, pivot = SIDES[number], pivots_of(model)[number]
+    hip, ankle = model.points[f"thigh.{side}"], model.points[f"foot.{side}"]
+    along, toes = unit(points[f"ankle.{side}"]), unit(points[f"toes.{side}"])
+    knees = points[f"knee.{side}"]
+    knees = knees - along * (knees * along).sum(axis=1, keepdims=True)
+    # A foot that points at the floor has its heading from the knee.
+    steep = smoothstep(0.9, 1, -toes[:, 2:])
+    ahead = unit((toes + steep * (unit(knees + 1e-9) - toes)) * (1, 1, 0) + 1e-9)
+    headings, pitches = _angles(ahead)[0], np.arctan2(-toes[:, 2], (toes * ahead).sum(axis=1))
+
+    spread = hip - model.points["pelvis"]
+    balls = (points["root"] + points[f"ankle.{side}"] + UP) * leg_length(model) + ankle - spread
+    balls += points[f"hip.{side}"] * np.linalg.norm(spread)
+    balls += _foot_rotations(headings, pitches) @ (pivot - ankle)
+    balls = pivot + effort * (balls - pivot)
+    return np.column_stack([balls, effort * wrapped(headings), effort * pitches]), knees
+
+
+def _shift_to_standing(
+    shift: Array, model: BodyModel, standing: Feet, number: int, footprint: Array, heading: float
+) -> None:
+    """Change the (5,) shift of a first footprint, so that a foot that stands near it stays."""
+    ball = standing.balls[number, 0]
+    gap = np.append(ball[:2], standing.headings[number, 0]) - (*footprint[:2], heading)
+    if np.hypot(*gap[:2]) < _NEAR[0] * leg_length(model) and abs(gap[2]) < _NEAR[1]:
+        shift[[0, 1, _HEADING]] = gap
+        height = ball[2] - footprint[2]
+        if abs(height - shift[2]) < 0.02:
+            shift[2] = height
+
+
+def _blended_shifts(shifts: Array, contacts: _Spans, times: Array) -> Array:
+    """Return (n, 5) shifts, which pass from one footprint's to the next while the foot is up."""
+    blended, last_end = np.zeros((len(times), 5)), None
+    for (start, end), shift in zip(contacts, shifts, strict=True):
+        share = 1.0 if last_end is None else smoothstep(last_end, start, times)[:, None]
+        blended, last_end = blended + share * (shift - blended), end
+    return blended
+
+
+def _pin(
+    path: Array, model: BodyModel, number: int, places: Array, contacts: _Spans, times: Array
+) -> Array:
+    """Hold a foot's (n, 5) path on its (contacts, 3) places, and off the floor between them.
+
+    The path is changed in place. Return how firmly the foot is planted at each time.
+    """
+    planted = np.zeros(len(times))
+    for start, end in contacts:
+        planted = np.maximum(planted, _during(start, end, _BEARING, times))
+    clearance = _CLEAR * leg_length(model) * np.sqrt(1 - planted)
+    path[:, 2] = np.maximum(path[:, 2], pivots_of(model)[number, 2] + clearance)
+    for (start, end), place in zip(contacts, places, strict=True):
+        share = _during(start, end, _LETTING_GO, times)
+        rises_first = 1 - (1 - share[:, None]) ** np.array([3, 3, 1])
+        path[:, :3] += rises_first * (place - path[:, :3])
+    path[:, _PITCH] -= planted * np.minimum(path[:, _PITCH], 0)
+    return planted
 
 
 def steps_between(model: BodyModel, one: Feet, other: Feet) -> int:

@@ -74,6 +74,34 @@ class Standing:
 
 
 @dataclass(frozen=True, eq=False)
+class _StyleSample:
+    """A style at n times."""
+
+    times: Array
+    """(n,): the upper half's own seconds."""
+    points: Mapping[str, Array]
+    """(n, 3) each, in lengths of their limbs."""
+    aimed: Array
+    """(n,): the weight of the aim. It rises to 1 in the cocking phase, and fades out."""
+    fading: Array
+    """(n,): 1 until halfway through the deceleration, and 0 at the style's end."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Trunk:
+    """The trunk's (n, 3, 3) rotations in throw space."""
+
+    styled: Array
+    """As the style has it."""
+    edited: Array
+    """After the effort, the pitch and the lean."""
+    chest: Array
+    """What the spine makes of that, within its ranges."""
+    pitch: float
+    """The radians of the aim's pitch that the trunk gives."""
+
+
+@dataclass(frozen=True, eq=False)
 class Thrower:
     """A body, its style, and the poses round the throw."""
 
@@ -193,52 +221,74 @@ class Thrower:
         values += (other - values) * (1 - smoothstep(0, 1, shares[:, None] / ends))
 
     def _styled(self, aim: ThrowAim, seconds: Array) -> Array:
-        """Return the poses without their legs."""
-        arm_times, leg_times = (clock(seconds) for clock in self.clocks(aim))
-        points = self.upper.at(arm_times) | self.lower.at(leg_times)
+        """Return the (n, values) poses in throw space, without their legs."""
+        sample = self._sampled(aim, seconds)
         posing = Posing(self.model, self.limits, np.zeros((len(seconds), self.limits.shape[1])))
-        posing.values[:, :3] = points["root"] * leg_length(self.model) * self._stride(aim)
+        posing.values[:, :3] = sample.points["root"] * leg_length(self.model) * self._stride(aim)
+        trunk = self._pose_trunk(posing, aim, sample)
+        for side in SIDES:
+            self._pose_arm(posing, side, aim, sample, trunk)
+        self._pose_wrist(posing, aim, sample.times, sample.aimed)
+        _look_ahead(posing, trunk.chest, aim.pitch * sample.aimed / 2)
+        return posing.values
+
+    def _sampled(self, aim: ThrowAim, seconds: Array) -> _StyleSample:
+        arm_times, leg_times = (clock(seconds) for clock in self.clocks(aim))
         cocking, swing, _, after = self.upper.events
         fading = 1 - smoothstep(after / 2, self.upper.span[1] + INSTANT, arm_times)
-        held = smoothstep(cocking, swing, arm_times) * fading
+        aimed = smoothstep(cocking, swing, arm_times) * fading
+        points = self.upper.at(arm_times) | self.lower.at(leg_times)
+        return _StyleSample(arm_times, points, aimed, fading)
 
+    def _pose_trunk(self, posing: Posing, aim: ThrowAim, sample: _StyleSample) -> _Trunk:
+        """Scale the style's trunk by the effort, add the pitch and the lean, and solve it."""
+        points, cocking = sample.points, self.upper.events[0]
         ups, hips = unit(points["sternum"]), points["hip.L"] - points["hip.R"]
         headings = heading_of(ups, points["shoulder.L"] - points["shoulder.R"])
-        before = tipped(ups) @ rotation(UP, headings)
-        trunk_pitch = float(np.clip(aim.pitch / 2, *_TRUNK_TIPS))
-        tip = rotation(LEFT, -trunk_pitch * held)
-        tip = tip @ rotation(
-            FORWARD, self._out * self.lean * smoothstep(cocking, 0, arm_times) * fading
-        )
+        styled = tipped(ups) @ rotation(UP, headings)
+
+        pitch = float(np.clip(aim.pitch / 2, *_TRUNK_TIPS))
+        lean = self._out * self.lean * smoothstep(cocking, 0, sample.times) * sample.fading
+        tip = rotation(LEFT, -pitch * sample.aimed) @ rotation(FORWARD, lean)
         ups, headings = rotated(tip, unit(UP + aim.effort * (ups - UP))), aim.effort * headings
         yaw = (aim.effort - 1) * np.arctan2(hips[:, 1], hips[:, 0])
-        _, chest = posing.trunk(
-            rotated(rotation(UP, yaw), hips) * (1, 1, aim.effort), ups, headings
+        hips = rotated(rotation(UP, yaw), hips) * (1, 1, aim.effort)
+        _, chest = posing.trunk(hips, ups, headings)
+        return _Trunk(styled, tipped(ups) @ rotation(UP, headings), chest, pitch)
+
+    def _pose_arm(
+        self, posing: Posing, side: Side, aim: ThrowAim, sample: _StyleSample, trunk: _Trunk
+    ) -> None:
+        """Carry the style's arm along with the edited trunk, and solve it."""
+        points = sample.points
+        shoulder = points[f"shoulder.{side}"] - points["sternum"]
+        shoulder, elbow, wrist = (
+            rotated(trunk.styled, each, back=True)
+            for each in (shoulder, points[f"elbow.{side}"], points[f"wrist.{side}"])
         )
-        after_edits = tipped(ups) @ rotation(UP, headings)
+        if side == self.side:
+            elbow, wrist = self._throwing_arm(elbow, wrist, aim, sample, trunk)
+        else:
+            rest = tuple(self.lower.paths[f"{n}.{side}"].values[0] for n in ("elbow", "wrist"))
+            elbow, wrist = _eased(elbow, wrist, rest, np.full(len(wrist), aim.effort))
+            elbow, wrist = rotated(trunk.edited, elbow), rotated(trunk.edited, wrist)
+        wrist = _within_reach(wrist) * arm_length(self.model, side)
+        posing.arm(side, trunk.chest, rotated(trunk.edited, shoulder), elbow, wrist)
 
-        for side in SIDES:
-            shoulder = points[f"shoulder.{side}"] - points["sternum"]
-            shoulder, elbow, wrist = (
-                rotated(before, each, back=True)
-                for each in (shoulder, points[f"elbow.{side}"], points[f"wrist.{side}"])
-            )
-            carrying, shift = after_edits, np.zeros(3)
-            if side == self.side:
-                elbow, wrist = _eased(elbow, wrist, self._at_release, 1 - (1 - aim.effort) * held)
-                carrying = rotation(LEFT, (trunk_pitch - aim.pitch) * held) @ after_edits
-                carrying = carrying @ rotation(FORWARD, -self._out * aim.slot * held)
-                shift = aim.shift * table_2(arm_times / -swing + 1) * fading[:, None]
-            else:
-                rest = tuple(self.lower.paths[f"{n}.{side}"].values[0] for n in ("elbow", "wrist"))
-                elbow, wrist = _eased(elbow, wrist, rest, np.full(len(seconds), aim.effort))
-            elbow, wrist = rotated(carrying, elbow) + shift / 2, rotated(carrying, wrist) + shift
-            wrist = _within_reach(wrist) * arm_length(self.model, side)
-            posing.arm(side, chest, rotated(after_edits, shoulder), elbow, wrist)
-        self._key_wrist(posing, aim, arm_times, held)
-        _look_ahead(posing, chest, aim.pitch * held / 2)
+    def _throwing_arm(
+        self, elbow: Array, wrist: Array, aim: ThrowAim, sample: _StyleSample, trunk: _Trunk
+    ) -> tuple[Array, Array]:
+        """Apply the effort, the pitch that the trunk leaves, the slot and the shift of Table 2.
 
-        return posing.values
+        The (n, 3) elbow and wrist are from the shoulder, in arm lengths. They come along the
+        trunk's axes, and are returned along those of throw space.
+        """
+        aimed, swing = sample.aimed, self.upper.events[1]
+        elbow, wrist = _eased(elbow, wrist, self._at_release, 1 - (1 - aim.effort) * aimed)
+        frame = rotation(LEFT, (trunk.pitch - aim.pitch) * aimed) @ trunk.edited
+        frame = frame @ rotation(FORWARD, -self._out * aim.slot * aimed)
+        shift = aim.shift * table_2(sample.times / -swing + 1) * sample.fading[:, None]
+        return rotated(frame, elbow) + shift / 2, rotated(frame, wrist) + shift
 
     def _stride(self, aim: ThrowAim) -> float:
         """Return how much of the style's size the legs have. Stiff knees take small steps."""
@@ -262,14 +312,14 @@ class Thrower:
         chest = tipped(ups) @ rotation(UP, heading_of(ups, lefts))
         return tuple(points[name][0] @ chest[0] for name in sided(("elbow", "wrist"), self.side))
 
-    def _key_wrist(self, posing: Posing, aim: ThrowAim, times: Array, held: Array) -> None:
+    def _pose_wrist(self, posing: Posing, aim: ThrowAim, times: Array, aimed: Array) -> None:
         """The palm turns behind the ball, and the wrist is cocked and snaps."""
         cocking, swing, _, after = self.upper.events
         knots = [cocking, swing, 0.2 * swing, 0, 0.12 * after, after, 2 * after]
         knots = [cocking - 1, *knots, 2 * after + 1]
         bends = monotone_spline(knots, np.pad(_WRIST_BENDS, 1, mode="edge"), times)
         posing.put(f"wrist_bend.{self.side}", bends * sqrt(aim.effort))
-        posing.put(f"forearm_twist.{self.side}", aim.pronation * held)
+        posing.put(f"forearm_twist.{self.side}", aim.pronation * aimed)
 
     def _jumping(self, aim: ThrowAim, seconds: Array, rounds: int) -> tuple[Array, footwork.Feet]:
         """Put the centre of mass on a parabola, and lead the body into that and out of it."""
