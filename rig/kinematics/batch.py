@@ -1,4 +1,13 @@
-"""Points on a skeleton and their Jacobian, for many poses at once."""
+"""Points on a mechanism and their Jacobian by its controls, for many poses at once.
+
+The rules run on sparse dual numbers, which gives each axis's angle and its derivatives by the few
+controls that move it. A point's derivative by an angle is direction x (point - pivot), and the
+chain rule joins the two.
+
+Values are (batch, controls) radians. Points are (points, 3, batch) in the skeleton's space, which
+for a hand is the hand model's, in metres. The axes and rules are those of van Nierop et al. 2007,
+sections 6.1 and 6.3. Differentiating them is our own.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -30,12 +39,12 @@ class _SparseDual:
         return self.through(product, other.value) + other.through(0 * product, self.value)
 
     def through(self, value: Array, derivative: Array | float) -> "_SparseDual":
-        """Return a function of this, given the function's value and slope."""
+        """Return a function of this, given the function's value and derivative."""
         return _SparseDual(value, {key: each * derivative for key, each in self.partials.items()})
 
 
 class _SparseDuals:
-    """The algebra of those. On a bound, a value has the slope of the inside."""
+    """The algebra of those. On a bound, a value has the derivative of the inside."""
 
     def clamp(self, value: _SparseDual, low: float, high: float) -> _SparseDual:
         held = np.clip(value.value, low, high)

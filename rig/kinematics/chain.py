@@ -1,4 +1,12 @@
-"""Points on a few segments and their Jacobian, for one pose at a time and as fast as can be."""
+"""Points on a few segments and their Jacobian by some controls, for one pose at a time.
+
+It computes what ``batch`` does, but with the fewest calls to numpy, which are all the cost of one
+pose. The points are carried from the tip to the root by each axis's twist, in a product of
+exponentials, and their velocities about each axis are carried with them.
+
+Unknowns are (unknowns,) radians. Points are (n, 3) in the skeleton's space, which for a hand is the
+hand model's, in metres. Their Jacobian is (n, 3, unknowns).
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -82,7 +90,7 @@ class Chain:
 
 @lru_cache(maxsize=256)
 def _twists(axis: Axis) -> list[tuple[Array, Array]]:
-    """Return the turn's generator and Rodrigues' three terms, for extension and then flexion."""
+    """Return the axis's twist and Rodrigues' three terms, for extension and then flexion."""
     cross, pairs = cross_matrix(axis.direction), []
     for pivot in (axis.extension_pivot, axis.flexion_pivot):
         twist = np.zeros((4, 4))

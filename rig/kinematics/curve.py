@@ -25,7 +25,7 @@ class Curve:
 
     @cached_property
     def tangents(self) -> Array:
-        """The slope at each point: that of the chord between its neighbours."""
+        """The tangent at each point: that of the chord between its neighbours."""
         x, y = (np.array([each[0], *each, each[-1]]) for each in (self.x, self.y))
         return np.asarray((y[2:] - y[:-2]) / (x[2:] - x[:-2]))
 
@@ -90,7 +90,7 @@ def hermite(knots: Array, values: Array, tangents: Array, at: ArrayLike) -> Arra
 def monotone_spline(knots: Sequence[float], values: Array, at: ArrayLike) -> Array:
     """Interpolate (knots, ...) values smoothly and with no overshoot, so that contacts hold.
 
-    The slope at a knot is the harmonic mean of its two chords (Fritsch and Butland 1984).
+    The tangent at a knot is the harmonic mean of its two chords (Fritsch and Butland 1984).
     """
     x = np.array(knots, dtype=float)
     chords = (np.diff(values, axis=0).T / np.diff(x)).T

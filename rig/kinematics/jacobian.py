@@ -1,4 +1,8 @@
-"""The algebra of single numbers that carry their derivatives: the rules' Jacobian, for solvers."""
+"""Forward-mode automatic differentiation of the constraint rules, for one pose.
+
+A dual number carries a value and its (unknowns,) gradient. Running the rules of ``constraints`` on
+dual numbers gives each axis's angle and its row of the Jacobian by the controls, both exactly.
+"""
 
 from dataclasses import dataclass
 
@@ -25,7 +29,7 @@ class Dual:
 
 
 class Duals:
-    """On a bound, a value has the slope of the inside, so that a solver can leave the bound."""
+    """On a bound, a value has the gradient of the inside, so that a solver can leave the bound."""
 
     def clamp(self, value: Dual, low: float, high: float) -> Dual:
         if low <= value.value <= high:

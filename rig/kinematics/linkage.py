@@ -1,4 +1,10 @@
-"""The moving part of a large skeleton, for many poses at once. The batch axis is last."""
+"""Forward kinematics of the moving part of a large skeleton, for many poses at once.
+
+Axes that no unknown moves are folded into their parents once, so a solve pays only for the others.
+Unknowns are (unknowns, batch): the root's translation, and then radians. Frames are (links, 3, 4,
+batch) transforms from rest, in the skeleton's space, which for a body is body space. The batch axis
+is last and the precision single, for speed.
+"""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias

@@ -1,4 +1,10 @@
-"""A skeleton with its constraints: everything that turns controls into a pose."""
+"""A skeleton with its constraints: everything that turns controls into a pose.
+
+The (..., controls) values are clamped to their limits. The rules then give the (..., axes) angles
+in order, each clamped to its axis's range, and the skeleton gives (..., segments, 4, 4) transforms
+from rest. Values and angles are radians from the relaxed pose. The rules are the constraints of van
+Nierop et al. 2007, section 6.3.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

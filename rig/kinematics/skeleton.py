@@ -1,4 +1,12 @@
-"""A tree of rigid segments on natural joint axes, and its batched forward kinematics."""
+"""A tree of rigid segments on natural joint axes, and its batched forward kinematics.
+
+A segment's motion is the (4, 4) transform from its rest pose to its posed one, in the skeleton's
+space: the hand model's for a hand, and body space for a body. Every axis is given at rest, so::
+
+    motion = parent's motion @ first axis's motion @ ... @ last axis's motion @ tweak
+
+Angles are (..., axes) radians from rest. The axes are those of van Nierop et al. 2007, section 6.1.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +20,7 @@ from .axis import Axis
 from .transforms import Array, Vector, mirror_frame, rotation_about
 
 Tweaks: TypeAlias = Mapping[str, Vector]
-"""Extra turns of some segments, on top of their joints."""
+"""Extra rotations of some segments, on top of their joints."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +30,7 @@ class Segment:
     name: str
     parent: str | None
     rest: Array
-    """(4, 4), in the skeleton's space: at the joint, Y along the bone, Z the way that it flexes."""
+    """(4, 4), in the skeleton's space: at the joint, Y along the bone, Z towards its flexion."""
     length: float
     axes: tuple[Axis, ...] = ()
     """The joint to the parent, proximal axis first."""
@@ -44,7 +52,7 @@ class Segment:
         return self.rest[:3, 3] + self.rest[:3, 1] * (self.length * along)
 
     def tweak(self, angles: Vector) -> Array:
-        """Return the (4, 4) transform of an extra turn about the head, by local XYZ angles."""
+        """Return the (4, 4) transform of a rotation about the head, by local XYZ angles."""
         x, y, z = (
             rotation_about(self.head, self.rest[:3, n], angle) for n, angle in enumerate(angles)
         )

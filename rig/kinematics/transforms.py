@@ -46,7 +46,7 @@ def rotation(axis: ArrayLike, angles: ArrayLike) -> Array:
 
 
 def rotation_about(pivots: ArrayLike, axis: ArrayLike, angles: ArrayLike) -> Array:
-    """Return (..., 4, 4) transforms that turn about an axis through (..., 3) pivots."""
+    """Return (..., 4, 4) transforms that rotate about an axis through (..., 3) pivots."""
     rotations = rotation(axis, angles)
     points = np.asarray(pivots, dtype=float)
     matrices = np.zeros((*rotations.shape[:-2], 4, 4))
@@ -57,7 +57,7 @@ def rotation_about(pivots: ArrayLike, axis: ArrayLike, angles: ArrayLike) -> Arr
 
 
 def rotation_terms(direction: Array, centre: Array) -> Array:
-    """Return the (3, 4, 4) parts of a turn that go with 1, with its sine and with its cosine."""
+    """Return the (3, 4, 4) parts of a rotation that go with 1, its sine and its cosine."""
     twist = np.zeros((4, 4))
     twist[:3, :3] = cross_matrix(direction)
     twist[:3, 3] = -twist[:3, :3] @ centre
@@ -98,7 +98,7 @@ def wrapped(angles: ArrayLike) -> Array:
 
 
 def mirror_frame(matrix: Array) -> Array:
-    """Return a frame's mirror image as Blender makes it: turns about X keep their sign."""
+    """Return a frame's mirror image as Blender makes it: angles about X keep their sign."""
     signs = np.append(MIRROR, 1.0)
     return np.asarray(signs[:, None] * matrix * signs)
 

@@ -1,4 +1,15 @@
-"""A ball's flight to a target, under gravity and drag. Lengths are in metres."""
+"""A ball's flight to a target, under gravity and quadratic drag::
+
+    dv/dt = gravity - drag * |v| * v
+
+The flight lies in a vertical plane, whose vectors are complex numbers here. Without drag it is a
+parabola, and with drag it is integrated by fourth-order Runge-Kutta. The launch velocity for a time
+of flight is found by shooting with Newton's method, and the time for a given speed by the Illinois
+method. Spin has no effect on the path.
+
+Vectors are (3,) in the world, in metres and seconds. This is our own addition: the model of Fradet
+et al. has no ball.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,8 +21,22 @@ from ..errors import ThrowError
 from ..kinematics.transforms import Array, unit
 
 _AIR = 1.2
-_STEPS, _MOST_DRAG = 16, 3.0
+"""The density of air at sea level and room temperature, in kg/m^3."""
 LONGEST_FLIGHT = 60.0
+"""Seconds. Our own choice."""
+
+# Tuning, by eye unless a source is given.
+_STEPS, _STEPS_PER_DRAG, _MOST_STEPS = 16, 4, 2000
+"""Steps of integration: the least, those for each unit of drag times distance, and the most."""
+_MOST_DRAG = 3.0
+"""The drag times the distance above which a throw is refused."""
+_SLOWEST_TIMES = np.linspace(0.8, 1.6, 33)
+"""Where the slowest throw is sought under drag, relative to its time of flight in a vacuum."""
+_LONGER, _SHORTER = 1.5, 0.5
+"""Factors on the time of flight, which bracket the high and the flat arc."""
+_SPEED_TOLERANCE, _SPEED_ITERATIONS = 1e-5, 40
+_MISS_TOLERANCE, _MISS_ITERATIONS, _DIFFERENCE = 1e-6, 25, 1e-5
+"""The tolerances and the finite difference are relative."""
 
 
 def drag_of(coefficient: float, radius: float, mass: float) -> float:
@@ -83,7 +108,7 @@ class Launch:
             return speed_for(1.0) / self.speed
         slowest = sqrt(2 * abs(goal) / abs(pull))
         if self.drag and speed_for(slowest) > self.speed:
-            slowest = min((slowest * np.linspace(0.8, 1.6, 33)).tolist(), key=speed_for)
+            slowest = min((slowest * _SLOWEST_TIMES).tolist(), key=speed_for)
         if (needed := speed_for(slowest)) > self.speed:
             if not strict:
                 return slowest
@@ -93,10 +118,10 @@ class Launch:
             )
         near, far = slowest, slowest
         while speed_for(far) < self.speed:
-            near, far = far, far * (1.5 if self.is_high else 0.5)
+            near, far = far, far * (_LONGER if self.is_high else _SHORTER)
         low, high = speed_for(near) - self.speed, speed_for(far) - self.speed
-        for _ in range(40):  # The Illinois method.
-            if abs(high) < 1e-5 * self.speed:
+        for _ in range(_SPEED_ITERATIONS):  # The Illinois method.
+            if abs(high) < _SPEED_TOLERANCE * self.speed:
                 break
             middle = (near * high - far * low) / (high - low)
             miss = speed_for(middle) - self.speed
@@ -115,11 +140,11 @@ def _plane(direction: Array, gravity: Array) -> tuple[Array, complex]:
 def _velocity(goal: complex, pull: complex, drag: float, seconds: float) -> complex:
     """Return the velocity that gets there in a time, by Newton's method."""
     found = goal / seconds - pull * seconds / 2
-    for _ in range(25 if drag else 0):
+    for _ in range(_MISS_ITERATIONS if drag else 0):
         miss = _flown(0j, found, pull, drag, seconds, _STEPS)[0] - goal
-        if abs(miss) < 1e-6 * abs(goal):
+        if abs(miss) < _MISS_TOLERANCE * abs(goal):
             break
-        step = 1e-5 * abs(found)
+        step = _DIFFERENCE * abs(found)
         a, b = (
             (_flown(0j, found + step * direction, pull, drag, seconds, _STEPS)[0] - goal - miss)
             / step
@@ -134,7 +159,7 @@ def _flown(
     place: complex, velocity: complex, pull: complex, drag: float, seconds: float, steps: int
 ) -> tuple[complex, complex]:
     """Integrate by Runge and Kutta, in steps that take a small share of the speed."""
-    steps = min(max(steps, ceil(4 * drag * abs(velocity * seconds))), 2000)
+    steps = min(max(steps, ceil(_STEPS_PER_DRAG * drag * abs(velocity * seconds))), _MOST_STEPS)
     step = seconds / steps
     for _ in range(steps):
         a1 = pull - drag * abs(velocity) * velocity

@@ -1,4 +1,9 @@
-"""Cleaning a recording in time: outliers, gaps and jitter. Frames are the first axis."""
+"""Filters in time for a recording: outliers, gaps and jitter.
+
+Outliers are found by Hampel's filter, gaps are filled by a monotone cubic spline, and jitter is
+removed by a Gaussian. None of them lags. Frames are the first axis, NaN marks what is missing, and
+the values keep their units and space. These are standard methods, from none of the five papers.
+"""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -6,7 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..kinematics.curve import monotone_spline
 from ..kinematics.transforms import Array
 
-_WINDOW = 5
+# Tuning, by eye unless a source is given.
+_WINDOW, _DEVIATIONS = 5, 4
+"""The frames of Hampel's window, and the median absolute deviations that make an outlier."""
+_KERNEL = 3
+"""The standard deviations at which the Gaussian is cut off."""
 
 
 def without_outliers(landmarks: Array, least: float) -> Array:
@@ -23,9 +32,9 @@ def without_outliers(landmarks: Array, least: float) -> Array:
         windows = sliding_window_view(padded, _WINDOW, axis=0)
         medians = np.median(windows, axis=2)
         usual = np.linalg.norm(np.median(np.abs(windows - medians[..., None]), axis=2), axis=1)
-        cleaned[np.linalg.norm(track - medians, axis=1) > np.maximum(4 * usual, least), number] = (
-            np.nan
-        )
+        cleaned[
+            np.linalg.norm(track - medians, axis=1) > np.maximum(_DEVIATIONS * usual, least), number
+        ] = np.nan
     return cleaned
 
 
@@ -49,7 +58,7 @@ def resampled(times: Array, values: Array, at: Array) -> Array:
 
 def smoothed(values: Array, width: float) -> Array:
     """Blur (frames, parts) values, with no lag, by a Gaussian of ``width`` frames."""
-    reach = min(int(3 * width + 0.5), len(values) - 1)
+    reach = min(int(_KERNEL * width + 0.5), len(values) - 1)
     if reach < 1:
         return values
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)

@@ -1,4 +1,16 @@
-"""Damped least squares within limits, over a batch of independent problems."""
+"""Bounded nonlinear least squares by Levenberg-Marquardt, for a batch of independent problems.
+
+For each problem, with n unknowns x and m residuals r::
+
+    minimise |r(x)|^2   subject to   low <= x <= high
+
+Each step solves (J'J + damping I) dx = -J'r for the (m, n) Jacobian J. The bounds are kept by an
+active set: an unknown that would cross one is fixed on it, and the others are solved again. A step
+that raises the cost is rejected. Units and spaces are the caller's.
+
+This is a standard method, and comes from none of the five papers. It suits the hand, which has more
+residuals than unknowns. See ``prioritised`` for the body, which has fewer.
+"""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -8,19 +20,31 @@ import numpy as np
 from ..kinematics.transforms import Array, Indices
 
 Problem: TypeAlias = Callable[[Array, Indices], tuple[Array, Array]]
-"""Maps some rows' (rows, n) unknowns, and their numbers, to (rows, m) residuals and a Jacobian."""
+"""Maps (batch, n) unknowns and their indices to (batch, m) residuals and their Jacobians."""
 
+# Tuning, by eye unless a source is given.
+_STEPS = 12
 _FIRST_DAMPING = 1e-3
-"""Against the mean curvature of the problem."""
+"""Relative to the mean of the diagonal of J'J."""
+_TRUSTED_GAIN = 0.5
+"""The share of its predicted gain that a step must achieve for the damping to fall."""
+_AFTER_WORSE, _AFTER_POOR, _AFTER_GOOD = 12.0, 4.0, 0.3
+"""Factors on the damping after a step that raised the cost, gained little, or gained enough."""
 
 
 def solve(
-    problem: Problem, start: Array, low: Array, high: Array, *, tolerance: float, steps: int = 12
+    problem: Problem,
+    start: Array,
+    low: Array,
+    high: Array,
+    *,
+    tolerance: float,
+    steps: int = _STEPS,
 ) -> Array:
-    """Return the (batch, n) unknowns within ``low`` and ``high`` that minimise |residual|.
+    """Return the (batch, n) unknowns within the (n,) bounds that minimise the residuals' norm.
 
-    Each step solves (J'J + damping I) step = -J'r. A row has finished when its next step would
-    change its residual by less than ``tolerance``, and is then left out of the work.
+    A problem has converged when its next step would change its residuals by less than
+    ``tolerance``, in their own unit. It is then left out of the batch.
     """
     result = np.clip(start, low, high)
     unknowns, rows = result.copy(), np.arange(len(start))
@@ -43,8 +67,8 @@ def solve(
         worse = ~(trial_cost < cost)
         # Far from an unreachable target the linear model overshoots, and only damping cures it.
         promised = cost - ((residuals + change) ** 2).sum(axis=1)
-        trusted = cost - trial_cost > 0.5 * promised
-        damping *= np.where(worse, 12.0, np.where(trusted, 0.3, 4.0))
+        trusted = cost - trial_cost > _TRUSTED_GAIN * promised
+        damping *= np.where(worse, _AFTER_WORSE, np.where(trusted, _AFTER_GOOD, _AFTER_POOR))
         if worse.any():
             trial[worse], trial_cost[worse] = unknowns[worse], cost[worse]
             trial_residuals[worse], trial_jacobian[worse] = residuals[worse], jacobian[worse]
@@ -65,8 +89,8 @@ def _step(
     trial = unknowns
     for _ in range(2):
         system = np.where(frozen[..., None], identity, curvature)
-        goal = np.where(frozen, trial - unknowns, downhill)
-        free = unknowns + np.linalg.solve(system, goal[..., None])[..., 0]
+        right_side = np.where(frozen, trial - unknowns, downhill)
+        free = unknowns + np.linalg.solve(system, right_side[..., None])[..., 0]
         trial = np.minimum(np.maximum(free, low), high)
         passed = (trial != free) & ~frozen
         if not passed.any():

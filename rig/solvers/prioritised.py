@@ -1,7 +1,24 @@
-"""Damped least squares within limits, for rows in ranks and more unknowns than rows.
+"""Prioritised inverse kinematics by damped least squares, for thousands of poses at once.
 
-It is the method of ``least_squares`` in its dual form. Each step solves for one force a row, so
-its system is the smaller one, and a row's rank is only how little that row is damped.
+A problem has n unknowns q with bounds, and rows f(q) that each have a lower and an upper bound of
+their own. Equal bounds make an equality. The rows come in three priorities:
+
+- Constraints must hold, to within ``HELD``.
+- Tasks come as near to their bounds as the constraints allow. ``approach`` minimises their error.
+- Soft tasks are weighed against a rest pose, in the freedom that is left. ``relax`` does that.
+
+Each step is that of ``least_squares`` in its dual form, with one multiplier or "force" for each
+row, since a body has fewer rows than unknowns::
+
+    (J E J' + C) forces = -(residuals + J drift),    dq = drift + E J' forces
+
+J is (rows, n). E is the diagonal inverse of the unknowns' damping (``ease``), C is the diagonal
+compliance of the rows (``give``), and the drift is the pull towards the rest pose. Rows are lengths
+in body space, and unknowns are radians or such lengths. All is in single precision.
+
+Rodríguez et al. 2003, section 3.1, ask an IK engine whether a point is reachable, and do not
+describe the engine. This one is our own: a priority is a compliance, not a null-space projection,
+so that one batched Cholesky factorisation serves a step.
 """
 
 from collections.abc import Callable
@@ -15,34 +32,52 @@ from ..kinematics.transforms import Array, Indices
 from ..work import Work
 
 HELD = 5e-4
-"""The most by which a row of the first rank may miss."""
+"""The most by which a constraint may be violated, in body space. Our own choice."""
 
-_POOL, _FEW = 768, 48
-_FIRM, _SLACK = 1e-5, 1e6
-"""The give of a row that must hold, and of one whose bounds do not bear on it."""
+# Tuning, by eye unless a source is given.
+_POOL, _REFILL = 768, 0.8
+"""How many poses are solved at once, and the share of that below which more are taken in."""
+_STEPS = 30
+_FEW = 48
+"""Smaller batches go to LAPACK, and larger ones to ``_cholesky``."""
+_FIRM, _TASK_GIVE, _SLACK = 1e-5, 1e-4, 1e6
+"""The least compliance of a constraint and of a task, and that of a row with no active bound."""
+_VIOLATION_GIVE, _VIOLATION_COST = 0.01, 2
+"""What a unit of violation adds to the constraints' compliance, and to a pose's merit."""
 _FIRST_DAMPING, _LEAST_DAMPING = 0.5, 0.12
-"""A goal gives in proportion to its error (Sugihara 2011), which calms a stretched limb."""
+"""A task is damped in proportion to its error (Sugihara 2011), which calms a stretched limb."""
+_AFTER_BETTER, _AFTER_WORSE = 0.75, 2.0
+"""Factors on that damping after a step."""
+_STALL_OF_ERROR, _STALL_OF_TOLERANCE, _STALLS = 0.015, 0.4, 2
+"""A pose has stalled when it gains less than the sum of these shares, so many times in a row."""
+_NOISE = 0.02
+"""The share by which an error may rise and still count as the same."""
 _LONGEST_STEP = 0.5
+"""Of any one unknown."""
 _STRONGEST = 6.0
-"""Against comfort, the most force that a goal exerts."""
+"""Against the rest pose, the most force that a task exerts."""
+_FIRST_STRAIN, _LEAST_STRAIN = 0.5, 0.05
+"""``relax`` damps by the tasks' force: its first guess, and what is always added to it."""
 _ACTIVE = np.float32(0.02)
 """A bound stays in the system while its force, times this, exceeds the room that it has."""
+_ON_BOUND = 1e-4
+"""An unknown this near to a bound lies on it."""
 
 
 @dataclass(frozen=True, eq=False)
 class PrioritisedProblem:
-    """A problem. Its rows are musts, then goals that come as near as they can, then wishes."""
+    """A problem whose rows are so many constraints, then so many tasks, then the soft tasks."""
 
     measure: Callable[[Floats], tuple[Floats, Floats]]
     """Maps (n, batch) unknowns to (rows, batch) values and a (batch, rows, n) Jacobian."""
     constraints: int
     tasks: int
     weights: Array
-    """Of the wishes."""
+    """One for each soft task, on its squared error."""
     low: Array
     high: Array
     levers: Array
-    """About how sharply each unknown bends the goal's path, which is how much it is damped."""
+    """About how sharply each unknown bends the tasks' path, which is how much it is damped."""
     stiffness: Array
     """How much each unknown minds leaving its most comfortable value."""
 
@@ -54,9 +89,9 @@ class Solved:
     unknowns: Floats
     """(batch, n)."""
     misses: Floats
-    """(batch, goals): the goals' values, less what was asked."""
+    """(batch, tasks): the tasks' values, less what was asked."""
     errors: Floats
-    """The length of that, or infinity where the first rank does not hold."""
+    """(batch,): the norm of that, or infinity where a constraint does not hold."""
 
     def improve(self, rows: Indices, other: "Solved") -> None:
         """Take another's poses for some rows, where they are nearer."""
@@ -67,12 +102,17 @@ class Solved:
 
 
 def approach(
-    problem: PrioritisedProblem, start: Array, bounds: Array, *, tolerance: float, steps: int = 30
+    problem: PrioritisedProblem,
+    start: Array,
+    bounds: Array,
+    *,
+    tolerance: float,
+    steps: int = _STEPS,
 ) -> Work[Solved]:
-    """Find the poses nearest to the goals, going the shortest way from (batch, n) starts.
+    """Minimise the tasks' error under the constraints, by short steps from (batch, n) starts.
 
-    ``bounds`` is (2, rows, batch), and wishes are left out. A pose that has arrived or stalled
-    leaves the pool, and another takes its place.
+    ``bounds`` is (2, rows, batch): low, then high. Soft tasks are left out. A pose that is within
+    ``tolerance`` or has stalled leaves the pool, and another takes its place.
     """
     total, constraints, rows = len(start), problem.constraints, problem.constraints + problem.tasks
     low, high, ease = map(_column, (problem.low, problem.high, 1 / problem.levers))
@@ -86,7 +126,7 @@ def approach(
     unknowns, pushes, forces, floors, ceilings, tally = map(slice, ends, ends[1:])
     pool, which, taken = np.zeros((ends[-1], 0), dtype=np.float32), np.zeros(0, dtype=np.intp), 0
     while taken < total or len(which):
-        if taken < total and len(which) < 0.8 * _POOL:
+        if taken < total and len(which) < _REFILL * _POOL:
             new = slice(taken, taken := min(total, taken + _POOL - len(which)))
             fresh = np.zeros((len(pool), new.stop - new.start), dtype=np.float32)
             fresh[unknowns] = best.unknowns[new].T
@@ -102,15 +142,18 @@ def approach(
         best.improve(which, Solved(pool[unknowns].T, residuals[constraints:].T, held))
 
         damping, last, stalls, count = pool[tally]
-        merit, least = error + 2 * broken, best.errors[which]
-        damping[:] = np.maximum(damping * np.where(merit < last, 0.75, 2.0), _LEAST_DAMPING)
-        stalls[:] = (stalls + 1) * (last - merit < 0.015 * error + 0.4 * tolerance)
-        last[:] = np.minimum(merit, last + 0.02 * error)
+        merit, least = error + _VIOLATION_COST * broken, best.errors[which]
+        factor = np.where(merit < last, _AFTER_BETTER, _AFTER_WORSE)
+        damping[:] = np.maximum(damping * factor, _LEAST_DAMPING)
+        least_gain = _STALL_OF_ERROR * error + _STALL_OF_TOLERANCE * tolerance
+        stalls[:] = (stalls + 1) * (last - merit < least_gain)
+        last[:] = np.minimum(merit, last + _NOISE * error)
         count += 1
-        has_stalled = (stalls >= 2) & (least < 1.02 * error + tolerance)
+        has_stalled = (stalls >= _STALLS) & (least < (1 + _NOISE) * error + tolerance)
         kept = np.flatnonzero((least > tolerance) & ~has_stalled & (count <= steps))
         give = np.empty_like(residuals)
-        give[:constraints], give[constraints:] = _FIRM + 0.01 * broken, 10 * _FIRM + error * damping
+        give[:constraints] = _FIRM + _VIOLATION_GIVE * broken
+        give[constraints:] = _TASK_GIVE + error * damping
         give[~is_active] = _SLACK
         if len(kept) < len(which):
             pool, residuals, give = (each.take(kept, axis=1) for each in (pool, residuals, give))
@@ -127,9 +170,10 @@ def approach(
 def relax(
     problem: PrioritisedProblem, start: Array, bounds: Array, rest: Array, *, steps: int
 ) -> Floats:
-    """Return (batch, n) poses that are nearer to ``rest`` and to the wishes.
+    """Return (batch, n) poses that are nearer to ``rest`` and to the soft tasks.
 
-    They keep the higher ranks only roughly, so ``approach`` must follow.
+    It lowers the sum of stiffness * (q - rest)^2 and weight * (a soft task's error)^2. The
+    constraints and tasks are kept only roughly, so ``approach`` must follow.
     """
     low, high, levers, stiffness, weights = map(
         _column, (problem.low, problem.high, problem.levers, problem.stiffness, problem.weights)
@@ -137,14 +181,14 @@ def relax(
     unknowns, eased = np.clip(start.T.astype(np.float32), low, high), rest.T.astype(np.float32)
     tasks = slice(problem.constraints, problem.constraints + problem.tasks)
     forces, pushes = np.zeros(bounds.shape[1:], dtype=np.float32), np.zeros_like(unknowns)
-    give = np.full_like(forces, 10 * _FIRM)
+    give = np.full_like(forces, _TASK_GIVE)
     give[tasks.stop :] = 1 / weights
-    strain = np.full(len(start), 0.5, dtype=np.float32)
+    strain = np.full(len(start), _FIRST_STRAIN, dtype=np.float32)
     for _ in range(steps):
         values, jacobian = problem.measure(unknowns)
         residuals, is_active = _residuals(values, bounds[0], bounds[1], forces)
-        give[tasks] = 10 * _FIRM + _length(residuals[tasks]) / _STRONGEST
-        ease = 1 / (stiffness + levers * (0.05 + strain))
+        give[tasks] = _TASK_GIVE + _length(residuals[tasks]) / _STRONGEST
+        ease = 1 / (stiffness + levers * (_LEAST_STRAIN + strain))
         drift = ease * stiffness * (eased - unknowns)
         system = _System(jacobian, residuals, np.where(is_active, give, _SLACK), ease, drift)
         unknowns, pushes, forces = system.step(unknowns, low, high, pushes)
@@ -188,7 +232,9 @@ class _System:
         Return the new unknowns, how far each would go if it were free, and the rows' forces.
         """
         down, up = low - unknowns, high - unknowns
-        frozen = ((pushes < 0) & (down > -1e-4)) | ((pushes > 0) & (up < 1e-4)) | (low == high)
+        frozen = (
+            ((pushes < 0) & (down > -_ON_BOUND)) | ((pushes > 0) & (up < _ON_BOUND)) | (low == high)
+        )
         step, pushes, forces = self._solved(frozen, np.zeros_like(unknowns))
         held = np.minimum(np.maximum(step, down), up)
         beyond = np.abs(step - held)

@@ -1,4 +1,14 @@
-"""Gestures in time: their active phase, and the distance between two of them."""
+"""Gestures in time: their active phase, and the distance between two of them.
+
+The active phase is where the wrist's speed passes a threshold, as in Walter, section 4,
+"Segmentation". That threshold has no unit, so ours is a share of the peak. Wrists are (frames, 3)
+in any one space.
+
+The distance is the mean of a pose metric over matching frames, as Walter's section 5 proposes along
+with the joints' velocities. A clip is the (frames, parts, numbers) features of ``distances``, and
+the result has the metric's unit. Matching frames by dynamic time warping (Sakoe and Chiba 1978),
+which minimises that mean over all monotone matchings, is our own addition.
+"""
 
 import numpy as np
 
@@ -8,14 +18,16 @@ from ..filters import bridged, smoothed
 from .distances import METRICS, Metric, all_distances
 
 LONGEST_WARP = 25_000_000
-"""The most pairs of frames that time warping compares."""
+"""The most pairs of frames that time warping compares. Our own choice."""
+_WRIST_BLUR = 1.0
+"""The frames by which a wrist's path is smoothed before its speed is taken. By eye."""
 
 
 def active_phase(wrists: Array, threshold: float) -> tuple[int, int]:
     """Return the first and the last frame in which a wrist passes a share of its peak speed."""
     if len(wrists) < 3:
         return 0, len(wrists) - 1
-    path = smoothed(bridged(np.arange(len(wrists)) * 1.0, wrists), 1.0)
+    path = smoothed(bridged(np.arange(len(wrists)) * 1.0, wrists), _WRIST_BLUR)
     speeds = np.linalg.norm(np.gradient(path, axis=0), axis=1)
     active = np.flatnonzero(speeds >= threshold * speeds.max())
     return int(active[0]), int(active[-1])

@@ -1,4 +1,15 @@
-"""How unlike two poses are, after Walter's "Distance metrics for finger pose similarity".
+"""Distances between hand poses, after Walter's "Distance metrics for finger pose similarity".
+
+A metric describes poses as (poses, parts, numbers) features. The distance is the weighted root mean
+square, over the parts, of the difference between like parts:
+
+- ``PAPER``: the ten differences of Euler angles from each joint to the next, in degrees. It is that
+  of section 4, "Distance Metric for Finger Poses", and cannot tell a straight finger from an evenly
+  bent one.
+- ``EULER``: each joint's wrapped Euler angles, in degrees, as in section 4, "Distance Metric for
+  Animations".
+- ``ROTATION``: the angle between a joint's two rotations, in degrees. Our own addition.
+- ``POSITIONS``: the end of each bone, in metres in the hand model's space. Our own addition.
 
 Each pose is measured on the default right hand, so side, size and character do not matter.
 """
@@ -18,8 +29,8 @@ from ...kinematics.channels import quaternions
 from ...kinematics.transforms import Array, transform_points
 
 DEFAULT_METRIC = "POSITIONS"
-_CELLS = 2_000_000
-"""How many numbers one step of a comparison may hold."""
+_CELLS, _BATCH = 2_000_000, 2000
+"""How many numbers one step of a comparison may hold, and poses are described at once. By eye."""
 
 
 @cache
@@ -136,8 +147,8 @@ def features(poses: Sequence[Pose], metric: Metric) -> Array:
         strange = next(each for each in poses if not isinstance(each, Pose))
         raise BadValueError(f"poses must each be a Pose, not {brief(strange)}") from None
     new = [row for row, each in enumerate(kept) if each is None] if None in kept else []
-    for first in range(0, len(new), 2000):
-        rows = new[first : first + 2000]
+    for first in range(0, len(new), _BATCH):
+        rows = new[first : first + _BATCH]
         for row, described in zip(rows, metric.describe([poses[n] for n in rows]), strict=True):
             kept[row] = memo_of(poses[row])[key] = described.tobytes()
     flat = np.frombuffer(b"".join(filter(None, kept)))

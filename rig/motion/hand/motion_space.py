@@ -1,4 +1,12 @@
-"""The taxonomy's motion space (van Nierop et al. 2007, section 4) as a smooth map to poses."""
+"""The taxonomy's motion space as a smooth map from two numbers to a pose.
+
+Van Nierop et al. 2007, section 4 and Fig. 5, arrange the elementary postures on two dimensions:
+extension to flexion, and adduction to abduction. Each runs from -1 to 1 here, and a pose is
+(controls,) radians. The interpolation is our own. Along a path it is a monotone cubic spline, so
+that a contact is never overshot, and across the paths it is a Catmull-Rom spline.
+
+``nearest`` inverts the map: it minimises the squared difference of the controls over a grid.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,6 +21,7 @@ from ...kinematics.curve import hermite, monotone_spline
 from ...kinematics.transforms import Array
 
 _SEARCH = np.linspace(-1, 1, 81)
+"""That grid, on each dimension. Its spacing is by eye."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Path:
-    """The way from extension (-1) to flexion (1), at one spread."""
+    """The poses from extension (-1) to flexion (1), at one spread."""
 
     spread: float
     stops: tuple[Stop, ...]
@@ -70,7 +79,7 @@ class MotionSpace:
             )
             for path in self.paths
         ]
-        # Across the paths the slopes are Catmull-Rom's: monotone ones would kink a diagonal drag.
+        # Across the paths the tangents are Catmull-Rom's: monotone ones would kink a diagonal drag.
         spreads, values = (
             np.array([path.spread for path in self.paths], dtype=float),
             np.array(along),

@@ -1,4 +1,9 @@
-"""When each digit passes each pose of a motion."""
+"""When each digit passes each pose of a motion.
+
+Every digit goes through the same poses at the same pace, each a little later than its neighbour.
+The little finger leads. The thumb is last while the hand closes, and first while it opens. Times
+are frames. This overlap is our own: van Nierop et al. 2007 give the postures, but no timing.
+"""
 
 from collections.abc import Sequence
 
@@ -8,8 +13,11 @@ from ...anatomy.hand.controls import FINGERS
 from ...anatomy.hand.model import DIGITS
 from ...anatomy.hand.pose import Pose, pose_array
 
+# Tuning, by eye unless a source is given.
 _LAG = {"little": 0.0, "ring": 0.25, "middle": 0.5, "index": 0.75}
-"""The little finger leads, as in a real hand."""
+"""Shares of the longest lag. The little finger leads, as in a real hand."""
+_MOST_LAG = 0.8
+"""The longest lag at full overlap, as a share of the shortest step between two poses."""
 
 
 def key_frames(
@@ -21,7 +29,7 @@ def key_frames(
     first by most of the shortest step. Frames are whole where that keeps their order.
     """
     shares = np.array(progress)
-    share = 0.8 * overlap * np.diff(shares).min()
+    share = _MOST_LAG * overlap * np.diff(shares).min()
     lag = (end - start) * share / (1 + share)
     # The thumb waits for closing fingers, and gets out of the way of opening ones.
     closure = [pose_array(pose, [f"{finger}_flex" for finger in FINGERS]).sum() for pose in poses]

@@ -1,5 +1,14 @@
 """From recorded landmarks to a hand's controls: calibrating, fitting, cleaning and retargeting.
 
+``track`` scales the recording to the default hand, calibrates a model to the person, and fits each
+frame by ``fit_landmarks``. With smoothing it also drops outliers, bridges gaps, blurs the controls
+and the wrist, and closes again the pinches that the blur opened. ``retarget`` fits another hand to
+the directions of the first one's bones.
+
+Landmarks are (frames, 21, 3) of a right hand, in the recording's space and unit, with NaN for what
+was not seen. Times are (frames,) seconds, and values are (frames, controls) radians. The method is
+our own.
+
 Long work is a generator that yields the share that is done, so that it can be shown and cancelled.
 """
 
@@ -27,11 +36,21 @@ from ...solvers.hand.fit_landmarks import (
 from ...work import Work, part_of
 from ..filters import bridged, smoothed, without_outliers
 
+# Tuning, by eye unless a source is given.
 _BATCH = 1000
+"""The frames that are fitted at once."""
+_HAND_LENGTH = 0.19
+"""About the default hand's, in metres."""
 _OUTLIER, _LOST = 0.07, 0.12
 """Shares of the length: a landmark's leap, and a frame's mean miss."""
+_LOST_MEDIANS, _TOO_FEW = 2, 5
+"""A lost frame also misses by so many medians. A wrist needs more landmarks than so many."""
 _BLUR_SECONDS, _BLUR_FRAMES = 0.08, 3.0
 """The least width of smoothing at full strength."""
+_PINCH_SHARPNESS = 2.2
+"""How many times narrower the blur of a pinch's gap is."""
+_CALIBRATION_FRAMES, _FITTED = 400, 0.9
+"""For the progress: calibrating counts as so many frames, and fitting ends at this share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +80,9 @@ def track(
     centres = np.nan_to_num(landmarks[:, :1]) * (not is_metric)
     targets = (landmarks - centres) / scales[:, None, None] + centres
     if smoothing is not None:
-        targets = without_outliers(targets, _OUTLIER * 0.19)
+        targets = without_outliers(targets, _OUTLIER * _HAND_LENGTH)
     rows = np.flatnonzero(np.isfinite(sizes(targets)))
-    share = 400 / (400 + len(rows))
+    share = _CALIBRATION_FRAMES / (_CALIBRATION_FRAMES + len(rows))
     model = yield from part_of(calibrate(targets[rows], offsets=offsets), 0, share)
 
     values, wrists = np.zeros((len(targets), 20)), np.full((len(targets), 4, 4), np.nan)
@@ -75,7 +94,7 @@ def track(
             fitted.wrists,
             fitted.landmarks(model),
         )
-        yield share + (0.9 - share) * done if share < 0.9 else share
+        yield share + (_FITTED - share) * done if share < _FITTED else share
     if smoothing is not None:
         values, wrists, gaps = _cleaned(
             model, targets, points, Fitted(values, wrists), times, smoothing
@@ -87,7 +106,7 @@ def track(
         for batch, done in _batches(np.arange(len(values))):
             values[batch] = keep_pinches(model, values[batch], gaps[batch], offsets=offsets)
             points[batch] = Fitted(values[batch], wrists[batch]).landmarks(model)
-            yield 0.9 + 0.1 * done
+            yield _FITTED + (1 - _FITTED) * done
     return Tracked(
         model, Fitted(values, wrists), scales, (points - centres) * scales[:, None, None] + centres
     )
@@ -105,7 +124,7 @@ def _cleaned(
     misses, size = np.linalg.norm(points - targets, axis=2), model.table.length
     seen = np.isfinite(misses)
     means = np.nansum(misses, axis=1) / np.maximum(seen.sum(axis=1), 1)
-    seen &= (means < max(_LOST * size, 2 * float(np.median(means))))[:, None]
+    seen &= (means < max(_LOST * size, _LOST_MEDIANS * float(np.median(means))))[:, None]
     steps = np.diff(times)
     step = float(np.median(steps[steps > 0])) if steps.any() else 1.0
     width = strength * max(_BLUR_FRAMES, _BLUR_SECONDS / step)
@@ -116,7 +135,7 @@ def _cleaned(
         if known.any():
             own = digits == digit
             values[:, own] = bridged(times, np.where(known[:, None], values[:, own], np.nan))
-    channels, known = np.full((len(values), 10), np.nan), seen.sum(axis=1) > 5
+    channels, known = np.full((len(values), 10), np.nan), seen.sum(axis=1) > _TOO_FEW
     channels[known] = decompose(fitted.wrists[known])
     gaps = bridged(
         times, np.nan_to_num(pinch_gaps(points), nan=size) + np.where(known, 0, np.nan)[:, None]
@@ -133,7 +152,7 @@ def _steadied(gaps: Array, width: float) -> Array:
     reach = int(width + 0.5)
     padded = np.pad(gaps, ((reach, reach), (0, 0)), mode="edge")
     least = np.min([padded[n : n + len(gaps)] for n in range(2 * reach + 1)], axis=0)
-    return smoothed(least, width / 2.2)
+    return smoothed(least, width / _PINCH_SHARPNESS)
 
 
 def retarget(source: HandModel, values: Array, target: HandModel, *, offsets: bool) -> Work[Array]:

@@ -1,4 +1,16 @@
-"""The frames of a reach, from any pose to the one that reaches. Everything is in floor space."""
+"""The frames of a reach, from any pose to the one that reaches.
+
+The path is a band of poses. It starts as the straight line between the two in joint space, and the
+limb draws the reaching part towards a slightly arched line. The band is then smoothed and projected
+onto the constraints in turn: planted feet, balance and clearance, each held as well as at the two
+ends. If a joint still jumps, a less straight path is tried.
+
+The part travels along the band with the minimum-jerk profile (Flash and Hogan 1985), and the gaze
+arrives first. The duration has the form of Fitts's law (Fitts 1954).
+
+Poses are (values,) in floor space, and times are shares of the duration. Rodríguez et al. 2003,
+section 6, name a curved path and a bell-shaped speed as future work. The method is our own.
+"""
 
 from dataclasses import replace
 from math import log2
@@ -13,19 +25,36 @@ from ...solvers.prioritised import PrioritisedProblem, approach, relax
 from ...solvers.reach.task import Setting, Task, columns_of, place_of
 from ...work import finish
 
+_NECK = [COLUMNS[f"neck_{name}"] for name in ("bend", "side", "twist")]
+
+# Tuning, by eye unless a source is given. Lengths are in body space.
 _FITTS = 0.3, 0.19
-"""Seconds, and seconds a bit. They were set by eye, for an unhurried reach."""
+"""Seconds, and seconds a bit, for an unhurried reach."""
 _SAMPLES = 33
+"""The poses of a band."""
 _ATTEMPTS = ((0.6, 0.0), (0.25, 0.0), (0.0, 0.0), (0.0, 0.4), (0.0, 0.9))
 """How far the path is straightened from the joints' own arc, and the arm lifted round the body."""
+_LIFT = ("shoulder_raise", 1), ("shoulder_swing", -0.6), ("elbow_bend", 0.5)
+"""Each joint's share of that lift."""
 _ARCH = 0.09
 """The path's rise, against the distance that it covers over the floor."""
 _BOW = 0.11
 """The least that the path leaves the straight line by, against that line's length."""
+_BOW_BIAS, _BOW_OUTWARDS = 0.5, (2, 2, 0)
+"""How much an added bow favours going up, and going outwards for each unit from the feet."""
 _HAND_WAITS, _GAZE_ARRIVES = 0.08, 0.4
 """Shares of the time."""
-_NECK = [COLUMNS[f"neck_{name}"] for name in ("bend", "side", "twist")]
-_PLANTED, _STIFF = 0.02, 30.0
+_JOINT_LEVER = 0.03
+"""The length of path that a radian of the joints counts as."""
+_PLANTED = 0.02
+"""Feet that start and end this near to their places are held on them."""
+_STIFF = 30.0
+"""The stiffness of the joints outside the limb, while the path is shaped."""
+_JUMP = 0.05
+"""The second difference of a joint, in radians, that counts as a jump."""
+_SHAPING_STEPS, _GAZE_STEPS, _TOLERANCE = 12, 10, 1e-3
+_PROJECTIONS, _SMOOTHINGS = 4, 6
+"""The rounds of projecting a band, and the passes of smoothing before each."""
 
 
 def fitts_seconds(distance: float, width: float) -> float:
@@ -50,7 +79,7 @@ def reach_path(setting: Setting, start: Array, end: Array, times: Array) -> Arra
     poses = min(tried, key=band.roughness)
 
     # The joints count a little, so that a part which hardly moves still has a way to go.
-    steps = np.hypot(_steps(place_of(setting, poses)), 0.03 * _steps(poses) + 1e-9)
+    steps = np.hypot(_steps(place_of(setting, poses)), _JOINT_LEVER * _steps(poses) + 1e-9)
     gone = minimum_jerk((times - _HAND_WAITS) / (1 - _HAND_WAITS))
     shares = np.interp(gone, np.append(0, steps.cumsum() / steps.sum()), band.shares)
     frames = np.column_stack([np.interp(shares, band.shares, each) for each in poses.T])
@@ -82,9 +111,9 @@ class _Band:
             self._rows = np.where(self._is_foot, low, self._rows)
 
     def strung(self, straightening: float, lift: float) -> Array:
-        """Return one attempt's band. Each round mends the poses, and evens out the mending."""
+        """Return one attempt's (samples, values) band, smoothed and within the constraints."""
         task, line, bump = self._task, self._line.copy(), np.sin(np.pi * self.shares)
-        for name, share in (("shoulder_raise", 1), ("shoulder_swing", -0.6), ("elbow_bend", 0.5)):
+        for name, share in _LIFT:
             line[:, COLUMNS[f"{name}.{self._setting.side}"]] += lift * share * bump
         poses = line
         if straightening:
@@ -95,9 +124,9 @@ class _Band:
             bounds = self._bounds(self.shares)
             bounds[:, task.task_rows] = (chord + bow + bump[:, None] * _lacking(bow, arc)).T
             free = line[:, task.free]
-            poses = task.values(relax(self._by_limb(), free, bounds, free, steps=12))
-        for _ in range(4):
-            poses = self.held(line + _smoothed(poses - line, 6), self.shares)[0]
+            poses = task.values(relax(self._by_limb(), free, bounds, free, steps=_SHAPING_STEPS))
+        for _ in range(_PROJECTIONS):
+            poses = self.held(line + _smoothed(poses - line, _SMOOTHINGS), self.shares)[0]
         poses[[0, -1]] = self._ends
         return poses
 
@@ -111,13 +140,15 @@ class _Band:
 
     def roughness(self, poses: Array) -> float:
         """Return a figure that is under 1 if no joint jumps, and every pose holds."""
-        jumps = np.abs(np.diff(poses, 2, axis=0)).max() / 0.05
+        jumps = np.abs(np.diff(poses, 2, axis=0)).max() / _JUMP
         return float(jumps + (~self.held(poses, self.shares)[1]).sum())
 
     def held(self, poses: Array, shares: Array) -> tuple[Array, NDArray[np.bool_]]:
         """Return the nearest poses that are planted, balanced and clear, and which are so."""
         task = self._task
-        work = approach(task.problem, poses[:, task.free], self._bounds(shares), tolerance=1e-3)
+        work = approach(
+            task.problem, poses[:, task.free], self._bounds(shares), tolerance=_TOLERANCE
+        )
         solved = finish(work)
         return task.values(solved.unknowns), np.isfinite(solved.errors)
 
@@ -128,7 +159,7 @@ class _Band:
         bounds[:, task.gaze] = task.bounds(target[None])[:, task.gaze]
         rest[:, _NECK] = 0
         start, rest = poses[:, task.free], rest[:, task.free]
-        return task.values(relax(task.problem, start, bounds, rest, steps=10))
+        return task.values(relax(task.problem, start, bounds, rest, steps=_GAZE_STEPS))
 
     def _bounds(self, shares: Array) -> Array:
         constraints, bounds = len(self._rows), self._task.bounds(np.zeros((len(shares), 0)))
@@ -150,7 +181,7 @@ def _lacking(bow: Array, arc: Array) -> Array:
     has, least = across @ bow[middle], _BOW * np.linalg.norm(chord)
     if np.linalg.norm(has) >= least:
         return np.zeros(3)
-    direction = across @ (has + 0.5 * least * (UP + arc[middle] * (2, 2, 0)))
+    direction = across @ (has + _BOW_BIAS * least * (UP + arc[middle] * _BOW_OUTWARDS))
     return np.asarray(direction * least / max(float(np.linalg.norm(direction)), 1e-12) - has)
 
 

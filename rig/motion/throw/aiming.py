@@ -1,4 +1,17 @@
-"""Aiming a thrower, and the ball's way from its hand. The world is in metres here."""
+"""Aiming a thrower at a target, and the ball's path out of its hand.
+
+It finds the ``ThrowAim`` at which the hand, with the ball's roll along the fingers, gives the ball
+the velocity that ``ballistics`` needs. The release point depends on the aim, so this is a
+fixed-point iteration. Effort and tempo match the speed, heading and pitch match the direction, the
+slot keeps the arm and the ball out of the head, and pronation puts the palm behind the ball. Each
+is clamped to a range. The roll makes up what is left, so the flight always meets the target.
+
+Vectors are (3,). The world is in metres here, times are seconds from the release, and the hand is
+measured in throw space.
+
+Fradet et al., section 5.1, move the wrist's position at the release. Their model has no hand, ball
+or target, so the aiming is our own.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,15 +40,39 @@ from ..ballistics import Flight, Launch
 from .poses import INSTANT, ThrowAim, Thrower
 from .style import arm_length
 
+# Tuning, by eye unless a source is given.
 ROLL = 0.04
 """The seconds for which the ball rolls along the fingers, at the style's own tempo."""
 _ROLLS = np.array([0.3, 0.06])
 """How far it goes along the hand and off it, in lengths of the hand."""
 _LAST_SPEED = 0.12, 0.09
 """The shares of its speed that the roll gives it: along the fingers, and ahead."""
-_PITCHES, _ASTRAY, _LOWEST_SLOT = (radians(-50), radians(75)), radians(40), radians(70)
-_LEAST_EFFORT, _ROUNDS, _ROOM = 0.25, 14, 0.015
+_STRAIGHTENING = 0.4
+"""The last share of the roll, in which the ball's path blends into the flight."""
+_PITCHES, _MOST_YAW, _LOWEST_SLOT = (radians(-50), radians(75)), radians(40), radians(70)
+"""The ranges of the pitch, of the heading from the target's bearing, and of the slot."""
 _TEMPOS = 0.12, 40.0
+"""The range of the tempo, for a body whose size is 1."""
+_LEAST_EFFORT, _EFFORT_POWER = 0.25, 0.8
+"""The effort is this power of the ball's speed over the style's."""
+_SLOT_GAIN, _TWIST_GAIN, _USED_TWIST = 2.5, 0.7, 0.95
+"""A step's radians of slot for each unit of depth, and its shares of a twist and of its range."""
+_ROUNDS, _CONVERGED, _SHIFT_WEIGHT = 14, 0.025, 5
+"""The most steps, the change that ends them, and the radians that a shift of one arm counts as."""
+_LATE_COCKING, _SWING_SHARES, _AFTER_SHARE = 4, np.r_[0.9:0:-0.1], 1 / 8
+"""When the head is checked: so often in late cocking, and at shares of the next two phases."""
+_ROOM = 0.015
+"""The gap that is kept from the head, in body space."""
+_SHIFT_STEPS, _SHIFT_DAMPING, _DIFFERENCE = 5, 0.02, 1e-3
+"""Of the damped least squares that bring the ball to a release point."""
+_LONGEST_SHIFT, _EXTENSIONS = 0.3, (0.5, 0.979)
+"""In lengths of the arm: one step of that, and the range from the shoulder to the wrist."""
+_RELEASE_TOLERANCE = 0.02
+"""The miss of a release point that is refused, in body space."""
+_NEAREST, _OVERHEAD, _FARTHEST = 1, 3, 1e5
+"""A target is refused within this radius below this height in body space, or past such metres."""
+_FALL_TIMES, _ENDLESS_FALL = np.linspace(0, 3, 31), 1
+"""Seconds past the target: at which the floor is sought, and that are flown if it is not met."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +130,10 @@ class Aiming:
     def first_aim(self) -> ThrowAim:
         """Return a guess, or refuse a target that gives no direction."""
         x, y, z = transform_points(inverse(self.to_world), self.target) - self.thrower.origin
-        if not max(abs(x), abs(y), abs(z)) * self.thrower.size < 1e5:
+        if not max(abs(x), abs(y), abs(z)) * self.thrower.size < _FARTHEST:
             raise ThrowError("The target is too far: more than 100 km")
-        if np.hypot(x, y) < 1 and z < 3:
-            near = self.thrower.size
+        if np.hypot(x, y) < _NEAREST and z < _OVERHEAD:
+            near = _NEAREST * self.thrower.size
             raise ThrowError(
                 f"The target is within {near:.2g} m of the thrower. Reach for it instead."
             )
@@ -111,7 +148,7 @@ class Aiming:
             aim = aim if point is None else replace(aim, shift=shift)
             for _ in range(_ROUNDS):
                 before, aim = aim, self.better(aim, point)
-                if _change(before, aim) < 0.025:
+                if _change(before, aim) < _CONVERGED:
                     break
         return aim
 
@@ -131,6 +168,7 @@ class Aiming:
 
         # The ball rolls so as to arrive with the flight's velocity, and its path straightens.
         gained = np.linalg.solve(hands[at, :3, :3], flight.velocity - (later - start) / instant)
+        # With an end tangent of over three times its chord, a cubic would first run backwards.
         roll = min(
             ROLL / aim.tempo, 3 * float(np.linalg.norm(self._rolled) / np.linalg.norm(gained))
         )
@@ -140,7 +178,7 @@ class Aiming:
         )
         balls = transform_points(hands[: at + 1], self.offset_in_hand + rolled)
         free = start + times[:, None] * flight.velocity
-        balls += smoothstep(-0.4 * roll, 0, times)[:, None] * (free - balls)
+        balls += smoothstep(-_STRAIGHTENING * roll, 0, times)[:, None] * (free - balls)
         return ThrowMotion(
             aim,
             seconds,
@@ -165,11 +203,11 @@ class Aiming:
         return wrists, self.launch.flight(start, self.target)
 
     def _landing(self, flight: Flight) -> float:
-        times = flight.seconds + np.linspace(0, 3, 31)
+        times = flight.seconds + _FALL_TIMES
         floor, up = self.to_world[:3, 3], unit(self.to_world[:3, 2])
         heights = (flight.at(times)[0] - floor) @ up - self.radius
         if heights.min() > 0:
-            return flight.seconds + 1
+            return flight.seconds + _ENDLESS_FALL
         pair = [below := int((heights <= 0).argmax()), max(below - 1, 0)]
         return float(np.interp(0, heights[pair], times[pair]))
 
@@ -179,7 +217,7 @@ class Aiming:
 
     @cached_property
     def _directions(self) -> Array:
-        """The way of the fingers and that of the palm, in the stance."""
+        """The (2, 3) directions of the fingers and of the palm, in the stance."""
         return effector_of(self.thrower.model, "HAND", self.thrower.side).directions
 
     @cached_property
@@ -207,9 +245,9 @@ class Aiming:
     def _probe_seconds(self, aim: ThrowAim) -> Array:
         """Return the release, an instant later, and the times when the arm passes the head."""
         cocking, swing, _, after = self.thrower.clocks(aim)[0].events
-        late_cocking = np.linspace((cocking + swing) / 2, swing, 4)
-        swinging = swing * np.r_[0.9:0:-0.1]
-        return np.array([0, INSTANT / aim.tempo, *late_cocking, *swinging, after / 8])
+        late_cocking = np.linspace((cocking + swing) / 2, swing, _LATE_COCKING)
+        swinging = swing * _SWING_SHARES
+        return np.array([0, INSTANT / aim.tempo, *late_cocking, *swinging, after * _AFTER_SHARE])
 
     def _release(
         self, aim: ThrowAim, hands: Array, to_world: Array, point: Array | None
@@ -229,7 +267,7 @@ class Aiming:
         speed, wanted, actual = map(np.linalg.norm, (release.ball, release.wanted, release.actual))
         pace = sqrt(self.thrower.size)
         share = float(speed) * pace / self.thrower.upper.speed
-        effort = float(np.clip(share**0.8, _LEAST_EFFORT, 1))
+        effort = float(np.clip(share**_EFFORT_POWER, _LEAST_EFFORT, 1))
         tempo = aim.tempo * wanted / actual * aim.effort / effort
         return replace(aim, effort=effort, tempo=float(np.clip(tempo * pace, *_TEMPOS)) / pace)
 
@@ -238,13 +276,14 @@ class Aiming:
         wanted, actual, facing = release.wanted, release.actual, self.first_aim().heading
         yaw = wrapped(_bearing(wanted) - _bearing(actual)) * np.hypot(*unit(wanted)[:2])
         twist = self._twist_to_flight(release, motions[0])
-        ends = 0.95 * self.thrower.limits[:, COLUMNS[f"forearm_twist.{self.thrower.side}"]]
+        ends = _USED_TWIST * self.thrower.limits[:, COLUMNS[f"forearm_twist.{self.thrower.side}"]]
         return replace(
             aim,
-            heading=facing + float(np.clip(wrapped(aim.heading + yaw - facing), -_ASTRAY, _ASTRAY)),
+            heading=facing
+            + float(np.clip(wrapped(aim.heading + yaw - facing), -_MOST_YAW, _MOST_YAW)),
             pitch=float(np.clip(aim.pitch + _elevation(wanted) - _elevation(actual), *_PITCHES)),
-            slot=min(aim.slot + 2.5 * self._depth_in_head(motions), _LOWEST_SLOT),
-            pronation=float(np.clip(aim.pronation + 0.7 * twist, *ends)),
+            slot=min(aim.slot + _SLOT_GAIN * self._depth_in_head(motions), _LOWEST_SLOT),
+            pronation=float(np.clip(aim.pronation + _TWIST_GAIN * twist, *ends)),
         )
 
     def _twist_to_flight(self, release: _Release, motions: Array) -> float:
@@ -261,26 +300,20 @@ class Aiming:
         shoulder, elbow, wrist = (model.located(motions, name) for name in names)
         posing = Posing(model, self.thrower.limits, np.tile(pose, (4, 1)))
         clavicle, shift = motions[self._hand - 3, :3, :3], np.zeros(3)
-        for _ in range(5):
-            tried = shift + np.vstack([np.zeros(3), 1e-3 * np.eye(3)])
+        from_wrist = self.offset_in_hand + self._rolled - model.points[names[2]]
+        for _ in range(_SHIFT_STEPS):
+            tried = shift + np.vstack([np.zeros(3), _DIFFERENCE * np.eye(3)])
             ends = wrist - shoulder + tried
             rotation = posing.limb(names, FORWARD, clavicle, elbow - shoulder + tried / 2, ends)
             rotation = posing.rotation_of(names[2], posing.rotation_of(names[1], rotation))
-            balls = (
-                shoulder
-                + ends
-                + rotation @ (self.offset_in_hand + self._rolled - model.points[names[2]])
-            )
-            jacobian = (balls[1:] - balls[0]) / 1e-3
+            balls = shoulder + ends + rotation @ from_wrist
+            jacobian = (balls[1:] - balls[0]) / _DIFFERENCE
             step = np.linalg.solve(
-                jacobian @ jacobian.T + 0.02 * np.eye(3), jacobian @ (point - balls[0])
+                jacobian @ jacobian.T + _SHIFT_DAMPING * np.eye(3), jacobian @ (point - balls[0])
             )
-            end = ends[0] + step * min(1, 0.3 * length / np.linalg.norm(step + 1e-9))
-            shift = (
-                unit(end) * np.clip(np.linalg.norm(end), 0.5 * length, 0.979 * length)
-                - wrist
-                + shoulder
-            )
+            end = ends[0] + step * min(1, _LONGEST_SHIFT * length / np.linalg.norm(step + 1e-9))
+            extension = np.clip(np.linalg.norm(end), *np.multiply(_EXTENSIONS, length))
+            shift = unit(end) * extension - wrist + shoulder
         return np.asarray(shift / length)
 
     def _depth_in_head(self, motions: Array) -> float:
@@ -302,7 +335,7 @@ class Aiming:
         return float(depth + _ROOM) if depth > 0 else 0.0
 
     def _check_release(self, gap: float) -> None:
-        if gap > 0.02 * self.thrower.size:
+        if gap > _RELEASE_TOLERANCE * self.thrower.size:
             raise ThrowError(
                 f"The release point is out of the arm's reach by {gap * 100:.0f} cm. "
                 "Move it, or choose another style."
@@ -312,7 +345,7 @@ class Aiming:
 def _change(one: ThrowAim, other: ThrowAim) -> float:
     angles = [getattr(other, name) - getattr(one, name) for name in ("heading", "pitch", "slot")]
     ratios = other.tempo / one.tempo - 1, other.effort / one.effort - 1
-    return float(np.abs([*angles, *ratios, *5 * (other.shift - one.shift)]).max())
+    return float(np.abs([*angles, *ratios, *_SHIFT_WEIGHT * (other.shift - one.shift)]).max())
 
 
 def _bearing(direction: Array) -> float:

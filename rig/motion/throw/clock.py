@@ -1,4 +1,12 @@
-"""When each half of a throw is at each time of its style."""
+"""Time warps from the seconds of a throw to the seconds of each half of its style.
+
+The phases are those of Fradet et al., section 3.3: cocking, swing and deceleration for the upper
+body, and the previous and the last step for the lower. Their section 5.2 lets each phase have its
+own duration. Scaling each alone would make speeds jump, so we join them by one monotone cubic
+Hermite spline, whose rate at the release is the tempo.
+
+All times are seconds from the release, in (n,) arrays.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,8 +17,11 @@ from ...kinematics.curve import hermite
 from ...kinematics.transforms import Array
 from .style import PHASES, Half
 
-_WHIP = 0.4
-"""The share of a slowed phase, next to the release, that keeps the tempo."""
+# Tuning, by eye unless a source is given.
+_WHIP, _SLOWED = 0.4, 1.3
+"""The share of a phase next to the release that keeps the tempo, if slowed by this factor."""
+_SLOWEST_DECELERATION = 2
+"""The deceleration is stretched by at most this many times as much as the swing."""
 _STEEPEST = 2.8
 """Against a phase's mean rate. Beyond 3, a cubic would run backwards."""
 
@@ -34,12 +45,12 @@ def upper_clock(upper: Half, durations: Mapping[str, float], tempo: float, pace:
 
     A phase that has no duration takes ``pace`` times its own, but the swing keeps the tempo.
     """
-    scales = pace, 1 / tempo, min(pace, 2 / tempo)
+    scales = pace, 1 / tempo, min(pace, _SLOWEST_DECELERATION / tempo)
     cocking, swing, after = _lengths(upper, "upper", durations, scales)
     events = np.array([-swing - cocking, -swing, 0, after])
     knots = dict(zip(upper.events, events, strict=True))
     for own in upper.events[1::2]:
-        if knots[own] / own > 1.3 / tempo:
+        if knots[own] / own > _SLOWED / tempo:
             knots[_WHIP * own] = _WHIP * own / tempo
     return _clock(upper, knots, events, pace, tempo)
 

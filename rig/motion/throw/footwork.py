@@ -1,4 +1,16 @@
-"""Where the feet go, and legs that keep them there. A planted foot turns about its ball."""
+"""Where the feet go in a throw, and the inverse kinematics that keeps them there.
+
+``styled_feet`` retargets a style's feet to a body, and pins each to a footprint while it is
+planted. ``stepping`` adds the steps into and out of the style. ``stand_on`` solves the legs
+analytically within their ranges, and moves the pelvis until each planted foot is on its place. A
+planted foot rotates about its ball.
+
+Places are (2, n, 3) in throw space, for the left and the right foot at n times. Angles are (2, n)
+radians.
+
+The legs' points and the knees' analytic IK are from Fradet et al., sections 2.1 and 2.2. The
+footprints, the added steps and the moving of the pelvis are our own.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,14 +36,32 @@ from .style import Half, leg_length
 _Spans = Sequence[tuple[float, float]]
 _HEADING, _PITCH = 3, 4
 """Columns of a foot's state, after the three coordinates of its ball."""
+
+# Tuning, by eye unless a source is given. Plain lengths are in body space.
 _NEAR = 0.15, radians(35)
 """A foot that stands this near to a style's first footprint, in leg lengths, stays where it is."""
-ROUNDS = 10
-_STRIDE = 0.8, radians(75)
+_SAME_HEIGHT = 0.02
+"""Such a foot also keeps its height, if that is this near to the floor."""
+_LEAVING = 0.01, 0.04
+"""The heights between which a posed foot goes from planted to free."""
+_STEEP = 0.9
+"""The sine of the pitch from which a foot takes its heading from the knee."""
+_KNEE_POLE = 10
+"""The weight of the style's knee against the foot's direction, in the pole of a free leg."""
+_STRIDE, _NO_STEP = (0.8, radians(75)), 0.02
+"""The longest step, in leg lengths and in yaw, and the share of it that needs no further one."""
 _LIFT, _CLEAR = 0.08, 0.025
 """In leg lengths: the height of a step that we add, and the least of any."""
+_LIFT_PER_LENGTH, _PITCH_PER_LIFT, _YAW_LEVER = 0.4, 3, 0.1
+"""A short step's height; the heel's radians for each unit of that; a radian of yaw as a length."""
+_TURNING, _STRAIGHT_STEP = 0.5, 0.2
+"""The radians from which the inner foot leads, and the leg lengths of a straight step."""
 _LETTING_GO, _BEARING = 0.045, 0.1
 """The seconds in which a foot leaves its footprint, and in which its leg gives up the weight."""
+_BEARING_POWER, _PEELING = 4, 0.05
+"""Bearing is this power of being planted. A foot peels off the floor from so much bearing on."""
+ROUNDS, _ANKLE_ROUNDS, _TOLERANCE = 10, 4, 1e-3
+"""The most iterations of the pelvis and of each leg, and the change that ends them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +78,7 @@ class Feet:
     bearing: Array
     """How much the pelvis gives way to a leg that cannot reach."""
     knees: Array
-    """(2, n, 3): the way that the knee of a free leg points, if it has one of its own."""
+    """(2, n, 3): the direction of the knee of a free leg, if it has one of its own."""
 
     def at(self, times: slice | Array) -> "Feet":
         """Return the feet at some of the times."""
@@ -72,8 +102,14 @@ def feet_of(model: BodyModel, motions: Array) -> Feet:
     """Return the feet of a body whose segments have some motions."""
     motions = motions[[model.skeleton.index[f"foot.{side}"] for side in SIDES]]
     balls = transform_points(motions, pivots_of(model))[:, None]
-    planted = 1 - smoothstep(0.01, 0.04, balls[..., 2] - pivots_of(model)[:, 2:])
-    return Feet(balls, *_angles(-motions[:, None, :3, 1]), planted, planted**4, np.zeros((2, 1, 3)))
+    planted = 1 - smoothstep(*_LEAVING, balls[..., 2] - pivots_of(model)[:, 2:])
+    return Feet(
+        balls,
+        *_angles(-motions[:, None, :3, 1]),
+        planted,
+        planted**_BEARING_POWER,
+        np.zeros((2, 1, 3)),
+    )
 
 
 def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, standing: Feet) -> Feet:
@@ -95,8 +131,17 @@ def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, stan
                 _shift_to_standing(shift, model, standing, number, footprint, first[_HEADING])
         path = path + _blended_shifts(shifts, contacts, times)
         planted = _pin(path, model, number, (prints + shifts)[:, :3], contacts, times)
-        poles = 10 * effort * knees[:count]
-        feet.append((path[:, :3], path[:, _HEADING], path[:, _PITCH], planted, planted**4, poles))
+        poles = _KNEE_POLE * effort * knees[:count]
+        feet.append(
+            (
+                path[:, :3],
+                path[:, _HEADING],
+                path[:, _PITCH],
+                planted,
+                planted**_BEARING_POWER,
+                poles,
+            )
+        )
     return Feet(*map(np.array, zip(*feet, strict=True)))
 
 
@@ -110,7 +155,7 @@ def _retargeted_foot(
     knees = points[f"knee.{side}"]
     knees = knees - along * (knees * along).sum(axis=1, keepdims=True)
     # A foot that points at the floor has its heading from the knee.
-    steep = smoothstep(0.9, 1, -toes[:, 2:])
+    steep = smoothstep(_STEEP, 1, -toes[:, 2:])
     ahead = unit((toes + steep * (unit(knees + 1e-9) - toes)) * (1, 1, 0) + 1e-9)
     headings, pitches = _angles(ahead)[0], np.arctan2(-toes[:, 2], (toes * ahead).sum(axis=1))
 
@@ -131,7 +176,7 @@ def _shift_to_standing(
     if np.hypot(*gap[:2]) < _NEAR[0] * leg_length(model) and abs(gap[2]) < _NEAR[1]:
         shift[[0, 1, _HEADING]] = gap
         height = ball[2] - footprint[2]
-        if abs(height - shift[2]) < 0.02:
+        if abs(height - shift[2]) < _SAME_HEIGHT:
             shift[2] = height
 
 
@@ -168,27 +213,27 @@ def steps_between(model: BodyModel, one: Feet, other: Feet) -> int:
     """Return how many steps each foot takes from one stance to another."""
     distance = np.linalg.norm(other.balls - one.balls, axis=2).max() / leg_length(model)
     yaw = np.abs(wrapped(other.headings - one.headings)).max()
-    return ceil(float(max(distance / _STRIDE[0], yaw / _STRIDE[1])) - 0.02)
+    return ceil(float(max(distance / _STRIDE[0], yaw / _STRIDE[1])) - _NO_STEP)
 
 
 def stepping(model: BodyModel, one: Feet, other: Feet, yaw: float, shares: Array) -> Feet:
-    """Return feet that step in turn from one stance to another, while the body makes a turn."""
+    """Return feet that step in turn from one stance to another, while the body turns by ``yaw``."""
     count, leg = max(steps_between(model, one, other), 1), leg_length(model)
     swings = yaw + wrapped(other.headings - one.headings - yaw)
     centres = [each.balls.mean(axis=0) for each in (one, other)]
     before, after = one.balls - centres[0], (other.balls - centres[1]) @ rotation(UP, yaw)
     travel = (centres[1] - centres[0])[0]
-    leader = int(yaw < 0) if abs(yaw) > 0.5 else int((before[:, 0] @ travel).argmax())
+    leader = int(yaw < 0) if abs(yaw) > _TURNING else int((before[:, 0] @ travel).argmax())
     beats = smoothstep(0, 1, shares) * 0.5 + shares * 0.5
     beats = np.clip(2 * count * beats - (np.arange(2) != leader)[:, None], 0, 2 * count - 1)
     swing = np.minimum(beats % 2, 1)
     gone = (beats // 2 + smoothstep(0, 1, swing)) / count
     balls = centres[0] + gone[..., None] * travel
     balls = balls + rotated(rotation(UP, yaw * gone), before + gone[..., None] * (after - before))
-    lengths = np.linalg.norm(other.balls - one.balls, axis=2) + 0.1 * np.abs(swings)
+    lengths = np.linalg.norm(other.balls - one.balls, axis=2) + _YAW_LEVER * np.abs(swings)
     straight = one.balls + gone[..., None] * (other.balls - one.balls)
-    balls = straight + smoothstep(0, 0.2 * leg, lengths)[..., None] * (balls - straight)
-    lifts = np.minimum(0.4 * lengths, _LIFT * leg) * np.sin(np.pi * swing) ** 2
+    balls = straight + smoothstep(0, _STRAIGHT_STEP * leg, lengths)[..., None] * (balls - straight)
+    lifts = np.minimum(_LIFT_PER_LENGTH * lengths, _LIFT * leg) * np.sin(np.pi * swing) ** 2
     balls[..., 2] += lifts
     share = smoothstep(0, 1, shares)
     pitches, planted = (
@@ -197,7 +242,12 @@ def stepping(model: BodyModel, one: Feet, other: Feet, yaw: float, shares: Array
     knees = one.knees + share[:, None] * (other.knees - one.knees)
     planted = planted * (1 - smoothstep(0, _LIFT * leg, lifts))
     return Feet(
-        balls, one.headings + gone * swings, pitches + 3 * lifts, planted, planted**4, knees
+        balls,
+        one.headings + gone * swings,
+        pitches + _PITCH_PER_LIFT * lifts,
+        planted,
+        planted**_BEARING_POWER,
+        knees,
     )
 
 
@@ -220,13 +270,13 @@ def stand_on(posing: Posing, feet: Feet, rounds: int = ROUNDS) -> Array:
 
     given, places = np.zeros_like(feet.balls), feet.balls.copy()
     # A foot that is leaving the floor and cannot keep its place rises, so as not to scrape.
-    peeling = (1 - feet.bearing**2) * smoothstep(0, 0.05, feet.bearing)
+    peeling = (1 - feet.bearing**2) * smoothstep(0, _PEELING, feet.bearing)
     for left in reversed(range(rounds)):
         balls = places - hips - values[:, :3]
         misses = np.array([_leg(posing, n, pelvis, feet, balls[n]) for n in range(len(SIDES))])
         more = feet.bearing[..., None] ** 2 * (given + misses) - given
         lifts = peeling * np.linalg.norm(misses, axis=2)
-        if not left or max(np.abs(more).max(), lifts.max() / 2) < 1e-3:
+        if not left or max(np.abs(more).max(), lifts.max() / 2) < _TOLERANCE:
             break
         places[..., 2] += lifts
         given += more
@@ -244,9 +294,9 @@ def _leg(posing: Posing, number: int, pelvis: Array, feet: Feet, ball: Array) ->
     )
     # An ankle cannot twist, so a foot keeps its heading only under its knee.
     pole = -foot[..., 1] + (1 - planted) * feet.knees[number]
-    for _ in range(4):
+    for _ in range(_ANKLE_ROUNDS):
         last, (thigh, shin, foot) = foot, posing.leg(side, pelvis, pole, ball - foot @ sole, foot)
-        if (planted * np.abs((foot - last) @ sole)).max() < 1e-3:
+        if (planted * np.abs((foot - last) @ sole)).max() < _TOLERANCE:
             break
     posing.put(f"toes_bend.{side}", planted[:, 0] * np.arcsin(foot[:, 2, 1]))
     return np.asarray(ball - thigh @ (knee - hip) - shin @ (ankle - knee) - foot @ sole)

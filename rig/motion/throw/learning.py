@@ -1,4 +1,14 @@
-"""Learning a style from captured throws: filter, find the phases, average, and fit splines."""
+"""Learning a style from captured throws: filter, find the phases, average, and fit splines.
+
+It follows Fradet et al. The paths pass a second-order Butterworth filter (section 3.1), and are cut
+into phases at the events of section 3.3. The takes are averaged phase by phase (section 4), and
+each spline gains control points until it is within a tolerance (section 2.3). The thresholds that
+find the events and the foot contacts are our own, as is taking the wrist's peak speed for the
+release.
+
+A take comes as (frames, segments, 4, 4) motions in body space, at a rate in hertz. It leaves as
+(frames, 3) points in throw space and in lengths of their limbs, at seconds from the release.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,10 +34,36 @@ from .style import (
     points_of,
 )
 
+_TWO_PASSES = 0.802
+"""Winter's correction of the cutoff for two passes of the filter: (sqrt(2) - 1) ** (1 / 4)."""
+
+# Tuning, by eye unless a source is given. Lengths are in body space, and times are seconds.
+_HIGHEST_CUTOFF, _PADDING = 0.4, 3
+"""The share of the rate from which nothing is filtered, and the cutoff's periods of padding."""
 _SLOWEST_WRIST, _BALL_TO_WRIST = 2.5, 1.7
+"""The least peak speed of a throwing wrist, and the ball's speed relative to that peak."""
+_LEAP = 2
+"""A step this many times faster than the peak is a cut in the take."""
+_BEFORE, _AFTER, _LEAST_AROUND = 2.5, 1.0, 0.15
+"""The most that is kept before and after the release, and the least that is needed of each."""
+_RATE, _END_GAP = 240, 2e-3
+"""The hertz at which takes are averaged, and the least time from a sample to an end."""
 _STILL, _LOW, _BRIEF = 0.35, 0.07, 0.08
-"""A planted foot's speed and height in body space, and the seconds of its shortest stay or step."""
-_BEFORE, _AFTER, _RATE = 2.5, 1.0, 240
+"""A planted foot's speed and height, and its shortest stay or step."""
+_FOOT_CUTOFF = 6
+"""The hertz of the filter before a foot's speed is taken."""
+_FLOOR_PERCENTILE, _FLAT_PERCENTILE = 20, 75
+"""The floor, among the lower foot's heights; and flat, among a planted foot's slopes."""
+_SWING_ONSET, _COCKING_ONSET, _STOPPED = 0.15, 0.1, 0.15
+"""Shares of a peak rate: of the shoulders' yaw, the wrists' parting, and the wrist's speed."""
+_MARGIN, _SHORTEST_COCKING, _SHORTEST_SWING = 0.02, 0.03, 0.05
+"""The least time round any event, and the shortest phases. The last is also the deceleration's."""
+_EARLIEST_SWING, _EARLIEST_LIFT, _LONGEST_PREVIOUS = 0.06, 0.04, 0.5
+"""From the start of a take to those events, and the longest phase before the last step."""
+_NO_STEP_EVENTS = np.array([0.6, 0.4, 0.1])
+"""The legs' events in a take without a step, as shares of the time before the release."""
+_LEAD_IN, _SHORTEST_CONTACT = 0.1, 0.01
+"""What is kept before the first phase, and the least of a contact that outlasts that cut."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +84,12 @@ def low_passed(values: Array, rate: float, cutoff: float) -> Array:
 
     That leaves no lag. The cutoff is corrected for the two passes, as Winter does.
     """
-    if cutoff >= 0.4 * rate:
+    if cutoff >= _HIGHEST_CUTOFF * rate:
         return values
-    k = tan(pi * cutoff / rate) / 0.802
+    k = tan(pi * cutoff / rate) / _TWO_PASSES
     scale = 1 + sqrt(2) * k + k * k
     b, a1, a2 = k * k / scale, 2 * (k * k - 1) / scale, (1 - sqrt(2) * k + k * k) / scale
-    pad = min(int(3 * rate / cutoff), len(values) - 1)
+    pad = min(int(_PADDING * rate / cutoff), len(values) - 1)
     rows = np.pad(values, ((pad, pad), (0, 0)), mode="reflect", reflect_type="odd")
     for _ in range(2):
         fed = b * np.vstack([4 * rows[:1], 4 * rows[:1], rows[2:] + 2 * rows[1:-1] + rows[:-2]])
@@ -73,11 +109,11 @@ def take_of(model: BodyModel, motions: Array, rate: float, cutoff: float) -> Tak
     number, peak = np.unravel_index(lasting.argmax(), lasting.shape)
     if lasting.max() < _SLOWEST_WRIST:
         raise ThrowError(f"This is no throw: no wrist is faster than {lasting.max():.2g} m/s")
-    leaps = np.flatnonzero(steps.max(axis=0) > 2 * lasting.max())
+    leaps = np.flatnonzero(steps.max(axis=0) > _LEAP * lasting.max())
     first = max(peak - int(_BEFORE * rate), *(leaps[leaps < peak] + 1), 0)
     last = min(peak + int(_AFTER * rate), *leaps[leaps > peak], len(motions) - 1)
     release = int(peak) + 1
-    if min(release - first, last - release) < 0.15 * rate:
+    if min(release - first, last - release) < _LEAST_AROUND * rate:
         raise ThrowError("The take must have the wind-up and the follow-through of its throw")
     motions, at = motions[first : last + 1].copy(), release - first
     x, y, _ = wrists[number, release + 1] - wrists[number, release - 1]
@@ -110,7 +146,11 @@ def halves_of(takes: Sequence[Take], tolerance: float) -> dict[str, Half]:
             np.append(np.arange(0, mean[0], -1 / _RATE), np.arange(0, mean[-1], 1 / _RATE))
         )
         times = np.concatenate(
-            [mean[:1], times[(times > mean[0] + 2e-3) & (times < mean[-1] - 2e-3)], mean[-1:]]
+            [
+                mean[:1],
+                times[(times > mean[0] + _END_GAP) & (times < mean[-1] - _END_GAP)],
+                mean[-1:],
+            ]
         )
         paths = {}
         for name in names:
@@ -135,7 +175,7 @@ def _on_the_floor(model: BodyModel, motions: Array) -> tuple[dict[str, Array], A
     """Return the points and the balls of the feet, with the floor where the feet come lowest."""
     feet = motions[:, [model.skeleton.index[f"foot.{side}"] for side in SIDES]]
     balls = (transform_points(feet, pivots_of(model)) - pivots_of(model) * UP).swapaxes(0, 1)
-    floor = np.percentile(balls[..., 2].min(axis=0), 20) * UP
+    floor = np.percentile(balls[..., 2].min(axis=0), _FLOOR_PERCENTILE) * UP
     points = points_of(model, motions)
     points["root"] -= floor / leg_length(model)
     return points, balls - floor
@@ -143,7 +183,9 @@ def _on_the_floor(model: BodyModel, motions: Array) -> tuple[dict[str, Array], A
 
 def _contacts(times: Array, balls: Array) -> tuple[tuple[float, float], ...]:
     rate = 1 / (times[1] - times[0])
-    speeds = np.linalg.norm(np.gradient(low_passed(balls, rate, 6), times, axis=0), axis=1)
+    speeds = np.linalg.norm(
+        np.gradient(low_passed(balls, rate, _FOOT_CUTOFF), times, axis=0), axis=1
+    )
     is_planted = (speeds < _STILL) & (balls[:, 2] < _LOW)
     edges = np.flatnonzero(np.diff(is_planted, prepend=False, append=False)).reshape(-1, 2)
     spans: list[tuple[float, float]] = []
@@ -162,15 +204,16 @@ def _arm_events(model: BodyModel, times: Array, points: dict[str, Array]) -> Arr
     at, arm = int(np.abs(times).argmin()), arm_length(model, "R")
     across = points["shoulder.R"] - points["shoulder.L"]
     turning = np.gradient(np.unwrap(np.arctan2(-across[:, 1], -across[:, 0])), times)
-    swing = _start_of(turning, int(turning[: at + 1].argmax()), 0.15)
+    swing = _start_of(turning, int(turning[: at + 1].argmax()), _SWING_ONSET)
     apart = np.linalg.norm(across * 0.5 + (points["wrist.R"] - points["wrist.L"]) * arm, axis=1)
     parting = np.gradient(apart, times)
-    cocking = _start_of(parting, int(parting[: swing + 1].argmax()), 0.1)
+    cocking = _start_of(parting, int(parting[: swing + 1].argmax()), _COCKING_ONSET)
     speeds = np.linalg.norm(np.gradient(points["wrist.R"], times, axis=0), axis=1)[::-1]
-    end = len(times) - 1 - _start_of(speeds, len(times) - 1 - at, 0.15)
-    swing_time = np.clip(times[swing], times[0] + 0.06, -0.05)
-    cocking_time = np.clip(times[cocking], times[0] + 0.02, swing_time - 0.03)
-    return np.array([cocking_time, swing_time, 0, np.clip(times[end], 0.05, times[-1] - 0.02)])
+    end = len(times) - 1 - _start_of(speeds, len(times) - 1 - at, _STOPPED)
+    swing_time = np.clip(times[swing], times[0] + _EARLIEST_SWING, -_SHORTEST_SWING)
+    cocking_time = np.clip(times[cocking], times[0] + _MARGIN, swing_time - _SHORTEST_COCKING)
+    end_time = np.clip(times[end], _SHORTEST_SWING, times[-1] - _MARGIN)
+    return np.array([cocking_time, swing_time, 0, end_time])
 
 
 def _start_of(rates: Array, peak: int, share: float) -> int:
@@ -193,22 +236,23 @@ def _leg_events(times: Array, contacts: Contacts) -> Array:
         lift = max((end for _, end, own in before[:-1] if own == side), default=times[0])
         previous = max((start for start, _, _ in before if start < lift), default=times[0])
         if strike == times[0]:  # No step at all: the phases only share out the time.
-            previous, lift, strike = times[0] * np.array([0.6, 0.4, 0.1])
-    lift = max(lift, times[0] + 0.04)
-    previous = np.clip(previous, max(times[0] + 0.02, lift - 0.5), lift - 0.02)
-    return np.array([previous, lift, max(strike, lift + 0.02) or -0.001])
+            previous, lift, strike = times[0] * _NO_STEP_EVENTS
+    lift = max(lift, times[0] + _EARLIEST_LIFT)
+    previous = np.clip(previous, max(times[0] + _MARGIN, lift - _LONGEST_PREVIOUS), lift - _MARGIN)
+    return np.array([previous, lift, max(strike, lift + _MARGIN) or -0.001])
 
 
 def _trimmed(model: BodyModel, take: Take, balls: Array) -> Take:
     """Keep little before the first phase, start at the origin, and lay planted feet flat."""
-    first = max(min(each[0] for each in take.events.values()) - 0.1, take.times[0])
+    first = max(min(each[0] for each in take.events.values()) - _LEAD_IN, take.times[0])
     kept = take.times >= first
     times, middle = (
         take.times[kept],
         balls[:, kept][:, 0].mean(axis=0) - pivots_of(model).mean(axis=0),
     )
     contacts = {
-        side: tuple((max(a, times[0]), b) for a, b in spans if b > times[0] + 0.01) or spans[-1:]
+        side: tuple((max(a, times[0]), b) for a, b in spans if b > times[0] + _SHORTEST_CONTACT)
+        or spans[-1:]
         for side, spans in take.contacts.items()
     }
     points, raw = ({n: each[kept] for n, each in part.items()} for part in (take.points, take.raw))
@@ -218,5 +262,7 @@ def _trimmed(model: BodyModel, take: Take, balls: Array) -> Take:
         toes = points[f"toes.{side}"]
         is_planted = np.any([(a <= times) & (times <= b) for a, b in spans], axis=0)
         if is_planted.any():
-            points[f"toes.{side}"] = unit(toes - UP * np.percentile(toes[is_planted, 2], 75))
+            points[f"toes.{side}"] = unit(
+                toes - UP * np.percentile(toes[is_planted, 2], _FLAT_PERCENTILE)
+            )
     return replace(take, times=times, points=points, raw=raw, contacts=contacts)

@@ -1,7 +1,15 @@
 """The poses of one body in one throw, with the paper's operators applied to the style.
 
-Throw space is body space, moved along the floor so that the thrower starts at its origin and throws
-towards -Y.
+The style's points are read at the clocks' times, scaled to the body, edited by a ``ThrowAim``, and
+solved by analytic IK within the joints' ranges. In a jump the centre of mass follows a parabola.
+The ends blend into the poses before and after the throw.
+
+Times are (n,) seconds from the release, and poses are (n, values) in throw space. Throw space is
+body space, moved along the floor so that the thrower starts at its origin and throws towards -Y.
+
+The shift of the wrist (Table 2) and the trunk's lateral flexion are from Fradet et al., section
+5.1. The effort, pitch and slot, the wrist's bend, the gaze, the parabola and the blends are our
+own.
 """
 
 from collections.abc import Mapping
@@ -36,17 +44,42 @@ from .style import Half, arm_length, leg_length
 
 TABLE_2 = ((0, 1 / 3, 2 / 3, 1), (0, 0.25, 0.5, 0.75, 1, 1), (0, 0.25, 0.5, 0.75, 1, 1))
 """The share of a shift of the wrist that each control point of the swing takes, in X, Y and Z."""
-EARTH, INSTANT = 9.81, 2e-4
+EARTH = 9.81
+"""The gravity under which a style's jump takes its own time, in m/s^2."""
+_YAW = COLUMNS["pelvis_turn"]
+
+# Tuning, by eye unless a source is given. Seconds are those of a body whose size is 1.
+INSTANT = 2e-4
+"""The seconds of a finite difference."""
+_TRUNK_PITCH, _GAZE_PITCH = 0.5, 0.5
+"""The shares of the aim's pitch that the trunk and the gaze take."""
 _TRUNK_TIPS = radians(-20), radians(28)
 """The most that the trunk gives to a low and to a high throw. The arm does the rest."""
-_FULL_KNEE, _DIP = radians(105), 0.03
+_NECK_SHARES = 0.8, 0.6, 1
+"""How much of the chest's bend, side bend and twist the neck undoes."""
+_FULL_KNEE, _LEAST_STRIDE = radians(105), 0.1
+"""The knee's range that a style's whole stride needs, and the least share of that stride."""
+_DIP, _DIP_IN, _DIP_OUT = 0.03, 0.2, 0.85
+"""The leg lengths by which the hips sink for added steps, between these shares of their time."""
+_LEAST_SECONDS, _EASY_SECONDS = (0.08, 0.3), (0.25, 0.6)
+"""Between a pose and the style: without a step, and for each step."""
+_OVERLAP, _TAKE_OFF = 0.25, 0.2
+"""The seconds by which the upper body trails the pelvis in a blend, and that lead into a jump."""
 _WRIST_BENDS = np.radians([-8, -22, -36, -16, 32, 10, 0])
-_YAW = COLUMNS["pelvis_turn"]
+"""At cocking, the swing, its last share, the release, the snap, the end, and twice as late."""
+_LAST_OF_SWING, _SNAP = 0.2, 0.12
+"""That share of the swing, and the snap's share of the deceleration."""
+_NEARLY_STRAIGHT, _LAST_STRETCH = 0.98, 0.018
+"""In lengths of the arm: where its extension starts to be eased, and how much further it goes."""
+_LEAST_BOW = 0.01
+"""The square of the least bend that an eased elbow keeps, as a sine."""
+_FIRMLY_PLANTED = 0.9999
+"""Only a foot that is more planted than this can slip."""
 
 
 @dataclass(frozen=True, eq=False)
 class ThrowAim:
-    """What adapts a style to a target."""
+    """What adapts a style to a target. Angles are radians, and the tempo is the swing's rate."""
 
     heading: float = 0.0
     pitch: float = 0.0
@@ -167,7 +200,8 @@ class Thrower:
         steps = footwork.steps_between(self.model, stance, feet)
         rise = abs(other[2]) / leg_length(self.model)
         pace = sqrt(self.size)
-        return pace * max(0.08, 0.3 * steps), pace * max(0.25 + rise, 0.6 * steps)
+        least = max(_LEAST_SECONDS[0], _LEAST_SECONDS[1] * steps)
+        return pace * least, pace * max(_EASY_SECONDS[0] + rise, _EASY_SECONDS[1] * steps)
 
     def aiming(self, aim: ThrowAim, seconds: Array) -> Array:
         """Return poses in throw space that are right from the pelvis up, in less time."""
@@ -188,7 +222,7 @@ class Thrower:
             arm = columns_of(self.model, f"hand.{self.side}", beyond="spine_3")
             start[arm] = values[0, arm]
         shares = (seconds - seconds[0]) / (first - seconds[0])
-        overlap = 0.25 * sqrt(self.size)
+        overlap = _OVERLAP * sqrt(self.size)
         self._blend(values, start, shares, overlap / (first - seconds[0]))
         stances = standing, feet.at(slice(1))
         feet = feet.where(shares < 1, self._walk(values, stances, -start[_YAW], shares))
@@ -199,7 +233,7 @@ class Thrower:
             stances = feet.at(slice(-1, None)), stance
             feet = feet.where(shares > 0, self._walk(values, stances, end[_YAW], shares))
         misses = footwork.stand_on(Posing(self.model, self.limits, values), feet)
-        return values, float((misses * (feet.planted > 0.9999)).max())
+        return values, float((misses * (feet.planted > _FIRMLY_PLANTED)).max())
 
     def _walk(
         self,
@@ -211,7 +245,7 @@ class Thrower:
         """Return steps between two stances, and bend the knees for them."""
         shares = shares.clip(0, 1)
         if footwork.steps_between(self.model, *stances):
-            dip = smoothstep(0, 0.2, shares) - smoothstep(0.85, 1, shares)
+            dip = smoothstep(0, _DIP_IN, shares) - smoothstep(_DIP_OUT, 1, shares)
             values[:, 2] -= _DIP * leg_length(self.model) * dip
         return footwork.stepping(self.model, *stances, yaw, shares)
 
@@ -229,7 +263,7 @@ class Thrower:
         for side in SIDES:
             self._pose_arm(posing, side, aim, sample, trunk)
         self._pose_wrist(posing, aim, sample.times, sample.aimed)
-        _look_ahead(posing, trunk.chest, aim.pitch * sample.aimed / 2)
+        _look_ahead(posing, trunk.chest, aim.pitch * sample.aimed * _GAZE_PITCH)
         return posing.values
 
     def _sampled(self, aim: ThrowAim, seconds: Array) -> _StyleSample:
@@ -247,7 +281,7 @@ class Thrower:
         headings = heading_of(ups, points["shoulder.L"] - points["shoulder.R"])
         styled = tipped(ups) @ rotation(UP, headings)
 
-        pitch = float(np.clip(aim.pitch / 2, *_TRUNK_TIPS))
+        pitch = float(np.clip(aim.pitch * _TRUNK_PITCH, *_TRUNK_TIPS))
         lean = self._out * self.lean * smoothstep(cocking, 0, sample.times) * sample.fading
         tip = rotation(LEFT, -pitch * sample.aimed) @ rotation(FORWARD, lean)
         ups, headings = rotated(tip, unit(UP + aim.effort * (ups - UP))), aim.effort * headings
@@ -293,7 +327,7 @@ class Thrower:
     def _stride(self, aim: ThrowAim) -> float:
         """Return how much of the style's size the legs have. Stiff knees take small steps."""
         knee = min(self.limits[1, COLUMNS[f"knee_bend.{side}"]] for side in SIDES)
-        return min(aim.effort, max(float(knee / _FULL_KNEE) ** 2, 0.1))
+        return min(aim.effort, max(float(knee / _FULL_KNEE) ** 2, _LEAST_STRIDE))
 
     def _feet(self, aim: ThrowAim, seconds: Array) -> footwork.Feet:
         standing = self.start.within(self.model, inverse(self.floor(aim)))[1]
@@ -315,7 +349,7 @@ class Thrower:
     def _pose_wrist(self, posing: Posing, aim: ThrowAim, times: Array, aimed: Array) -> None:
         """The palm turns behind the ball, and the wrist is cocked and snaps."""
         cocking, swing, _, after = self.upper.events
-        knots = [cocking, swing, 0.2 * swing, 0, 0.12 * after, after, 2 * after]
+        knots = [cocking, swing, _LAST_OF_SWING * swing, 0, _SNAP * after, after, 2 * after]
         knots = [cocking - 1, *knots, 2 * after + 1]
         bends = monotone_spline(knots, np.pad(_WRIST_BENDS, 1, mode="edge"), times)
         posing.put(f"wrist_bend.{self.side}", bends * sqrt(aim.effort))
@@ -340,7 +374,7 @@ class Thrower:
         # What the pelvis gave to the legs at either end is no reason for the feet to move.
         _, given, later = shifts[count:].reshape(3, 2, 3)
         carried = (shifts - given[0] - shares * (given[1] - given[0])) * is_flying[:, None]
-        reach = 0.2 * sqrt(self.size)
+        reach = _TAKE_OFF * sqrt(self.size)
         for since, difference in zip((lift - times, times - land), given - later, strict=True):
             share = np.clip(since / reach, 0, 1)
             shifts += (reach * share * (1 - share) ** 3)[:, None] * difference / INSTANT
@@ -358,14 +392,15 @@ def _eased(
     hinge = unit(crossed(*towards) + 1e-9)
     hinge = hinge + share * (unit(crossed(elbow, wrist) + 1e-9) - hinge)
     length = length + share * (own - length)
-    bow = np.sqrt(np.maximum(1 - length**2, 0.01))
+    bow = np.sqrt(np.maximum(1 - length**2, _LEAST_BOW))
     return (direction * length + bow * unit(crossed(direction, hinge))) / 2, direction * length
 
 
 def _within_reach(wrists: Array) -> Array:
     """An arm that came to be straight would stop with a jolt."""
     lengths = np.linalg.norm(wrists, axis=1, keepdims=True)
-    eased = np.where(lengths < 0.98, lengths, 0.98 + 0.018 * np.tanh((lengths - 0.98) / 0.018))
+    stretch = _LAST_STRETCH * np.tanh((lengths - _NEARLY_STRAIGHT) / _LAST_STRETCH)
+    eased = np.where(lengths < _NEARLY_STRAIGHT, lengths, _NEARLY_STRAIGHT + stretch)
     return np.asarray(wrists * eased / lengths)
 
 
@@ -383,6 +418,6 @@ def _look_ahead(posing: Posing, chest: Array, pitch: Array) -> None:
     skeleton = posing.model.skeleton
     axes = skeleton["neck"].axes or skeleton["head"].axes
     angles = angles_about(axes, chest.swapaxes(1, 2) @ rotation(LEFT, -pitch))
-    for joint, share, angle in zip(("bend", "side", "twist"), (0.8, 0.6, 1), angles, strict=False):
+    for joint, share, angle in zip(("bend", "side", "twist"), _NECK_SHARES, angles, strict=False):
         most = 1e-9 + np.abs(posing.limits[:, COLUMNS[f"neck_{joint}"]]).max()
         posing.put(f"neck_{joint}", most * np.tanh(share * angle / most))

@@ -1,7 +1,12 @@
 """A style of throwing, as Fradet et al. model it: the paths of sixteen points, in two halves.
 
-A style is of the right arm, and throws towards -Y. Times are seconds from the release. A point is
-taken from its proximal origin along fixed axes, in lengths of its limb, so that it fits any body.
+A point is taken from its proximal origin along fixed axes, in lengths of its limb, so that it fits
+any body (section 2.1). Its path is a cubic Hermite spline (section 2.3). The upper and the lower
+half are independent, and each has its phases (sections 3.2 and 3.3). The foot contacts and the
+ball's speed are our own additions.
+
+A style is of the right arm, and throws towards -Y of throw space. Times are (n,) seconds from the
+release, and points are (n, 3).
 """
 
 from collections.abc import Mapping

@@ -1,4 +1,16 @@
-"""Inverse kinematics in closed form, for many poses at once: the trunk, the arms and the legs."""
+"""Analytic inverse kinematics of the trunk, the arms and the legs, for n poses at once.
+
+A limb is a two-bone chain. The distance to its end gives the hinge's angle by the law of cosines,
+and the swivel puts the elbow or knee nearest to a pole. Each angle is clamped to its range as it is
+found, and the later ones make up what they can. The spine shares its bend among several segments,
+so it takes a few fixed-point iterations instead.
+
+Targets are (n, 3) vectors from a limb's root, in the lengths of body space and along the axes of
+the space that the poses are in. Poses are (n, values), in radians.
+
+Fradet et al., section 2.2, solve the elbows, knees and sternum analytically, as near as possible to
+their modelled paths. They give no formulas, so these and the joint ranges are our own.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,9 +32,15 @@ from ...kinematics.transforms import (
     wrapped,
 )
 
+# Tuning, by eye unless a source is given.
 _PELVIS_LEANS = 0.4, 0.7
 """The share of the trunk's lean that the hip joints give, backwards and forwards."""
-_ROUNDS = 3
+_UPRIGHT = 0.2
+"""The sine of the lean within which those two shares blend."""
+_USED_TWIST, _TWIST_SHARPNESS = 0.97, 8
+"""The share of the spine's twist that is used, and the exponent of the soft clamp to it."""
+_SPINE_ITERATIONS, _LEAST_LEVER = 3, 0.3
+"""The lever is the sternum's tilt for each radian of the spine's bend."""
 
 
 def sternum_of(model: BodyModel) -> Array:
@@ -54,7 +72,7 @@ def heading_of(ups: Array, lefts: Array) -> Array:
 class Posing:
     """(n, values) poses, which are filled in from the pelvis outwards within (2, values) limits.
 
-    A turn is the (n, 3, 3) rotation of a segment from the stance.
+    A segment's rotation is (n, 3, 3), from the stance.
     """
 
     model: BodyModel
@@ -69,7 +87,7 @@ class Posing:
         return self.values[:, column]
 
     def rotation_of(self, segment: str, parent: Array) -> Array:
-        """Return a segment's turn, given its parent's."""
+        """Return a segment's rotation, given its parent's."""
         for axis in self.model.skeleton[segment].axes:
             column = COLUMNS[_joint(axis)]
             share = self.model.shares[column, self.model.skeleton.columns[axis.name]]
@@ -77,7 +95,7 @@ class Posing:
         return parent
 
     def aim(self, segment: str, parent: Array, wanted: Array) -> Array:
-        """Bring a segment's turn near to the wanted one, and return it."""
+        """Bring a segment's rotation near to the wanted one, and return it."""
         axes = self.model.skeleton[segment].axes
         for axis, angle in zip(
             axes, angles_about(axes, parent.swapaxes(1, 2) @ wanted), strict=False
@@ -86,15 +104,16 @@ class Posing:
         return self.rotation_of(segment, parent)
 
     def trunk(self, hips: Array, ups: Array, headings: Array) -> tuple[Array, Array]:
-        """Put the sternum along ``ups`` from the pelvis. Return the pelvis's turn and the chest's.
+        """Put the sternum along (n, 3) ``ups``. Return the pelvis's and chest's rotations.
 
         ``hips`` is the line from the right hip to the left. A twist that the spine lacks turns it.
         """
         twists = wrapped(headings - np.arctan2(hips[:, 1], hips[:, 0]))
-        most = 0.97 * np.abs(self.limits[:, COLUMNS["spine_twist"]]).min()
-        excess = twists - twists * most / (twists**8 + most**8 + 1e-30) ** (1 / 8)
+        most = _USED_TWIST * np.abs(self.limits[:, COLUMNS["spine_twist"]]).min()
+        power = _TWIST_SHARPNESS
+        excess = twists - twists * most / (twists**power + most**power + 1e-30) ** (1 / power)
         share = np.interp(
-            smoothstep(-0.2, 0.2, -ups[:, 1]), (0, 1), _PELVIS_LEANS if most else (1, 1)
+            smoothstep(-_UPRIGHT, _UPRIGHT, -ups[:, 1]), (0, 1), _PELVIS_LEANS if most else (1, 1)
         )
         basis = bases_of(rotated(rotation(UP, excess), hips), UP + share[:, None] * (ups - UP))
         upright = np.broadcast_to(np.eye(3), basis.shape)
@@ -105,8 +124,8 @@ class Posing:
         heads = [self.model.points[name] for name in ("pelvis", *SPINE)]
         spans = np.diff([*heads, sternum_of(self.model)], axis=0)
         levers = 1 - (np.array(heads[1:])[:, 2] - heads[0][2]) / spans[:, 2].sum()
-        lever = max(float(levers.mean()), 0.3)
-        for _ in range(_ROUNDS):
+        lever = max(float(levers.mean()), _LEAST_LEVER)
+        for _ in range(_SPINE_ITERATIONS):
             for joint, miss, gain in zip(joints, wanted - found, (lever, lever, 1), strict=True):
                 self.put(joint, self.values[:, COLUMNS[joint]] + miss / gain)
             chest, sternum = upright, spans[0]
@@ -119,7 +138,7 @@ class Posing:
         return pelvis, pelvis @ chest
 
     def arm(self, side: str, chest: Array, shoulder: Array, elbow: Array, wrist: Array) -> Array:
-        """Send a shoulder from the sternum, and the wrist from there. Return the arm's turn."""
+        """Aim a shoulder from the sternum, and a wrist from there. Return the arm's rotation."""
         x, y, z = rotated(chest, shoulder, back=True).T
         self.put(f"clavicle_lift.{side}", np.arctan2(z, np.hypot(x, y)))
         self.put(f"clavicle_forward.{side}", np.arctan2(-y, np.abs(x)))
@@ -129,7 +148,7 @@ class Posing:
     def leg(
         self, side: str, pelvis: Array, knee: Array, ankle: Array, foot: Array
     ) -> tuple[Array, ...]:
-        """Send an ankle from its hip, and turn the foot. Return the three segments' turns."""
+        """Place an ankle from its hip, and rotate the foot. Return the segments' rotations."""
         names = sided(("thigh", "shin", "foot"), side)
         thigh = self.limb(names, -FORWARD, pelvis, knee, ankle)
         shin = self.rotation_of(names[1], thigh)
@@ -138,7 +157,7 @@ class Posing:
     def limb(
         self, names: Sequence[str], bend_direction: Array, parent: Array, pole: Array, end: Array
     ) -> Array:
-        """Send a limb's end, with its middle nearest to ``pole``. Return its first turn."""
+        """Place a limb's end, with its middle nearest to ``pole``. Return its root's rotation."""
         axes, hinge = self.model.skeleton[names[0]].axes, self.model.skeleton[names[1]].axes[0]
         upper, lower = limb_lengths(self.model, names)
         pole, end = (rotated(parent, each, back=True) for each in (pole, end))
@@ -150,7 +169,7 @@ class Posing:
         _, second, twist = angles_about(axes, aimed)
         bent = rotated(rotation(axes[2].direction, self.put(_joint(axes[2]), twist)), bent)
 
-        # Two square axes take one vector onto another: Paden and Kahan's second subproblem.
+        # Two orthogonal axes take one vector onto another: Paden and Kahan's second subproblem.
         basis = np.array([*(axis.direction for axis in axes[:2]), np.zeros(3)])
         basis[2] = crossed(*basis[:2])
         (x, y, z), (to_x, to_y, to_z) = basis @ bent.T, basis @ end.T

@@ -1,4 +1,16 @@
-"""What the whole-body IK measures of a pose, and the Jacobian of that."""
+"""The rows of the whole-body IK as functions of a pose, and their analytic Jacobian.
+
+There are three kinds of row: the least gap between a limb's spheres and the body's capsules or the
+floor; the centre of mass along a direction; and a coordinate of a point or a direction that is
+fixed to a segment. Each is a unit force on a point, so its derivative by a joint's angle is that
+force's moment about the joint's axis.
+
+Unknowns are (free, batch): the root's translation, and then radians. Values are (rows, batch)
+lengths in floor space, and the Jacobian is (batch, rows, free), all in single precision.
+
+The positional, look-at and centre-of-mass constraints are those of Rodríguez et al. 2003, section
+3.1, Table 1. Their section 6 leaves the avoidance of self-collision open, so the gaps are our own.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +25,17 @@ from ...kinematics.transforms import Array, Indices, transform_points
 
 _APART = BodyPose({"shoulder_raise": 0.25, "shoulder_swing": -0.3, "elbow_bend": 0.2})
 """Flesh that overlaps even in this pose, as a cartoon's may, is allowed to overlap that much."""
+_CHUNK = 1000
+"""The poses that ``located`` takes at once. By eye."""
+_FOOT_LEVER = 0.2
+"""How far from the ball of a foot lie the points that fix its rotation. By eye."""
+_HAND_OVER_FLOOR = 0.6
+"""The share of a hand's spheres' radius that stays clear of the floor. By eye."""
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """How far a point of a segment lies along a fixed way, or how much a direction of it does."""
+    """The component, along a fixed direction, of a point or a direction of a segment."""
 
     segment: str
     point: Array
@@ -41,7 +59,8 @@ def foot_rows(model: BodyModel, side: str, motion: Array) -> list[Row]:
     """Return six rows that fix the toes, near the place that a motion gives them."""
     name, (x, y, z) = f"toes.{side}", motion[:3, :3].T
     ball, behind, beside = (
-        np.append(model.points[name] + offset, 1) for offset in (0, (0, 0.2, 0), (0.2, 0, 0))
+        np.append(model.points[name] + offset, 1)
+        for offset in (0, (0, _FOOT_LEVER, 0), (_FOOT_LEVER, 0, 0))
     )
     pairs = (ball, x), (ball, y), (ball, z), (behind, x), (behind, z), (beside, z)
     return [Row(name, point, direction) for point, direction in pairs]
@@ -61,7 +80,7 @@ class WholeBody:
     """Some rows of a body as a function of its ``free`` values. The others stay as in ``held``.
 
     The gaps of the ``limbs`` come first, three for each; then the centre of mass along each of the
-    ``balance`` ways; then the ``rows``. The first three values must be free.
+    ``balance`` directions; then the ``rows``. The first three values must be free.
     """
 
     def __init__(
@@ -119,7 +138,7 @@ class WholeBody:
         places = carried(frames, self._links, self._points)
         probes, starts, spans, heavy, points = (places[part] for part in self._parts)
         values = np.empty((len(self._moved_by), count), dtype=np.float32)
-        # A row is a force on a point, and its slope about an axis is that force's moment.
+        # A row is a force on a point, and its derivative about an axis is that force's moment.
         forces = np.zeros((len(values), 6, count), dtype=np.float32)
         values[first:] = (points * self._directions).sum(axis=1)
         forces[first:, :3], forces[first:, 3:] = cross(points, self._directions), self._pushes
@@ -148,7 +167,7 @@ class WholeBody:
         """Return where (batch, free) poses put a point of a segment."""
         links = self._linkage.links([segment])
         folded = self._linkage.folded([segment], np.append(point, 1)[None])
-        chunks = np.array_split(unknowns.T.astype(np.float32), len(unknowns) // 1000 + 1, axis=1)
+        chunks = np.array_split(unknowns.T.astype(np.float32), len(unknowns) // _CHUNK + 1, axis=1)
         return np.hstack(
             [carried(self._linkage.frames(each), links, folded)[0] for each in chunks]
         ).T
@@ -173,7 +192,7 @@ class WholeBody:
 
 
 def _away(probes: Floats, starts: Floats, spans: Floats) -> Floats:
-    """Return the (probes, capsules, 3, batch) ways from the capsules' lines to the probes."""
+    """Return the (probes, capsules, 3, batch) vectors from the capsules' lines to the probes."""
     away = probes[:, None] - starts
     along = np.einsum("poib,oib->pob", away, spans)
     along /= np.einsum("oib,oib->ob", spans, spans) + np.float32(1e-12)
@@ -195,8 +214,10 @@ def _room(model: BodyModel, probes: Sequence[Capsule], obstacles: Sequence[Capsu
     radii = np.array([[each.radius] for each in probes])
     room = np.minimum(radii + [each.radius for each in obstacles], apart[..., 0])
     is_own = [[p.segment[-2:] == o.segment[-2:] and _is_leg(p) for o in obstacles] for p in probes]
-    # The ball round a hand's fingers may touch the floor with the point that they close on.
-    floor = radii * [[0.6 if each.segment.startswith("hand") else 1] for each in probes]
+    # The sphere round a hand's fingers may touch the floor with the point that they close on.
+    floor = radii * [
+        [_HAND_OVER_FLOOR if each.segment.startswith("hand") else 1] for each in probes
+    ]
     return np.hstack([np.where(is_own, -1.0, room), np.minimum(floor, centres[:, 2])])
 
 

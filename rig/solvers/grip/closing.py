@@ -1,4 +1,12 @@
-"""Closing the digits until they meet a prop. A phalanx that touches stops; those beyond go on."""
+"""Closing the digits from an open pose towards a closed one, until they meet a prop.
+
+Each joint moves along the straight line between its two angles. When a phalanx's collision sphere
+first presses into the prop, that phalanx and those before it stop, and those beyond go on. Nothing
+is minimised: this gives ``contact`` a start that wraps the prop.
+
+Poses are (controls,) radians. The surface is in hand millimetres, and ``offset_in_hand`` is the (4,
+4) transform from there to where the prop is held. The method is our own.
+"""
 
 import numpy as np
 
@@ -9,6 +17,9 @@ from ...kinematics.transforms import Array, inverse, transform_points
 from .signed_distance import PropSurface
 
 _STEPS = 12
+"""The samples of a sweep, between which the first contact is interpolated. By eye."""
+_PHALANGES = 3
+"""Each sweep stops at least one phalanx of each digit."""
 
 
 def close_digits(
@@ -25,7 +36,7 @@ def close_digits(
     columns = {name: place for place, name in enumerate(skeleton.axes)}
     shares, moving = np.zeros(len(start)), np.ones(len(start), dtype=bool)
     to_prop = inverse(offset_in_hand) @ np.diag([scale, scale, scale, 1])
-    for _ in range(3):
+    for _ in range(_PHALANGES):
         tried = shares + np.linspace(0, 1, _STEPS)[:, None] * (1 - shares) * moving
         motions = skeleton.motions(start + tried * (end - start))[:, spheres.segment_numbers]
         centres = transform_points(to_prop @ motions, spheres.centres)

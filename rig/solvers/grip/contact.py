@@ -1,7 +1,19 @@
 """Settling a hand on a prop: pads on it, no skin in it, and no digit in another.
 
-Lengths are hand millimetres, and weights are those for each radian. Each round measures the gaps
-once, and solves the problem that is linear in them, where the solver sees every wall coming.
+The unknowns are the hand's controls in radians, and a small rotation and translation of the prop.
+Within the controls' limits, it minimises the sum of the squares of:
+
+- each skin sphere's penetration of the prop;
+- each pad's gap from the prop, times its weight;
+- each overlap of two collision spheres;
+- each unknown's deviation from the style's usual grip, times its weight.
+
+It is sequential linearisation in a trust region. Each round measures the signed distances and their
+gradients once, and ``least_squares`` solves the piecewise linear problem. That includes spheres
+which are still clear of the prop, so a step sees a collision coming.
+
+Lengths are hand millimetres, and weights are those for each radian. The method is our own: none of
+the five papers grips a prop.
 """
 
 from collections.abc import Sequence
@@ -18,12 +30,25 @@ from ..hand.controls import chain_of, control_limits
 from ..least_squares import solve
 from .signed_distance import PropSurface, SignedDistanceCache
 
+# Tuning, by eye unless a source is given.
 _STAY = {"oppose": 5.0, "flex": 4.0, "spread": 9.0, "curl": 4.5, "tip": 6.0}
+"""The weight of each kind of control's deviation."""
 _STAY_ROTATED, _STAY_PUT = 14.0, 0.07
+"""The weights of the prop's rotation, and of each millimetre of its translation."""
 _LEVER = 40.0
 """The millimetres of the prop's movement that count as a radian."""
 _GIVE = 1.0
 """How far digits may press into each other."""
+_EXACT_WITHIN = 6
+"""The gap up to which ``gaps`` is exact."""
+_MARGIN, _MARGIN_PER_RADIAN = 8, 25
+"""Digits this near to each other enter a round, and skin half as near to the prop."""
+_PROP_STRIDE = 0.7
+"""The prop's trust region, relative to the joints'."""
+_TOLERANCE, _STEPS = 0.05, 7
+"""Of one round's solve. A row within that tolerance of contact is already in its Jacobian."""
+_SETTLED = 0.015
+"""The radians of the longest step at which the rounds end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +78,7 @@ def motions_of(model: HandModel, values: Array) -> Array:
 
 
 class SkinGaps:
-    """The gaps between one cover and one prop."""
+    """The gaps between one hand's skin and one prop."""
 
     def __init__(self, skin: SkinSpheres, surface: PropSurface) -> None:
         self.skin, self._distances = skin, SignedDistanceCache(surface, len(skin.centres))
@@ -71,10 +96,10 @@ class SkinGaps:
         self._limits = control_limits(model, self._names)
 
     def gaps(self, state: GripState) -> Array:
-        """Return each sphere's gap. Those over 6 mm may be understated."""
+        """Return each sphere's gap. Those over ``_EXACT_WITHIN`` may be understated."""
         motions = motions_of(self.skin.spheres.model, state.values)[self.skin.segments]
         centres = transform_points(inverse(state.offset_in_hand) @ motions, self.skin.centres)
-        return self._distances(centres, self.skin.radii + 6)[0] - self.skin.radii
+        return self._distances(centres, self.skin.radii + _EXACT_WITHIN)[0] - self.skin.radii
 
     def settle(
         self,
@@ -86,29 +111,29 @@ class SkinGaps:
         clearance: Array | float,
         pivot: Array | None,
     ) -> GripState:
-        """Return the hold near ``usual`` in which the pulls are met, at a gap of ``clearance``.
+        """Return the state near ``usual`` in which the pulls are met, at a gap of ``clearance``.
 
         Each round moves a joint by one of the ``strides`` at most. The prop moves too if it has a
         ``pivot``, which is a point of it.
         """
         state, count = start, len(self._names)
         for stride in strides:
-            problem = self._linear(state, usual, pulls, clearance, pivot, 8 + 25 * stride)
+            margin = _MARGIN + _MARGIN_PER_RADIAN * stride
+            problem = self._linear(state, usual, pulls, clearance, pivot, margin)
             low, high = np.pad(self._limits - state.values, ((0, 0), (0, 6)))
             if pivot is not None:
-                low[count:], high[count:] = -stride * 0.7, stride * 0.7
+                low[count:], high[count:] = -stride * _PROP_STRIDE, stride * _PROP_STRIDE
             bounds = np.maximum(low, -stride), np.minimum(high, stride)
-            step = solve(problem, np.zeros((1, count + 6)), *bounds, tolerance=0.05, steps=7)[0]
+            still = np.zeros((1, count + 6))
+            step = solve(problem, still, *bounds, tolerance=_TOLERANCE, steps=_STEPS)[0]
             state = replace(state, values=state.values + step[:count])
             if pivot is not None:
-                spin, centre = (
-                    step[count : count + 3] + 1e-12,
-                    transform_points(state.offset_in_hand, pivot),
-                )
+                spin = step[count : count + 3] + 1e-12
+                centre = transform_points(state.offset_in_hand, pivot)
                 moved = rotation_about(centre, unit(spin), np.linalg.norm(spin))
                 moved[:3, 3] += step[count + 3 :] * _LEVER
                 state = replace(state, offset_in_hand=moved @ state.offset_in_hand)
-            if np.abs(step).max() < 0.015:
+            if np.abs(step).max() < _SETTLED:
                 break
         return state
 
@@ -120,7 +145,7 @@ class SkinGaps:
         clearance: Array | float,
         pivot: Array | None,
         margin: float,
-    ) -> "_Walls":
+    ) -> "_Linearised":
         skin = self.skin
         frames, speeds = map(np.array, zip(*self._chain(state.values).values(), strict=True))
         frames, speeds = frames * self._scale[:, None], speeds * self._scale[:, None, None]
@@ -153,10 +178,10 @@ class SkinGaps:
         ]
         weights = np.concatenate([np.ones(len(near)), pull_weights])
         apart, apart_jacobian = self._between_digits(frames, speeds, margin)
-        return _Walls(
+        return _Linearised(
             np.concatenate([gaps[rows] * weights, apart]),
             np.vstack([jacobian * weights[:, None], np.pad(apart_jacobian, ((0, 0), (0, 6)))]),
-            *self._habit(state, usual, centre, pivot),
+            *self._deviations(state, usual, centre, pivot),
         )
 
     def _between_digits(self, frames: Array, speeds: Array, margin: float) -> tuple[Array, Array]:
@@ -174,21 +199,21 @@ class SkinGaps:
         )
         return spare[near], one - other
 
-    def _habit(
+    def _deviations(
         self, state: GripState, usual: GripState, centre: Array, pivot: Array | None
     ) -> tuple[Array, Array]:
         """Return how far the unknowns are from their usual values, and the weight of each."""
         rotation = state.offset_in_hand[:3, :3] @ usual.offset_in_hand[:3, :3].T
-        twisted = (rotation - rotation.T)[(2, 0, 1), (1, 2, 0)] / 2
+        spin = (rotation - rotation.T)[(2, 0, 1), (1, 2, 0)] / 2
         moved = (
             np.zeros(3) if pivot is None else centre - transform_points(usual.offset_in_hand, pivot)
         )
         weights = np.concatenate([self._stay, [_STAY_ROTATED] * 3, [_STAY_PUT * _LEVER] * 3])
-        return np.concatenate([state.values - usual.values, twisted, moved / _LEVER]), weights
+        return np.concatenate([state.values - usual.values, spin, moved / _LEVER]), weights
 
 
 @dataclass(frozen=True, eq=False)
-class _Walls:
+class _Linearised:
     """Linear rows that count only below zero, and a pull on each unknown to its usual value."""
 
     rows: Array
@@ -201,11 +226,11 @@ class _Walls:
         residuals = np.concatenate(
             [np.minimum(rows, 0), self.weights * (self.deviations + steps[0])]
         )
-        jacobian = np.vstack([self.jacobian * (rows < 0.05)[:, None], np.diag(self.weights)])
+        jacobian = np.vstack([self.jacobian * (rows < _TOLERANCE)[:, None], np.diag(self.weights)])
         return residuals[None], jacobian[None]
 
 
 def _jacobian_along(rest: Array, directions: Array, speeds: Array) -> Array:
-    """Return how fast (n, 4) points move along (n, 3) ways, from their frames' derivatives."""
+    """Return how fast (n, 4) points move along (n, 3) directions, from their frames' Jacobians."""
     outer = (rest[:, :, None] * directions[:, None, :]).reshape(len(rest), 1, 12)
     return np.asarray((outer @ speeds.reshape(len(rest), 12, speeds.shape[-1]))[:, 0])

@@ -1,6 +1,11 @@
-"""A prop's size and shape, and the places to take it by, from points all over its surface.
+"""A prop's size and shape, and the sites to take it by, from points all over its surface.
 
-Lengths are hand millimetres.
+The bounding box lies along the object's own axes, or along the principal axes if that is clearly
+tighter. Slices across its length give the shafts, nibs and edges. A handle is a bar beside the
+roomiest hole in the prop's outline, which is found by eroding a raster of each of six views.
+
+Points are (n, 3) in hand millimetres, and a frame's axes are the columns of a (3, 3) matrix. These
+heuristics are our own.
 """
 
 from dataclasses import dataclass
@@ -13,9 +18,37 @@ from numpy.typing import NDArray
 from ...anatomy.hand.grip_style import SiteKind
 from ...kinematics.transforms import Array, rotation, unit
 
-_BREADTH, _INSET, _NIB, _FEW = 125.0, 14.0, 38.0, 3000
+# Tuning, by eye unless a source is given.
+_FEW = 3000
+"""The points that choose the box's axes. Four times as many give its size."""
+_TIGHTER = 0.93
+"""The share of the volume under which the principal axes beat the object's own."""
+_BREADTH, _INSET, _NIB = 125.0, 14.0, 38.0
 """The part of a shaft in the hand; how far from an edge, and from a nib, the pads press."""
+_SLICE, _END_SLICE, _SLICE_POINTS = 6, 3, 12
+"""Half the thickness of a slice and of one at an end, and the least points in either."""
+_PRISM_SLICES, _PRISM_SLICE = (0.1, 0.5, 0.9), 0.05
+"""Where girths are compared, and half those slices' thickness, as shares of the length."""
+_PRISM, _ROUND, _SPHERE = 0.78, 0.85, 0.95
+"""The least ratio of smallest to largest: a prism's girths, a shaft's radii, a ball's radii."""
+_UPRIGHT = 0.7
+"""The cosine from the vertical above which a shaft is only taken with its top up."""
+_SHAFT_SHARE, _SHAFT_SLICES, _SHAFT_PLACES = 0.9, (-0.85, 0, 0.85), 9
+"""The most of a shaft in the hand, where that stretch is sliced, and the stretches tried."""
+_OFF_CENTRE = 3
+"""A stretch at the very end costs as much as one whose girth varies by one part in so many."""
+_LOWER_END, _UPPER_END, _LEVEL = 1.2, 0.8, -0.1
+"""The ratios of girth under which an end is the nib, and the cosine that tells them apart."""
+_AS_THIN, _AS_LONG, _SLAB = 1.15, 0.87, 0.5
+"""Ratios within which a side counts as the shortest or the longest; a slab's most thickness."""
 _CELL, _LEAST_HOLE, _THICKEST_BAR, _LARGEST = 3.0, 16.0, 45.0, 900.0
+"""Of the search for a handle: the raster, a finger's hole, the bar, and the whole prop."""
+_LEAST_HALF = 0.01
+"""Keeps a flat site's half size above zero, which would mean that no pad presses."""
+_BAR_BIAS = 20
+"""Handles are ranked by their room, over this plus the bar's half sizes."""
+_ON_AXIS = 0.85
+"""The cosine above which the direction from a hole to its bar snaps to an axis."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +61,7 @@ class Site:
     half: Array
     """How far the surface lies from the centre along each, or 0 where no pad presses."""
     is_round: bool = False
-    """Whether any turn about its length does as well."""
+    """Whether any rotation about its length does as well."""
 
     @property
     def width(self) -> float:
@@ -67,7 +100,7 @@ class PropShape:
     def axes(self) -> Array:
         """(3, 3): the axes of a tight box, from the longest to the shortest."""
         sizes = [np.ptp(self.points[:_FEW] @ axes, axis=0) for axes in self._frames]
-        best = int((sizes[1] + 1).prod() < 0.93 * (sizes[0] + 1).prod())
+        best = int((sizes[1] + 1).prod() < _TIGHTER * (sizes[0] + 1).prod())
         long, middle, _ = self._frames[best].T[np.argsort(-sizes[best], kind="stable")]
         return _axes(long, np.cross(long, middle))
 
@@ -85,9 +118,9 @@ class PropShape:
         """Whether it keeps its girth along its length, as a tumbler does and a ball does not."""
         low, length = self._local[:, 0].min(), self.size[0]
         girths = [
-            self._section(low + length * at, 0.05 * length)[1].sum() for at in (0.1, 0.5, 0.9)
+            self._section(low + length * at, _PRISM_SLICE * length)[1].sum() for at in _PRISM_SLICES
         ]
-        return bool(min(girths) > 0.78 * max(girths))
+        return bool(min(girths) > _PRISM * max(girths))
 
     def sites(self, kind: SiteKind) -> list[Site]:
         """Return the ways to take the prop by one kind of site. It may have no handle."""
@@ -100,18 +133,18 @@ class PropShape:
     def _section(self, at: float, reach: float) -> tuple[Array, Array]:
         """Return the centre and the half sizes of the slice about one place along the prop."""
         off = np.abs(self._local[:, 0] - at)
-        near = self._local[off <= max(reach, np.partition(off, 12)[12])]
+        near = self._local[off <= max(reach, np.partition(off, _SLICE_POINTS)[_SLICE_POINTS])]
         low, high = near.min(axis=0), near.max(axis=0)
         centre = np.array([at, *(low + high)[1:] / 2])
-        return self.axes @ centre, np.array([0, *np.maximum(high - low, 0.02)[1:] / 2])
+        return self.axes @ centre, np.array([0, *np.maximum(high - low, 2 * _LEAST_HALF)[1:] / 2])
 
     def _upright(self, along: Array) -> list[Array]:
         lean = float(along @ self.up)
-        return [along * np.sign(lean)] if abs(lean) > 0.7 else [along, -along]
+        return [along * np.sign(lean)] if abs(lean) > _UPRIGHT else [along, -along]
 
     def _round_shaft(self, at: float, reach: float, alongs: list[Array]) -> list[Site]:
         centre, half = self._section(at, reach)
-        is_round = bool(half[1:].min() > 0.85 * half.max())
+        is_round = bool(half[1:].min() > _ROUND * half.max())
         thin = self.axes[:, 2] if half[2] <= half[1] else self.axes[:, 1]
         half = np.array([0, half.max(), half[1:].min()])
         return [
@@ -123,14 +156,15 @@ class PropShape:
     def _shaft(self) -> list[Site]:
         """Take the evenest stretch near the middle: a bottle's body, or a hammer's handle."""
         low, high = self._local[:, 0].min(), self._local[:, 0].max()
-        reach = min(_BREADTH, 0.9 * self.size[0]) / 2
+        reach = min(_BREADTH, _SHAFT_SHARE * self.size[0]) / 2
 
         def cost(at: float) -> float:
-            girths = [self._section(at + reach * step, 6)[1].sum() for step in (-0.85, 0, 0.85)]
-            return float(np.ptp(girths) / max(girths) + abs(2 * at - low - high) / self.size[0] / 3)
+            girths = [self._section(at + reach * step, _SLICE)[1].sum() for step in _SHAFT_SLICES]
+            off_centre = abs(2 * at - low - high) / self.size[0]
+            return float(np.ptp(girths) / max(girths) + off_centre / _OFF_CENTRE)
 
         if self.focus is None:
-            at = min(np.linspace(low + reach, high - reach, 9).tolist(), key=cost)
+            at = min(np.linspace(low + reach, high - reach, _SHAFT_PLACES).tolist(), key=cost)
         else:
             at = float(np.clip(self.focus @ self.axes[:, 0], low, high))
         return self._round_shaft(at, reach / 2, self._upright(self.axes[:, 0]))
@@ -138,12 +172,14 @@ class PropShape:
     def _nib(self) -> list[Site]:
         """The nib is the thinner end, or else the lower."""
         low, high = self._local[:, 0].min(), self._local[:, 0].max()
-        girths = [self._section(end, 3)[1].sum() for end in (low, high)]
-        is_low = girths[0] < girths[1] * (1.2 if self.axes[:, 0] @ self.up > -0.1 else 0.8)
+        girths = [self._section(end, _END_SLICE)[1].sum() for end in (low, high)]
+        is_low = girths[0] < girths[1] * (
+            _LOWER_END if self.axes[:, 0] @ self.up > _LEVEL else _UPPER_END
+        )
         inset = min(_NIB, self.size[0] / 3)
         at = low + inset if is_low else high - inset
         at = at if self.focus is None else float(np.clip(self.focus @ self.axes[:, 0], low, high))
-        return self._round_shaft(at, 6, [self.axes[:, 0] * (1 if is_low else -1)])
+        return self._round_shaft(at, _SLICE, [self.axes[:, 0] * (1 if is_low else -1)])
 
     @property
     def _middle(self) -> Array:
@@ -154,20 +190,22 @@ class PropShape:
         sites = []
         for order, signs in product(permutations(range(3), 2), product((1, -1), repeat=2)):
             if (
-                self.size[order[1]] <= 1.15 * self.size[2]
-                and self.size[order[0]] >= 0.87 * self.size[0]
+                self.size[order[1]] <= _AS_THIN * self.size[2]
+                and self.size[order[0]] >= _AS_LONG * self.size[0]
             ):
                 axes = _axes(*(self.axes[:, order] * signs).T)
-                sites.append(Site(self._middle, axes, np.full(3, self.size[1:].mean() / 2 + 0.01)))
+                sites.append(
+                    Site(self._middle, axes, np.full(3, self.size[1:].mean() / 2 + _LEAST_HALF))
+                )
         radii = np.linalg.norm(self._local - self._middle @ self.axes, axis=1)
-        return sites[:1] if radii.min() > 0.95 * radii.max() else sites  # A ball is one way up.
+        return sites[:1] if radii.min() > _SPHERE * radii.max() else sites  # A ball needs one.
 
     def _edges(self) -> list[Site]:
         """Pinch a small thing through its middle, and a larger one near an end."""
         low, high = self._local[:, 0].min(), self._local[:, 0].max()
         inset, sites = min(_INSET, self.size[0] / 2), []
         for at, sign in ((low + inset, 1), (high - inset, -1)):
-            centre, half = self._section(at, 6)
+            centre, half = self._section(at, _SLICE)
             if (
                 self.focus is not None
                 and sign
@@ -184,7 +222,7 @@ class PropShape:
     def _undersides(self) -> list[Site]:
         """A slab lies on a flat face, and anything else stands as it does."""
         heights = self.axes.T @ self.up
-        thin = 2 if self.size[2] < 0.5 * self.size[1] else int(np.abs(heights).argmax())
+        thin = 2 if self.size[2] < _SLAB * self.size[1] else int(np.abs(heights).argmax())
         up = self.axes[:, thin] * (1 if heights[thin] >= 0 else -1)
         bottom = self._middle - up * (self.size[thin] / 2 - 1)
         along = self.axes[:, 1 if thin == 0 else 0]
@@ -206,7 +244,7 @@ class PropShape:
             return None
         views = [np.roll(axes, shift, axis=1) for axes in self._frames for shift in range(3)]
         found = [each for view in views if (each := self._handle_in(view))]
-        return max(found, key=lambda each: each.room / (20 + each.half.sum()), default=None)
+        return max(found, key=lambda each: each.room / (_BAR_BIAS + each.half.sum()), default=None)
 
     def _handle_in(self, view: Array) -> Handle | None:
         local = self.points @ view
@@ -235,7 +273,7 @@ class PropShape:
             aim = self.up if self.focus is None else self.focus - self.points.mean(axis=0)
             outwards = (aim @ view)[:2] + 1e-6
         outwards = unit(np.append(outwards, 0))
-        if np.abs(outwards).max() > 0.85:
+        if np.abs(outwards).max() > _ON_AXIS:
             outwards = np.round(outwards * 0.6)
         return self._bar_beside(view @ np.append(middle, 0), view @ outwards, view[:, 2])
 
@@ -246,17 +284,17 @@ class PropShape:
         if not (beside < 0).any() or not (beside > 0).any():
             return None
         start, end = beside[beside < 0].max(), beside[beside > 0].min()
-        bar = (np.abs(x - (start + end) / 2) < 6) & (y > 0)
+        bar = (np.abs(x - (start + end) / 2) < _SLICE) & (y > 0)
         if not bar.any() or max(np.ptp(y[bar]), np.ptp(z[bar])) > _THICKEST_BAR:
             return None
         out, deep = ((each[bar].min() + each[bar].max()) / 2 for each in (y, z))
         centre = hole + along * (start + end) / 2 + outwards * out + through * deep
-        half = np.array([0, np.ptp(z[bar]), np.ptp(y[bar])]) / 2 + (0, 0.01, 0.01)
+        half = np.array([0, np.ptp(z[bar]), np.ptp(y[bar])]) / 2 + (0, _LEAST_HALF, _LEAST_HALF)
         return Handle(centre, along, -outwards, half, float(end - start))
 
 
 def site_axes(along: Array, across: Array, angle: float = 0.0) -> Array:
-    """Return the axes of a site from two ways, turned about the first."""
+    """Return the axes of a site from two directions, rotated about the first."""
     return np.asarray(rotation(unit(along), angle) @ _axes(along, across))
 
 

@@ -1,4 +1,13 @@
-"""From a prop and a style to a grip. Lengths are hand millimetres."""
+"""From a prop and a grip style to the hand's controls and the prop's offset in the hand.
+
+The style gives a pose for the prop's width. Each site of the prop is laid between that pose's pads,
+and the one with the least misfit and rotation is kept. ``contact`` then settles the hand, coarsely
+and again finely on the skin of the new pose. If that grip is flawed, a second start is tried, and
+the lesser ``Outcome.flaw`` wins.
+
+Controls are (controls,) radians. Lengths are hand millimetres, along the axes of the hand model,
+and an offset is (4, 4). The kinds of grip follow Feix et al. 2016. The method is our own.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,11 +27,43 @@ from .signed_distance import PropSurface, distances
 
 TOUCHING, SUNK = 3.0, 2.0
 """The widest gap that counts as a contact, and the most that skin may lie in the prop."""
+
+# Tuning, by eye unless a source is given.
 _ROOM_FOR_FOUR = 76.0
+"""The length of a handle's hole that takes four fingers."""
+_TINY, _SMALL, _THIN, _PEN, _CARD = 28, (90, 13), 16, 230, 4
+"""A bead's length, a match's length and width, a pen's width and length, a card's thickness."""
+_SLAB, _SLAB_WIDTHS = 0.35, (45, 100)
+"""A slab's thickness over its width, and the widths at which it is held by its edges."""
+_SHAFT, _SHAFT_RATIO, _PRISM_RATIO = 70, 1.6, 1.1
+"""A shaft's least length, and its least length over its width: in general, and as a prism."""
+_TRIPOD = 52
+"""The width up to which three fingertips hold a round thing."""
 _SEARCH, _POLISH = (0.3, 0.3, 0.2, 0.2, 0.12, 0.08), (0.1, 0.06, 0.03)
+"""The trust regions of the rounds, in radians."""
 _CLEARANCE = 0.15
+"""The gap that the skin aims for."""
+_PAD_PULL, _REST_PULL = (0.8, 12.0), (0.3, 6.0)
+"""The weight and reach of a ``Pull``: on a pad, and on a part that the prop only rests on."""
+_FREE_GAP, _FREE_DEPTH = 0.7 * TOUCHING, 0.6 * SUNK
+"""A pad's gap and the skin's depth that are no flaw."""
+_WORST_GAP, _DEPTH_COST, _FLAWED = 6, 3, 0.5
+"""The most flaw of one pad, the weight of depth, and the flaw that earns a second start."""
+_ROTATION_COST = 0.4
+"""The misfit that a small rotation of the prop is worth, for each square radian."""
+_REST_SHARE, _MANY_PADS = 0.7, 4
+"""A rest's weight in placing the prop. With fewer pads than this it has none."""
+_PROBES = 30
+"""About how many points of the skin judge a placement."""
+_OFF_PALM_STEP, _OFF_PALM_STEPS = 4, 10
+"""How a prop is moved out of the palm."""
+_OPEN_THUMB = {"thumb_flex": -0.4, "thumb_tip": -0.3, "thumb_spread": 0.26}
+_THUMB_CLOSES, _THUMB_ADDUCTS = 0.5, 0.15
+"""Radians: the pose that a closing thumb starts from, and how far past the style's it goes."""
 _WIDER, _OPEN_GAPS = 24.0, {"distal": 7.0, "middle": 3.0}
 """How much wider than the prop an approaching hand opens, and how far its phalanges stand off."""
+_OPENINGS, _NEARBY, _NEARBY_POINTS = 21, 70, 200
+"""The openings that are tried, and the depth and least points of the prop that they must span."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,25 +84,25 @@ class Outcome:
 
     def flaw(self, squeeze: float) -> float:
         """Return the millimetres by which the grip misses its targets, all told."""
-        loose = sum(min(max(gap - 0.7 * TOUCHING, 0), 6) for gap in self.pads.values())
-        return 3 * max(self.depth - squeeze - 0.6 * SUNK, 0) + loose
+        loose = sum(min(max(gap - _FREE_GAP, 0), _WORST_GAP) for gap in self.pads.values())
+        return _DEPTH_COST * max(self.depth - squeeze - _FREE_DEPTH, 0) + loose
 
 
 def suited_styles(shape: PropShape) -> list[str]:
     """Return the styles in which a person would take a prop, the likeliest first."""
     length, width, thickness = shape.size
-    if length < 28 or (length < 90 and width < 13):
+    if length < _TINY or (length < _SMALL[0] and width < _SMALL[1]):
         names = ["PINCH"]
-    elif width < 16:
-        names = ["WRITING" if length < 230 else "POWER", "PINCH"]
-    elif thickness < 4:
+    elif width < _THIN:
+        names = ["WRITING" if length < _PEN else "POWER", "PINCH"]
+    elif thickness < _CARD:
         names = ["LATERAL", "PINCH"]
-    elif thickness < 0.35 * width and width > 45:
-        names = ["EDGES", "LATERAL"] if width < 100 else ["FLAT"]
-    elif length > 70 and (length > 1.6 * width or (shape.is_prism and length > 1.1 * width)):
+    elif thickness < _SLAB * width and width > _SLAB_WIDTHS[0]:
+        names = ["EDGES", "LATERAL"] if width < _SLAB_WIDTHS[1] else ["FLAT"]
+    elif length > _SHAFT and length > (_PRISM_RATIO if shape.is_prism else _SHAFT_RATIO) * width:
         names = ["POWER"]
     else:
-        names = ["TRIPOD", "PINCH"] if width < 52 else ["SPHERE"]
+        names = ["TRIPOD", "PINCH"] if width < _TRIPOD else ["SPHERE"]
     return [hook_for(shape), *names] if shape.handle else names
 
 
@@ -73,7 +114,7 @@ def hook_for(shape: PropShape) -> str:
 class Gripper:
     """Finds grips of one hand on one prop.
 
-    ``skin_in`` gives the hand's cover in a pose. It is exact there, and near it the skin goes with
+    ``skin_in`` gives the hand's skin in a pose. It is exact there, and near it the skin goes with
     the bones. ``squeeze`` is the depth to which the skin presses in.
     """
 
@@ -97,7 +138,7 @@ class Gripper:
         site, offset_in_hand = self._best_offset(style, sites, skin, values, unit(shape.along))
         usual = GripState(values, offset_in_hand)
         best = self._settled(style, skin, usual, usual, site.centre)
-        if best.flaw(self.squeeze) > 0.5 and style.site != "HANDLE":
+        if best.flaw(self.squeeze) > _FLAWED and style.site != "HANDLE":
             offset_in_hand = self._off_the_palm(skin, usual)
             start = GripState(
                 self._closed_on(offset_in_hand, values, {*map(digit_of, pads)}), offset_in_hand
@@ -113,25 +154,21 @@ class Gripper:
         closed = GripState(self._closed_on(offset_in_hand, values, digits), offset_in_hand)
         skin = self._skin_in(closed.values)
         best = self._settled(style, skin, closed, closed, None)
-        if best.flaw(self.squeeze) > 0.5:
-            other = self._settled(
-                style,
-                skin,
-                GripState(values, offset_in_hand),
-                GripState(values, offset_in_hand),
-                None,
-            )
+        if best.flaw(self.squeeze) > _FLAWED:
+            usual = GripState(values, offset_in_hand)
+            other = self._settled(style, skin, usual, usual, None)
             best = min(best, other, key=lambda each: each.flaw(self.squeeze))
         return best
 
     def opened(self, pose: Pose, wide: Pose, points: Array) -> Array:
         """Return a gripping hand opened towards ``wide``, a little wider than the prop's points."""
         start, model = self._values(pose), self._spheres.model
-        tried = start + np.linspace(0, 1, 21)[:, None] * (self._values(wide) - start)
+        tried = start + np.linspace(0, 1, _OPENINGS)[:, None] * (self._values(wide) - start)
         tips = model.landmarks(tried)[:, 4::4] * HAND_MM / model.table.length
         spans = np.nanmin(np.linalg.norm(tips[:, 1:3] - tips[:, :1], axis=2), axis=1)
         away = np.linalg.norm(points - np.nanmean(tips[0], axis=0), axis=1)
-        nearby = points[away < max(away.min() + 70, np.partition(away, 200)[200])]
+        enough = np.partition(away, _NEARBY_POINTS)[_NEARBY_POINTS]
+        nearby = points[away < max(away.min() + _NEARBY, enough)]
         thickness = PropShape(nearby, np.eye(3), tips[0, 0]).size[2]
         wanted = max(thickness, spans[0]) + _WIDER
         values = tried[int(np.minimum(spans, wanted).argmax())]
@@ -162,20 +199,18 @@ class Gripper:
         }
 
     def _off_the_palm(self, skin: SkinSpheres, state: GripState) -> Array:
-        """Return the nearest seat, straight out from the palm, that is clear of it."""
+        """Return the nearest offset, straight out from the palm, that is clear of it."""
         model = self._spheres.model
         roots = [model.mechanism.skeleton.index[d.segments[0]] for d in model.table.digits]
         own = np.flatnonzero(np.isin(skin.segments, [0, *roots]))[::4]
         motions = motions_of(model, state.values)[skin.segments[own]]
-        centres, offset_in_hand = (
-            transform_points(motions, skin.centres[own]),
-            state.offset_in_hand.copy(),
-        )
-        for _ in range(10):
+        centres = transform_points(motions, skin.centres[own])
+        offset_in_hand = state.offset_in_hand.copy()
+        for _ in range(_OFF_PALM_STEPS):
             gaps = distances(self._surface, transform_points(inverse(offset_in_hand), centres))
             if (gaps > skin.radii[own] - SUNK).all():
                 break
-            offset_in_hand[2, 3] -= 4
+            offset_in_hand[2, 3] -= _OFF_PALM_STEP
         return offset_in_hand
 
     def _closed_on(self, offset_in_hand: Array, values: Array, digits: set[str]) -> Array:
@@ -188,15 +223,17 @@ class Gripper:
             for name in ("FLAT", "FIST")
         ]
         if "thumb" in digits:
-            ends[0] = ends[0].replace(thumb_flex=-0.4, thumb_tip=-0.3, thumb_spread=0.26)
-            bent = {name: pose.values[name] + 0.5 for name in ("thumb_flex", "thumb_tip")}
-            ends[1] = ends[1].replace(**bent, thumb_spread=pose.values["thumb_spread"] - 0.15)
+            ends[0] = ends[0].replace(**_OPEN_THUMB)
+            bent = {name: pose.values[name] + _THUMB_CLOSES for name in ("thumb_flex", "thumb_tip")}
+            ends[1] = ends[1].replace(
+                **bent, thumb_spread=pose.values["thumb_spread"] - _THUMB_ADDUCTS
+            )
         return close_digits(self._spheres, self._surface, offset_in_hand, *map(self._values, ends))
 
     def _best_offset(
         self, style: GripStyle, sites: list[Site], skin: SkinSpheres, values: Array, along: Array
     ) -> tuple[Site, Array]:
-        """Lay each site between the pads, and keep the one that fits best and turns least."""
+        """Lay each site between the pads, and keep the one that fits best and rotates least."""
         motions = motions_of(self._spheres.model, values)[skin.segments]
         points = transform_points(motions, skin.centres + skin.normals * skin.radii[:, None])
         normals = (motions[:, :3, :3] @ skin.normals[..., None])[..., 0]
@@ -207,9 +244,10 @@ class Gripper:
         is_thumb = np.array([digit_of(name) == "thumb" for name in pads])
         across = facing[: len(pads)][~is_thumb].mean(axis=0) - facing[: len(pads)][is_thumb].sum(0)
         across = across if style.across is None else np.array(style.across)
-        shares = np.where(np.arange(len(patches)) < len(pads), 1.0, 0.0 if len(pads) < 4 else 0.7)
+        rest_share = 0.0 if len(pads) < _MANY_PADS else _REST_SHARE
+        shares = np.where(np.arange(len(patches)) < len(pads), 1.0, rest_share)
         shares[: len(pads)][is_thumb] = 0 if style.site == "HANDLE" else max(1, (len(pads) - 1) / 2)
-        probes = np.vstack([spots, points[:: len(points) // 30 + 1]])
+        probes = np.vstack([spots, points[:: len(points) // _PROBES + 1]])
 
         def tried(site: Site, rotation: Array) -> tuple[float, Site, Array]:
             depths = np.linalg.norm(facing @ axes * site.half, axis=1)
@@ -249,9 +287,9 @@ class Gripper:
         for strides in (_SEARCH, _POLISH):
             skin = skin if strides is _SEARCH else self._skin_in(state.values)
             contact = SkinGaps(skin, self._surface)
-            pulls = [Pull(skin.patch(*each), 0.8, 12.0) for each in pads.items()]
+            pulls = [Pull(skin.patch(*each), *_PAD_PULL) for each in pads.items()]
             pulls += [
-                Pull(skin.patch(*each), 0.3, 6.0) for each in self._parts(style.rests).items()
+                Pull(skin.patch(*each), *_REST_PULL) for each in self._parts(style.rests).items()
             ]
             state = contact.settle(
                 state, usual, pulls,
@@ -271,12 +309,12 @@ class Gripper:
 
 
 def _rotation_cost(rotation: Array) -> float:
-    """Return the millimetres of misfit that a turn of the prop is worth."""
-    return 0.4 * (3 - float(np.trace(rotation)))
+    """Return the millimetres of misfit that a rotation of the prop is worth."""
+    return _ROTATION_COST * (3 - float(np.trace(rotation)))
 
 
 def _least_rotated(own: Array, wanted: Array, keep: int) -> Array:
-    """Turn axes about one of them, to where they differ least from some others."""
+    """Rotate axes about one of them, to where they differ least from some others."""
     one, other = (keep + 1) % 3, (keep + 2) % 3
     dots = own.T @ wanted
     angle = np.arctan2(dots[other, one] - dots[one, other], dots[one, one] + dots[other, other])

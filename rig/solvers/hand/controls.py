@@ -1,4 +1,13 @@
-"""Solving for some controls of one hand in one pose."""
+"""Inverse kinematics of one hand in one pose, over some of its controls.
+
+``solve_controls`` minimises the squared norm of any residuals within the controls' limits, by
+``least_squares``. The unknowns are controls, not joint angles, so every solution obeys the
+constraints of van Nierop et al. 2007, section 6.3. The solving is our own: that model is only posed
+forwards.
+
+Controls are (n,) radians. Residuals are (m,) metres in the hand model's space, with an (m, n)
+Jacobian.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -12,6 +21,15 @@ from ..least_squares import solve
 
 Residuals = Callable[[Array], tuple[Array, Array]]
 """One pose's residuals, which are lengths, and their Jacobian."""
+
+# Tuning, by eye unless a source is given.
+_TOLERANCE, _STEPS = 2e-4, 12
+_POINTING_TOLERANCE, _POINTING_STEPS = 3e-4, 25
+"""Tolerances are shares of the hand's length."""
+_STAY = 0.02
+"""The weight of a control's change, where a bone's miss of its direction has 1."""
+_SAME_ROTATION = 1e-3
+"""The difference within which two rotation matrices are the same."""
 
 
 def chain_of(
@@ -33,8 +51,8 @@ def solve_controls(
     names: Sequence[str],
     start: Array,
     *,
-    tolerance: float = 2e-4,
-    steps: int = 12,
+    tolerance: float = _TOLERANCE,
+    steps: int = _STEPS,
 ) -> Array:
     """Return the values that minimise the residuals. ``tolerance`` is a share of the length."""
 
@@ -53,7 +71,7 @@ def point_bones(model: HandModel, directions: Mapping[str, Array], start: Pose) 
     skeleton, names = model.mechanism.skeleton, list(model.mechanism.controls)
     along = {name: skeleton[name].rest[:, 1][None] for name in directions}
     chain, usual = chain_of(model, start, along, names), pose_array(start, names)
-    stay = 0.02 * np.eye(len(names))
+    stay = _STAY * np.eye(len(names))
 
     def residuals(unknowns: Array) -> tuple[Array, Array]:
         posed = chain(unknowns)
@@ -65,17 +83,22 @@ def point_bones(model: HandModel, directions: Mapping[str, Array], start: Pose) 
         size = model.table.length
         return np.concatenate(rows) * size, np.concatenate(jacobian) * size
 
-    solved = solve_controls(model, residuals, names, usual, tolerance=3e-4, steps=25)
+    solved = solve_controls(
+        model, residuals, names, usual, tolerance=_POINTING_TOLERANCE, steps=_POINTING_STEPS
+    )
     return Pose(**dict(zip(names, solved, strict=True)))
 
 
 def match_rotations(model: HandModel, rotations: Mapping[str, Array], start: Pose) -> Pose:
-    """Return the pose that gives segments (3, 3) turns from rest. Tweaks take what is left."""
+    """Return the pose that gives segments (3, 3) rotations from rest. Tweaks do the remainder."""
     skeleton = model.mechanism.skeleton
     now = model.mechanism.motions(
         pose_array(start, model.mechanism.controls), model.sided(start.tweaks)
     )
-    if all(np.allclose(now[skeleton.index[n], :3, :3], rotations[n], atol=1e-3) for n in rotations):
+    if all(
+        np.allclose(now[skeleton.index[n], :3, :3], rotations[n], atol=_SAME_ROTATION)
+        for n in rotations
+    ):
         return start
     directions = {
         name: rotation @ skeleton[name].rest[:3, 1] for name, rotation in rotations.items()

@@ -1,4 +1,13 @@
-"""Bringing a fingertip to a point, and the thumb's pad to a finger's. All in the model's space."""
+"""Inverse kinematics of the fingertips: one to a point, or the thumb's pad to a finger's.
+
+``reach_point`` minimises the distance from a tip to its target, over that digit's controls.
+``touch`` minimises the squared gap between two pads, over both digits' controls. Lightly weighted
+terms make the pads face each other, and keep the controls near a given pinch. Both stay within the
+controls' limits.
+
+Targets are (3,) metres in the hand model's space. The pinches are those of van Nierop et al. 2007,
+section 4. Solving for them is our own.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,12 +20,18 @@ from ...anatomy.hand.pose import Pose, pose_array
 from ...kinematics.transforms import Array, transform_points
 from .controls import Residuals, chain_of, control_limits, solve_controls
 
+# Tuning, by eye unless a source is given.
 # Lengths are shares of the hand's, and weights are such shares for each radian.
 _PAD_ALONG, _PAD_DEPTH = 0.76, 0.4
 """Where a pad touches: along the last phalanx, and below it as a share of the digit's width."""
+_PAD_NORMAL = 0, 0.4, 0.92, 0
+"""Homogeneous, in the last phalanx's frame."""
 _FACING, _HABIT, _STAY = 0.002, 0.012, 0.002
+"""The weights of the pads' facing, of the given pinch, and of the finger's present flexion."""
 _SEEDS = {2: (13, 9), 3: (9, 6, 5), 4: (7, 4, 5, 4)}
 """How many values of each parameter are tried in advance, by how many the digit has."""
+_SEED_GAIN = 0.02
+"""How much nearer than the present pose a seed must be, to be the start."""
 
 
 def digit_controls(model: HandModel, digit: str, *, offsets: bool) -> list[str]:
@@ -54,7 +69,7 @@ def reach_point(
         ),
         names,
     )
-    if np.linalg.norm(problem(seed)[0]) + 0.02 * model.table.length < np.linalg.norm(
+    if np.linalg.norm(problem(seed)[0]) + _SEED_GAIN * model.table.length < np.linalg.norm(
         problem(start)[0]
     ):
         start = seed
@@ -104,7 +119,7 @@ def _pad(model: HandModel, digit: str) -> tuple[str, Array]:
     """Return a digit's last segment, with the point and the normal of its pad."""
     last = model.last_segment(digit)
     point = np.array((0, last.length * _PAD_ALONG, model.digit(digit).width * _PAD_DEPTH, 1))
-    normal = np.array((0, 0.4, 0.92, 0))
+    normal = np.array(_PAD_NORMAL)
     flesh = next(row.flesh for row in model.table.segments if row.name == last.name)
     if flesh:
         point = np.append(flesh[-1].centre, 1) * (model.sign, 1, 1, 1) + normal * flesh[-1].radius

@@ -1,7 +1,15 @@
 """Fitting a hand's controls and its wrist to landmarks, many frames at once.
 
-All is in the space of a right hand's model. A row of unknowns is the controls, then a small turn
-and a move of the wrist from where the palm's landmarks put it.
+For each frame on its own, within the controls' limits::
+
+    minimise  |weights * (landmarks(controls, wrist) - targets)|^2 + |stay * (controls - usual)|^2
+
+The start lays the palm on its landmarks by a rigid least-squares alignment (Umeyama 1991), and
+gives each digit the nearest of many random shapes. A row of unknowns is the controls in radians,
+then a rotation vector and a translation of the wrist from that start, in lengths of the hand.
+
+Targets are (frames, 21, 3) metres of a right hand, with NaN for what was not seen. Residuals are in
+the hand model's space. The method is our own.
 """
 
 from dataclasses import dataclass
@@ -22,9 +30,19 @@ from .fingertips import digit_controls
 PALM = [0, 1, 5, 9, 13, 17]
 """The landmarks that hardly move against each other."""
 
+# Tuning, by eye unless a source is given. Lengths are shares of the hand's.
 _STAY, _STAY_OFFSET = 0.002, 0.004
-"""Shares of the length for each radian. They settle only what the landmarks leave open."""
-_SEEDS, _PINCH_ROUNDS = 500, 5
+"""Weights for each radian. They settle only what the landmarks leave open."""
+_TOLERANCE, _STEPS = 4e-3, 8
+_SEEDS = 500
+"""The random shapes that a digit starts from."""
+_SEED_BENDS, _SEED_SCATTER, _SEED_RANGE = (0.03, 0.9), 0.12, (0.03, 0.97)
+"""Shares of a joint's range: a seed's common bend, each joint's deviation from it, and its ends."""
+_PINCH_GAP, _PINCH_FADE, _RIVAL_FADE = 0.2, 0.08, 0.05
+"""A pinch fades in over a length below this gap, and out as another finger is nearer."""
+_PINCH_ROUNDS, _PINCH_TOLERANCE = 5, 2e-3
+_TIP_WEIGHT, _JOINT_WEIGHT = 3.0, 0.25
+"""Of the landmarks, while a pinch is closed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +106,10 @@ def _seeds(model: HandModel, offsets: bool) -> tuple[Array, Array]:
     values[:, is_offset] = 0.0
     if offsets:  # Aim at an angle within each joint's range, with the two joints bending alike.
         axes, angles = model.mechanism.skeleton.axes, model.mechanism.angles(values)
-        bends = random.uniform(0.03, 0.9, _SEEDS)
+        bends = random.uniform(*_SEED_BENDS, _SEEDS)
         for place in np.flatnonzero(is_offset):
             axis = axes[model.mechanism.controls[names[place]].axis]
-            share = np.clip(bends + random.normal(0, 0.12, _SEEDS), 0.03, 0.97)
+            share = np.clip(bends + random.normal(0, _SEED_SCATTER, _SEEDS), *_SEED_RANGE)
             values[:, place] = axis.low + share * (axis.high - axis.low)
             values[:, place] -= angles[:, list(axes).index(axis.name)]
     values[0] = 0.0
@@ -127,12 +145,12 @@ class FitProblem:
         self._stay = self._size * np.where(np.isin(self._names, OFFSETS), _STAY_OFFSET, _STAY)
         self.start = np.hstack([start.values[:, self._free], np.zeros((len(targets), 6))])
 
-    def solve(self, *, steps: int = 8, moves_wrist: bool = True) -> Fitted:
+    def solve(self, *, steps: int = _STEPS, moves_wrist: bool = True) -> Fitted:
         """Return the best fit near the start."""
         room = np.full(6, np.inf if moves_wrist else 0.0)
         low, high = control_limits(self._model, self._names)
         bounds = np.append(low, -room), np.append(high, room)
-        solved = solve(self, self.start, *bounds, tolerance=4e-3 * self._size, steps=steps)
+        solved = solve(self, self.start, *bounds, tolerance=_TOLERANCE * self._size, steps=steps)
         return Fitted(self._values(solved, slice(None)), self._start.wrists @ self._nudges(solved))
 
     def on_limits(self) -> NDArray[np.bool_]:
@@ -142,7 +160,7 @@ class FitProblem:
         return np.pad((controls <= low) | (controls >= high), ((0, 0), (0, 6)))
 
     def __call__(self, unknowns: Array, rows: Indices) -> tuple[Array, Array]:
-        """The targets are turned back rather than the hand forward, which keeps its Jacobian."""
+        """The targets are moved back rather than the hand forward, which keeps its Jacobian."""
         count, free = len(rows), len(self._free)
         places, by_control = self._points(self._values(unknowns, rows))
         nudges, weights = self._nudges(unknowns), self.weights[..., rows]
@@ -195,7 +213,8 @@ def keep_pinches(model: HandModel, values: Array, gaps: Array, *, offsets: bool)
     """
     values, gaps = values.copy(), np.nan_to_num(gaps, nan=1.0)
     nearest = gaps.min(axis=1, keepdims=True)
-    firmness = np.clip((0.2 - gaps) / 0.08, 0, 1) * np.clip(1 - (gaps - nearest) / 0.05, 0, 1)
+    firmness = np.clip((_PINCH_GAP - gaps) / _PINCH_FADE, 0, 1)
+    firmness *= np.clip(1 - (gaps - nearest) / _RIVAL_FADE, 0, 1)
     rows = np.flatnonzero(firmness.any(axis=1))
     now = pinch_gaps(model.landmarks(values[rows]))
     goals = now - firmness[rows] * np.maximum(now - gaps[rows] * model.table.length, 0)
@@ -204,7 +223,7 @@ def keep_pinches(model: HandModel, values: Array, gaps: Array, *, offsets: bool)
     for _ in range(_PINCH_ROUNDS):
         targets = model.landmarks(values[rows])
         excess = np.nan_to_num(np.maximum(pinch_gaps(targets) - goals, 0))
-        is_open = excess.max(axis=1) > 2e-3 * model.table.length
+        is_open = excess.max(axis=1) > _PINCH_TOLERANCE * model.table.length
         rows, targets, excess, goals = (each[is_open] for each in (rows, targets, excess, goals))
         if not len(rows):
             break
@@ -212,8 +231,8 @@ def keep_pinches(model: HandModel, values: Array, gaps: Array, *, offsets: bool)
         thumb = moves.sum(axis=1, keepdims=True) / (1 + (excess > 0).sum(axis=1))[:, None, None]
         targets[:, 4:5] += thumb
         targets[:, 8::4] += thumb * (excess > 0)[..., None] - moves
-        weights = np.full((len(rows), LANDMARK_COUNT), 0.25)
-        weights[:, 4::4] = 3.0
+        weights = np.full((len(rows), LANDMARK_COUNT), _JOINT_WEIGHT)
+        weights[:, 4::4] = _TIP_WEIGHT
         start = Fitted(values[rows], np.tile(np.eye(4), (len(rows), 1, 1)))
         problem = FitProblem(
             model, targets, start, offsets=offsets, weights=weights, usual=start.values

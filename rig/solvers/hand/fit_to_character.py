@@ -1,7 +1,13 @@
 """Making the hand's tables fit a character: its joints, its rest angles and its flesh.
 
-The default hand is posed to point as the character's bones do. That gives the rest angles, and a
-first guess at the way that each digit bends. The character's hand is then unbent by those angles.
+The default hand is posed by ``point_bones`` to point as the character's bones do. That gives the
+rest angles, and a first guess at each digit's hinge. The hinge is then the normal of the
+least-squares plane through the digit's bones, regularised towards that guess. Last, the character's
+hand is unbent by the rest angles, since a table describes straight digits.
+
+The character's (n, 3) joints and flesh are in armature space, and the table is in the hand model's
+space, in metres. The axes are those of van Nierop et al. 2007, section 6.1, without their ovoid
+shifts, since a character's bone has one pivot. The fitting is our own.
 """
 
 from collections.abc import Callable, Mapping
@@ -31,11 +37,19 @@ from ...kinematics.transforms import (
 )
 from .controls import point_bones
 
+# Tuning, by eye unless a source is given.
 _TRUST = {"thumb": 0.12, "finger": 0.06}
 """How much bend, as a variance in square radians, counts as much as the first guess."""
 _MOST_ROLL = {"thumb": radians(30), "finger": radians(4)}
+"""How far a hinge may roll from the first guess."""
 _THUMB_SLACK = radians(15)
 """Further range for the thumb's base. Few characters can hollow the palm to meet it halfway."""
+_CARPUS = 0.12
+"""The carpus's length, as a share of the hand's."""
+_METACARPAL_BASE = 0.7, 0.2, 0.7
+"""Where a metacarpal without a bone starts, as shares of its knuckle's coordinates."""
+_MOST_OBLIQUE = 0.9
+"""The sine of a hinge's largest obliquity."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,13 +139,13 @@ def _ends(
     template: HandTable, shape: HandShape, to_table: Callable[[Array], Array]
 ) -> dict[str, tuple[Array, Array]]:
     """Return the head and the tail of each segment on the character."""
-    ends = {"carpus": (np.zeros(3), np.array([0, 0.12 * template.length, 0]))}
+    ends = {"carpus": (np.zeros(3), np.array([0, _CARPUS * template.length, 0]))}
     for digit in template.digits:
         joints = to_table(shape.joints[digit.name])
         if digit.name != "thumb":
             base = shape.bases.get(digit.name)
             folds = next(row.axes for row in template.segments if row.name == digit.segments[0])
-            start = to_table(base) if folds and base is not None else joints[0] * (0.7, 0.2, 0.7)
+            start = to_table(base) if folds and base is not None else joints[0] * _METACARPAL_BASE
             joints = np.vstack([start, joints])
         ends.update(zip(digit.segments, pairwise(joints), strict=True))
     return ends
@@ -192,7 +206,9 @@ def _axes(row: SegmentRow, hinge: Array | None) -> tuple[AxisRow, ...]:
             axis,
             shift=0.0,
             offset=0.0,
-            obliquity=axis.obliquity if hinge is None else asin(np.clip(hinge[1], -0.9, 0.9)),
+            obliquity=axis.obliquity
+            if hinge is None
+            else asin(np.clip(hinge[1], -_MOST_OBLIQUE, _MOST_OBLIQUE)),
         )
         for axis in row.axes
     )

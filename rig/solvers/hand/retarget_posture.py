@@ -1,7 +1,13 @@
-"""Adapting a pose that was made on the default hand to a hand of other proportions.
+"""Retargeting a pose that was made on the default hand to a hand of other proportions.
 
-The angles stay as they are, as far as two things allow: what the thumb touched, it touches again,
-and no flesh sinks into other flesh more than it did.
+Within the controls' limits, it minimises the weighted sum of the squares of:
+
+- each control's change;
+- each overlap of two collision spheres, beyond a small allowance;
+- if the thumb touched a finger, its gap from that finger and its distance from the same spot.
+
+The fingers' spreads, their bends and the thumb are solved in turn. Controls are radians, and
+residuals are metres in the hand model's space. The method is our own.
 """
 
 from dataclasses import dataclass, replace
@@ -18,12 +24,23 @@ from ...anatomy.hand.pose import Pose, digit_of, pose_array
 from ...kinematics.transforms import Array, Indices, transform_points, unit
 from .controls import chain_of, control_limits, solve_controls
 
+# Tuning, by eye unless a source is given.
 # Lengths are shares of the hand's, and weights are such shares for each radian.
 _TOUCHING, _GIVE, _PALM_GIVE = 0.03, 0.006, 0.02
+"""The widest gap of a contact, and the overlap allowed between digits and with the palm."""
 _STAY = {"thumb": 0.02, "finger": 0.02, "offset": 0.03}
+"""The weights of a control's change."""
 _PINCH, _LEAN, _PLACE = 3.0, 0.3, 0.15
 """The weights of closing a pinch, of any other contact, and of where on the finger it is."""
-_SEEDS, _SOFTNESS = 400, 0.004
+_PINCH_ALONG, _PINCH_FACING = 0.8, -0.2
+"""A pinch lies beyond this share of the finger, and above this cosine from its palm side."""
+_SOFTNESS = 0.004
+"""The width over which an overlap's cost sets in."""
+_SEEDS, _SEED_SCATTER, _SEED_GAIN = 400, 0.45, 0.9
+"""Random starts, their deviation in radians, and the share of the cost that the best must beat."""
+_CLOSINGS = 21
+"""The samples of a finger's path from relaxed to posed."""
+_TOLERANCE, _STEPS = 4e-5, 40
 
 
 @dataclass(frozen=True)
@@ -39,7 +56,7 @@ class DigitContact:
     @property
     def is_pinch(self) -> bool:
         """Whether the finger meets the thumb halfway, rather than being leant on."""
-        return bool(self.along > 0.8 and self.direction[2] > -0.2)
+        return bool(self.along > _PINCH_ALONG and self.direction[2] > _PINCH_FACING)
 
 
 @lru_cache(maxsize=512)
@@ -109,12 +126,12 @@ class Adaptation:
         model = self._spheres.model
         starts = [self._usual, self._seed()] if self._contact else [self._closed()]
         ends = [
-            solve_controls(model, self, self._names, each, tolerance=4e-5, steps=40)
+            solve_controls(model, self, self._names, each, tolerance=_TOLERANCE, steps=_STEPS)
             for each in starts
         ]
         costs = [np.linalg.norm(self(each)[0]) for each in ends]
         # A near tie goes to the plain start, so that like hands get like poses.
-        best = ends[-1] if costs[-1] < 0.9 * costs[0] else ends[0]
+        best = ends[-1] if costs[-1] < _SEED_GAIN * costs[0] else ends[0]
         return self._pose.replace(**dict(zip(self._names, best, strict=True)))
 
     def __call__(self, unknowns: Array) -> tuple[Array, Array]:
@@ -157,7 +174,7 @@ class Adaptation:
 
     def _closed(self) -> Array:
         """Return a start in which each finger has closed only as far as it meets itself."""
-        shares, segments = np.linspace(0, 1, 21), self._spheres.segments
+        shares, segments = np.linspace(0, 1, _CLOSINGS), self._spheres.segments
         overlaps = self._tried(shares[:, None] * self._usual)[2] > 0
         one, other = (
             np.array([digit_of(segments[n]) for n in e]) for e in (self._one, self._other)
@@ -171,7 +188,7 @@ class Adaptation:
     def _seed(self) -> Array:
         """Return the best of many starts. A thumb that starts among the fingers stays caught."""
         spheres, mechanism = self._spheres, self._spheres.model.mechanism
-        steps = np.random.default_rng(0).normal(0, 0.45, (_SEEDS, len(self._names)))
+        steps = np.random.default_rng(0).normal(0, _SEED_SCATTER, (_SEEDS, len(self._names)))
         seeds = np.clip(self._usual + steps, *control_limits(spheres.model, self._names))
         motions, centres, overlaps = self._tried(seeds)
         ((name, spot),) = self._spot.items()

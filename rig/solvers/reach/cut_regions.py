@@ -1,4 +1,9 @@
-"""Cutting triangles along the borders of some regions of space."""
+"""Cutting triangles along the borders of labelled regions, to show on a mesh what reaches it.
+
+A triangle is bisected on its longest edge until it is small enough, and further while its corners
+and centre disagree on their label. Triangles are (n, 3, 3), in any one space and unit. The method
+is our own.
+"""
 
 from collections.abc import Callable
 
@@ -6,7 +11,8 @@ import numpy as np
 
 from ...kinematics.transforms import Array, Indices
 
-_MOST = 600_000
+_MOST, _BORDER_DETAIL = 600_000, 10
+"""The pieces at which splitting stops, and how many times finer a border is cut. By eye."""
 
 
 def painted(
@@ -26,7 +32,9 @@ def painted(
             label(probes.reshape(-1, 3)).reshape(-1, 4),
             lengths.max(axis=1, initial=0),
         )
-        is_split = longest > np.where((labels == labels[:, :1]).all(axis=1), size, size / 10)
+        is_split = longest > np.where(
+            (labels == labels[:, :1]).all(axis=1), size, size / _BORDER_DETAIL
+        )
         is_split &= len(triangles) + sum(len(each) for each, _ in done) < _MOST
         is_kept = ~is_split & (labels[:, 0] >= 0)
         done.append((triangles[is_kept], labels[is_kept, 0]))

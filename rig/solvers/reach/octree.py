@@ -1,4 +1,11 @@
-"""The volume approximation tree of Rodríguez et al. 2003, with a surface inside its last cells."""
+"""An octree of a volume, and the test of whether points lie in it.
+
+A node is empty, full, or split into eight. This is the volume approximation tree of Rodríguez et
+al. 2003, section 3.1. As our own addition, a leaf keeps the signed distances of its eight corners,
+and a point in it is inside where their trilinear interpolation is not positive.
+
+Points are (n, 3), in the space and unit of the tree's origin: floor space for a reach.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +22,7 @@ EMPTY, FULL = -1, -2
 """What a node holds in place of the number of its children or of its leaf."""
 CORNERS = np.array(list(product((0, 1), repeat=3)))
 _CHUNK = 16_384
+"""The points that are tested at once. By eye."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,9 @@
-"""Meshes of an octree: its smooth shell, and its cells."""
+"""Meshes of an octree for display: its smooth shell, and the wireframe of its cells.
+
+The shell is the zero level of the leaves' signed distances. Each leaf has one vertex, at the mean
+of the crossings on its edges, and each crossed edge has one quad. Vertices are (n, 3), in the
+octree's space. None of this is in Rodríguez et al. 2003.
+"""
 
 from itertools import product
 
@@ -9,7 +14,7 @@ from .octree import CORNERS, Octree
 
 _EDGES = np.array([(a, a | bit) for a, bit in product(range(8), (1, 2, 4)) if not a & bit])
 _SMOOTHING = (0.55, -0.58) * 6
-"""Taubin's steps, which smooth without shrinking."""
+"""Taubin's steps, which smooth without shrinking. Their sizes and number are by eye."""
 
 
 def shell_of(octree: Octree) -> tuple[Array, Indices]:

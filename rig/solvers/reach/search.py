@@ -1,4 +1,18 @@
-"""Finding whether a target can be reached by one strategy, and the likeliest posture for it."""
+"""Whether one strategy reaches a target, and the most comfortable pose that does.
+
+The problem of ``task`` has local minima, so it is solved from several seeds: planted and balanced
+poses, drawn once, whose part lies nearest to the target. Two things are minimised in turn, under
+the strategy's constraints:
+
+- ``nearest`` minimises the distance from the goal, with only the joints that bear on it.
+- ``likeliest`` keeps that distance, and minimises the strain of the whole body, which is the sum of
+  stiffness * (value - value at ease)^2, together with the soft tasks.
+
+Targets are (3,) or (batch, 3) in floor space. Poses are (values,): a translation, then radians.
+
+This answers the reachability query of Rodríguez et al. 2003, section 3.1. The seeds and the strain
+are our own. The choice among strategies, their section 4, is the caller's.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +28,25 @@ from ..prioritised import Solved, approach, relax
 from .task import Setting, Task, columns_of
 
 TOLERANCE = 1e-3
-"""A target that the part comes this near to is reached."""
+"""A target that the part comes this near to is reached. Our own choice."""
+
+# Tuning, by eye unless a source is given. Lengths are in body space.
 _EXACT = 1e-4
+"""The tolerance of a final pose, and the difference within which two errors tie."""
 _DRAWS, _SEEDS, _SEED_SPACING = 12_000, 2500, 0.13
+"""Of so many random poses at most so many are kept, one for each cell of this size."""
+_WILDEST, _WIDEST_DRAW = 2.5, 1.5 * np.pi
+"""The last draws span this many times a joint's range before clipping; and the most radians."""
+_LEG_SHARE = 0.9
+"""The length of a leg, in heights of the hips."""
 _STARTS, _RELAXED = 16, 4
+"""The seeds that are tried for each three rows of a goal, and the solutions that are relaxed."""
+_CHUNK = 128
+"""The targets that are compared with all the seeds at once."""
 _HOPELESS = 0.3
 """No other start wins back so much of a miss."""
+_STEPS = {"seed": 10, "nearest": 40, "likeliest": 30, "follow": 3, "retry": 8, "settle": 15}
+"""The solver's iterations, by purpose."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +71,7 @@ class ReachSolution:
 class Reacher:
     """Solves for one setting. It keeps what every solve needs, so it is worth keeping.
 
-    A goal is a target's three coordinates, and may go on with the part's turn: see ``goal_of``.
+    A goal is a target's three coordinates, and perhaps the part's directions: see ``goal_of``.
     """
 
     def __init__(self, setting: Setting) -> None:
@@ -65,7 +92,9 @@ class Reacher:
         cells = (self._places(drawn) // _SEED_SPACING).astype(int) @ (1, 1 << 10, 1 << 20)
         starts = drawn[np.sort(np.unique(cells, return_index=True)[1])[:_SEEDS]]
         bounds = plain.bounds(np.zeros((len(starts), 0)))
-        held = finish(approach(plain.problem, starts, bounds, tolerance=TOLERANCE, steps=10))
+        held = finish(
+            approach(plain.problem, starts, bounds, tolerance=TOLERANCE, steps=_STEPS["seed"])
+        )
         poses = held.unknowns[np.isfinite(held.errors)]
         return poses, self._places(poses)
 
@@ -77,7 +106,7 @@ class Reacher:
         """Return the (batch, count) seeds that lie nearest to some targets."""
         points, found = self.seeds[1], []
         half = (points * points).sum(axis=1) / 2
-        for chunk in np.array_split(targets.astype(np.float32), len(targets) // 128 + 1):
+        for chunk in np.array_split(targets.astype(np.float32), len(targets) // _CHUNK + 1):
             nearness, rows, nearest = chunk @ points.T - half, np.arange(len(chunk)), []
             for _ in range(count):
                 nearest.append(nearness.argmax(axis=1))
@@ -111,7 +140,9 @@ class Reacher:
         ]
         starts = starts if hints is None else np.vstack([starts, hints[:, task.free]])
         bounds = task.bounds(np.tile(goal, (len(starts), 1)))
-        found = finish(approach(task.problem, starts, bounds, tolerance=TOLERANCE / 2, steps=40))
+        found = finish(
+            approach(task.problem, starts, bounds, tolerance=TOLERANCE / 2, steps=_STEPS["nearest"])
+        )
         values = task.values(found.unknowns)
         tied = np.flatnonzero(found.errors <= max(found.errors.min() + _EXACT, TOLERANCE))
         tied = tied[np.argsort(self._strain(values[tied], goal))[:_RELAXED]]
@@ -122,7 +153,7 @@ class Reacher:
         first, rest = found[0], self._rest(goal)
         starts = np.array([rest, *(each.values for each in found)])
         attainable = goal if first.reaches else goal + first.miss
-        values, solved = self._relaxed(goal, attainable, starts, steps=30)
+        values, solved = self._relaxed(goal, attainable, starts, steps=_STEPS["likeliest"])
         is_good = solved.errors <= TOLERANCE
         if not is_good.any():
             return first
@@ -131,7 +162,9 @@ class Reacher:
 
     def follow(self, goal: Array, last: Array) -> ReachSolution | None:
         """Return quickly a pose for a goal near that of the last one, if it reaches."""
-        values, solved = self._relaxed(goal, goal, last[None], steps=3, tolerance=TOLERANCE)
+        values, solved = self._relaxed(
+            goal, goal, last[None], steps=_STEPS["follow"], tolerance=TOLERANCE
+        )
         return ReachSolution(values[0], solved.misses[0]) if solved.errors[0] <= TOLERANCE else None
 
     def retry(self, goal: Array, last: Array | None) -> ReachSolution:
@@ -139,7 +172,9 @@ class Reacher:
         starts = self.seeds[0][self.nearest_seeds(goal[None], 1)[0]]
         starts = starts if last is None else np.vstack([starts, last[self.plain.free]])
         bounds = self.plain.bounds(np.tile(goal, (len(starts), 1)))
-        found = finish(approach(self.plain.problem, starts, bounds, tolerance=TOLERANCE, steps=8))
+        found = finish(
+            approach(self.plain.problem, starts, bounds, tolerance=TOLERANCE, steps=_STEPS["retry"])
+        )
         best = found.errors.argmin()
         return ReachSolution(self.plain.values(found.unknowns)[best], found.misses[best])
 
@@ -147,7 +182,7 @@ class Reacher:
         """Return the values of standing or sitting at ease."""
         task = self._task(oriented=False, whole=True)
         start, bounds = self.setting.rest[None, task.free], task.bounds(np.zeros((1, 0)))
-        eased = relax(task.problem, start, bounds, start, steps=15)
+        eased = relax(task.problem, start, bounds, start, steps=_STEPS["settle"])
         held = finish(approach(task.problem, eased, bounds, tolerance=_EXACT))
         return np.asarray(task.values(held.unknowns)[0])
 
@@ -181,8 +216,8 @@ def _spread(setting: Setting) -> Array:
     """Return the pose at ease, and many with the trunk and the limb anywhere in their ranges."""
     model, rng = setting.model, np.random.default_rng(0)
     drawn = columns_of(model, setting.effector.segment)
-    low, high = np.clip(setting.limits[:, drawn], -1.5 * np.pi, 1.5 * np.pi)
-    wildness = np.linspace(1, 2.5, _DRAWS - 1)[:, None]  # The later ones lie more at their ends.
+    low, high = np.clip(setting.limits[:, drawn], -_WIDEST_DRAW, _WIDEST_DRAW)
+    wildness = np.linspace(1, _WILDEST, _DRAWS - 1)[:, None]  # Later ones lie more at the ends.
     shares = np.clip(0.5 + wildness * rng.uniform(-0.5, 0.5, (_DRAWS - 1, len(drawn))), 0, 1)
     values = np.tile(setting.rest, (_DRAWS, 1))
     values[1:, drawn] = low + shares * (high - low)
@@ -191,5 +226,5 @@ def _spread(setting: Setting) -> Array:
         hip, knee, ankle = (COLUMNS[f"{name}_bend.{side}"] for name in ("hip", "knee", "ankle"))
         values[1:, knee] = bend = np.interp(depths, (0, 1), setting.limits[:, knee])
         values[1:, hip], values[1:, ankle] = bend / 2 + values[1:, COLUMNS["pelvis_bend"]], bend / 2
-        values[1:, 2] = (np.cos(bend / 2) - 1) * 0.9 * model.hips
+        values[1:, 2] = (np.cos(bend / 2) - 1) * _LEG_SHARE * model.hips
     return values

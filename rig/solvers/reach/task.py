@@ -1,4 +1,18 @@
-"""The ranked problem of one body that reaches with one part by one strategy, in floor space."""
+"""The prioritised IK problem of one body that reaches with one part by one strategy.
+
+- Constraints: the limbs' gaps are not negative, the centre of mass is over the support, and each
+  planted foot keeps its place and rotation. The strategy chooses the first two, and narrows the
+  joints' ranges.
+- Tasks: the part's point is on the target. If the problem is oriented, six more rows give its two
+  directions.
+- Soft tasks: the gaze is on the target, idle arms hang or lie in the lap, and the reaching elbow
+  stays low.
+
+All is in floor space and radians. A goal is the tasks' wanted values: (3,) or (9,).
+
+A strategy as a set of constraints is from Rodríguez et al. 2003, section 3.1, Table 1. The three
+priorities, the clearance and the arms' soft tasks are our own.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,12 +32,21 @@ from ...kinematics.transforms import Array, Indices, transform_points, unit
 from ..body.jacobian import Row, WholeBody, direction_rows, foot_rows, measured, point_rows
 from ..prioritised import PrioritisedProblem
 
+# Tuning, by eye unless a source is given.
 ROTATION_LEVER = 0.1
-"""A radian of the part's turn counts as much as this distance."""
+"""A radian of the part's rotation counts as much as this distance."""
 _FOCUS = 0.8
-"""The gaze is a point this far before the eyes, which wants to be on the target."""
+"""The gaze is a point this far before the eyes, which is drawn to the target."""
 _GAZE, _HANG, _LAP, _LOW_ELBOW = 1.0, 0.3, 3.0, 0.03
-"""The weights of the wishes."""
+"""The weights of the soft tasks."""
+_RISING_ROOM = np.array([(-0.05, -0.2), (0.05, 0.0)])
+"""The least and the most X and Y by which the hips leave a seat, in heights of the hips."""
+_ON_TOES = 0.1
+"""Toes that must bend by more radians than this carry the body alone."""
+_LAP_ASIDE, _LAP_AHEAD, _LAP_ABOVE = 1.5, 0.45, 1.3
+"""A hand in the lap: in offsets of the hip, in lengths of the thigh, and in its girths."""
+_HANG_OUT = 0.16
+"""The tangent of a hanging arm's angle from the vertical."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +78,7 @@ class Setting:
         if strategy.root in ("SEAT", "PELVIS"):
             limits[:, :3] = hips
         elif strategy.seated:  # It rises forwards, not through the seat's back.
-            limits[:, :2] = hips[:2] + np.array([(-0.05, -0.2), (0.05, 0.0)]) * model.hips
+            limits[:, :2] = hips[:2] + _RISING_ROOM * model.hips
         held = [f"toes_bend.{side}" for side in SIDES if strategy.root != "TOES"]
         held += ["pelvis_turn", "pelvis_bend", "pelvis_side"] * (strategy.root == "PELVIS")
         held += [f"toes_bend.{side}" for side in SIDES if side not in self.planted]
@@ -100,7 +123,7 @@ class Task:
     """A setting as a problem for the solver.
 
     The plain one has only the joints that bear on what can be reached. The ``whole`` one has them
-    all, and wishes for the gaze and the idle arms. ``limits`` replace the setting's own.
+    all, and soft tasks for the gaze and the arms. ``limits`` replace the setting's own.
     """
 
     def __init__(
@@ -119,7 +142,7 @@ class Task:
         limbs = limbs if "CLEARANCE" in enabled else {}
         directions, support = np.zeros((0, 3)), np.zeros((2, 0))
         if "BALANCE" in enabled:
-            on_toes = low[COLUMNS[f"toes_bend.{setting.planted[0]}"]] > 0.1
+            on_toes = low[COLUMNS[f"toes_bend.{setting.planted[0]}"]] > _ON_TOES
             stance = {"on_toes": on_toes, "sits": setting.strategy.root in ("SEAT", "PELVIS")}
             directions, support = support_of(model, setting.footing, setting.planted, **stance)
         soles, places = [], []
@@ -183,19 +206,19 @@ def _soft_arm_tasks(setting: Setting) -> list[tuple[Row, float, float]]:
             soft_tasks.append((rows[2], -1.0, _LOW_ELBOW))
         elif seat:
             hip, knee = model.points[f"thigh.{side}"], model.points[f"shin.{side}"]
-            lap = seat.hips + (hip - model.points["pelvis"]) * 1.5
+            lap = seat.hips + (hip - model.points["pelvis"]) * _LAP_ASIDE
             rise = setting.strategy.rise[1] * (setting.strategy.root in ("FEET", "TOES"))
-            lap += FORWARD * (0.45 + rise) * (hip - knee)[2] + UP * rise * model.hips / 3
-            lap += UP * 1.3 * model.build.girths["thigh.L"][1]
+            lap += FORWARD * (_LAP_AHEAD + rise) * (hip - knee)[2] + UP * rise * model.hips / 3
+            lap += UP * _LAP_ABOVE * model.build.girths["thigh.L"][1]
             rows = point_rows(f"hand.{side}", model.points[f"hand.{side}"], f"clavicle.{side}")
             soft_tasks += zip(rows, lap, [_LAP] * 3, strict=True)
         else:
-            soft_tasks += zip(rows, unit(0.16 * out - UP), [_HANG] * 3, strict=True)
+            soft_tasks += zip(rows, unit(_HANG_OUT * out - UP), [_HANG] * 3, strict=True)
     return soft_tasks
 
 
 def goal_of(target: Array, directions: Array | None = None) -> Array:
-    """Return the goal of a target, and perhaps of the (2, 3) ways that the part should have."""
+    """Return the goal of a target, and perhaps of the (2, 3) directions wanted of the part."""
     return target if directions is None else np.append(target, directions * ROTATION_LEVER)
 
 

@@ -10,6 +10,7 @@ from .octree import FULL, Octree
 from .volume import ReachTree
 
 _LARGEST = 100_000_000
+"""The most bytes that are unpacked, so that a damaged file cannot fill the memory."""
 
 
 def pack(tree: ReachTree) -> tuple[list[list[int]], bytes]:

@@ -1,7 +1,13 @@
-"""Growing the tree of what one strategy reaches, from a coarse grid down to its surface.
+"""The reachable volume of one strategy, as an octree that is refined towards its surface.
 
-A failed solve still ends on the surface, and so gives a corner's distance and a tangent plane.
-Those place the surface inside a cell, foretell the next level, and expose a solve that stuck.
+It computes a signed distance at the corners of a grid in floor space, negative where the IK of
+``search`` reaches. A failed solve still ends on the volume's surface, so it gives the corner's
+distance and a tangent plane. The planes place the surface inside a cell, predict the next level,
+and expose a solve that stuck in a local minimum, which is repeated from a neighbour's pose.
+
+The tree is the volume approximation tree of Rodríguez et al. 2003, section 3.1, who split each
+voxel whose eight corners disagree. Eight corners can miss a hollow or a thin part, so here the
+coarse levels are solved whole. The distances and the planes are our own.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,11 +28,27 @@ from .search import TOLERANCE, Reacher
 
 FINEST, COARSEST = 0.01, 0.2
 """Cells in body space. Building the finest takes the whole process to about 800 MB."""
-_BATCH, _ROUNDS = 2000, 12
 _AROUND = np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)])
-_NEAR_SEED = 0.17
-_DOUBT = 0.004
-"""A corner is solved again if a neighbour's plane passes this much nearer than it came."""
+
+# Tuning, by eye unless a source is given. Lengths are in body space.
+_BATCH, _ROUNDS = 2000, 12
+"""The corners between two reports of progress, and the most passes over one level."""
+_HINTS = 4
+"""The stored poses that a later solve starts from."""
+_MARGIN = 0.1
+"""Between the farthest point that was reached and the grid's border."""
+_NEAR_SURFACE = 0.4
+"""In cells. The second level also solves every corner that is inside, or this near."""
+_SEED_RANKS, _NEAR_SEED = (0, 2, 5), 0.17
+"""A failed corner is tried again from these of its nearest seeds, if they are this near."""
+_DOUBT, _DOUBT_SHARE = 0.004, 0.9
+"""A corner is solved again if a neighbour's plane beats this share of its error by this much."""
+_CURVATURE = 0.5
+"""A plane is distrusted by this times the square of the distance from where it touches."""
+_SOFTENING, _FALLOFF = 0.1, 3
+"""Planes are weighted by inverse distance: the cells that are added to it, and its power."""
+_LEAST_DEPTHS = 50
+"""A reached corner lies inside by at least a cell divided by this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +63,7 @@ class ReachTree:
 
     def hints(self, target: Array) -> Floats:
         """Return the few seeds that are nearest to a target."""
-        return self.seeds[np.argsort(((self.places - target) ** 2).sum(axis=1))[:4]]
+        return self.seeds[np.argsort(((self.places - target) ** 2).sum(axis=1))[:_HINTS]]
 
 
 def grow(reacher: Reacher, cell: float) -> Iterator[float | ReachTree]:
@@ -72,8 +94,8 @@ class _Grid:
         ends = np.vstack(
             [reacher.seeds[1], (middle + directions * size + far.misses)[far.errors < np.inf]]
         )
-        self.origin = ends.min(axis=0) - 0.1 - cell
-        shape = np.ceil((ends.max(axis=0) + 0.1 + cell - self.origin) / cell).astype(int) + 1
+        self.origin = ends.min(axis=0) - _MARGIN - cell
+        shape = np.ceil((ends.max(axis=0) + _MARGIN + cell - self.origin) / cell).astype(int) + 1
         self.field: Floats = np.ones(shape, dtype=np.float32)
         self._slots = np.full(shape, -1, dtype=np.int32)
         self._corners: Indices = np.zeros((0, 3), dtype=np.intp)
@@ -98,7 +120,7 @@ class _Grid:
             rows, ends = self._add(wanted), np.linspace(done, done := (3 + done) / 4, 11)
             starts = yield from part_of(_gathered(rows, self._starts), ends[0], ends[0])
             yield from part_of(self._solve(rows, starts), ends[0], ends[6])
-            for rank in (0, 2, 5) if level < 2 else ():
+            for rank in _SEED_RANKS if level < 2 else ():
                 yield from part_of(self._solve_from_seeds(rows, rank), ends[6], ends[6])
             for part in range(6, 10):
                 others = yield from part_of(_gathered(rows, self._betters), *ends[[part, part]])
@@ -123,7 +145,7 @@ class _Grid:
         if level == 0:
             is_wanted[:] = True
         elif level == 1:
-            is_wanted |= self.field < 0.4 * self.cell
+            is_wanted |= self.field < _NEAR_SURFACE * self.cell
         return np.argwhere((is_wanted & (self._slots < 0))[1:-1, 1:-1, 1:-1]) + 1
 
     def _add(self, corners: Indices) -> Indices:
@@ -182,8 +204,8 @@ class _Grid:
         failed = np.flatnonzero(errors > TOLERANCE)
         others = self._neighbours(rows[failed])
         beyond, apart = self._foretold(rows[failed], others)
-        hopes = np.where(np.isnan(beyond), apart, np.maximum(beyond, 0) + 0.5 * apart**2)
-        is_doubtful = hopes.min(axis=1) < errors[failed] * 0.9 - _DOUBT
+        hopes = np.where(np.isnan(beyond), apart, np.maximum(beyond, 0) + _CURVATURE * apart**2)
+        is_doubtful = hopes.min(axis=1) < errors[failed] * _DOUBT_SHARE - _DOUBT
         found[failed[is_doubtful]] = others[np.arange(len(failed)), hopes.argmin(axis=1)][
             is_doubtful
         ]
@@ -194,11 +216,13 @@ class _Grid:
         distances = np.minimum(self.solved.errors[rows] - TOLERANCE, 1)
         reached = rows[distances <= 0]
         beyond, apart = self._foretold(reached, self._neighbours(reached))
-        weights = np.where(np.isnan(beyond), 0, 1 / (apart + 0.1 * self.cell) ** 3)
+        weights = np.where(np.isnan(beyond), 0, 1 / (apart + _SOFTENING * self.cell) ** _FALLOFF)
         total = weights.sum(axis=1)
         depths = np.nansum(beyond * weights, axis=1) / np.maximum(total, 1e-9) - TOLERANCE
         former = np.minimum(self.field[tuple(self._corners[reached].T)], -self.cell)
-        distances[distances <= 0] = np.where(total > 0, np.minimum(depths, -self.cell / 50), former)
+        distances[distances <= 0] = np.where(
+            total > 0, np.minimum(depths, -self.cell / _LEAST_DEPTHS), former
+        )
         return distances
 
 
