@@ -197,7 +197,7 @@ def _key_moved_wrist(hand: HandRig, frame: float) -> None:
     """An animated wrist that was moved, as Grip may move it, would spring back without a key."""
     wrist, time = hand_pose.wrist_bone(hand), fcurves.action_time(hand.rig, frame)
     keyed = fcurves.curves_by_name(hand.rig)
-    channels = placing.transform_channels(wrist)
+    channels = fcurves.transform_channels(wrist)
     if any(
         abs(getattr(wrist, each.path)[each.index] - keyed[each.address].evaluate(time)) > 1e-6
         for each in channels

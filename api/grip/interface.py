@@ -4,7 +4,7 @@ import bpy
 
 from ...rig.blender.animation import fcurves
 from ...rig.blender.hand.pose import wrist_bone
-from ...rig.blender.props import holds, placement
+from ...rig.blender.props import holds
 from ...rig.blender.reach.display import is_display
 from ..body.attach import find_body
 from ..hand.create import find_hands
@@ -30,5 +30,5 @@ def auto_key_wrist(hand: Hand) -> None:
     options = fcurves.auto_key_options()
     if options is not None:
         wrist, frame = wrist_bone(hand_rig_of(hand)), bpy.context.scene.frame_float
-        channels = placement.transform_channels(wrist)
+        channels = fcurves.transform_channels(wrist)
         fcurves.insert_keys(hand.rig, channels, frame, group=wrist.name, options=options)

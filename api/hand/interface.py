@@ -19,7 +19,6 @@ from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.meshes.rest_character import read_rest_character
 from ...rig.blender.names import ROLE
-from ...rig.blender.props.placement import transform_channels
 from ...rig.blender.scene import armature_of
 from ...rig.capture.capture import Capture
 from ...rig.kinematics.transforms import Array, transform_points
@@ -114,7 +113,7 @@ def auto_key_mirrored_wrist(hand: Hand) -> None:
     options = fcurves.auto_key_options()
     if options is not None:
         wrist, group = hand_pose.wrist_bone(hand_rig_of(hand)), hand_keys.group_of(model_of(hand))
-        paths = [*dict.fromkeys(each.path for each in transform_channels(wrist)), "scale"]
+        paths = [*dict.fromkeys(each.path for each in fcurves.transform_channels(wrist)), "scale"]
         channels = [fcurves.KeyChannel(wrist, -1, path) for path in paths]
         frame = bpy.context.scene.frame_float
         fcurves.insert_keys(hand.rig, channels, frame, group=group, options=options)

@@ -1,6 +1,5 @@
 """A body's strategies of reaching: the shipped ones and its own, in its order."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -11,9 +10,10 @@ import bpy
 from ...presets import strategy_file
 from ...presets.documents import as_path
 from ...rig.anatomy.body.reach_strategy import Strategy
+from ...rig.blender import stored
 from ...rig.blender.reach import display as reach_display
 from ...rig.blender.reach import store as reach_store
-from ...rig.errors import BadValueError, brief, check_format, unknown
+from ...rig.errors import BadValueError, brief, unknown
 from ..library.postures import FilePath
 
 
@@ -23,14 +23,13 @@ def strategies_of(rig: bpy.types.Object) -> list[Strategy]:
     if text is None:
         return list(strategy_file.shipped_strategies())
     advice = f"Delete '{reach_store.store_of(rig).name}' to start again."
-    with reach_store.checking(f"The list of strategies of '{rig.name}'", advice):
+    with stored.reading(f"The list of strategies of '{rig.name}'", advice):
         return list(_parse(text))
 
 
 @lru_cache(maxsize=16)
 def _parse(text: str) -> tuple[Strategy, ...]:
-    data = json.loads(text)
-    check_format("The stored strategies", data["format"], reach_store.FORMAT)
+    data = stored.loads(text, "The stored strategies", reach_store.FORMAT)
     own = map(strategy_file.strategy_from_data, data["own"])
     known = {each.name: each for each in (*strategy_file.shipped_strategies(), *own)}
     listed = [name for name in data["order"] if name in known]

@@ -31,7 +31,7 @@ def ball_tracks(
     prop, rate, channels = (
         context.ball.prop,
         context.rate,
-        placing.transform_channels(context.ball.prop),
+        fcurves.transform_channels(context.ball.prop),
     )
     unlocked_curves(prop, channels)
     rolling = plan.rolling

@@ -10,7 +10,7 @@ from mathutils import Euler, Matrix, Quaternion
 from ...kinematics.channels import LOCATION, ROTATION, SCALE, compose, decompose
 from ...kinematics.transforms import Array, Indices, determinant, inverse, unit
 from ...motion.key_reduction import joined, reduce_keys
-from .fcurves import write_curve
+from .fcurves import rotation_path, write_curve
 from .sampling import Samples
 
 TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
@@ -59,10 +59,7 @@ def write_object_keys(armature: bpy.types.Object, curves: Any, samples: Samples)
 
 
 def _paths(owner: Any) -> tuple[str, str, str]:
-    turn = {"QUATERNION": "quaternion", "AXIS_ANGLE": "axis_angle"}.get(
-        owner.rotation_mode, "euler"
-    )
-    return "location", f"rotation_{turn}", "scale"
+    return "location", rotation_path(owner), "scale"
 
 
 def _parts(track: _BakedCurve) -> tuple[Array, Array, Array]:

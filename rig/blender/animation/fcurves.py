@@ -58,6 +58,18 @@ class Track:
     """If absent, Blender sets the handles. A key whose slope is NaN holds until the next."""
 
 
+def rotation_path(owner: bpy.types.Object | bpy.types.PoseBone) -> str:
+    """Return the property that holds an object's or a bone's rotation, in its rotation mode."""
+    paths = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+    return paths.get(owner.rotation_mode, "rotation_euler")
+
+
+def transform_channels(owner: bpy.types.Object | bpy.types.PoseBone) -> list[KeyChannel]:
+    """Return the channels of an object's or a bone's location and rotation."""
+    paths = ("location", rotation_path(owner))
+    return [KeyChannel(owner, n, path) for path in paths for n in range(len(getattr(owner, path)))]
+
+
 def checked_frame(frame: object) -> float:
     """Return a frame, which may be fractional, or refuse one beyond Blender's timeline."""
     number = finite("frame", frame)

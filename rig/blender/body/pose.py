@@ -15,9 +15,8 @@ from ...anatomy.body.pose import COLUMNS
 from ...anatomy.body.table import kind_of, label_of
 from ...errors import RigError
 from ...kinematics.transforms import Array, inverse, nearest_rotation, transform_points
-from ..animation.fcurves import KeyChannel
+from ..animation.fcurves import KeyChannel, transform_channels
 from ..hand.pose import check_posable, evaluated_rig
-from ..props.placement import transform_channels
 from ..scene import armature_of
 from ..versions import animation_curves
 from .control_bones import STRETCH, ControlBone, find_controls

@@ -1,10 +1,8 @@
 """What a file stores about a body, and the model that follows from it and the bones."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
 
 import bpy
 import numpy as np
@@ -12,8 +10,9 @@ import numpy as np
 from ...anatomy.body.model import MARKS, BodyModel, Build
 from ...anatomy.body.table import PARENTS, SEXES, Ranges, checked_ranges
 from ...anatomy.recognition.body_map import BodyMap, checked_map, lost_bones
-from ...errors import BadValueError, FormatError, RigError, check_format, unknown, vector
+from ...errors import BadValueError, RigError, unknown, vector
 from ...kinematics.transforms import Array, inverse, transform_points
+from .. import stored
 from ..names import ROLE
 from ..scene import armature_of, link
 
@@ -71,7 +70,6 @@ def write_body(rig: bpy.types.Object, record: BodyRecord) -> None:
         raise RigError(f"'{holder.name}' is linked from another file. Change the body there.")
     build = record.build
     data = {
-        "format": FORMAT,
         "bones": record.bones,
         "mannequin": record.is_mannequin,
         "mirrored": record.mirrored,
@@ -81,7 +79,7 @@ def write_body(rig: bpy.types.Object, record: BodyRecord) -> None:
         "ranges": dict(record.narrowed),
         "strays": dict(record.strays),
     }
-    holder[_PROPERTY] = json.dumps(data, separators=(",", ":"))
+    holder[_PROPERTY] = stored.dumps(FORMAT, data)
 
 
 def _listed(arrays: Mapping[str, Array]) -> dict[str, list[float]]:
@@ -102,16 +100,13 @@ def read_body_record(rig: bpy.types.Object) -> BodyRecord:
     holder = record_object(rig)
     if holder is None:
         raise RigError(f"'{rig.name}' has no body. Use Attach Body first.")
-    try:
+    with stored.reading(f"The body that '{holder.name}' stores", "Detach it, and attach it again."):
         return _parse(str(holder[_PROPERTY]))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise FormatError(f"The body that '{holder.name}' stores is damaged: {error}") from error
 
 
 @lru_cache(maxsize=32)
 def _parse(text: str) -> BodyRecord:
-    data: Any = json.loads(text)
-    check_format("The stored body", data.get("format"), FORMAT)
+    data = stored.loads(text, "The stored body", FORMAT)
     bones = checked_map(data["bones"])
     if data["sex"] not in SEXES:
         raise unknown("sex", data["sex"], SEXES)
@@ -158,9 +153,9 @@ def _joints(record: BodyRecord) -> list[str]:
 def _fitted(record: BodyRecord, packed_heads: bytes) -> tuple[BodyModel, Array]:
     """Lay the stored joints on the bones, so that Apply Scale and edits of the rest pose tell."""
     build, joints, heads = record.build, _joints(record), np.frombuffer(packed_heads).reshape(-1, 3)
-    stored = np.array([build.points[role] for role in joints])
-    place = _similarity(stored, heads, mirrored=record.mirrored)
-    moves = dict(zip(joints, transform_points(inverse(place), heads) - stored, strict=True))
+    joints_then = np.array([build.points[role] for role in joints])
+    place = _similarity(joints_then, heads, mirrored=record.mirrored)
+    moves = dict(zip(joints, transform_points(inverse(place), heads) - joints_then, strict=True))
     if np.abs(list(moves.values())).max() > _UNMOVED:
         moves["pelvis"] = (moves["thigh.L"] + moves["thigh.R"]) / 2
         for name, parent in (PARENTS | MARKS).items():

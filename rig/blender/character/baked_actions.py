@@ -1,11 +1,10 @@
 """The actions that baking makes: marking them, putting them on, and going back to the original."""
 
-import json
 from typing import Any
 
 import bpy
 
-from ...errors import FormatError, check_format
+from .. import stored
 from ..animation.bake_bones import TRANSFORMS
 from ..animation.fcurves import fingerprint
 from ..hand.record import recorded_sides
@@ -47,8 +46,8 @@ def new_action(carrier: bpy.types.Object, name: str, *, keep_others: bool) -> tu
 def mark(action: Any, source: bpy.types.Object, take: str) -> None:
     """Note what an action was baked from and what it holds, so that a rerun can replace it."""
     action.use_fake_user, action[_OWNER] = True, source
-    action[_RECORD] = json.dumps(
-        {"format": FORMAT, "take": take, "keys": fingerprint(action_curves(action))}
+    action[_RECORD] = stored.dumps(
+        FORMAT, {"take": take, "keys": fingerprint(action_curves(action))}
     )
 
 
@@ -90,7 +89,7 @@ def put_on(rig: bpy.types.Object, character: bpy.types.Object, action: Any) -> N
             for bone in character.pose.bones
         },
     }
-    action[_RECORD] = json.dumps(_record(action) | {"before": before})
+    action[_RECORD] = stored.dumps(FORMAT, _record(action) | {"before": before})
     if data.action:
         action[_ORIGINAL] = data.action
         data.action.use_fake_user = True
@@ -107,7 +106,9 @@ def settle(character: bpy.types.Object) -> None:
     """Make a baked action the character's own for good, since its hands are going."""
     if is_baked(character):
         action: Any = character.animation_data.action
-        action[_RECORD] = json.dumps({k: v for k, v in _record(action).items() if k != "before"})
+        record = _record(action)
+        del record["before"]
+        action[_RECORD] = stored.dumps(FORMAT, record)
 
 
 def take_off(rig: bpy.types.Object) -> None:
@@ -118,7 +119,7 @@ def take_off(rig: bpy.types.Object) -> None:
     data: Any = character.animation_data
     action, record = data.action, _record(data.action)
     before = record.pop("before")
-    action[_RECORD] = json.dumps(record)
+    action[_RECORD] = stored.dumps(FORMAT, record)
     if is_untouched(action):
         assign_action(character, action.get(_ORIGINAL))
         for field in _BLENDING:
@@ -134,11 +135,5 @@ def take_off(rig: bpy.types.Object) -> None:
 
 
 def _record(action: Any) -> dict[str, Any]:
-    try:
-        record: dict[str, Any] = json.loads(action[_RECORD])
-        check_format(f"The action '{action.name}'", record["format"], FORMAT)
-    except (ValueError, TypeError, LookupError) as error:
-        raise FormatError(
-            f"The property {_RECORD} of the action '{action.name}' is damaged. Delete it."
-        ) from error
-    return record
+    with stored.record(action, _RECORD, FORMAT) as record:
+        return record

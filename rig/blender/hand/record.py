@@ -1,6 +1,5 @@
 """What a rig stores about its hands, so that it never depends on this release's defaults."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,8 +10,9 @@ import bpy
 from ...anatomy.hand.model import SIDES, HandModel, Side
 from ...anatomy.hand.table_format import table_from_data, table_to_data
 from ...anatomy.recognition.hand_map import HandMap, map_from_data, map_to_data
-from ...errors import BadValueError, FormatError, check_format, vector
+from ...errors import FormatError, vector
 from ...kinematics.transforms import Vector
+from .. import stored
 from ..scene import armature_of
 
 FORMAT = 1
@@ -48,13 +48,12 @@ def write_record(armature: bpy.types.Armature, model: HandModel) -> None:
 def write_attachment(armature: bpy.types.Armature, side: Side, attachment: Attachment) -> None:
     """Store how a hand sits on its character."""
     record = {
-        "format": FORMAT,
         "hand": map_to_data({side: attachment.hand})[side],
         "driven": attachment.driven,
         "tips": attachment.tips,
         "had_animation_data": attachment.had_animation_data,
     }
-    _store(armature, _ATTACHED, side, json.dumps(record, separators=(",", ":")))
+    _store(armature, _ATTACHED, side, stored.dumps(FORMAT, record))
 
 
 def clear_records(armature: bpy.types.Armature) -> None:
@@ -71,8 +70,8 @@ def _store(armature: bpy.types.Armature, name: str, side: Side, text: str) -> No
 
 @lru_cache(maxsize=32)
 def _text(model: HandModel) -> str:
-    record = {"format": FORMAT, "mirrored": model.mirrored, "table": table_to_data(model.table)}
-    return json.dumps(record, separators=(",", ":"))
+    record = {"mirrored": model.mirrored, "table": table_to_data(model.table)}
+    return stored.dumps(FORMAT, record)
 
 
 def recorded_sides(rig: bpy.types.Object) -> list[Side]:
@@ -89,37 +88,27 @@ def is_attached(data: bpy.types.ID | None) -> bool:
 def read_record(rig: bpy.types.Object, side: Side) -> HandModel:
     """Return the model of one of the rig's ``recorded_sides``."""
     try:
-        return _parse(str(armature_of(rig)[_PROPERTY][side]), side)
+        with stored.reading("its table", "Undo, or add a new hand."):
+            return _parse(str(armature_of(rig)[_PROPERTY][side]), side)
     except FormatError as error:
         raise FormatError(f"Cannot read the hand of '{rig.name}': {error}") from error
 
 
 def read_attachment(rig: bpy.types.Object, side: Side) -> Attachment:
     """Return how one of an attached rig's hands sits on its character."""
-    try:
+    with stored.reading(f"The bone map that '{rig.name}' stores", "Attach the hands again."):
         return _parse_attachment(str(armature_of(rig)[_ATTACHED][side]), side)
-    except (BadValueError, LookupError, TypeError, AttributeError) as error:
-        raise FormatError(f"The bone map that '{rig.name}' stores is damaged: {error}") from error
-
-
-def _load(text: str) -> dict[str, Any]:
-    try:
-        record: dict[str, Any] = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise FormatError("its stored tables are damaged") from error
-    check_format("the rig", record.get("format") if isinstance(record, dict) else None, FORMAT)
-    return record
 
 
 @lru_cache(maxsize=32)
 def _parse(text: str, side: Side) -> HandModel:
-    record = _load(text)
+    record = stored.loads(text, "the rig", FORMAT)
     return HandModel(table_from_data(record.get("table")), side, bool(record.get("mirrored")))
 
 
 @lru_cache(maxsize=32)
 def _parse_attachment(text: str, side: Side) -> Attachment:
-    record = _load(text)
+    record = stored.loads(text, "the rig", FORMAT)
     hand = map_from_data({side: record["hand"]})[side]
     return Attachment(
         hand,

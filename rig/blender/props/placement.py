@@ -8,7 +8,7 @@ from mathutils import Matrix
 
 from ...errors import BadValueError, RigError
 from ...kinematics.transforms import Array
-from ..animation.fcurves import KeyChannel
+from ..animation.fcurves import transform_channels
 from ..character.lookup import character_of
 from ..hand.pose import evaluated_rig, wrist_bone
 from ..hand.record import HandRig
@@ -35,13 +35,6 @@ def check_independent(armature: bpy.types.Object, bone: str, prop: bpy.types.Obj
     for owner in (armature, wrist, *wrist.parent_recursive):
         if any(getattr(each, "target", None) in parts for each in owner.constraints):
             raise RigError(f"'{owner.name}' follows '{prop.name}', which so cannot follow the hand")
-
-
-def transform_channels(owner: bpy.types.Object | bpy.types.PoseBone) -> list[KeyChannel]:
-    """Return the channels that place an object or a bone."""
-    turns = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
-    paths = ("location", turns.get(owner.rotation_mode, "rotation_euler"))
-    return [KeyChannel(owner, n, path) for path in paths for n in range(len(getattr(owner, path)))]
 
 
 def moves(curve: bpy.types.FCurve) -> bool:

@@ -1,8 +1,6 @@
 """What a file stores of a body's reach: its own strategies and its trees, on an empty."""
 
-import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,11 +11,12 @@ import numpy as np
 from ...anatomy.body.collision_capsules import checked_part
 from ...anatomy.body.pose import COLUMNS
 from ...anatomy.hand.model import Side
-from ...errors import FormatError, RigError, check_format, finite, positive
+from ...errors import FormatError, RigError, finite, positive
 from ...kinematics.transforms import Array
 from ...solvers.reach.tree_format import pack, unpack
 from ...solvers.reach.volume import ReachTree
 from ..body.record import child_holding, new_holder
+from ..stored import dumps, loads, reading
 
 FORMAT = 1
 _STRATEGIES, _TREES = "natural_hand_reach", "natural_hand_trees"
@@ -58,7 +57,7 @@ def writable_store(rig: bpy.types.Object) -> bpy.types.Object:
     store = store_of(rig)
     if store is None:
         store = new_holder(rig, "Reach")
-        store[_STRATEGIES] = json.dumps({"format": FORMAT, "order": {}, "own": []})
+        store[_STRATEGIES] = dumps(FORMAT, {"order": {}, "own": []})
     return store
 
 
@@ -69,15 +68,6 @@ def check_storable(rig: bpy.types.Object) -> None:
         raise RigError(f"'{store.name}' comes from a library. Change the reach in that file.")
 
 
-@contextmanager
-def checking(what: str, advice: str) -> Iterator[None]:
-    """Turn any fault that the block finds in stored data into a message."""
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise FormatError(f"{what} is damaged: {error}. {advice}") from error
-
-
 def stored_strategies(rig: bpy.types.Object) -> str | None:
     """Return the JSON of a body's order of strategies and its own ones."""
     store = store_of(rig)
@@ -86,7 +76,7 @@ def stored_strategies(rig: bpy.types.Object) -> str | None:
 
 def write_strategies(rig: bpy.types.Object, data: Mapping[str, Any]) -> None:
     """Store that JSON."""
-    writable_store(rig)[_STRATEGIES] = json.dumps({"format": FORMAT, **data})
+    writable_store(rig)[_STRATEGIES] = dumps(FORMAT, data)
 
 
 def stored_trees(rig: bpy.types.Object, *, skip_damaged: bool = False) -> list[StoredTree]:
@@ -115,11 +105,11 @@ def write_tree(rig: bpy.types.Object, slot: str, tree: ReachTree, about: Mapping
     """Store a tree with the fields of a ``StoredTree``, in place of the one in its slot."""
     store, (shapes, data) = writable_store(rig), pack(tree)
     traits = {name: each.round(5).tolist() for name, each in about["traits"].items()}
-    fields = {"format": FORMAT, **about, "traits": traits, "shapes": shapes}
+    fields = {**about, "traits": traits, "shapes": shapes}
     if not _slots(rig):
         store[_TREES] = {}
     store[_TREES].pop(slot, None)  # Blender cuts new bytes to the length of those that were there.
-    store[_TREES][slot] = {"about": json.dumps(fields, separators=(",", ":")), "data": data}
+    store[_TREES][slot] = {"about": dumps(FORMAT, fields), "data": data}
 
 
 def remove_trees(rig: bpy.types.Object, slots: list[str] | None = None) -> None:
@@ -139,13 +129,12 @@ def _slots(rig: bpy.types.Object) -> Any:
 
 
 def _checking_tree(rig: bpy.types.Object) -> Any:
-    return checking(f"A reach tree of '{rig.name}'", "Build the volumes again, or clear them.")
+    return reading(f"A reach tree of '{rig.name}'", "Build the volumes again, or clear them.")
 
 
 @lru_cache(maxsize=64)
 def _about(slot: str, text: str) -> StoredTree:
-    data = json.loads(text)
-    check_format("A stored reach tree", data["format"], FORMAT)
+    data = loads(text, "A stored reach tree", FORMAT)
     return StoredTree(
         slot,
         str(data["strategy"]),
