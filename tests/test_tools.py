@@ -1,5 +1,8 @@
 """The project's own tools, and the examples in the docs."""
 
+import importlib
+import os
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -11,7 +14,7 @@ import numpy as np
 import pytest
 import run
 from figures.studio import Cell, frozen, render_sheet
-from support import ROOT
+from support import ROOT, run_python
 
 from natural_hand import api
 from natural_hand.cli import main
@@ -42,6 +45,15 @@ def test_a_missing_python_or_library_is_named(monkeypatch):
         run.choose_blender(None)
 
 
+def test_every_tool_imports_and_every_task_starts_one():
+    names = {each.name for each in pkgutil.walk_packages([str(ROOT / "tools")])}
+    for name in names - {"benchmarks.mink_peer"}:  # That one needs an optional peer.
+        importlib.import_module(name)
+    for name, _ in run.SCRIPTS.values():
+        module = importlib.import_module(f"{name}.__main__" if name == "benchmarks" else name)
+        assert '__name__ == "__main__"' in Path(module.__file__).read_text(encoding="utf-8"), name
+
+
 def test_the_demo_passes_through_the_taxonomy(tmp_path):
     demo.write_scene(tmp_path / "demo.blend")
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "demo.blend"))
@@ -50,6 +62,35 @@ def test_the_demo_passes_through_the_taxonomy(tmp_path):
     for marker in scene.timeline_markers:
         scene.frame_set(marker.frame)
         assert hand.pose.values == pytest.approx(api.posture_pose(marker.name).values, abs=1e-5)
+
+
+@pytest.mark.long
+def test_the_demo_prints_only_its_progress(tmp_path):
+    lines = run_python(ROOT / "tools/demo.py", "-o", tmp_path, "--scale", 0.1).splitlines()
+    assert [line.split()[0] for line in lines] == ["[1/4]", "[2/4]", "[3/4]", "[4/4]", "Wrote"]
+    written = sorted(path.suffix for path in tmp_path.iterdir())
+    assert written == [".blend", ".blend", ".png", ".png", ".zip"]
+
+
+def test_the_demo_says_why_it_fails(tmp_path):
+    (tmp_path / "taken").touch()
+    output = run_python(ROOT / "tools/demo.py", "-o", tmp_path / "taken", status=1)
+    assert "FileExistsError" in output
+    assert "Wrote" not in output
+
+
+def test_a_step_of_the_demo_shows_complaints_and_the_log_of_a_failure(capfd):
+    with demo.step("Sound"):
+        os.write(1, b"Fra:1 | Sample 1/12\nWarning: no denoiser\n")
+    assert capfd.readouterr() == ("Sound\n", "Warning: no denoiser\n")
+
+    def fail():
+        os.write(1, b"Fra:1 | Sample 1/12\n")
+        raise RuntimeError("out of memory")
+
+    with pytest.raises(RuntimeError, match="out of memory"), demo.step("Broken"):
+        fail()
+    assert capfd.readouterr() == ("Broken\n", "Fra:1 | Sample 1/12\n")
 
 
 def test_a_sheet_shows_skin(hand, tmp_path):

@@ -1,5 +1,14 @@
 """Write into ``out``: the zip, a hand that tours the taxonomy, and a whole shot, with pictures."""
 
+import argparse
+import ctypes
+import os
+import re
+import sys
+import tempfile
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import radians
 from pathlib import Path
 
@@ -22,6 +31,7 @@ TOUR = ((0, 0), (-1, -1), (0, -1), (1, -1), (0, 0), (-1, 1), (0, 1), (1, 1), (0,
 """Points of the motion pad: the containing motion, then the getting motion."""
 MOVE, HOLD = 16, 8
 """In frames."""
+_COMPLAINT = re.compile(r"\b(error|warning)\b", re.IGNORECASE)
 
 
 def animate(hand: api.Hand) -> None:
@@ -91,19 +101,59 @@ def write_postures(path: Path, *, cell_pixels: int = 220) -> None:
     )
 
 
+def _flush() -> None:
+    sys.stdout.flush()
+    ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)  # Blender prints through C.
+
+
+@contextmanager
+def step(title: str) -> Iterator[None]:
+    """Print a title, and hold back Blender's log but for its errors and warnings.
+
+    A step that fails shows its whole log. Standard error is never held back.
+    """
+    print(title)
+    _flush()
+    terminal, has_failed = os.dup(1), True
+    with tempfile.TemporaryFile() as log:
+        os.dup2(log.fileno(), 1)
+        try:
+            yield
+            has_failed = False
+        finally:
+            _flush()
+            os.dup2(terminal, 1)
+            os.close(terminal)
+            log.seek(0)
+            for line in log.read().decode(errors="replace").splitlines():
+                if has_failed or _COMPLAINT.search(line):
+                    print(line, file=sys.stderr)
+
+
 def main() -> None:
     """Write them all."""
-    out = ROOT / "out"
-    print("[1/4] Packing the extension", flush=True)
-    archive = build_zip(out)
-    print("[2/4] Animating a hand", flush=True)
-    write_scene(out / "demo.blend")
-    print("[3/4] Rendering the postures, which takes about a minute", flush=True)
-    write_postures(out / "postures.png")
-    print("[4/4] Keying and drawing a whole shot", flush=True)
-    draw_shot(write_shot(out / "shot.blend"), out / "shot.png")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("-o", "--output", type=Path, default=ROOT / "out", help="the folder")
+    parser.add_argument("--scale", type=float, default=1.0, help="of the pictures")
+    options = parser.parse_args()
+    out, scale = options.output.absolute(), options.scale
+    with step("[1/4] Packing the extension"):
+        archive = build_zip(out)
+    with step("[2/4] Animating a hand"):
+        write_scene(out / "demo.blend")
+    with step("[3/4] Rendering the postures, which takes about a minute"):
+        write_postures(out / "postures.png", cell_pixels=round(220 * scale))
+    with step("[4/4] Keying and drawing a whole shot"):
+        draw_shot(write_shot(out / "shot.blend"), out / "shot.png", round(140 * scale))
     print(f"Wrote {archive.name}, demo.blend, postures.png, shot.blend and shot.png in {out}")
 
 
 if __name__ == "__main__":
-    main()
+    status = 0
+    try:
+        main()
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    _flush()
+    os._exit(status)  # Blender's module would report its own memory as "not freed" at exit.

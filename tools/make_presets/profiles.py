@@ -1,4 +1,4 @@
-"""Write the shipped hand profiles: ``python3 tools/make_presets/profiles.py FOLDER_OF_ANSUR_II``."""
+"""Write the shipped profiles: ``python3 tools/make_presets/profiles.py FOLDER_OF_ANSUR_II``."""
 
 import csv
 import json
