@@ -15,12 +15,13 @@ TOP_FILES = (
     "README.md",
 )
 PACKAGES = ("api", "operators", "panels", "presets", "rig")
+SUFFIXES = (".py", ".json", ".png", ".txt")
 
 
 def shipped_files() -> list[Path]:
     """Return the files of the extension, relative to the root."""
     found = (path for package in PACKAGES for path in sorted((ROOT / package).rglob("*")))
-    inner = (path.relative_to(ROOT) for path in found if path.suffix in (".py", ".json", ".png"))
+    inner = (path.relative_to(ROOT) for path in found if path.suffix in SUFFIXES)
     return [*map(Path, TOP_FILES), *inner]
 
 
