@@ -1,5 +1,7 @@
 """Measuring the evaluated mesh of a character."""
 
+from itertools import filterfalse
+
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
@@ -56,8 +58,8 @@ class Flesh:
         """Return the millimetres between the ends of the thumb and a finger, or 0 if they meet."""
         points, masks = self.points() * 1000, [self.end_of(name) for name in ("thumb", finger)]
         trees = [
-            BVHTree.FromPolygons(points.tolist(), [face for face in self.faces if mask[face].any()])
-            for mask in masks
+            BVHTree.FromPolygons(points.tolist(), list(filterfalse(end.isdisjoint, self.faces)))
+            for end in (set(np.flatnonzero(mask).tolist()) for mask in masks)
         ]
         if not all(mask.any() for mask in masks):
             return float("nan")
@@ -73,4 +75,5 @@ class Flesh:
         """Return the vertices and the faces of the hand alone."""
         points = self.points()
         near = (np.linalg.norm(points - (0, 0.08, 0), axis=1) < 0.17) & (points[:, 1] > -0.05)
-        return points.tolist(), [face for face in self.faces if near[face].all()]
+        inside = set(np.flatnonzero(near).tolist())
+        return points.tolist(), list(filter(inside.issuperset, self.faces))

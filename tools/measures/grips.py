@@ -1,12 +1,14 @@
 """Measuring a grip on the evaluated skin and prop."""
 
+from itertools import chain
+
 import bpy
 import numpy as np
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from measures.characters import Flesh
-from measures.skin import Anatomy, evaluated_shape
+from measures.skin import Anatomy, evaluated_points, evaluated_shape
 from natural_hand import api
 from natural_hand.api.grip.solve import hand_space
 from natural_hand.api.hand.handle import hand_rig_of
@@ -28,6 +30,7 @@ class Gaps:
             }
         else:
             self.anatomy = Anatomy(hand)
+            self.quads = self.anatomy.quads.tolist()
             self.ends = {name: self.anatomy.phalanx(name, "distal") for name in DIGITS}
 
     def to_hand(self, points: np.ndarray) -> np.ndarray:
@@ -40,13 +43,14 @@ class Gaps:
         if self.hand.character:
             points, faces = self.flesh.shape()
             return np.array(points) * 1000, faces
-        points, faces = evaluated_shape(self.hand.skin)
-        return self.to_hand(points), faces
+        return self.to_hand(evaluated_points(self.hand.skin)), self.quads
 
     def measure(self, prop: bpy.types.Object) -> tuple[float, dict[str, float]]:
         """Return how far skin and prop lie in each other, and each last phalanx's gap."""
         (skin, faces), (points, prop_faces) = self.skin(), evaluated_shape(prop)
-        points, used = self.to_hand(points), np.unique(np.concatenate(faces))
+        corners = np.fromiter(chain.from_iterable(faces), dtype=int)
+        starts = np.cumsum([0, *map(len, faces)])[:-1]
+        points, used = self.to_hand(points), np.unique(corners)
         gaps = np.full(len(skin), np.inf)
         gaps[used] = _signed(BVHTree.FromPolygons(points.tolist(), prop_faces), skin[used])
         # A thin prop can pass through a finger and leave every vertex of the skin outside it.
@@ -57,13 +61,14 @@ class Gaps:
         chosen = edges[random.choice(len(edges), 6000, p=lengths / lengths.sum())]
         on_edges = points[chosen[:, 0]] * shares + points[chosen[:, 1]] * (1 - shares)
         on_edges = on_edges[on_edges[:, 1] > 0]
-        cutting = _signed(BVHTree.FromPolygons(skin.tolist(), faces), on_edges)
+        vertices = skin.tolist()
+        cutting = _signed(BVHTree.FromPolygons(vertices, faces), on_edges)
         depth = max(0.0, -gaps.min(), -cutting.min(initial=0))
         ends = {name: float(gaps[mask].min(initial=99)) for name, mask in self.ends.items()}
         for name, mask in self.ends.items():  # A coarse skin touches between its vertices.
-            own = [face for face in faces if mask[list(face)].any()]
+            own = [faces[n] for n in np.flatnonzero(np.logical_or.reduceat(mask[corners], starts))]
             if own and ends[name] > 1:
-                nearest = map(BVHTree.FromPolygons(skin.tolist(), own).find_nearest, on_edges)
+                nearest = map(BVHTree.FromPolygons(vertices, own).find_nearest, on_edges.tolist())
                 ends[name] = min([ends[name], *(each[3] for each in nearest)])
         return depth, ends
 
@@ -76,10 +81,10 @@ def _signed(tree: BVHTree, points: np.ndarray) -> np.ndarray:
         if nearest is None:
             found.append(25.0)
             continue
-        side = np.sign((Vector(point) - nearest).dot(normal))
-        hits = (tree.ray_cast(point, ray)[1] for ray in _RAYS)
-        sides = {np.sign(-hit.dot(ray)) if hit else 0 for hit, ray in zip(hits, _RAYS, strict=True)}
-        found.append(-distance if sides == {side} and side == inner else distance)
+        is_inside = (Vector(point) - nearest).dot(normal) * inner > 0 and all(
+            (hit := tree.ray_cast(point, ray)[1]) and hit.dot(ray) * inner < 0 for ray in _RAYS
+        )
+        found.append(-distance if is_inside else distance)
     return np.array(found)
 
 
@@ -87,7 +92,7 @@ def _inner_side(tree: BVHTree) -> float:
     """Return the side of the faces that is inside. A mirrored hand's is the front."""
     far = Vector((1e4, 2e4, 3e4))
     nearest, normal, *_ = tree.find_nearest(far)
-    return -np.sign((far - nearest).dot(normal))
+    return -float(np.sign((far - nearest).dot(normal)))
 
 
 def gripping_digits(grip: api.Grip) -> set[str]:

@@ -1,9 +1,11 @@
 """Measuring the evaluated skin of a hand, in millimetres. The tests and the docs both use it."""
 
 from functools import cached_property
+from itertools import pairwise
 
 import bpy
 import numpy as np
+from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from natural_hand import api
@@ -14,14 +16,45 @@ from natural_hand.rig.skin.hand.build import build_skin
 
 FINGERS = DIGITS[1:]
 _PHALANGES = ("proximal", "pad", "middle", "distal")
+_subdivided_weights: dict[tuple, np.ndarray] = {}
+"""By the cage's weights, which most hands share. Blender gives weights only one at a time."""
+
+
+def _weights_of(mesh: bpy.types.Mesh, groups: int) -> np.ndarray:
+    weights = np.zeros((groups, len(mesh.vertices)))
+    for vertex in mesh.vertices:
+        for group in vertex.groups:
+            weights[group.group, vertex.index] = group.weight
+    return weights
+
+
+def _corners(mesh: bpy.types.Mesh) -> np.ndarray:
+    corners = np.empty(len(mesh.loops), dtype=np.int32)
+    mesh.loops.foreach_get("vertex_index", corners)
+    return corners
+
+
+def _search_tree(points: np.ndarray, quads: np.ndarray) -> BVHTree:
+    """Return a tree over some faces. Blender is handed only the points that they use."""
+    used, corners = np.unique(quads, return_inverse=True)
+    return BVHTree.FromPolygons(points[used].tolist(), corners.reshape(quads.shape).tolist())
+
+
+def evaluated_points(shown: bpy.types.Object) -> np.ndarray:
+    """Return an object's evaluated vertices in world space."""
+    evaluated = shown.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    matrix = np.array(evaluated.matrix_world)
+    return read_floats(evaluated.data.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def evaluated_shape(shown: bpy.types.Object) -> tuple[np.ndarray, list]:
     """Return an object's evaluated vertices in world space, and its faces."""
-    evaluated = shown.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    matrix, mesh = np.array(evaluated.matrix_world), evaluated.data
-    points = read_floats(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
-    return points, [face.vertices[:] for face in mesh.polygons]
+    mesh = shown.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    starts = np.empty(len(mesh.polygons), dtype=np.int32)
+    mesh.polygons.foreach_get("loop_start", starts)
+    corners = tuple(_corners(mesh).tolist())
+    faces = [corners[start:end] for start, end in pairwise([*starts.tolist(), len(corners)])]
+    return evaluated_points(shown), faces
 
 
 class Anatomy:
@@ -31,12 +64,12 @@ class Anatomy:
         self.hand = hand
         self.marks = build_skin(model_of(hand)).marks
         mesh = hand.skin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-        self.quads = np.array([polygon.vertices[:] for polygon in mesh.polygons])
+        self.quads = _corners(mesh).reshape(len(mesh.polygons), 4)
         names = [group.name[4:-2] for group in hand.skin.vertex_groups]
-        self._weights = {name: np.zeros(len(mesh.vertices)) for name in names}
-        for vertex in mesh.vertices:
-            for group in vertex.groups:
-                self._weights[names[group.group]][vertex.index] = group.weight
+        key = (len(mesh.vertices), _weights_of(hand.skin.data, len(names)).tobytes())
+        if key not in _subdivided_weights:
+            _subdivided_weights[key] = _weights_of(mesh, len(names))
+        self._weights = dict(zip(names, _subdivided_weights[key], strict=True))
 
     def weight(self, digit: str, parts: tuple[str, ...] = _PHALANGES) -> np.ndarray:
         """Return how much each vertex belongs to some parts of a digit."""
@@ -70,7 +103,7 @@ class Surface:
     """The skin in one pose."""
 
     def __init__(self, anatomy: Anatomy) -> None:
-        self.anatomy = anatomy
+        self.anatomy, self._trees = anatomy, {}
         mesh = anatomy.hand.skin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
         points, normals = np.empty((2, len(mesh.vertices) * 3), dtype=np.float32)
         mesh.vertices.foreach_get("co", points)
@@ -80,17 +113,19 @@ class Surface:
 
     def tree(self, mask: np.ndarray | None = None) -> BVHTree:
         """Return a search tree over a part, or over all."""
-        quads = self.anatomy.quads
-        quads = quads if mask is None else quads[mask[quads].all(axis=1)]
-        return BVHTree.FromPolygons(self.points.tolist(), quads.tolist())
+        quads, key = self.anatomy.quads, None if mask is None else mask.tobytes()
+        if key not in self._trees:
+            part = quads if mask is None else quads[mask[quads].all(axis=1)]
+            self._trees[key] = _search_tree(self.points, part)
+        return self._trees[key]
 
     def gaps(self, vertices: np.ndarray | list[int], mask: np.ndarray) -> np.ndarray:
         """Return each vertex's distance to a part, negative if inside it, and at most 12."""
         tree, gaps = self.tree(mask), []
-        for point in self.points[vertices]:
+        for point in self.points[vertices].tolist():
             nearest, normal, _, distance = tree.find_nearest(point, 12.0)
             # Beside a part's open edge the normal says nothing, so inside means straight under it.
-            inside = nearest and np.dot(point - nearest, normal) < -0.9 * distance
+            inside = nearest and (Vector(point) - nearest).dot(normal) < -0.9 * distance
             gaps.append(12.0 if nearest is None else -distance if inside else distance)
         return np.array(gaps)
 
