@@ -16,6 +16,7 @@ import pytest  # noqa: E402
 pytest.register_assert_rewrite("support")
 
 from hypothesis import HealthCheck, Phase, settings  # noqa: E402
+from scenes import saved  # noqa: E402
 from support import add_ball  # noqa: E402
 
 import natural_hand  # noqa: E402
@@ -59,8 +60,17 @@ def pytest_sessionfinish(exitstatus):
     atexit.register(leave)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def saved_scenes(tmp_path_factory):
+    """Build each hand, body and character once a run, for all workers."""
+    own = tmp_path_factory.getbasetemp()
+    saved.folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "scenes"
+    saved.folder.mkdir(exist_ok=True)
+
+
 @pytest.fixture(autouse=True)
 def scene():
+    """A new, empty file for each test."""
     bpy.ops.wm.read_homefile(use_empty=True)
     yield bpy.context.scene
     if "rigify" in bpy.context.preferences.addons:  # Blender would hang at exit.
@@ -76,7 +86,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def hand():
-    return api.add_hand()
+    return api.find_hands(saved.add_rig("hand", api.add_hand))["R"]
 
 
 @pytest.fixture
@@ -101,7 +111,7 @@ def active(addon):
 
 @pytest.fixture
 def body():
-    return api.add_body()
+    return api.find_body(saved.add_rig("body", api.add_body))
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.rig.anatomy.body.pose import STANDING
 from scenes.characters import load
+from scenes.saved import add_rig
 
 CHARACTERS = ("makehuman", "rocketbox", "female", "zombie", "quaternius", "robot", "vrm", "kaykit")
 
@@ -43,5 +44,5 @@ def make_body(name: str) -> api.Body:
     """Start a scene with a mannequin, "MALE" or "FEMALE", or with a character."""
     if name.isupper():
         open_scene(None)
-        return api.add_body(sex=name, percentile=50)
+        return api.find_body(add_rig(name, lambda: api.add_body(sex=name, percentile=50)))
     return api.attach_body(load(name))

@@ -7,6 +7,7 @@ import numpy as np
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
+from scenes.saved import start_scene
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT.parent / "shared" / "data" / "characters"
@@ -31,14 +32,19 @@ def load(name: str) -> bpy.types.Object:
     """Start a scene with one character, and return its armature."""
     if name == "rigify":
         return generate_rigify()
-    open_scene(FOLDER / (FILES | FINGERLESS)[name])
+    start_scene(name, lambda: open_scene(FOLDER / (FILES | FINGERLESS)[name]))
     return next(each for each in bpy.context.scene.objects if each.type == "ARMATURE")
 
 
 def generate_rigify() -> bpy.types.Object:
     """Start a scene with a generated Rigify human, whose hands have simple flesh."""
-    open_scene(None)
     bpy.ops.preferences.addon_enable(module="rigify")
+    start_scene("rigify", _generate_rigify)
+    return bpy.data.objects["rig"]
+
+
+def _generate_rigify() -> None:
+    open_scene(None)
     bpy.ops.object.armature_human_metarig_add()
     bpy.ops.pose.rigify_generate()
     bpy.ops.object.mode_set(mode="OBJECT")
@@ -48,7 +54,6 @@ def generate_rigify() -> bpy.types.Object:
         rig,
         {b.name: (b.head_local, b.tail_local) for b in rig.data.bones if b.name.startswith(parts)},
     )
-    return rig
 
 
 def clothe(armature: bpy.types.Object, ends: dict, radius: float = 0.008) -> bpy.types.Object:
