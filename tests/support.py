@@ -53,6 +53,12 @@ def shared_data(name):
     return path
 
 
+def sweep(cases, *quick):
+    """Cases for ``parametrize``, of which all but the quick ones run only with ``--long``."""
+    assert set(quick) <= set(cases)
+    return [pytest.param(case, marks=() if case in quick else pytest.mark.long) for case in cases]
+
+
 def run(*command, status=0, cwd=None, timeout=600, **environment):
     """Run a child process, check its status and return all that it printed."""
     done = subprocess.run(

@@ -227,6 +227,7 @@ def test_a_duplicated_character_takes_hands_of_its_own(character):
     assert np.array_equal(second.landmarks(), before)
 
 
+@pytest.mark.long
 def test_rigify_with_ik_and_after_generating_again(capfd):
     rig, scene = generate_rigify(), bpy.context.scene
     before, points = snapshot(rig), skin_points(rig)

@@ -41,6 +41,7 @@ def test_it_attaches_unmoved_pinches_and_detaches(name):
     assert snapshot(character) == before
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "options",
     [

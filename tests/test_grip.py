@@ -4,7 +4,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Euler, Matrix, Vector
-from support import FOLDER, HANDS, Gaps, Surface, evaluated_shape, gripping_digits, make_hand, props
+from support import (
+    FOLDER,
+    HANDS,
+    Gaps,
+    Surface,
+    evaluated_shape,
+    gripping_digits,
+    make_hand,
+    props,
+    sweep,
+)
 
 from natural_hand import api
 from natural_hand.rig.anatomy.hand.model import DIGITS
@@ -38,7 +48,7 @@ def assert_refused(hand, prop, words, **options):
     assert state(hand, prop) == before
 
 
-@pytest.mark.parametrize("name", HANDS)
+@pytest.mark.parametrize("name", sweep(HANDS, "190"))
 def test_every_prop_is_held_by_every_hand(name):
     if not name.isdigit() and not FOLDER.exists():
         pytest.skip("needs the shared characters")

@@ -146,6 +146,7 @@ KAPANDJI = [
 ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("part", "mark", "places"), KAPANDJI)
 def test_the_thumb_tip_reaches_each_kapandji_site(body, part, mark, places):
     marked = body.marks[f"{part}_{mark}"]

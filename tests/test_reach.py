@@ -18,6 +18,7 @@ from support import (
     place,
     shared_data,
     survey_reaches,
+    sweep,
 )
 
 from natural_hand import api
@@ -258,7 +259,7 @@ def test_bad_arguments_are_named(body, arguments, message):
     assert not bpy.data.actions
 
 
-@pytest.mark.parametrize("percentile", [5, 50, 95])
+@pytest.mark.parametrize("percentile", sweep([5, 50, 95], 50))
 @pytest.mark.parametrize("sex", ["FEMALE", "MALE"])
 def test_reaches_are_those_of_the_survey(sex, percentile):
     shared_data("anthropometry")
@@ -266,6 +267,7 @@ def test_reaches_are_those_of_the_survey(sex, percentile):
         assert ours == pytest.approx(theirs, rel=0.04)
 
 
+@pytest.mark.long
 def test_what_actors_reached_is_reached(body):
     paths = sorted(shared_data("reach").glob("*.amc"))
     assert len(paths) > 10

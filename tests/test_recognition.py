@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from skeletons import CONVENTIONS, build, disguise
-from support import MM, ROOT
+from support import MM, ROOT, sweep
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
@@ -85,7 +85,7 @@ def test_a_disguised_character_gets_the_same_fingertips(seed, name, scale, mirro
 
 
 @pytest.mark.parametrize("phalanges", [2, 3])
-@pytest.mark.parametrize("count", [2, 3, 4, 5])
+@pytest.mark.parametrize("count", sweep([2, 3, 4, 5], 3))
 def test_fewer_digits_and_joints(count, phalanges):
     built = build(digits=DIGITS[:count], phalanges=phalanges)
     assert found_digits(built.armature) == built.digits

@@ -62,6 +62,7 @@ def release_frame():
     return bpy.context.scene.timeline_markers["Release"].frame
 
 
+@pytest.mark.long
 def test_a_python_without_the_add_on_renders_the_same_frames(shot, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(shot))
     assert_is_the_shot(release_frame())
@@ -102,6 +103,7 @@ def test_a_shot_from_the_oldest_blender_opens_and_can_be_edited():
     assert_is_the_shot(release + 10)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("part", "seed"), [("sessions", 5), ("modes", 0), ("readers", 0)])
 def test_careless_use_leaves_no_fault(part, seed):
     assert "\n0 faults" in run_python(ROOT / "tools/stress.py", part, "--runs", 1, "--seed", seed)

@@ -36,6 +36,7 @@ LEGS = [n for n, name in enumerate(PARENTS) if name.startswith(("thigh", "shin")
 STYLES = list(product(api.throw_styles("upper")[:4], api.throw_styles("lower")[:4]))
 
 
+@pytest.mark.long
 def test_all_sixteen_hit_in_an_athletes_sequence(body, ball, scene):
     assert len(STYLES) == 16
     for number, (upper, lower) in enumerate(STYLES):

@@ -61,6 +61,7 @@ def test_the_real_pitch_is_fitted_to_a_centimetre_and_can_be_thrown(tmp_path):
     assert_sound(body, ball, throw, GOAL, "L")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("lower", ["GROUNDED_OPPOSITE", "JUMP_OPPOSITE"])
 def test_takes_of_either_arm_are_averaged_into_a_style(addon, scene, lower):
     scene.render.fps, bodies = 120, [api.add_body(), api.add_body(sex="FEMALE")]

@@ -10,7 +10,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FAR, LOW, NEAR, agreement, census, evaluated_shape, gains_of_rising, place
+from support import (
+    FAR,
+    LOW,
+    NEAR,
+    agreement,
+    census,
+    evaluated_shape,
+    gains_of_rising,
+    place,
+    sweep,
+)
 
 from natural_hand import api
 from natural_hand.api.reach.solve import read_targets
@@ -46,7 +56,7 @@ def test_the_tree_of_a_hollow_ball_is_that_ball(radius, centre):
     assert [tree.volume, enclosed(*shell_of(tree))] == pytest.approx([size] * 2, rel=0.03)
 
 
-@pytest.mark.parametrize("strategy", [each.name for each in shipped_strategies()])
+@pytest.mark.parametrize("strategy", sweep([each.name for each in shipped_strategies()], "DIRECT"))
 def test_the_tree_agrees_with_direct_solves(body, strategy):
     assert agreement(body, body.reach_volume(strategy), 4000) >= 0.995
 
