@@ -21,6 +21,7 @@ from support import (
     random_body_pose,
     select_only,
     shared_data,
+    sweep,
 )
 
 from natural_hand import api
@@ -42,7 +43,7 @@ def assert_follows(body, millimetres=0.1, poses=None):
             assert gap / body.stature * 1750 < millimetres, name
 
 
-@pytest.mark.parametrize("name", CHARACTERS)
+@pytest.mark.parametrize("name", sweep(CHARACTERS, "makehuman", "robot"))
 def test_every_shared_character_takes_poses(name):
     shared_data("characters")
     character = load(name)

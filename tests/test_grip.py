@@ -95,6 +95,7 @@ def test_fingers_go_through_a_handle(hand):
         assert 22 < crossing.z < 78
 
 
+@pytest.mark.long
 @settings(max_examples=10)
 @given(
     label=st.sampled_from(list(STYLES)),

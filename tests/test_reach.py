@@ -18,7 +18,6 @@ from support import (
     place,
     shared_data,
     survey_reaches,
-    sweep,
 )
 
 from natural_hand import api
@@ -259,7 +258,8 @@ def test_bad_arguments_are_named(body, arguments, message):
     assert not bpy.data.actions
 
 
-@pytest.mark.parametrize("percentile", sweep([5, 50, 95], 50))
+@pytest.mark.long
+@pytest.mark.parametrize("percentile", [5, 50, 95])
 @pytest.mark.parametrize("sex", ["FEMALE", "MALE"])
 def test_reaches_are_those_of_the_survey(sex, percentile):
     shared_data("anthropometry")

@@ -59,6 +59,7 @@ def test_names_rolls_and_tails_do_not_matter(name, mesh):
     assert np.linalg.norm(wrists[0] - wrists[1]) > 1
 
 
+@pytest.mark.long
 @settings(max_examples=12)
 @given(
     seed=st.integers(0, 10**6),

@@ -48,6 +48,7 @@ def test_the_filter_halves_the_power_at_its_cutoff_and_has_no_lag():
     np.testing.assert_allclose(gains, (1, 0.707, 0), atol=0.02)
 
 
+@pytest.mark.long
 def test_the_real_pitch_is_fitted_to_a_centimetre_and_can_be_thrown(tmp_path):
     shared_data("throws")
     file, paths = tmp_path / "pitch.json", learn_pitch(tmp_path / "pitch.json", CUTOFF)

@@ -19,7 +19,6 @@ from support import (
     evaluated_shape,
     gains_of_rising,
     place,
-    sweep,
 )
 
 from natural_hand import api
@@ -56,7 +55,8 @@ def test_the_tree_of_a_hollow_ball_is_that_ball(radius, centre):
     assert [tree.volume, enclosed(*shell_of(tree))] == pytest.approx([size] * 2, rel=0.03)
 
 
-@pytest.mark.parametrize("strategy", sweep([each.name for each in shipped_strategies()], "DIRECT"))
+@pytest.mark.long
+@pytest.mark.parametrize("strategy", [each.name for each in shipped_strategies()])
 def test_the_tree_agrees_with_direct_solves(body, strategy):
     assert agreement(body, body.reach_volume(strategy), 4000) >= 0.995
 
