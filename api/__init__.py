@@ -54,6 +54,7 @@ from .library.similarity import (
     save_distance_table,
     similar_postures,
 )
+from .moves.handle import Move
 from .reach.solve import Reach
 from .reach.volumes import Volume
 from .throw.keys import Throw, clear_throws
@@ -66,6 +67,7 @@ __all__ = [
     "Fit",
     "Grip",
     "Hand",
+    "Move",
     "NaturalHandError",
     "Pose",
     "Reach",

@@ -32,10 +32,11 @@ SUBJECTS = {
         ("reach",),
         ("hand",),
         ("library", "grip"),
+        ("moves",),
     ),
     "rig.blender": (
         ("reach",),
-        ("body",),
+        ("body", "moves"),
         ("props",),
         ("character",),
         ("hand",),

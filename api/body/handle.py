@@ -22,6 +22,7 @@ from ...rig.blender.body.mannequin import set_limits
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body, read_body_record, write_body
 from ...rig.blender.hand.pose import check_posable
+from ...rig.blender.moves.record import moves_on
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import RigError, positive, unknown
 from ...rig.kinematics.transforms import Array, transform_points
@@ -29,14 +30,14 @@ from ...rig.work import finish
 from ..hand.create import find_hands
 from ..hand.handle import Hand
 from ..library.postures import FilePath
+from ..moves.handle import Move, update_stale
 from ..reach import strategies, volumes
 from ..reach.coverage import ReachMap, checked_plane, surface_of
 from ..reach.keys import key_reach
 from ..reach.solve import Direction, Reach, Reaching, Target, point_of
 from ..reach.volumes import Volume
 from ..throw.keys import Throw, key_throw
-from ..throw.options import checked_options
-from ..throw.plan import ThrowContext
+from .moves import VERBS
 
 
 class Body:
@@ -170,16 +171,28 @@ class Body:
         duration: float | None = None,
         grip: bool = False,
         replace: bool = False,
+        using: str = "AUTO",
+        stay: bool | None = None,
+        dense: bool = False,
     ) -> Reach:
-        """Key a reach from the present pose and frame. Fitts's law gives its frames unless you do.
+        """Key a reach from the current frame. Fitts's law gives its frames unless you do.
 
-        With ``grip`` the hand ends by picking the target up. Keys of your own that lie on the way
-        are refused, unless ``replace`` is set.
+        With ``grip`` the hand ends by picking the target up. ``using`` is "ARM", "UPPER_BODY" or
+        "BODY". Over other animation it eases back after its ``frames``, unless told to ``stay``.
+        docs/moves.md says where its keys go.
         """
-        return key_reach(
-            reaching_of(self, side, seat_height, part, strategy), target, (pointing, facing),
-            duration=duration, grip=grip, closest=closest, replace_keys=replace,
-        )  # fmt: skip
+        given = {name: value for name, value in locals().items() if name != "self"}
+        return key_reach(poser_of(self), given | {"start": bpy.context.scene.frame_float})[0]
+
+    def moves(self) -> list[Move]:
+        """Return its reaches and throws, in order of time."""
+        return [
+            Move(self.rig, each.name, VERBS) for each in moves_on(self.rig) if each.kind in VERBS
+        ]
+
+    def update_moves(self) -> list[Move]:
+        """Update the stale moves of the body and its hands in order of time, and return them."""
+        return update_stale([*self.moves(), *(m for h in self.hands.values() for m in h.moves())])
 
     def reach_report(
         self,
@@ -302,30 +315,17 @@ class Body:
         delay: float = 0.0,
         nla: bool | None = None,
         replace: bool = False,
+        using: str = "AUTO",
+        stay: bool | None = None,
+        dense: bool = False,
     ) -> Throw:
         """Key a throw that sends a ball through a target, in place of this ball's earlier throw.
 
         ``upper`` and ``lower`` name styles, or their files. Times are in seconds, and a
         ``flight_time`` takes the place of ``speed`` and ``arc``. docs/scripting.md has the rest.
         """
-        options = checked_options(
-            side=side,
-            upper=upper,
-            lower=lower,
-            speed=speed,
-            flight_time=flight_time,
-            arc=arc,
-            spin=spin,
-            drag=drag,
-            mass=mass,
-            release_point=release_point,
-            lean=lean,
-            durations=durations,
-            delay=delay,
-            nla=nla,
-            replace=replace,
-        )
-        return key_throw(ThrowContext(poser_of(self), ball, release_frame, options), target)
+        given = {name: value for name, value in locals().items() if name != "self"}
+        return key_throw(poser_of(self), given)[0]
 
     def _store(self, narrowed: Ranges) -> None:
         check_posable(self.rig)

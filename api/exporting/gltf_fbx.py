@@ -17,6 +17,7 @@ from ...rig.blender.props import holds
 from ...rig.blender.versions import action_curves, assign_action, curves_for
 from ...rig.errors import BadValueError
 from ...rig.kinematics.transforms import Array
+from ..grip.carry import clear_holds
 from .scene_files import last_words
 
 EXPORTS = (".glb", ".gltf", ".fbx")
@@ -33,7 +34,7 @@ def free_props(holder: bpy.types.Object, frames: Array) -> list[bpy.types.Object
         np.array([each.matrix_world.copy() for each in evaluated_at(p, frames)]) for p in props
     ]
     for prop, path in zip(props, paths, strict=True):
-        holds.clear(prop)
+        clear_holds(prop)
         prop.animation_data_clear()
         prop.parent, action = None, bpy.data.actions.new(prop.name)
         bake_bones.write_object_keys(prop, curves_for(action, prop), Samples(frames, path, {}))

@@ -7,17 +7,23 @@ import numpy as np
 
 from ...rig.anatomy.hand.model import DIGITS, SIDES
 from ...rig.anatomy.hand.pose import Pose
-from ...rig.blender.animation import fcurves
+from ...rig.blender.animation import destination, fcurves
+from ...rig.blender.animation.clips import Clip, clips_of, played
+from ...rig.blender.animation.edit import AnimationEdit
+from ...rig.blender.animation.fcurves import Track
+from ...rig.blender.animation.ownership import OwnKeys
 from ...rig.blender.character import lookup as character
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.meshes.prop_mesh import checked_prop
-from ...rig.blender.props import holds
-from ...rig.blender.props import placement as placing
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on
+from ...rig.blender.props import holds, placement
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import BadValueError, GripError, finite
 from ...rig.motion.hand.timing import key_frames
+from ..moves.edits import Edits, Times
+from ..moves.finger_moves import FingerMove, keying_fingers, pose_as_data
 from .solve import opened_pose
 
 WIDEST_AT, OVERLAP, _HAND_OVER = 0.65, 0.35, 6.0
@@ -44,41 +50,85 @@ def pick_up(
     prop: bpy.types.Object,
     frame: float | None,
     approach: float,
-) -> None:
-    """Check everything, then key an approach, the present grip and the switch."""
-    frame, holder = (
-        _checked(hand, prop, frame, ("approach", approach)),
-        prop_holder(hand),
-    )
-    giving = checked_giver(hand, prop, frame)
-    is_now = abs(frame - bpy.context.scene.frame_float) < fcurves.SAME_FRAME
-    grip = hand_pose.read_pose(hand)
-    opened = opened_pose(hand, prop, grip, np.eye(4) if is_now else _shift(holder, prop, frame))
-    parting = _parting(giving, prop, frame) if giving else None
+    pose: Pose | None = None,
+    former: StoredMove | None = None,
+) -> str:
+    """Key an approach, a grip and the switch, and return the move's name.
 
-    if is_now:
-        _key_moved_wrist(hand, frame)
-    before, after = _neighbours(holder, frame)
-    start = max(frame - approach, before + 1)
-    poses, ways = [hand_keys.keyed_pose(hand, start), opened, grip], [0, WIDEST_AT, 1]
-    if frame - start >= 2:
-        frames = key_frames(poses, ways, start, frame, OVERLAP)
-        until = min(frame + _HAND_OVER, after - 1)
-        hand_keys.key_motion(hand, poses, frames, "SMOOTH", until)
-    hand_keys.write_whole(hand, grip)
-    if not _is_keyed_as(hand, frame, grip):
-        hand_keys.key_pose(hand, frame)
-    if giving and parting:
-        _key_opening(giving, parting, frame, _HAND_OVER)
-    holds.add_switch(prop, frame, holder)
-    bpy.context.view_layer.update()
+    The grip is the present pose unless one is given.
+    """
+    frame, holder = _checked(hand, prop, frame, ("approach", approach)), prop_holder(hand)
+    is_now = pose is None and abs(frame - bpy.context.scene.frame_float) < fcurves.SAME_FRAME
+    grip = hand_pose.read_pose(hand) if pose is None else pose
+    opened = opened_pose(hand, prop, grip, np.eye(4)) if is_now else None
+    wrist = _moved_wrist(hand, frame) if is_now else []
+    start = max(frame - approach, _neighbours(holder, frame)[0] + 1) if former is None else frame
+    before = hand_keys.keyed_pose(hand, former.times[0] if former else start)
+    with keying_fingers(hand, "PICK_UP", former or _move_at(hand, prop, frame)) as move:
+        _key_wrist(move.edit, hand, wrist)
+        giving = checked_giver(hand, prop, frame)
+        opened = opened or opened_pose(hand, prop, grip, _shift(holder, prop, frame))
+        last, after = _neighbours(holder, frame)
+        start = max(frame - approach, last + 1)
+        poses, frames = [grip], {digit: [frame] for digit in DIGITS}
+        if frame - start >= 2:
+            poses = [before, opened, grip]
+            frames = key_frames(poses, [0, WIDEST_AT, 1], start, frame, OVERLAP)
+        tracks = hand_keys.motion_tracks(hand, poses, frames, "SMOOTH")
+        times = min(each.frames[0] for each in tracks) - (len(poses) == 1) * 1e-3, frame, frame
+        until = max(min(frame + _HAND_OVER, after - 1), frame)
+        main = move.key(_gripping_at(move.edit, tracks, frame), times, until=until)
+        take_over(move.edit, hand, prop, frame, move.name)
+        holds.add_switch(move.edit, prop, frame, holder, move.name)
+        options = {"approach": float(approach), "pose": pose_as_data(grip)}
+        objects = {"prop": prop, "giver": giving.rig if giving else None}
+        name = move.note(main, times, options, objects, [holder.bone])
+    if pose is None:
+        hand_keys.write_whole(hand, grip)
+    return name
+
+
+def _gripping_at(edit: AnimationEdit, tracks: list[Track], frame: float) -> list[Track]:
+    """Return tracks that have their grip at a frame, whatever other keys lie on the way to it."""
+    rig = tracks[0].channel.owner.id_data
+    clip = destination.plain_action(rig, {each.channel.name for each in tracks})
+    theirs = destination.foreign_keys(clip, {each.channel.name for each in tracks}) if clip else {}
+    found = []
+    for track in tracks:
+        name, value = track.channel.name, float(track.values[-1])
+        frames = clip.to_scene(theirs[name]) if clip and name in theirs else np.zeros(0)
+        if clip and fcurves.among(np.array([frame]), frames).any():
+            edit.set_values(clip, {name: (float(clip.to_action(frame)), value)})
+        is_crossed = (frames > track.frames[-1] - fcurves.SAME_FRAME).any()
+        found.append(
+            track.extended(None, (frame, value))
+            if is_crossed and track.frames[-1] < frame
+            else track
+        )
+    return found
+
+
+def take_over(
+    edit: AnimationEdit, hand: HandRig, prop: bpy.types.Object, frame: float, name: str
+) -> None:
+    """If another hand has a prop that this one takes at a frame, open that, as part of a move."""
+    if giving := checked_giver(hand, prop, frame):
+        move = FingerMove(edit, giving, "RELEASE", name, Edits())
+        _key_opening(move, _parting(giving, prop, frame), frame, _HAND_OVER)
+
+
+def _move_at(hand: HandRig, prop: bpy.types.Object, frame: float) -> StoredMove | None:
+    """Return the hand's own pick-up or release of a prop at a frame, which a new one replaces."""
+    names = [s.move for s in holds.switches(prop) if abs(s.frame - frame) < fcurves.SAME_FRAME]
+    moves = (each for each in moves_on(hand.rig) if each.name in names)
+    return next((m for m in moves if m.kind not in BODY_KINDS and m.side == hand.model.side), None)
 
 
 def checked_giver(hand: HandRig, prop: bpy.types.Object, frame: float) -> HandRig | None:
     """Refuse a prop that a hand cannot take at a frame, and return the hand that has it, if any."""
     _checked(hand, prop, frame, ("approach", 0))
     holder, giver = prop_holder(hand), holds.holder_before(prop, frame)
-    placing.check_independent(holder.armature, holder.bone, prop)
+    placement.check_independent(holder.armature, holder.bone, prop)
     if giver == holder:
         raise GripError(
             f"This hand already holds '{prop.name}' at frame {frame:g}. Release it first."
@@ -94,17 +144,19 @@ def release(
     prop: bpy.types.Object,
     frame: float | None,
     opening: float,
-) -> None:
-    """Check everything, then key the switch and the fingers' opening."""
-    frame = _checked(hand, prop, frame, ("opening", opening))
-    if holds.holder_before(prop, frame) != prop_holder(hand):
-        raise GripError(f"This hand does not hold '{prop.name}' before frame {frame:g}")
-    parting = _parting(hand, prop, frame)
-    if abs(frame - bpy.context.scene.frame_float) < fcurves.SAME_FRAME:
-        _key_moved_wrist(hand, frame)
-    _key_opening(hand, parting, frame, opening)
-    holds.add_switch(prop, frame, None)
-    bpy.context.view_layer.update()
+    former: StoredMove | None = None,
+) -> str:
+    """Key the switch and the fingers' opening, and return the move's name."""
+    frame, holder = _checked(hand, prop, frame, ("opening", opening)), prop_holder(hand)
+    is_now = former is None and abs(frame - bpy.context.scene.frame_float) < fcurves.SAME_FRAME
+    wrist = _moved_wrist(hand, frame) if is_now else []
+    with keying_fingers(hand, "RELEASE", former or _move_at(hand, prop, frame)) as move:
+        if holds.holder_before(prop, frame) != holder:
+            raise GripError(f"This hand does not hold '{prop.name}' before frame {frame:g}")
+        _key_wrist(move.edit, hand, wrist)
+        main, times = _key_opening(move, _parting(hand, prop, frame), frame, opening)
+        holds.add_switch(move.edit, prop, frame, None, move.name)
+        return move.note(main, times, {"opening": float(opening)}, {"prop": prop}, [holder.bone])
 
 
 def mend_holds(prop: bpy.types.Object | None = None) -> float:
@@ -116,20 +168,21 @@ def mend_holds(prop: bpy.types.Object | None = None) -> float:
     props = holds.held_props() if prop is None else [checked_prop(prop)]
     for each in props:
         check_prop(each)
-    shift = max(map(holds.mend, props), default=0.0)
-    bpy.context.view_layer.update()
+    with AnimationEdit() as edit:
+        shift = max((holds.mend(edit, each) for each in props), default=0.0)
     return shift / units_per_metre()
 
 
 def clear_holds(prop: bpy.types.Object) -> None:
     """Remove a prop's switches, with their keys and their empties. The fingers' keys stay."""
     check_prop(checked_prop(prop))
-    holds.clear(prop)
+    with AnimationEdit() as edit:
+        holds.clear(edit, prop)
 
 
 def check_prop(prop: bpy.types.Object) -> None:
     """Refuse a prop whose holds cannot be changed."""
-    placing.check_editable(prop)
+    placement.check_editable(prop)
     fcurves.check_keyable(prop)
     holds.check_switchable(prop)
 
@@ -142,7 +195,9 @@ def _checked(
 ) -> float:
     if not 0 <= finite(*length) <= 1000:
         raise BadValueError(f"{length[0]} must be from 0 to 1,000 frames, not {length[1]:g}")
-    placing.check_apart(hand.rig, checked_prop(prop))
+    if prop is None:
+        raise BadValueError("This move has no prop. Give it one, or remove it.")
+    placement.check_apart(hand.rig, checked_prop(prop))
     check_prop(prop)
     hand_keys.check_unlocked(hand, DIGITS)
     return fcurves.checked_frame(bpy.context.scene.frame_float if frame is None else frame)
@@ -181,26 +236,34 @@ def _parting(hand: HandRig, prop: bpy.types.Object, frame: float) -> list[Pose]:
     return [grip, opened_pose(hand, prop, grip, _shift(prop_holder(hand), prop, frame))]
 
 
-def _key_opening(hand: HandRig, poses: list[Pose], frame: float, length: float) -> None:
+def _key_opening(
+    move: FingerMove, poses: list[Pose], frame: float, length: float
+) -> tuple[OwnKeys, Times]:
+    hand = move.hand
     end = min(frame + length, (frame + _neighbours(prop_holder(hand), frame)[1]) / 2)
-    if end - frame >= 1:
-        frames = key_frames(poses, [0, 1], frame, end, OVERLAP)
-        hand_keys.key_motion(hand, poses, frames, "SMOOTH", end)
+    if end - frame < 1:
+        return move.key([], ()), (frame, frame, frame)
+    frames, times = key_frames(poses, [0, 1], frame, end, OVERLAP), (frame - 1e-3, frame, end)
+    tracks = hand_keys.motion_tracks(hand, poses, frames, "SMOOTH")
+    return move.key(tracks, times, until=end), times
 
 
-def _is_keyed_as(hand: HandRig, frame: float, pose: Pose) -> bool:
-    keyed = hand_keys.keyed_pose(hand, frame).values
-    return all(abs(keyed[name] - value) < 1e-5 for name, value in pose.values.items())
+def _moved_wrist(hand: HandRig, frame: float) -> list[Track]:
+    """Return keys for an animated wrist that was moved, as Grip may move it. It would spring back."""
+    channels = {each.name: each for each in fcurves.transform_channels(hand_pose.wrist_bone(hand))}
+    values = np.array([each.read() for each in channels.values()])
+    if not channels.keys() & Clip(hand.rig).playing().keys() or len(clips_of(hand.rig)) > 1:
+        return []
+    if np.abs(played(hand.rig, channels, [frame])[0] - values).max() < 1e-6:
+        return []
+    return [
+        Track(c, np.array([frame]), v[None]) for c, v in zip(channels.values(), values, strict=True)
+    ]
 
 
-def _key_moved_wrist(hand: HandRig, frame: float) -> None:
-    """An animated wrist that was moved, as Grip may move it, would spring back without a key."""
-    wrist, time = hand_pose.wrist_bone(hand), fcurves.action_time(hand.rig, frame)
-    keyed = fcurves.curves_by_name(hand.rig)
-    channels = fcurves.transform_channels(wrist)
-    if any(
-        abs(getattr(wrist, each.path)[each.index] - keyed[each.address].evaluate(time)) > 1e-6
-        for each in channels
-        if each.address in keyed
-    ):
-        fcurves.insert_keys(hand.rig, channels, frame, group=wrist.name)
+def _key_wrist(edit: AnimationEdit, hand: HandRig, tracks: list[Track]) -> None:
+    """The user posed the wrist, so these keys are theirs and no part of the move."""
+    if tracks:
+        clip = Clip(hand.rig)
+        edit.remove_keys(clip, {each.channel.name: clip.to_action(each.frames) for each in tracks})
+        edit.write(clip, tracks, notes_rests=False)

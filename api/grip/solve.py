@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import bpy
@@ -140,11 +140,16 @@ def find_grip(
     move: str,
     squeeze: float,
     at: Sequence[float] | None,
+    later: tuple[Array, Array] | None = None,
 ) -> tuple[Grip, Array]:
-    """Return a grip, and the motion in the world that brings the prop into it. Nothing changes."""
-    space = hand_space(hand)
-    focus = None if at is None else transform_points(space.from_world, at)
-    mesh, shape = _measure(prop, space, move, focus)
+    """Return a grip, and the motion in the world that brings the prop into it. Nothing changes.
+
+    ``later`` are the motions in the world that the hand and the prop will have made by then.
+    """
+    space, (hand_motion, prop_motion) = hand_space(hand), later or (np.eye(4), np.eye(4))
+    then = replace(space, from_world=space.from_world @ inverse(hand_motion))
+    focus = None if at is None else transform_points(then.from_world, at)
+    mesh, shape = _measure(prop, then, prop_motion, move, focus)
     with _trying_poses(hand):
         gripper = _gripper(hand, space, prop, mesh, squeeze * _INDENT)
         outcome = _best(gripper, _styles(style, shape), shape, move, space, prop.name)
@@ -155,7 +160,7 @@ def find_grip(
         {name: gap * space.metres for name, gap in outcome.pads.items() if gap > TOUCHING},
         outcome.depth * space.metres,
     )
-    return found, inverse(space.from_world) @ outcome.state.offset_in_hand @ space.from_world
+    return found, inverse(then.from_world) @ outcome.state.offset_in_hand @ then.from_world
 
 
 def opened_pose(hand: HandRig, prop: bpy.types.Object, pose: Pose, motion: Array) -> Pose:
@@ -173,10 +178,10 @@ def _pose(space: HandSpace, values: Array) -> Pose:
 
 
 def _measure(
-    prop: bpy.types.Object, space: HandSpace, move: str, focus: Array | None
+    prop: bpy.types.Object, space: HandSpace, motion: Array, move: str, focus: Array | None
 ) -> tuple[PropMesh, PropShape]:
     """Return the prop's mesh and shape. Of a large prop, only the part that is taken counts."""
-    mesh = read_prop(prop, space.from_world)
+    mesh = read_prop(prop, space.from_world @ motion)
     points = mesh.samples()
     is_large = np.ptp(points, axis=0).max() > _LARGE
     if move == "NOTHING":
@@ -192,7 +197,7 @@ def _measure(
         nearby = mesh.near(focus, _NEARBY).samples()
         nearby = nearby[np.linalg.norm(nearby - focus, axis=1) < _NEARBY]
         points = nearby if len(nearby) > 50 else points
-    own = space.from_world[:3, :3] @ np.array(prop.matrix_world)[:3, :3]
+    own = (space.from_world @ motion @ np.array(prop.matrix_world))[:3, :3]
     up = unit(space.from_world[:3, 2])
     return mesh, PropShape(points, nearest_rotation(own), up, focus)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import bpy
 import numpy as np
@@ -13,14 +14,16 @@ from ...rig.anatomy.recognition.hand_map import HandMap
 from ...rig.anatomy.recognition.landmarks import middle
 from ...rig.anatomy.recognition.measure_hand import measure_hand
 from ...rig.anatomy.recognition.rest_character import RestCharacter
-from ...rig.blender.animation.fcurves import KeyChannel, checked_frame, frame_range
+from ...rig.blender.animation.fcurves import KeyChannel, Track, checked_frame, frame_range
 from ...rig.blender.animation.sampling import Samples, sample
 from ...rig.blender.character.lookup import character_of
 from ...rig.blender.hand import capture_keys
 from ...rig.blender.hand import pose as hand_pose
+from ...rig.blender.hand.keys import group_of
 from ...rig.blender.hand.record import HandRig, is_attached, read_record
 from ...rig.blender.hand.rig import rest_placement
 from ...rig.blender.meshes.rest_character import read_rest_character
+from ...rig.blender.moves.record import StoredMove
 from ...rig.blender.scene import armature_of, frames_per_second, units_per_metre
 from ...rig.capture.capture import Capture
 from ...rig.errors import BadValueError, RigError, brief, finite
@@ -30,6 +33,7 @@ from ...rig.motion.filters import resampled
 from ...rig.motion.hand.tracking import retarget
 from ...rig.motion.key_reduction import SmoothKeys, smooth_controls, smooth_keys
 from ...rig.work import Work, part_of
+from ..moves.finger_moves import keying_fingers
 from . import rebuild
 from .capture_fit import Fit, as_capture, calibrated_table, fitting, times_of
 
@@ -93,6 +97,7 @@ def keying(
     error: float,
     wrist: bool,
     calibrate: bool,
+    former: StoredMove | None = None,
 ) -> Work[Callable[[], Fit]]:
     """Do the long part of ``Hand.key_capture``, and return what changes the scene. Internal."""
     if not isinstance(capture, Capture):
@@ -135,7 +140,12 @@ def keying(
             hand_pose.use_euler(bone)
         if wrist:
             keys |= _wrist_keys(HandRig(hand.rig, built), fit, (times, at, frames), error)
-        capture_keys.write_keys(HandRig(hand.rig, built), keys, frames[[0, -1]])
+        group, span = group_of(built), (frames[0], frames[-1], frames[-1])
+        tracks = [Track(c, k.times, k.values, k.slopes, group=group) for c, k in keys.items()]
+        options = {"axes": int(axes), "smoothing": float(smoothing), "error": float(error)}
+        with keying_fingers(HandRig(hand.rig, built), "CAPTURE", former) as move:
+            writer = partial(capture_keys.write_capture, move.edit, move.hand, span=frames[[0, -1]])
+            move.note(move.key(tracks, span, write=writer), span, options | {"wrist": bool(wrist)})
         return fit
 
     return write

@@ -23,6 +23,7 @@ from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.pose_assets import publish_pose
 from ...rig.blender.hand.record import HandRig, is_attached, read_record, recorded_sides
+from ...rig.blender.moves.record import moves_on
 from ...rig.blender.scene import units_per_metre
 from ...rig.capture.capture import Capture
 from ...rig.errors import BadValueError, RigError, brief, finite, unknown, vector
@@ -33,9 +34,11 @@ from ...rig.work import finish
 from ..grip import carry
 from ..grip.solve import Grip, grip
 from ..library.postures import FilePath, fitted, fitted_posture, posture_library
+from ..moves.handle import Move
 from . import capture_keys, rebuild, search
 from .capture_fit import Fit
 from .motion import Motion, key_motion
+from .moves import VERBS
 
 
 class Hand:
@@ -226,7 +229,7 @@ class Hand:
         It replaces the keys of earlier motions that overlap those frames, and no others.
         """
         key_motion(
-            hand_rig_of(self), motion, (start, end),
+            hand_rig_of(self), motion, start, end,
             easing=easing, overlap=overlap, reverse=reverse, digits=digits,
         )  # fmt: skip
 
@@ -254,7 +257,7 @@ class Hand:
 
     def spell(self, text: str, start: float = 1.0, *, frames: float = 10.0) -> float:
         """Key a text in ASL's manual alphabet, at some frames a letter. Return the last frame."""
-        return search.spell(hand_rig_of(self), text, start, frames)
+        return search.spell(hand_rig_of(self), text, start, frames)[0]
 
     def find_pose(
         self, pose: Pose | str, *, within: float = 0.01, frames: Iterable[float] | None = None
@@ -293,6 +296,11 @@ class Hand:
     ) -> None:
         """Leave a held prop where it is at a frame, and key the fingers' ``opening`` frames."""
         carry.release(hand_rig_of(self), prop, frame, opening)
+
+    def moves(self) -> list[Move]:
+        """Return its motions, spellings, captures, pick-ups and releases, in order of time."""
+        own = (each for each in moves_on(self.rig) if each.kind in VERBS and each.side == self.side)
+        return [Move(self.rig, each.name, VERBS) for each in own]
 
     def held(self, frame: float | None = None) -> list[bpy.types.Object]:
         """Return the props that follow the hand at a frame, or now."""

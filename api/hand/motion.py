@@ -1,6 +1,7 @@
 """What ``Hand.key_motion`` does."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +10,11 @@ from ...rig.anatomy.hand.pose import Pose, checked_digits
 from ...rig.blender.animation.fcurves import checked_frame
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig
+from ...rig.blender.moves.record import StoredMove
 from ...rig.errors import BadValueError, brief, finite, unknown
 from ...rig.motion.hand.timing import key_frames
 from ..library.postures import fitted_posture, fitted_space
+from ..moves.finger_moves import keying_fingers, pose_as_data
 
 Motion = str | Sequence[str | Pose]
 _PATHS = {"CONTAINING": 0, "GETTING": -1}
@@ -20,15 +23,18 @@ _PATHS = {"CONTAINING": 0, "GETTING": -1}
 def key_motion(
     hand: HandRig,
     motion: Motion,
-    span: tuple[float, float],
+    start: float,
+    end: float,
     *,
     easing: str,
     overlap: float,
     reverse: bool,
     digits: Collection[str] | None,
-) -> None:
-    """Check everything, then key a motion."""
-    start, end = map(checked_frame, span)
+    former: StoredMove | None = None,
+) -> str:
+    """Check everything, then key a motion, perhaps in place of a ``former``. Return its name."""
+    start, end = checked_frame(start), checked_frame(end)
+    motion = list(motion) if isinstance(motion, Iterator) else motion
     poses, fractions = _stops(hand.model, motion)
     if end - start < len(poses) - 1:
         raise BadValueError(
@@ -44,7 +50,22 @@ def key_motion(
     chosen = {digit: frames[digit] for digit in checked_digits(digits)}
     if not chosen:
         raise BadValueError("Choose at least one digit")
-    hand_keys.key_motion(hand, poses, chosen, easing)
+    hand_keys.check_unlocked(hand, chosen)
+    listed = [pose_as_data(each) if isinstance(each, Pose) else each for each in motion]
+    options = {"easing": easing, "overlap": float(overlap), "reverse": bool(reverse)}
+    options |= {"motion": motion if isinstance(motion, str) else listed, "digits": list(chosen)}
+    with keying_fingers(hand, "MOTION", former) as move:
+        main = move.key(hand_keys.motion_tracks(hand, poses, chosen, easing), (start, end, end))
+        return move.note(main, (start, end, end), options)
+
+
+def options_of(move: StoredMove) -> dict[str, Any]:
+    """Return the arguments that would key a motion where it is now."""
+    options = {"motion": (), "easing": "SMOOTH", "overlap": 0.4, "reverse": False, "digits": None}
+    options |= move.request["options"]
+    if isinstance(stops := options["motion"], list):
+        options["motion"] = [Pose(**each) if isinstance(each, dict) else each for each in stops]
+    return options | {"start": move.times[0], "end": move.times[2]}
 
 
 def _stops(model: HandModel, motion: Motion) -> tuple[list[Pose], list[float]]:

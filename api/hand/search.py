@@ -13,9 +13,11 @@ from ...rig.blender.animation.sampling import evaluated_at
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig
+from ...rig.blender.moves.record import StoredMove
 from ...rig.errors import BadValueError, brief, finite, positive
 from ..library.postures import fitted_posture
 from ..library.similarity import pose_distances
+from ..moves.finger_moves import keying_fingers
 
 MARKER = "Hand: "
 """How the names of our markers start."""
@@ -50,8 +52,10 @@ def mark_frames(frames: Iterable[float], name: str) -> None:
         markers.new(label, frame=round(frame))
 
 
-def spell(hand: HandRig, text: str, start: float, frames: float) -> float:
-    """Key a text in the ASL manual alphabet, and return the last frame."""
+def spell(
+    hand: HandRig, text: str, start: float, frames: float, former: StoredMove | None = None
+) -> tuple[float, str]:
+    """Key a text in the ASL manual alphabet. Return the last frame, and the move's name."""
     if not isinstance(text, str) or not text.strip():
         raise BadValueError(f"Give a word to spell, not {brief(text)}")
     if finite("frames", frames) < 4:
@@ -73,8 +77,12 @@ def spell(hand: HandRig, text: str, start: float, frames: float) -> float:
         previous = pose
     times = [checked_frame(checked_frame(start) + place * frames) for place, _ in stops]
     by_digit = {digit.name: times for digit in hand.model.table.digits}
-    hand_keys.key_motion(hand, [pose for _, pose in stops], by_digit, "SMOOTH")
-    return times[-1]
+    hand_keys.check_unlocked(hand, by_digit)
+    span = times[0], times[-1], times[-1]
+    with keying_fingers(hand, "SPELL", former) as move:
+        tracks = hand_keys.motion_tracks(hand, [pose for _, pose in stops], by_digit, "SMOOTH")
+        options = {"text": text, "frames": float(frames)}
+        return times[-1], move.note(move.key(tracks, span), span, options)
 
 
 def _between(one: Pose, other: Pose) -> Pose:

@@ -1,167 +1,233 @@
-"""What ``Body.key_reach`` does."""
+"""What ``Body.key_reach`` does: it times a reach in its shot, keys it, and checks it as it plays."""
 
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from math import inf
+from typing import Any
 
 import bpy
 import numpy as np
 
 from ...presets.grip_styles import grip_styles
+from ...rig.anatomy.body.pose import pose_of
 from ...rig.anatomy.body.support import moved
-from ...rig.anatomy.hand.model import DIGITS
+from ...rig.anatomy.hand.model import SIDES
 from ...rig.anatomy.hand.pose import Pose
-from ...rig.blender.animation import fcurves
-from ...rig.blender.body import keys as body_keys
-from ...rig.blender.hand import keys as hand_keys
-from ...rig.blender.hand.pose import check_posable
-from ...rig.blender.meshes.prop_mesh import checked_prop, read_surface
-from ...rig.blender.scene import frames_per_second
-from ...rig.blender.versions import animation_curves
-from ...rig.errors import BadValueError, GripError, ReachError, finite
-from ...rig.kinematics.transforms import Array, as_vector, inverse, transform_points
+from ...rig.blender.animation.fcurves import SAME_FRAME, frame_range
+from ...rig.blender.body.pose import BodyPoser
+from ...rig.blender.hand.record import HandRig
+from ...rig.blender.moves.record import StoredMove
+from ...rig.blender.props import holds
+from ...rig.blender.scene import units_per_metre
+from ...rig.errors import ReachError
+from ...rig.kinematics.transforms import inverse, smoothstep, transform_points
 from ...rig.motion.hand.timing import key_frames
-from ...rig.motion.reach.path import fitts_seconds, reach_path
-from ...rig.solvers.reach.search import Reacher, ReachSolution
-from ...rig.solvers.reach.task import place_of
+from ...rig.motion.reach.path import minimum_jerk, reach_path
 from ..grip import carry
-from ..grip.solve import find_grip, take_pose
-from ..hand.create import find_hands
-from ..hand.handle import Hand, hand_rig_of, model_of
 from ..library.postures import fitted_posture
-from .solve import Direction, Reach, Reaching, Target, point_of
+from ..moves.body_keys import PlannedMotion, Reduction, controls_for, key_body
+from ..moves.fingers import Fingers, influence_at, key_fingers, planned_fingers, pose_at
+from ..moves.shot import Room, Shot, editing_shot
+from ..moves.staleness import note_move
+from .arrival import Arrival, planned_arrival
+from .options import ReachOptions, checked_options
+from .solve import Reach, shortfall_text
 
-_WIDTH = 0.05
-"""In body space: the size of a target that is a point."""
-_THERE = 0.01
-_FRAMES = 2, 1000
+KEY_POSES = 6
+
+# By eye.
+_RETURN, _SHORTEST_RETURN = 0.9, 6.0
+"""The share of a reach's frames that easing back takes, and the fewest frames for that."""
+_TAKEN_OVER = 0.5
+"""The share of a reach by which it has taken over from the clip."""
+_SAMPLES, _CANDIDATES = 40, 60
+"""A reach of fewer frames than the first is sampled between them. No more may be key poses."""
+_MISS = 0.003
+"""In body space: a part that is further from its target as it plays has missed it."""
 
 
 def key_reach(
-    reaching: Reaching,
-    target: Target,
-    directions: tuple[Direction, Direction],
-    *,
-    duration: float | None,
-    grip: bool,
-    closest: bool,
-    replace_keys: bool,
-) -> Reach:
-    """Check everything and find the whole motion, then key it from the current frame."""
-    if duration is not None and not _FRAMES[0] <= finite("duration", duration) <= _FRAMES[1]:
-        raise BadValueError(f"duration must be from 2 to 1,000 frames, not {duration:g}")
-    check_posable(reaching.rig)
-    start, hand = bpy.context.scene.frame_float, _free_hand(reaching)
-    prop = _prop(reaching, target, hand) if grip else None
-    point, width = _middle_of(reaching, prop) if prop else (point_of(target), _WIDTH)
-    goal, further = reaching.goal(point, *directions)
-    reacher, found = reaching.choose(goal)
-    if not found[0].reaches and (prop or not closest):
-        return reaching.result(reacher, found[0], further, taken=False)
-    posture, gripping = reacher.likeliest(goal, found), None
-    if prop and hand:
-        is_turned = any(direction is not None for direction in directions)
-        reacher, posture, gripping = _gripping(reaching, reacher, posture, hand, prop, is_turned)
+    poser: BodyPoser, given: Mapping[str, Any], former: StoredMove | None = None
+) -> tuple[Reach, str]:
+    """Key a reach with the arguments of ``Body.key_reach``, or in place of a ``former`` one.
 
-    with reaching.poser.restored(always=False):
-        first = _start_pose(reaching, reacher, posture)
-        ends = place_of(reacher.setting, np.array([first, posture.values]))
-        seconds = fitts_seconds(float(np.linalg.norm(ends[1] - ends[0])), width)
-        length = duration or max(round(seconds * frames_per_second()), _FRAMES[0])
-        frames = fcurves.frame_range((start, start + length), 1.0)
-        poses = reach_path(reacher.setting, first, posture.values, (frames - start) / length)
-        if prop and hand:
-            carry.checked_giver(hand_rig_of(hand), prop, frames[-1])
-        poses = moved(reaching.model, poses, reaching.floor)
-        body_keys.key_motion(reaching.poser, poses, frames, replace=replace_keys)
-    if prop and hand and gripping:
-        before = hand.pose
-        hand.insert_keys(start)
-        take_pose(hand_rig_of(hand), gripping)
-        carry.pick_up(hand_rig_of(hand), prop, frames[-1], length)
-        hand_keys.write_whole(hand_rig_of(hand), before)
-    elif hand:
-        _key_opening(hand, reaching.part, start, frames[-1])
-    bpy.context.view_layer.update()
-    result = reaching.result(reacher, posture, further, taken=True)
-    return replace(result, frames=(start, float(frames[-1])))
-
-
-def _free_hand(reaching: Reaching) -> Hand | None:
-    """Return the hand whose fingers take part. One that carries something keeps them closed."""
-    hand = find_hands(reaching.rig).get(reaching.side)
-    if hand is None or reaching.part not in ("HAND", "FINGERTIP") or hand.held():
-        return None
-    hand_keys.check_unlocked(hand_rig_of(hand), DIGITS)
-    return hand
-
-
-def _prop(reaching: Reaching, target: Target, hand: Hand | None) -> bpy.types.Object:
-    if not isinstance(target, bpy.types.Object):
-        raise BadValueError("To end in a grip, the target must be an object")
-    if hand is None or reaching.part != "HAND":
-        raise ReachError("To end in a grip, reach with a hand that has fingers and holds nothing")
-    return checked_prop(target)
-
-
-def _middle_of(reaching: Reaching, prop: bpy.types.Object) -> tuple[Array, float]:
-    """Return the middle of a prop in the world, and its width in body space."""
-    points, _ = read_surface(prop, reaching.from_world, "grip")
-    middle = (points.min(axis=0) + points.max(axis=0)) / 2
-    width = np.clip(np.median(np.ptp(points, axis=0)), 0.01, 0.15)
-    return transform_points(reaching.to_world, middle), float(width)
-
-
-def _gripping(
-    reaching: Reaching,
-    reacher: Reacher,
-    posture: ReachSolution,
-    hand: Hand,
-    prop: bpy.types.Object,
-    is_turned: bool,
-) -> tuple[Reacher, ReachSolution, Pose]:
-    """Seat the prop in the hand that has arrived, and reach again to where that puts the hand.
-
-    If the arm cannot turn so, or its turn was given, the fingers close from where they are.
+    Return what came of it, and the move's name. Out of reach, nothing changes.
     """
-    effector = reacher.setting.effector
-    motion = reaching.model.motions(posture.values)[reaching.model.skeleton.index[effector.segment]]
-    point = as_vector(transform_points(reaching.to_world @ motion, effector.point))
-    with reaching.poser.restored():
-        reaching.show(posture.values)
-        bpy.context.view_layer.update()
-        found, prop_motion = find_grip(hand_rig_of(hand), prop, "AUTO", "HAND", 0.0, point)
-        wanted = inverse(prop_motion) @ reaching.to_world @ motion
-        directions = effector.directions @ wanted[:3, :3].T
-        goal, _ = reaching.goal(transform_points(wanted, effector.point), *directions)
-        other, postures = reaching.choose(goal)
-        if postures[0].reaches and not is_turned:
-            return other, other.likeliest(goal, postures), found.pose
-        with suppress(GripError):
-            found, _ = find_grip(hand_rig_of(hand), prop, "AUTO", "NOTHING", 0.0, None)
-            return reacher, posture, found.pose
-    raise GripError(f"The hand reaches '{prop.name}', but cannot turn so as to grip it")
+    options = checked_options(**given)
+    with editing_shot(poser, "REACH", ReachError) as shot:
+        same = (each for each in shot.others if _is_same_reach(each, options))
+        if earlier := former or next(same, None):
+            shot.revise(earlier, keeps_edits=earlier.side == options.side, keeps_place=True)
+        arrival = planned_arrival(shot, options)
+        if arrival.solution is None:
+            if former:
+                raise ReachError(
+                    f"The target of {former.label} is out of reach: {shortfall_text(arrival.reach)}. "
+                    "Move it nearer, or choose Closest Pose."
+                )
+            shot.edit.abandon()
+            return arrival.reach, ""
+        return _keyed(shot, options, arrival), shot.name
 
 
-def _start_pose(reaching: Reaching, reacher: Reacher, posture: ReachSolution) -> Array:
-    """A body that has been dragged to the target starts from its keys, or else from its ease."""
-    rig, goal = reaching.rig, place_of(reacher.setting, posture.values)
-    for has_keys in (bool(animation_curves(rig)), False):
-        values = moved(reaching.model, reaching.poser.read(), inverse(reaching.floor))
-        if np.linalg.norm(place_of(reacher.setting, values) - goal) > _THERE:
-            return values
-        if has_keys:
-            rig.update_tag(refresh={"TIME"})
-    values = next(reaching.reachers()).settled()
-    reaching.show(values)
-    return values
+def options_of(move: StoredMove) -> dict[str, Any]:
+    """Return the arguments that would key a reach where it is now."""
+    start, arrival, _ = move.times
+    options = {**ReachOptions.DEFAULTS, **move.request["options"], "side": move.side}
+    target = move.object("target") or options.get("target")
+    duration = max(round(arrival - start), 2) if arrival - start != options["duration"] else None
+    return options | {"target": target, "start": start, "duration": duration or options["duration"]}
 
 
-def _key_opening(hand: Hand, part: str, start: float, end: float) -> None:
-    """Key fingers that open on the way, and arrive ready to take something or to touch it."""
-    model, wide = model_of(hand), grip_styles()["POWER"].shapes[-1].pose
-    poses = [hand.pose, wide, wide.blend(Pose(), 0.6)]
-    if part == "FINGERTIP":
-        poses[1:] = [fitted_posture(model, "FLAT")] * 2
-    frames = key_frames(poses, [0, carry.WIDEST_AT, 1], start, end, carry.OVERLAP)
-    hand_keys.key_motion(hand_rig_of(hand), poses, frames, "SMOOTH", inf)
+def _is_same_reach(move: StoredMove, options: ReachOptions) -> bool:
+    """A reach from the same frame with the same limb is that reach, made again."""
+    limb = options.limb in move.request["needs"] and (
+        not move.is_whole or move.side == options.side
+    )
+    return move.kind == "REACH" and limb and abs(move.times[0] - options.start) <= 1 + SAME_FRAME
+
+
+def _keyed(shot: Shot, options: ReachOptions, arrival: Arrival) -> Reach:
+    names = shot.sampler.names(controls_for(shot, arrival.regions))
+    room = shot.room(names, options.start, arrival.frame, nla=None, replace=options.replace)
+    room, end = _ending(shot, options, arrival, room)
+    first = max(options.start, min(room.earliest, arrival.frame - 1))
+    motion = _motion(shot, arrival, first, end)
+    fingers = _fingers(options, arrival, motion) if arrival.hand else None
+    whole = frame_range((first, end), max(round((end - first) / _CANDIDATES), 1))
+    widest = [first + carry.WIDEST_AT * (arrival.frame - first)] if arrival.grip else []
+    reduction = Reduction(
+        None if options.dense else KEY_POSES - (first > options.start),
+        arrival.frame,
+        frame_range((first, end), 1) if options.dense else whole,
+        widest,
+        fingers.values if fingers else None,
+        arrival.reacher.setting.planted,
+    )
+    main, keys = key_body(shot, motion, reduction, room)
+    if fingers:
+        key_fingers(shot, fingers, keys, arrival.frame, room, options.side)
+    miss = _checked_miss(shot, arrival)
+    if arrival.hand and arrival.prop:
+        holder = carry.prop_holder(arrival.hand)
+        carry.take_over(shot.edit, arrival.hand, arrival.prop, arrival.frame, shot.name)
+        holds.add_switch(shot.edit, arrival.prop, arrival.frame, holder, shot.name)
+
+    pose = motion.values[np.abs(motion.frames - arrival.frame).argmin()]
+    request = {
+        "kind": "REACH",
+        "side": options.side,
+        "options": options.stored() | {"duration": arrival.frame - options.start},
+        "times": [options.start, arrival.frame, end],
+        "busy": 0.0,
+        "needs": sorted(arrival.needs),
+        "takes": sorted(arrival.regions),
+        "pose": pose.round(4).tolist(),
+        "stays": not motion.returns,
+        "overwrote": options.replace,
+        "miss": max(miss, arrival.reach.shortfall),
+    }
+    giver = carry.checked_giver(arrival.hand, arrival.prop, arrival.frame) if arrival.prop else None
+    target = options.target if isinstance(options.target, bpy.types.Object) else None
+    objects = {"target": target, "prop": arrival.prop, "giver": giver.rig if giver else None}
+    shown = shot.poser.layout.shown
+    segments = [each.name for each in shot.model.skeleton.lineage(arrival.effector.segment)]
+    note_move(shot.edit, main, request, objects, [shown[n] for n in segments if n in shown][-1:])
+    reach = replace(arrival.reach, frames=(options.start, arrival.frame))
+    reach = replace(reach, pose=pose_of(pose, shot.model.hips))
+    return replace(reach, strategy=None, shortfall=miss) if miss > reach.shortfall else reach
+
+
+def _ending(shot: Shot, options: ReachOptions, arrival: Arrival, room: Room) -> tuple[Room, float]:
+    """Return where the keys go and their last frame, which is the arrival for a reach that stays.
+
+    Unless told, it stays if that changes no animation after it, or if it did so before.
+    """
+    easy = max(round(_RETURN * (arrival.frame - options.start)), _SHORTEST_RETURN)
+    stays = options.stay
+    if stays is None and not room.is_layer:
+        is_cramped = room.latest - arrival.frame < _SHORTEST_RETURN
+        stayed = shot.former is not None and shot.former.request["stays"]
+        stays = not room.has_later_keys or stayed or (is_cramped and room.is_followed)
+    if stays:
+        is_hidden = room.has_later_keys and not (room.is_layer or room.is_followed or shot.former)
+        return (Room() if is_hidden and not options.replace else room), arrival.frame
+    if room.latest - arrival.frame < _SHORTEST_RETURN:
+        room = Room()
+    latest = min(room.latest, shot.next_start(arrival.frame + _SHORTEST_RETURN), inf)
+    return room, min(arrival.frame + easy, latest)
+
+
+def _motion(shot: Shot, arrival: Arrival, first: float, end: float) -> PlannedMotion:
+    """Return the path to the arrival, from which the clip's own motion fades, and the way back.
+
+    The whole body goes back along its path, which keeps the feet planted. An arm only lets its
+    offset from the clip die away, which takes no further key pose.
+    """
+    assert arrival.solution is not None
+    step = 0.5 if end - first < _SAMPLES else 1.0
+    frames = np.union1d(
+        frame_range((first, arrival.frame), step), frame_range((arrival.frame, end), step)
+    )
+    base, model = shot.sampler.base(frames), shot.model
+    below = shot.sampler.values(base)
+    out, at = frames <= arrival.frame, int(frames.searchsorted(arrival.frame))
+    shares = (frames - first) / (arrival.frame - first)
+    shares[~out] = (end - frames[~out]) / (end - arrival.frame)
+    setting, order = arrival.reacher.setting, np.unique(shares)
+    start = arrival.in_floor_space(below[0])
+    feet = base.motions[0, [model.skeleton.index[f"foot.{side}"] for side in SIDES]]
+    feet = inverse(arrival.reaching.floor) @ feet
+    path = reach_path(setting, start, arrival.solution.values, order, feet)[order.searchsorted(shares)]
+    path = moved(model, path, arrival.reaching.floor)
+    path[:, 3:] = np.unwrap(np.vstack([below[:1], path])[:, 3:], axis=0)[1:]
+    weights = smoothstep(0, _TAKEN_OVER, shares)
+    values = path + (below - below[0]) * (1 - weights)[:, None]
+    if "legs" not in arrival.regions:
+        weights[~out], resumed = (
+            minimum_jerk(shares[~out]),
+            smoothstep(0, _TAKEN_OVER, 1 - shares[~out]),
+        )
+        values[~out] = below[at] + resumed[:, None] * (below[~out] - below[at])
+        values[~out] += weights[~out, None] * (path[at] - below[at])
+    return PlannedMotion(frames, values, weights, arrival.regions, returns=end > arrival.frame)
+
+
+def _fingers(options: ReachOptions, arrival: Arrival, motion: PlannedMotion) -> Fingers:
+    """Return fingers that open on the way, and arrive in a grip, or ready to take or to touch."""
+    hand: HandRig = arrival.hand  # type: ignore[assignment]
+    first, end = motion.frames[[0, -1]].tolist()
+    wide = grip_styles()["POWER"].shapes[-1].pose
+    poses = [pose_at(hand, first), *(arrival.grip or (wide, wide.blend(Pose(), 0.6)))]
+    if options.part == "FINGERTIP":
+        poses[1:] = [fitted_posture(hand.model, "FLAT")] * 2
+    timing = key_frames(poses, [0, carry.WIDEST_AT, 1], first, arrival.frame, carry.OVERLAP)
+    taken = first + _TAKEN_OVER * (arrival.frame - first)
+    influences = [(first, influence_at(hand, first)), (taken, 1.0), (arrival.frame, 1.0)]
+    if motion.returns and not arrival.grip:
+        poses.append(pose_at(hand, end))
+        timing = {digit: [*frames, end] for digit, frames in timing.items()}
+        influences.append((end, influence_at(hand, end)))
+    return planned_fingers(hand, motion.frames, poses, timing, influences)
+
+
+def _checked_miss(shot: Shot, arrival: Arrival) -> float:
+    """Return the metres by which the part misses as it plays, with the user's edits and layers.
+
+    A miss that they do not explain is refused.
+    """
+
+    def measured() -> float:
+        seen, effector = shot.sampler.read(np.array([arrival.frame])), arrival.effector
+        motion = seen.to_world[0] @ seen.motions[0, shot.model.skeleton.index[effector.segment]]
+        gap = np.linalg.norm(transform_points(motion, effector.point) - arrival.place)
+        metres = float(gap) / units_per_metre()
+        return metres * (metres > _MISS * arrival.reaching.metres)
+
+    if not shot.edits and arrival.reach.strategy and (miss := measured()):
+        raise ReachError(
+            f"As it plays, the reach would miss by {miss * 100:.1f} cm: constraints, drivers or "
+            f"strips of '{shot.rig.name}' override its keys. Switch those off, or correct the body map."
+        )
+    shot.unmute()
+    return measured() if shot.former or shot.edits else 0.0

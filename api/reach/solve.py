@@ -14,15 +14,23 @@ import numpy as np
 
 from ...presets import reach_files
 from ...rig.anatomy.body.collision_capsules import checked_part, effector_of
-from ...rig.anatomy.body.pose import BodyPose, pose_of
+from ...rig.anatomy.body.pose import COLUMNS, BodyPose, pose_of
 from ...rig.anatomy.body.reach_strategy import Strategy
 from ...rig.anatomy.body.support import Footing, footing_of, moved, natural_seat
+from ...rig.anatomy.body.table import UP
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.meshes.prop_mesh import checked_prop
 from ...rig.blender.reach import store as reach_store
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import BadValueError, FormatError, ReachError, RigError, positive, vector
-from ...rig.kinematics.transforms import Array, determinant, inverse, transform_points, unit
+from ...rig.kinematics.transforms import (
+    Array,
+    determinant,
+    inverse,
+    rotation_about,
+    transform_points,
+    unit,
+)
 from ...rig.solvers.reach.search import TOLERANCE, Reacher, ReachSolution
 from ...rig.solvers.reach.task import ROTATION_LEVER, Setting, goal_of, traits_of
 from ...rig.solvers.reach.volume import ReachTree
@@ -97,7 +105,11 @@ def checked_direction(name: str, direction: object) -> Array:
 
 
 class Reaching:
-    """One body about to reach with one part, from where it stands now."""
+    """One body about to reach with one part, from where it stands now.
+
+    ``shown`` are its motions and its matrix at another time. ``held`` is a pose in body space whose
+    values stay as they are, but for those that are NaN.
+    """
 
     def __init__(
         self,
@@ -107,6 +119,8 @@ class Reaching:
         part: str,
         seat_height: float | None,
         strategy: str | None = None,
+        shown: tuple[Array, Array] | None = None,
+        held: Array | None = None,
     ) -> None:
         self.poser, self.rig, self.model = poser, poser.body.rig, poser.body.model
         self.part, self.side = checked_part(part, side)
@@ -116,15 +130,27 @@ class Reaching:
         is_seated = only.seated if only else seat_height is not None
         listed = [s for s in strategies_of(self.rig) if s.enabled and s.seated == is_seated]
         self.strategies = [only] if only else listed
-        to_world = poser.to_world()
+        self._motions, to_world = shown or (poser.motions(), poser.to_world())
         if not abs(determinant(to_world)) > 1e-30:
             raise RigError(f"'{self.rig.name}' has a scale of zero")
         self.metres = float(np.cbrt(abs(determinant(to_world)))) / units_per_metre()
         """In one unit of body space."""
-        self._motions = poser.motions()
         self.sit_on(self._seat(seat_height) if is_seated else None)
+        self.held = None if held is None or np.isnan(held).all() else held
+        if self.held is not None and not np.isnan(self.held[0]):
+            self._stay_on_legs(self.held)
         self.to_world = to_world @ self.floor
         self.from_world = inverse(self.to_world)
+
+    def _stay_on_legs(self, held: Array) -> None:
+        """Put floor space under the hips, and try only the strategies that differ above them."""
+        hips = self.model.points["pelvis"]
+        self.floor = rotation_about(hips * (1, 1, 0), UP, held[COLUMNS["pelvis_turn"]])
+        self.floor[:2, 3] += held[:2]
+        self.held = moved(self.model, held, inverse(self.floor))
+        spine = [COLUMNS[f"spine_{name}"] for name in ("bend", "side", "twist")]
+        upright = [each for each in self.strategies if each.root == "FEET"] or self.strategies
+        self.strategies = upright if np.isnan(held[spine]).any() else upright[:1]
 
     def sit_on(self, seat: float | None) -> None:
         """Find the footing, with a seat of some height in body space or without one."""
@@ -142,7 +168,7 @@ class Reaching:
 
     def setting(self, strategy: Strategy) -> Setting:
         """Return the solvers' view of one strategy."""
-        return Setting(self.model, strategy, self.part, self.side, self.footing)
+        return Setting(self.model, strategy, self.part, self.side, self.footing, self.held)
 
     def reachers(self) -> Iterator[Reacher]:
         """Yield the solver of each strategy that the body can take. If there is none, say why."""
@@ -162,7 +188,7 @@ class Reaching:
     def trees(self) -> dict[str, ReachTree]:
         """The stored trees that are sound and not stale, by strategy. A reach needs none."""
         found, known = {}, {each.name: each for each in self.strategies}
-        for stored in reach_store.stored_trees(self.rig, skip_damaged=True):
+        for stored in reach_store.stored_trees(self.rig, skip_damaged=True) * (self.held is None):
             if (stored.part, stored.side) == (self.part, self.side) and stored.strategy in known:
                 with suppress(FormatError, ReachError):
                     if not stored.changed(traits_of(self.setting(known[stored.strategy]))):
@@ -294,7 +320,7 @@ def _reacher(setting: Setting) -> Reacher:
         is_alike = (old.model, old.strategy, old.part, old.side) == (
             setting.model, setting.strategy, setting.part, setting.side,
         )  # fmt: skip
-        if is_alike and _is_same(old.footing, setting.footing):
+        if is_alike and _is_same(old.footing, setting.footing) and _holds_same(old, setting):
             return each
     _reachers.appendleft(Reacher(setting))
     return _reachers[0]
@@ -304,3 +330,9 @@ def _is_same(one: Footing, other: Footing) -> bool:
     seats = [each.seat.hips if each.seat else (0, 0, 0) for each in (one, other)]
     gaps = np.append(one.planted() - other.planted(), np.subtract(seats[0], seats[1]))
     return bool(np.abs(gaps).max() < 3e-4)
+
+
+def _holds_same(one: Setting, other: Setting) -> bool:
+    if one.held is None or other.held is None:
+        return one.held is other.held
+    return bool(np.allclose(one.held, other.held, rtol=0, atol=1e-5, equal_nan=True))

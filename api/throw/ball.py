@@ -9,13 +9,12 @@ import numpy as np
 from ...rig.anatomy.body.collision_capsules import effector_of
 from ...rig.anatomy.hand.model import DIGITS, Side
 from ...rig.anatomy.hand.pose import Pose
+from ...rig.blender.animation.clips import Clip, is_static, strips_of
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.meshes.prop_mesh import checked_prop, read_surface
-from ...rig.blender.props import holds
-from ...rig.blender.props import placement as placing
+from ...rig.blender.props import holds, placement
 from ...rig.blender.scene import units_per_metre
-from ...rig.blender.versions import animation_curves, playing_curves
 from ...rig.errors import BadValueError, GripError, RigError, ThrowError
 from ...rig.kinematics.transforms import Array, inverse, transform_points
 from ..grip import carry
@@ -46,30 +45,29 @@ class HeldBall:
 
 
 def check_throwable(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
-    """Refuse a ball that would not follow its keys."""
-    placing.check_apart(rig, checked_prop(prop))
+    """Refuse a ball that no hand could take."""
+    placement.check_apart(rig, checked_prop(prop))
     carry.check_prop(prop)
-    own = holds.own_constraints(prop)
-    data = prop.animation_data
-    parents: list[bpy.types.Object] = []
-    while parent := (parents[-1] if parents else prop).parent:
-        parents.append(parent)
-    in_strips = playing_curves(prop)[len(animation_curves(prop)) :]
-    reasons = {
-        "drivers or NLA strips": any(
-            map(placing.moves, (*(data.drivers if data else ()), *in_strips))
-        ),
-        "a constraint": any(c.enabled and c.influence and c not in own for c in prop.constraints),
-        "a rigid body that is not Animated": prop.rigid_body and not prop.rigid_body.kinematic,
-        "its parent": prop.parent_type != "OBJECT"
-        or any(
-            each.constraints or any(map(placing.moves, playing_curves(each))) for each in parents
-        ),
-    }
-    for reason in (reason for reason, applies in reasons.items() if applies):
-        raise RigError(f"'{prop.name}' is moved by {reason}, so it would not follow a throw")
+    if prop.rigid_body and not prop.rigid_body.kinematic:
+        raise RigError(
+            f"'{prop.name}' is moved by a rigid body that is not Animated, so it would not follow a throw"
+        )
     if abs(prop.matrix_world.determinant()) < 1e-18:
         raise BadValueError(f"'{prop.name}' has a scale of zero")
+
+
+def other_mover(prop: bpy.types.Object) -> str | None:
+    """Return what moves a ball besides its active action and its holds, if anything does."""
+    own, data = holds.own_constraints(prop), prop.animation_data
+    in_strips = [curve for clip in strips_of(prop) for curve in clip.playing().values()]
+    reasons = {
+        "drivers or NLA strips": any(
+            map(placement.moves, (*(data.drivers if data else ()), *in_strips))
+        ),
+        "a constraint": any(c.enabled and c.influence and c not in own for c in prop.constraints),
+        "its parent": prop.parent and (prop.parent_type != "OBJECT" or not is_static(prop.parent)),
+    }
+    return next((reason for reason, applies in reasons.items() if applies), None)
 
 
 def ball_in_hand(
@@ -85,7 +83,7 @@ def ball_in_hand(
         poser.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side
     )
     holder = carry.prop_holder(hand_rig_of(hand)) if hand else holder
-    placing.check_independent(holder.armature, holder.bone, prop)
+    placement.check_independent(holder.armature, holder.bone, prop)
     points, _ = read_surface(prop, inverse(world), "throw")
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     sizes = np.ptp(points, axis=0) * np.linalg.norm(world[:3, :3], axis=0)
@@ -100,6 +98,14 @@ def ball_in_hand(
             prop, centre, radius, holder, np.array(holds.offset_in_hand(before)), None, before
         )
 
+    if reason := other_mover(prop):
+        raise RigError(
+            f"'{prop.name}' is moved by {reason}. Pick it up with this hand first, or throw a copy."
+        )
+    if any(map(placement.moves, Clip(prop).playing().values())):
+        raise ThrowError(
+            f"'{prop.name}' is already animated. Pick it up with this hand first, or throw a copy."
+        )
     evaluated = poser.evaluate()
     bone = np.array(evaluated.matrix_world @ evaluated.pose.bones[holder.bone].matrix)
     if hand is None:
@@ -108,7 +114,8 @@ def ball_in_hand(
     hand_keys.check_unlocked(hand_rig_of(hand), DIGITS)
     shape = hashlib.sha1(np.round(points / np.abs(points).max(), 3) + 0.0, usedforsecurity=False)
     sized = np.append(sizes, np.linalg.det(world) > 0) / np.linalg.norm(bone[:3, 0])
-    key = model_of(hand), shape.digest(), sized.round(4).tobytes()
+    scale = np.linalg.norm(world[:3, :3], axis=0) / np.linalg.norm(bone[:3, 0])
+    key = model_of(hand), shape.digest(), np.append(sized, [*scale, *centre]).round(4).tobytes()
     if key not in _grips:
         style = "SPHERE" if sizes.max() < 1.5 * sizes.min() else "AUTO"
         found, moved = find_grip(hand_rig_of(hand), prop, style, "PROP", 0.3, None)
@@ -121,7 +128,7 @@ def ball_in_hand(
 def _before_the_palm(
     poser: BodyPoser, holder: holds.Holder, prop: bpy.types.Object, centre: Array, radius: float
 ) -> Array:
-    """Return the seat in a hand that has no fingers to close."""
+    """Return the ball's offset in a hand that has no fingers to close."""
     model, segment = poser.body.model, f"hand.{holder.side}"
     scale = float(np.linalg.norm(poser.to_world()[:3, 0]))
     length, own = model.skeleton[segment].length, radius * units_per_metre() / scale

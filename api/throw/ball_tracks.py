@@ -4,16 +4,18 @@ from math import ceil, inf, pi
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...rig.blender.animation import fcurves
+from ...rig.blender.animation.clips import Clip, played
+from ...rig.blender.animation.destination import foreign_keys, keys_within
 from ...rig.blender.animation.fcurves import Track
-from ...rig.blender.body.keys import unlocked_curves
-from ...rig.blender.props import placement as placing
+from ...rig.blender.props import placement
 from ...rig.blender.scene import units_per_metre
-from ...rig.errors import ThrowError
-from ...rig.kinematics.transforms import Array, rotation, transform_points, unit
+from ...rig.kinematics.transforms import rotation, transform_points, unit
 from ...rig.motion.key_reduction import sloped_samples
-from ...rig.motion.throw.aiming import ThrowMotion
+from ...rig.motion.throw.aiming import BallPath
+from .ball import HeldBall, other_mover
 from .plan import ThrowContext
 
 _SPIN = 0.2
@@ -22,41 +24,39 @@ _SAMPLES, _MOST_SAMPLES = 8, 4000
 """In a frame, since the Euler angles of a spinning ball can change abruptly, and in all."""
 _TOLERANCE = 3e-4
 """The metres by which the curves may miss the flight."""
+_FLAT = 1e-5
 
 
-def ball_tracks(
-    context: ThrowContext, plan: ThrowMotion, theirs: dict[fcurves.Name, Array]
-) -> list[Track]:
-    """Return the ball's keys. ``theirs`` are the frames of the keys that it has from others."""
-    prop, rate, channels = (
-        context.ball.prop,
-        context.rate,
-        fcurves.transform_channels(context.ball.prop),
-    )
-    unlocked_curves(prop, channels)
-    rolling = plan.rolling
-    moving = (each for (path, _), each in theirs.items() if path.startswith(placing.TRANSFORMS))
-    others = (np.concatenate([[], *moving]) - context.release) / rate
-    later = others[others > plan.seconds[rolling][0] - 1 / rate]
-    if (later <= plan.flight.seconds).any() if context.ball.hold else len(others):
-        raise ThrowError(f"'{prop.name}' is already animated. Clear its keys, or throw a copy.")
+def is_free_to_fly(ball: HeldBall) -> bool:
+    """Whether a flight can be keyed on a ball itself, and change nothing that it did before."""
+    clip = Clip(ball.prop)
+    names = {name for name, curve in clip.playing().items() if placement.moves(curve)}
+    is_keyed = any(map(len, foreign_keys(clip, names).values()))
+    is_keyed |= ball.hold is not None and bool(keys_within(clip, names, ball.hold.frame - 2, inf))
+    return not (is_keyed or other_mover(ball.prop))
 
+
+def ball_tracks(context: ThrowContext, plan: BallPath, prop: bpy.types.Object) -> list[Track]:
+    """Return the keys of a ball's flight, for the ball or for an empty that it copies."""
+    rate, channels = context.rate, fcurves.transform_channels(prop)
     spin = context.options.spin
     spin = _SPIN * float(np.linalg.norm(plan.flight.velocity)) if spin is None else spin
-    last = min(plan.landing, later.min(initial=inf) - 0.5 / rate)
+    last = plan.landing
     step = max(1 / rate / _SAMPLES, last / _MOST_SAMPLES)
     flown = np.linspace(0, last, max(ceil(last / step), 2) + 1)
-    held = plan.hands[rolling] @ context.in_stance()
+    held = plan.hands @ context.in_stance()
     across = unit(np.cross(plan.flight.velocity, (1e-9, 0, 1)))
     spun = np.tile(held[-1], (len(flown), 1, 1))
     spun[:, :3, :3] = rotation(across, 2 * pi * spin * flown) @ held[-1, :3, :3]
     matrices = np.vstack([held[:-1], spun])
-    centres = np.vstack([plan.balls[rolling][:-1], plan.flight.at(flown)[0]])
+    centres = np.vstack([plan.balls[:-1], plan.flight.at(flown)[0]])
     matrices[:, :3, 3] += centres - transform_points(matrices, context.ball.centre)
     matrices[:, :3] *= units_per_metre()
 
-    count, rows = len(held) - 1, placing.channel_rows(prop, matrices)
-    frames = context.release + rate * np.append(plan.seconds[rolling][:-1], flown)
+    if prop != context.ball.prop:
+        prop.scale = Matrix(matrices[0].tolist()).to_scale()
+    count, rows = len(held) - 1, placement.channel_rows(prop, matrices)
+    frames = context.release + rate * np.append(plan.seconds[:-1], flown)
     slopes = np.gradient(rows, frames, axis=0)
     slopes[count:] = np.gradient(rows[count:], frames[count:], axis=0, edge_order=2)
     tracks = []
@@ -75,16 +75,12 @@ def ball_tracks(
     return tracks
 
 
-def resting_before(prop: bpy.types.Object, tracks: list[Track], frame: float) -> list[Track]:
-    """Return the tracks with a key that keeps the ball where it lies, up to a frame."""
-    curves, found = fcurves.curves_by_name(prop), []
-    for track in tracks:
-        curve = curves.get(track.channel.name)
-        times = fcurves.read_keys(curve)[:, 0] if curve else np.zeros(0)
-        if not ((frame < times) & (times < track.frames[0])).any():
-            value = curve.evaluate(frame) if curve else track.channel.read()
+def resting_before(tracks: list[Track], frame: float) -> list[Track]:
+    """Return the tracks that change, each with a key that keeps the ball where it lies until then."""
+    prop, channels = tracks[0].channel.owner, {each.channel.name: each.channel for each in tracks}
+    found, keyed = [], Clip(prop).playing()
+    for track, value in zip(tracks, played(prop, channels, [frame])[0], strict=True):
+        if np.abs(track.values - value).max() > _FLAT or track.channel.name in keyed:
             rows = np.column_stack([track.frames, track.values, np.asarray(track.slopes)])
             found.append(Track(track.channel, *np.vstack([(frame, value, np.nan), rows]).T))
-        else:
-            found.append(track)
     return found

@@ -6,8 +6,8 @@ import bpy
 
 from ...rig.kinematics.transforms import Array, transform_points
 from ..body.handle import Body, poser_of
-from .options import LONGEST_PHASE, MOST_DELAY, MOST_LEAN, checked_options
-from .plan import ThrowContext, easy_release
+from .options import DEFAULTS, LONGEST_PHASE, MOST_DELAY, MOST_LEAN
+from .plan import easy_release
 from .preview import Paths, ThrowPreview
 from .styles import CUTOFF, styles
 
@@ -41,6 +41,6 @@ def default_release_frame(body: Body, ball: bpy.types.Object) -> float:
 def preview_throw(
     body: Body, ball: bpy.types.Object, target: Any, release_frame: float, **options: Any
 ) -> ThrowPreview:
-    """Plan what ``Body.throw`` would key, given all of its options. The scene stays as it is."""
-    checked = checked_options(**options)
-    return ThrowPreview(ThrowContext(poser_of(body), ball, release_frame, checked), target)
+    """Plan what ``Body.throw`` would key, given its options. The scene stays as it is."""
+    given = {"ball": ball, "target": target, "release_frame": release_frame}
+    return ThrowPreview(poser_of(body), DEFAULTS | options | given)

@@ -1,42 +1,64 @@
 """What ``Body.throw`` writes: the body's keys, the fingers', the ball's, and the markers."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
-from math import inf
+from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...rig.blender.animation import fcurves
-from ...rig.blender.animation.fcurves import Track
-from ...rig.blender.animation.ownership import Span
-from ...rig.blender.body.keys import GROUP, unlocked_curves, within
-from ...rig.blender.hand import keys as hand_keys
+from ...presets import shipped_postures
+from ...rig.anatomy.hand.model import DIGITS, SIDES
+from ...rig.anatomy.hand.pose import Pose
+from ...rig.blender.animation.clips import Clip, clips_of
+from ...rig.blender.animation.edit import AnimationEdit
+from ...rig.blender.animation.fcurves import SAME_FRAME, KeyChannel, frame_range
+from ...rig.blender.animation.sampling import world_matrices
+from ...rig.blender.body import mannequin
+from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.meshes.prop_mesh import checked_prop
-from ...rig.blender.props import holds, throw_record
+from ...rig.blender.moves.record import StoredMove, moves_on
+from ...rig.blender.moves.removal import add_markers, remove_copied_throws, throws_of, withdraw_move
+from ...rig.blender.props import holds
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import ThrowError
-from ...rig.kinematics.transforms import Array, Vector, as_vector
+from ...rig.kinematics.transforms import Array, Vector, as_vector, inverse, transform_points
+from ...rig.motion.throw.aiming import BallPath
 from ...rig.motion.throw.style import PHASES
 from ..grip import carry
-from ..grip.solve import take_pose
 from ..hand.handle import hand_rig_of
-from ..reach.solve import Target
-from .ball_tracks import ball_tracks, resting_before
-from .body_tracks import body_tracks, finger_tracks
+from ..moves.body_keys import Reduction, key_body
+from ..moves.fingers import Fingers, influence_at, key_fingers, planned_fingers, pose_at
+from ..moves.shot import editing_shot
+from ..moves.staleness import note_move
+from .ball_tracks import ball_tracks, is_free_to_fly, resting_before
+from .options import checked_options
 from .plan import ThrowContext, ThrowPlan
 
-_Frames = dict[fcurves.Name, Array]
+KEY_POSES = 24
+
+# By eye.
+_OPENING = {
+    "thumb": (-1.6, -0.7, 3.0),
+    "little": (-1.4, -0.55, 2.0),
+    "ring": (-1.2, -0.4, 2.3),
+    "middle": (-1.05, -0.2, 2.6),
+    "index": (-0.95, -0.05, 2.9),
+}
+"""When each digit starts to open, is open and has relaxed, in lengths of the ball's roll."""
+_CLOSING = 0.12
+"""The seconds in which the fingers close on a ball that comes into the hand."""
+_MISS = 0.01
+"""The metres by which the ball may miss as it plays, for each metre of the thrower's size."""
 
 
 @dataclass(frozen=True)
 class Throw:
-    """A keyed throw."""
+    """What a throw came to. Frames may be fractional, and points are in the world."""
 
     frames: tuple[float, float]
-    """The body's first and last."""
+    """The first and the last frame of the body's keys."""
     phases: Mapping[str, tuple[float, float]]
     release_frame: float
     arrival_frame: float
@@ -47,138 +69,205 @@ class Throw:
     """The metres by which narrow ranges keep a planted foot from its place."""
 
 
-def key_throw(context: ThrowContext, target: Target) -> Throw:
-    """Find and check the whole throw, and only then change the scene."""
-    planned, ball = context.planned(target), context.ball
-    plan, rig = planned.plan, context.rig
-    frames = context.release + plan.seconds * context.rate
-    span = float(frames[0]), float(frames[-1])
-    theirs = {each: _their_frames(context, each) for each in {*context.animated, ball.prop}}
-    taken = ball.hold.frame if ball.hold else _taking_frame(context, span[0], theirs)
-    tracks = {rig: body_tracks(context, planned, frames)}
-    if context.hand:
-        fingers = finger_tracks(context, plan.roll * context.rate, taken, span[1])
-        tracks[context.hand.rig] = tracks.get(context.hand.rig, []) + fingers
-    in_the_way = (
-        {}
-        if context.is_above
-        else {o: _in_the_way(context, o, t, theirs[o]) for o, t in tracks.items()}
+def key_throw(
+    poser: BodyPoser, given: Mapping[str, Any], former: StoredMove | None = None
+) -> tuple[Throw, str]:
+    """Key a throw with the arguments of ``Body.throw``, or in place of a ``former`` one.
+
+    The body is keyed first. The ball then leaves the hand where that really is, under the user's
+    edits and layers. Return what came of it, and the move's name.
+    """
+    options = checked_options(**given)
+    with editing_shot(poser, "THROW", ThrowError) as shot:
+        context = ThrowContext(shot, options, former)
+        plan = context.planned()
+        motion, release = plan.motion, context.release
+        taken = _taking_frame(context, float(motion.frames[0]))
+        fingers = _fingers(context, plan, taken) if context.hand else None
+        whole = frame_range(motion.frames[[0, -1]].tolist(), 1)
+        reduction = Reduction(
+            None if options.dense else KEY_POSES,
+            release,
+            np.union1d(whole, plan.whip),
+            fingers=fingers.values if fingers else None,
+            planted=SIDES if context.using == "BODY" else (),
+        )
+        limit = mannequin.shoulder_limit(poser.body, options.side)
+        switches = {KeyChannel(limit, -1, "influence"): 0.0} if limit and limit.influence else {}
+        main, keys = key_body(shot, motion, reduction, plan.room, switches)
+        if fingers:
+            key_fingers(shot, fingers, keys, release, plan.room, "Throw")
+        if not (shot.edits or shot.former):
+            _check_hand(context, plan)
+        shot.unmute()
+        path = _key_ball(context, plan, taken)
+        throw = _described(context, plan, path)
+        target = options.target if isinstance(options.target, bpy.types.Object) else None
+        objects = {"target": target, "prop": options.ball}
+        note_move(
+            shot.edit, main, _request(context, plan, throw), objects, [context.ball.holder.bone]
+        )
+        return throw, shot.name
+
+
+def _taking_frame(context: ThrowContext, start: float) -> float:
+    """Return when the hand has the ball: in an empty shot from its first frame, else at the start."""
+    if context.ball.hold:
+        return context.ball.hold.frame
+    rigs = {context.rig, context.hand.rig if context.hand else context.rig}
+    is_animated = any(clip.playing() for rig in rigs for clip in clips_of(rig))
+    is_busy = any(
+        s.holder == context.ball.holder for p in holds.held_props() for s in holds.switches(p)
     )
-    flight = ball_tracks(context, plan, theirs[ball.prop])
-
-    for each in context.earlier:
-        throw_record.remove_throw(each)
-    if context.hand and ball.grip:
-        take_pose(hand_rig_of(context.hand), ball.grip)
-    for animated, own in tracks.items():
-        curves, names = fcurves.curves_by_name(animated), {each.channel.name for each in own}
-        for name, times in in_the_way.get(animated, {}).items():
-            fcurves.remove_keys(curves[name], times)
-        with (
-            throw_record.in_a_strip(animated, names, context.release)
-            if context.is_above
-            else nullcontext()
-        ):
-            _write(animated, own, context.release, GROUP)
-    _write(
-        ball.prop, resting_before(ball.prop, flight, taken - 1), context.release, throw_record.OWNER
-    )
-    taking = None if ball.hold else (taken, ball.holder, Matrix(ball.offset_in_hand.tolist()))
-    switches = holds.add_throw(ball.prop, float(flight[0].frames[0]), taking)
-    return _noted(context, planned, switches, span)
+    is_own = not context.hand or influence_at(hand_rig_of(context.hand), start) == 1
+    is_empty = is_own and not (is_animated or is_busy or context.options.nla)
+    return min(start, bpy.context.scene.frame_start) if is_empty else start
 
 
-def _noted(
-    context: ThrowContext, planned: ThrowPlan, switches: list[holds.Switch], span: Span
-) -> Throw:
-    """Mark a throw that has been keyed, and describe it."""
-    plan = planned.plan
-    arrival = context.release + plan.flight.seconds * context.rate
-    events = [
-        context.release + c.events * context.rate for c in planned.aiming.thrower.clocks(plan.aim)
+def _fingers(context: ThrowContext, plan: ThrowPlan, taken: float) -> Fingers:
+    """The digits leave the ball one after another, from the thumb to the index finger.
+
+    They end as they were before they took the ball.
+    """
+    assert context.hand is not None
+    hand, hold, frames = hand_rig_of(context.hand), context.ball.hold, plan.motion.frames
+    first, end = frames[[0, -1]].tolist()
+    grip = context.ball.grip or pose_at(hand, first)
+    takers = [
+        m for rig in {hand.rig, context.rig} for m in moves_on(rig) if hold and m.name == hold.move
     ]
+    free = takers[0].frames[0] if takers else end
+    last = pose_at(hand, free) if takers or (plan.motion.returns and not hold) else Pose()
+    opened = grip.blend(shipped_postures.postures()["FLAT"].pose, 0.9)
+    poses = [grip if taken < first else pose_at(hand, first), grip, grip, opened, Pose(), last]
+    roll, closed = (
+        plan.aiming.roll_seconds(plan.aim) * context.rate,
+        first + _CLOSING * context.rate,
+    )
+    timing = {
+        d: [first, closed, *(context.release + roll * np.array(_OPENING[d])), end] for d in DIGITS
+    }
+    influences = [(first, influence_at(hand, first)), (closed, 1.0), (timing["thumb"][-2], 1.0)]
+    return planned_fingers(
+        hand, frames, poses, timing, [*influences, (end, influence_at(hand, free))]
+    )
+
+
+def _hands(context: ThrowContext, seconds: Array) -> Array:
+    """Return the hand's motions from its stance to the world in metres, as it plays."""
+    bone, matrices = context.ball.holder.bone, []
+    for frame in (context.release + seconds * context.rate).tolist():
+        shown = context.shot.sampler.at(frame)
+        matrices.append(np.array(shown.matrix_world @ shown.pose.bones[bone].matrix))
+    to_metres = np.diag([*[1 / units_per_metre()] * 3, 1])
+    return np.asarray(to_metres @ np.array(matrices) @ inverse(context.hand_in_stance()))
+
+
+def _check_hand(context: ThrowContext, plan: ThrowPlan) -> None:
+    """Refuse a rig whose hand does not go where its keys send it."""
+    shot, name = context.shot, f"hand.{context.options.side}"
+    frames, model = np.array([context.release]), shot.model
+    values = plan.motion.values[np.abs(plan.motion.frames - context.release).argmin()]
+    ends = [
+        model.located(m, name)
+        for m in (model.motions(values), shot.sampler.read(frames).motions[0])
+    ]
+    if (miss := float(np.linalg.norm(ends[0] - ends[1]))) > 0.15:
+        raise ThrowError(
+            f"As it plays, the hand would miss its release by {miss * plan.aiming.thrower.size * 100:.0f} "
+            f"cm: constraints, drivers or strips of '{context.rig.name}' override the throw's keys. "
+            "Switch those off, or correct the body map."
+        )
+
+
+def _key_ball(context: ThrowContext, plan: ThrowPlan, taken: float) -> BallPath:
+    """Key the ball from the true release to where the target will be, and check it as it plays."""
+    shot, ball, aiming = context.shot, context.ball, plan.aiming
+    path = aiming.ball_path(plan.aim, lambda seconds: _hands(context, seconds), context.target_at)
+    if not shot.edits and not shot.former:
+        aiming.check_release(path.flight.start)
+    switch = context.release + float(path.seconds[0]) * context.rate
+    taking = None if ball.hold else (taken, ball.holder, Matrix(ball.offset_in_hand.tolist()))
+    on_empty = not is_free_to_fly(ball)
+    carrier = holds.add_throw(shot.edit, ball.prop, switch, taking, shot.name, on_empty=on_empty)
+    tracks = ball_tracks(context, path, carrier)
+    tracks = tracks if on_empty else resting_before(tracks, taken - 1)
+    clip = Clip(carrier)
+    fields = {"side": "Throw", "move": shot.name, "joins": not on_empty}
+    shot.edit.record(clip, fields, shot.edit.write(clip, tracks))
+
+    arrival = np.array([context.release + path.flight.seconds * context.rate])
+    later = [
+        each for each in holds.switches(ball.prop) if switch + SAME_FRAME < each.frame <= arrival[0]
+    ]
+    if not later:
+        place = (
+            transform_points(world_matrices(ball.prop, arrival)[0], ball.centre) / units_per_metre()
+        )
+        miss = float(np.linalg.norm(place - context.target_at(path.flight.seconds)))
+        if miss > _MISS * max(aiming.thrower.size, 1):
+            raise ThrowError(
+                f"As it plays, '{ball.prop.name}' would miss the target by {miss * 100:.1f} cm. "
+                "Clear its delta transforms, and whatever else moves it."
+            )
+    return path
+
+
+def _described(context: ThrowContext, plan: ThrowPlan, path: BallPath) -> Throw:
+    release, flight = context.release, path.flight
+    clocks = plan.aiming.thrower.clocks(plan.aim)
     phases = {
-        name: (float(ends[n]), float(ends[n + 1]))
-        for names, ends in zip(PHASES.values(), events, strict=True)
+        name: (
+            release + float(c.events[n]) * context.rate,
+            release + float(c.events[n + 1]) * context.rate,
+        )
+        for names, c in zip(PHASES.values(), clocks, strict=True)
         for n, name in enumerate(names)
     }
-    legs = ("Take-off", "Landing") if context.options.lower.jumps else ("Last Step", "Strike")
-    marked = ("Cocking", "Swing", "Release", "Recovery", "Previous Step", *legs)
-    throw_record.note_throw(
-        switches, context.release, span, dict(zip(marked, np.hstack(events).tolist(), strict=True))
+    first, last = plan.motion.frames[[0, -1]].tolist()
+    start, arrival = (
+        as_vector(flight.start * units_per_metre()),
+        release + flight.seconds * context.rate,
     )
-    bpy.context.view_layer.update()
-    start, velocity = plan.flight.start * units_per_metre(), plan.flight.velocity
     return Throw(
-        span, phases, context.release, arrival, as_vector(start), as_vector(velocity), plan.slip
+        (first, last), phases, release, arrival, start, as_vector(flight.velocity), plan.slip
     )
+
+
+def _request(context: ThrowContext, plan: ThrowPlan, throw: Throw) -> dict[str, Any]:
+    """Mark a throw's phases on the timeline, and return what it stores."""
+    options, phases, (first, last) = context.options, throw.phases, throw.frames
+    marked = {"Cocking": phases["cocking"][0], "Swing": phases["swing"][0]}
+    marked |= {"Release": context.release, "Recovery": phases["deceleration"][1]}
+    if context.using == "BODY":
+        legs = ("Take-off", "Landing") if options.lower.jumps else ("Last Step", "Strike")
+        marked |= zip(
+            ("Previous Step", *legs), (phases["previous"][0], *phases["last"]), strict=True
+        )
+    styled = plan.aiming.thrower.span(plan.aim)[1] * context.rate
+    return {
+        "kind": "THROW",
+        "side": options.side,
+        "options": options.stored,
+        "times": [first, context.release, last],
+        "busy": min(styled / (last - context.release), 1) if plan.motion.returns else 1.0,
+        "flight": throw.arrival_frame - context.release,
+        "phases": {name: (b - a) / context.rate for name, (a, b) in phases.items()},
+        "needs": sorted(context.needs),
+        "takes": sorted(context.regions),
+        "pose": plan.motion.values[-1].round(4).tolist(),
+        "stays": not plan.motion.returns,
+        "overwrote": options.replace,
+        "markers": add_markers(context.shot.edit, marked),
+    }
 
 
 def clear_throws(ball: bpy.types.Object) -> int:
     """Remove a ball's throws with their keys and markers, and return how many there were."""
     carry.check_prop(checked_prop(ball))
-    found = throw_record.throws_of(ball)
-    for each in found:
-        for animated in each.animated:
-            fcurves.check_keyable(animated)
-    for each in reversed(found):
-        throw_record.remove_throw(each)
-    bpy.context.view_layer.update()
-    return len(found)
-
-
-def _write(animated: bpy.types.Object, tracks: list[Track], release: float, group: str) -> None:
-    throw_record.keys_of_throw(animated, release).record(
-        fcurves.write_tracks(animated, tracks, group)
-    )
-
-
-def _taking_frame(
-    context: ThrowContext, start: float, theirs: Mapping[bpy.types.Object, _Frames]
-) -> float:
-    """A new ball is in the hand from the scene's start, unless the hand has other work first."""
-    if context.is_above and context.has_keys:  # A strip from then on would hide them.
-        return start
-    busy = [
-        switch.frame
-        for prop in holds.held_props()
-        if prop != context.ball.prop
-        for switch in holds.switches(prop)
-        if switch.holder == context.ball.holder and switch.frame < start
-    ]
-    if context.hand:
-        names = {each.name for each in hand_keys.channels(hand_rig_of(context.hand)).values()}
-        busy += [
-            each.min()
-            for name, each in theirs[context.hand.rig].items()
-            if name in names and len(each)
-        ]
-    return start if min(busy, default=inf) < start else min(start, bpy.context.scene.frame_start)
-
-
-def _their_frames(context: ThrowContext, animated: bpy.types.Object) -> _Frames:
-    """Return the frames of the keys that stay when the earlier throws are gone."""
-    curves = fcurves.curves_by_name(animated)
-    theirs = {name: fcurves.read_keys(curve)[:, 0] for name, curve in curves.items()}
-    for each in context.earlier:
-        stale = throw_record.keys_of_throw(animated, each.release).stale
-        theirs |= {name: theirs[name][~fcurves.among(theirs[name], stale[name])] for name in stale}
-    return theirs
-
-
-def _in_the_way(
-    context: ThrowContext, animated: bpy.types.Object, tracks: list[Track], theirs: _Frames
-) -> _Frames:
-    """Return the user's keys among the throw's, or refuse them unless they are to be replaced."""
-    unlocked_curves(animated, [each.channel for each in tracks])
-    found: _Frames = {}
-    for track in (each for each in tracks if each.channel.name in theirs):
-        name = track.channel.name
-        found |= within({name: theirs[name]}, (track.frames[0], track.frames[-1]))
-    if found and not context.options.replace:
-        frames = np.concatenate(list(found.values()))
-        raise ThrowError(
-            f"'{animated.name}' has keys in the way of the throw, from frame {frames.min():g} to "
-            f"{frames.max():g}. Choose NLA Strip or Replace Keys, or another release frame."
-        )
-    return found
+    with AnimationEdit() as edit:
+        count = remove_copied_throws(edit, ball)
+        while found := throws_of(ball):
+            withdraw_move(edit, found[-1])
+            count += 1
+    return count

@@ -1,26 +1,63 @@
 """What a throw is asked to be, checked."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import radians
+from typing import Any
+
+import bpy
 
 from ...rig.anatomy.body.collision_capsules import checked_part
 from ...rig.anatomy.hand.model import Side
-from ...rig.errors import BadValueError, brief, finite, unknown
-from ...rig.kinematics.transforms import Array
+from ...rig.blender.animation.fcurves import checked_frame
+from ...rig.blender.meshes.prop_mesh import checked_prop
+from ...rig.blender.moves.record import StoredMove
+from ...rig.errors import BadValueError, ThrowError, brief, finite, unknown, vector
+from ...rig.kinematics.transforms import Array, Vector
 from ...rig.motion.ballistics import LONGEST_FLIGHT
 from ...rig.motion.throw.style import PHASES, Half
-from ..reach.solve import Target, point_of
+from ..moves.shot import checked_using
+from ..reach.solve import point_of
 from .styles import half_named
 
 ARCS = ("FLAT", "HIGH")
 SHORTEST_PHASE, LONGEST_PHASE, MOST_DELAY, MOST_LEAN = 0.02, 10.0, 0.25, radians(45)
+DEFAULTS: dict[str, Any] = {
+    **dict.fromkeys(("flight_time", "spin", "release_point", "durations", "nla", "stay")),
+    **dict.fromkeys(("drag", "lean", "delay"), 0.0),
+    "speed": 22.0,
+    "mass": 0.45,
+    "upper": "MIDDLE",
+    "lower": "GROUNDED_OPPOSITE",
+    "arc": "FLAT",
+    "side": "R",
+    "using": "AUTO",
+    "replace": False,
+    "dense": False,
+}
+"""Those of ``Body.throw``, which a throw that was stored without its options is taken to have."""
+_RANGES: dict[str, tuple[Any, ...]] = {
+    "speed": (False, 0.1, 1000, "m/s"),
+    "flight_time": (True, 0.01, LONGEST_FLIGHT, "s"),
+    "spin": (True, -50, 50, "turns a second"),
+    "drag": (False, 0, 2, "as a coefficient"),
+    "mass": (False, 0.001, 1000, "kg"),
+    "lean": (False, -MOST_LEAN, MOST_LEAN, "radians"),
+    "delay": (False, -MOST_DELAY, MOST_DELAY, "s"),
+}
+"""Whether each number may be None, its ends and its unit."""
+_RETIMED = 0.04
+"""A throw whose keys have been scaled by more than this share is meant to be slower or quicker."""
 
 
 @dataclass(frozen=True, eq=False)
 class ThrowOptions:
-    """The keyword arguments of ``Body.throw``. The halves are those for its side."""
+    """The arguments of ``Body.throw``. The halves are those for its side."""
 
+    ball: bpy.types.Object
+    target: Vector | bpy.types.Object
+    release_frame: float
     side: Side
     upper: Half
     lower: Half
@@ -36,53 +73,71 @@ class ThrowOptions:
     delay: float
     nla: bool | None
     replace: bool
+    using: str
+    stay: bool | None
+    dense: bool
+    stored: Mapping[str, Any]
+    """What a move stores of them as text. Objects are stored as pointers."""
 
 
-def checked_options(
-    *,
-    side: str,
-    upper: object,
-    lower: object,
-    speed: float,
-    flight_time: float | None,
-    arc: str,
-    spin: float | None,
-    drag: float,
-    mass: float,
-    release_point: Target | None,
-    lean: float,
-    durations: Mapping[str, float] | None,
-    delay: float,
-    nla: bool | None,
-    replace: bool,
-) -> ThrowOptions:
-    """Return the options, or name the one at fault."""
+def checked_options(**given: Any) -> ThrowOptions:
+    """Return the options for all the arguments of ``Body.throw``, or name the one at fault."""
+    for role in (each for each in ("ball", "target") if given[each] is None):
+        raise ThrowError(f"This throw has no {role}. Give it one, or remove it.")
+    arc, target, side = given["arc"], given["target"], checked_part("HAND", given["side"])[1]
     if not isinstance(arc, str) or arc.upper() not in ARCS:
         raise unknown("arc", arc, ARCS)
-    own, halves = (
-        checked_part("HAND", side)[1],
-        [half_named("upper", upper), half_named("lower", lower)],
+    halves = {name: half_named(name, given[name]) for name in PHASES}
+    is_object = isinstance(target, bpy.types.Object)
+    plain: dict[str, Any] = {
+        name: None if is_optional and given[name] is None else _between(name, given[name], *ends)
+        for name, (is_optional, *ends) in _RANGES.items()
+    }
+    plain |= {name: None if given[name] is None else bool(given[name]) for name in ("nla", "stay")}
+    plain |= {"dense": bool(given["dense"]), "using": checked_using(given["using"])}
+    plain["durations"] = _checked_durations(
+        {} if given["durations"] is None else given["durations"]
     )
-    halves = [each.mirrored() if own == "L" else each for each in halves]
-    return ThrowOptions(
-        own,
-        halves[0],
-        halves[1],
-        _between("speed", speed, 0.1, 1000, "m/s"),
+    point = (
         None
-        if flight_time is None
-        else _between("flight_time", flight_time, 0.01, LONGEST_FLIGHT, "s"),
-        arc.upper() == "HIGH",
-        None if spin is None else _between("spin", spin, -50, 50, "turns a second"),
-        _between("drag", drag, 0, 2, "as a coefficient"),
-        _between("mass", mass, 0.001, 1000, "kg"),
-        None if release_point is None else point_of(release_point, "release_point"),
-        _between("lean", lean, -MOST_LEAN, MOST_LEAN, "radians"),
-        _checked_durations({} if durations is None else durations),
-        _between("delay", delay, -MOST_DELAY, MOST_DELAY, "s"),
-        None if nla is None else bool(nla),
-        bool(replace),
+        if given["release_point"] is None
+        else point_of(given["release_point"], "release_point")
     )
+    stored = plain | {name: os.fspath(given[name]) for name in PHASES} | {"arc": arc.upper()}
+    stored["target"] = None if is_object else vector("target", target)
+    stored["release_point"] = None if point is None else point.tolist()
+    return ThrowOptions(
+        checked_prop(given["ball"]),
+        checked_prop(target) if is_object else stored["target"],
+        checked_frame(given["release_frame"]),
+        side,
+        *(each.mirrored() if side == "L" else each for each in halves.values()),  # type: ignore[arg-type]
+        is_high=arc.upper() == "HIGH",
+        release_point=point,
+        replace=bool(given["replace"]),
+        stored=stored,
+        **plain,
+    )
+
+
+def options_of(move: StoredMove) -> dict[str, Any]:
+    """Return the arguments that would key a throw where it is now, and as slowly."""
+    options, (first, release, last) = {**DEFAULTS, **move.request["options"]}, move.times
+    if move.is_whole:
+        then = move.request["frames"]
+        release = round(release) if then[1] % 1 == 0 else release
+        if abs((scale := (last - first) / (then[2] - then[0])) - 1) > _RETIMED:
+            options["durations"] = {
+                name: min(max(seconds * scale, SHORTEST_PHASE), LONGEST_PHASE)
+                for name, seconds in move.request["phases"].items()
+            }
+    target = move.object("target") or options.get("target")
+    return options | {
+        "ball": move.prop,
+        "target": target,
+        "release_frame": release,
+        "side": move.side,
+    }
 
 
 def _checked_durations(durations: object) -> dict[str, float]:

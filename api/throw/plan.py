@@ -1,45 +1,39 @@
-"""A body and a ball in the scene, about to throw. Nothing here changes the scene."""
+"""A body and a ball in their shot, about to throw: aiming, timing, and the body's motion."""
 
 from dataclasses import dataclass, replace
-from math import ceil, floor, inf, log2, sqrt
+from math import ceil, degrees, floor, inf, log2, sqrt
 
 import bpy
 import numpy as np
 
-from ...rig.anatomy.body.angles import values_for
+from ...rig.anatomy.body.pose import COLUMNS
 from ...rig.anatomy.body.support import moved
 from ...rig.anatomy.body.table import STATURE
-from ...rig.blender.animation import fcurves
-from ...rig.blender.animation.sampling import evaluated_at
-from ...rig.blender.body.keys import unlocked_curves
-from ...rig.blender.body.pose import BodyPoser
-from ...rig.blender.hand.pose import check_posable
-from ...rig.blender.props import holds, throw_record
+from ...rig.blender.animation.fcurves import SAME_FRAME, frame_range
+from ...rig.blender.animation.sampling import world_matrices
+from ...rig.blender.body.sampling import BodyFrames
+from ...rig.blender.moves.record import StoredMove
+from ...rig.blender.moves.removal import remove_copied_throws, throws_of
+from ...rig.blender.props import holds
 from ...rig.blender.scene import frames_per_second, units_per_metre
-from ...rig.blender.versions import playing_curves
 from ...rig.errors import RigError, ThrowError
-from ...rig.kinematics.transforms import Array, inverse, transform_points
+from ...rig.kinematics.transforms import Array, inverse, smoothstep, transform_points, wrapped
 from ...rig.motion.ballistics import Launch, drag_of
-from ...rig.motion.throw.aiming import Aiming, ThrowMotion
+from ...rig.motion.throw.aiming import Aiming
 from ...rig.motion.throw.poses import Standing, ThrowAim, Thrower
+from ...rig.motion.throw.upper_body import WIDEST, UpperThrower
 from ..hand.create import find_hands
-from ..reach.solve import Target, point_of
+from ..moves.body_keys import PlannedMotion, controls_for
+from ..moves.shot import USING, Room, Shot
 from .ball import HeldBall, ball_in_hand, check_throwable
 from .options import ThrowOptions
 
-_COARSE, _FINE = 1 / 90, 1 / 380
-"""The most seconds between samples, and that round the release at the style's own tempo."""
-
-
-@dataclass(frozen=True, eq=False)
-class Moment:
-    """The body at one frame of the animation round a throw."""
-
-    frame: float
-    to_world: Array
-    pose: Standing
-    row: Array
-    """What its channels read."""
+# By eye.
+_COARSE, _FINE, _WHIP = 1 / 45, 1 / 180, 0.13
+"""The most seconds between samples, and between those so near the release, at the style's tempo."""
+_USUAL = -1.2, 0.7
+"""The seconds round its release that a throw takes, before it has been planned."""
+_ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,143 +41,196 @@ class ThrowPlan:
     """A throw that is ready to be keyed."""
 
     aiming: Aiming
-    plan: ThrowMotion
-    ends: tuple[Moment, Moment | None]
-    """Where it comes from, and where it goes if there is animation after it."""
+    aim: ThrowAim
+    room: Room
+    motion: PlannedMotion
+    whip: Array
+    """The frames round the release, which may be key poses though they are not whole."""
+    slip: float
 
 
 def easy_release(rig: bpy.types.Object, ball: bpy.types.Object, stature: float) -> float:
     """Return the release of a ball's last throw, or else a frame that leaves time to wind up."""
-    found, switches = throw_record.throws_of(ball), holds.switches(ball)
-    if found and found[-1].rig == rig and found[-1].switches[-1] == switches[-1]:
-        return found[-1].release
+    found, switches = throws_of(ball), holds.switches(ball)
+    if found and found[-1].rig == rig and switches[-1] in found[-1].switches:
+        return found[-1].times[1]
     taken = max([bpy.context.scene.frame_start, *(each.frame for each in switches)])
     return float(ceil(taken + 2 * sqrt(stature / STATURE) * frames_per_second()))
 
 
 class ThrowContext:
-    """Reads the scene once. Planning for a target is then only arithmetic."""
+    """A throw in its shot, from which the throws that it replaces have been taken."""
 
-    def __init__(
-        self, poser: BodyPoser, ball: bpy.types.Object, release_frame: float, options: ThrowOptions
-    ) -> None:
-        self.poser, self.rig, self.options = poser, poser.body.rig, options
-        self.release, self.rate = fcurves.checked_frame(release_frame), frames_per_second()
-        self.hand = find_hands(self.rig).get(options.side)
-        self.animated = {self.rig, self.hand.rig if self.hand else self.rig}
-        for animated in self.animated:
-            check_posable(animated)
-            if animated.animation_data and animated.animation_data.use_tweak_mode:
-                raise RigError(f"'{animated.name}' is tweaking an NLA strip. Leave it, with Tab.")
-        check_throwable(self.rig, ball)
-        self.earlier = self._replaced(ball)
-        self.ball = self._held(ball)
-        self.channels = poser.channels()
-        unlocked_curves(self.rig, self.channels)
-        self._first_frame = bpy.context.scene.frame_start
-
-    def planned(self, target: Target) -> ThrowPlan:
-        """Return the whole throw, or say why there is none."""
-        with throw_record.without(self.rig, [each.release for each in self.earlier]):
-            start, aiming, aim = self.aimed(target, self.options.release_point)
-            last = self.release + aiming.thrower.span(aim)[1] * self.rate
-            later = self._keyed[self._keyed > last]
-            end, end_frame = None, self.release + ceil(last - self.release + 0.1)
-            if len(later) or self.is_in_strips:
-                end = self._moment(end_frame)
-                least, easy = aiming.thrower.approach(aim, self._as_at(start, end), afterwards=True)
-                room = (
-                    inf if self.is_above or self.options.replace else later.min(initial=inf) - last
-                )
-                end_frame = self.release + ceil(last - self.release + easy * self.rate)
-                end_frame = min(end_frame, last + max(room, least * self.rate))
-                end = self._moment(end_frame)
-                aiming = replace(
-                    aiming, thrower=replace(aiming.thrower, end=self._as_at(start, end))
-                )
-        seconds = self._samples(aim, aiming.thrower, start.frame, end_frame)
-        return ThrowPlan(aiming, aiming.plan(aim, seconds), (start, end))
-
-    def aimed(self, target: Target, release_point: Array | None) -> tuple[Moment, Aiming, ThrowAim]:
-        """Find when the throw starts, and aim it from the pose at that frame."""
-        self._read_keys()
-        metres = 1 / units_per_metre()
-        points = (
-            point_of(target) * metres,
-            None if release_point is None else release_point * metres,
+    def __init__(self, shot: Shot, options: ThrowOptions, former: StoredMove | None) -> None:
+        self.shot, self.poser, self.rig, self.options = shot, shot.poser, shot.rig, options
+        self.release, self.rate = options.release_frame, frames_per_second()
+        self.hand, self.arm = find_hands(self.rig).get(options.side), f"arm.{options.side}"
+        check_throwable(self.rig, options.ball)
+        for number, each in enumerate([former] if former else self._replaced(options.ball)):
+            is_same = not number and each.side == options.side
+            is_there = bool(former) or each.times[0] <= self.release <= each.times[2]
+            is_there &= options.nla in (None, each.main.clip.is_layer)
+            shot.revise(each, keeps_edits=is_same, keeps_place=is_same and is_there)
+        remove_copied_throws(shot.edit, options.ball)
+        self.ball = self._held(options.ball)
+        usual = self.release + np.multiply(_USUAL, self.rate)
+        usual[0] = max(
+            usual[0], min(self._earliest(self.release - 1, any_limb=True), self.release - 1)
         )
-        start = self._moment(self._start_before(self.release - self.rate, 0.25))
-        aiming = self._aiming(start, *points)
-        aim = aiming.aimed()
-        for _ in range(2):
-            first = self.release + aiming.thrower.span(aim)[0] * self.rate
-            least, easy = aiming.thrower.approach(aim, start.pose, afterwards=False)
-            frame = min(self._start_before(first, easy), first - least * self.rate)
+        self.using = shot.using(options.using, *usual.round())
+        self.needs = frozenset([self.arm, *USING[self.using]])
+        idle = {"ARM": (), "UPPER_BODY": ("head",), "BODY": ("head", "arm.L", "arm.R")}[self.using]
+        self.regions = self.needs | shot.unposed(idle, np.linspace(*usual, 3).round())
+        if self.using == "UPPER_BODY":  # It only undoes the chest's turn, and so keeps its gaze.
+            self.regions |= {"head"}
+
+    def planned(self) -> ThrowPlan:
+        """Return the whole throw, or say why there is none."""
+        shot, options = self.shot, self.options
+        start, aiming, aim = self.aimed(options.release_point)
+        thrower = aiming.thrower
+        first, last = (self.release + each * self.rate for each in thrower.span(aim))
+        shot.check_free(self.needs, floor(first), ceil(last))
+        lead, _ = thrower.approach(aim, thrower.start, afterwards=False)
+        tail, easy = thrower.approach(aim, self._standing(start, ceil(last)), afterwards=True)
+        core = floor(first - lead * self.rate), ceil(last + tail * self.rate)
+        earliest = max(bpy.context.scene.frame_start, self._earliest(first))
+        if (lack := earliest - core[0]) > SAME_FRAME:
+            raise ThrowError(
+                f"The wind-up takes {ceil(self.release - core[0])} frames, and cannot start before "
+                f"frame {earliest:g}. Release at frame {ceil(self.release + lack)} or later."
+            )
+        names = shot.sampler.names(controls_for(shot, self.regions))
+        room = shot.room(names, core[0], ceil(last + 0.1), nla=options.nla, replace=options.replace)
+        if self._returns(room) and room.latest < core[1]:
+            room = shot.room(names, *core, nla=options.nla, replace=options.replace)
+        begin = min(
+            max(start, ceil(room.earliest - SAME_FRAME) if room.earliest > -inf else start), core[0]
+        )
+        end = float(ceil(last + 0.1))
+        if returns := self._returns(room):
+            latest = min(room.latest, shot.next_start(core[1]))
+            end = float(max(min(ceil(last + easy * self.rate), latest), core[1]))
+        frames, whip = self._samples(aim, thrower, begin, end)
+        if isinstance(thrower, UpperThrower):
+            below = shot.sampler.values(shot.sampler.base(frames))
+            seconds = (frames - self.release) / self.rate
+            values, weights = thrower.over(aim, seconds, below, returns=returns)
+            motion = PlannedMotion(frames, values, weights, self.regions, returns)
+            return ThrowPlan(aiming, aim, room, motion, whip, 0.0)
+        aiming = self._aiming(begin, aiming.target, aiming.release_point)
+        after = self._standing(begin, end) if returns else None
+        aiming = replace(aiming, thrower=replace(aiming.thrower, end=after))
+        motion, slip = self._whole_body(aiming.thrower, aim, frames)
+        return ThrowPlan(aiming, aim, room, motion, whip, slip)
+
+    def _returns(self, room: Room) -> bool:
+        """Unless told, a throw stays as it ends if that changes no animation after it."""
+        if self.options.stay is not None:
+            return not self.options.stay
+        former = self.shot.former
+        stayed = former is not None and former.request["stays"] and not room.is_layer
+        return (room.is_layer or room.has_later_keys or self.using != "BODY") and not stayed
+
+    def _whole_body(
+        self, thrower: Thrower, aim: ThrowAim, frames: Array
+    ) -> tuple[PlannedMotion, float]:
+        """Return the motion on feet that stay on the floor, and how far a foot slips."""
+        model, seconds = self.shot.model, (frames - self.release) / self.rate
+        poses, slip = thrower.poses(aim, seconds)
+        base = self.shot.sampler.base(frames)
+        poses = moved(model, poses, self._floors(base, 0) @ thrower.floor(aim))
+        turn, below = COLUMNS["pelvis_turn"], self.shot.sampler.values(base)
+        poses[:, turn] = np.unwrap(np.append(below[0, turn], poses[:, turn]))[1:]
+        first, last = thrower.span(aim)
+        weights = smoothstep(seconds[0], first, seconds)
+        if thrower.end:
+            weights *= 1 - smoothstep(last, seconds[-1], seconds)
+        return PlannedMotion(
+            frames, poses, weights, self.regions, bool(thrower.end)
+        ), slip * thrower.size
+
+    def aimed(self, release_point: Array | None) -> tuple[float, Aiming, ThrowAim]:
+        """Find the frame at which the throw likes to start, and aim it from the pose that it has."""
+        point = None if release_point is None else release_point / units_per_metre()
+        earliest = max(bpy.context.scene.frame_start, self._earliest(self.release - 1))
+        start, aim = max(float(floor(self.release + _USUAL[0] * self.rate)), earliest), None
+        target = self.target_at(self.options.flight_time or 0.0)
+        for _ in range(_ROUNDS):
+            aiming = self._aiming(start, target, point)
+            self._check_bearing(aiming)
+            aim, thrower = aiming.aimed(aim), aiming.thrower
+            lead = thrower.span(aim)[0] - thrower.approach(aim, thrower.start, afterwards=False)[1]
             before, start = (
                 start,
-                self._moment(frame) if self._is_animated else replace(start, frame=frame),
+                max(float(floor(self.release + lead * self.rate)), ceil(earliest)),
             )
-            aiming = self._aiming(start, *points)
-            if np.allclose(start.pose.values, before.pose.values, atol=2e-3) and np.allclose(
-                start.to_world, before.to_world
-            ):
+            if isinstance(self.options.target, bpy.types.Object):
+                target = self.target_at(aiming.sketched(aim, np.zeros(1), strict=False)[1].seconds)
+            base = self.shot.sampler.base(np.array([before, start]))
+            is_alike = self.using != "BODY" or (
+                np.allclose(*base.motions, atol=2e-3) and np.allclose(*base.to_world)
+            )
+            if is_alike and np.allclose(target, aiming.target, atol=0.05):
                 break
-            aim = aiming.aimed(aim)
-        earliest = max(self._first_frame, self.ball.hold.frame if self.ball.hold else -inf)
-        if (lack := earliest - start.frame) > fcurves.SAME_FRAME:
-            raise ThrowError(
-                f"The wind-up takes {ceil(self.release - start.frame)} frames, and cannot start "
-                f"before frame {earliest:g}. Release at frame {ceil(self.release + lack)} or later."
-            )
-        return start, aiming, aim
+        assert aim is not None
+        return start, replace(aiming, target=target), aim
+
+    def target_at(self, seconds: float) -> Array:
+        """Return the target in metres, some seconds after the release."""
+        target, frames = self.options.target, np.array([self.release + seconds * self.rate])
+        is_object = isinstance(target, bpy.types.Object)
+        point = world_matrices(target, frames)[0, :3, 3] if is_object else np.array(target)  # type: ignore[arg-type]
+        return np.asarray(point / units_per_metre())
 
     def in_stance(self) -> Array:
         """Return the ball's matrix in the hand of a body in its stance."""
-        stood = self.poser.stood(self.ball.holder.bone, f"hand.{self.options.side}")
-        return np.asarray(stood @ self.ball.offset_in_hand)
+        return np.asarray(self.hand_in_stance() @ self.ball.offset_in_hand)
 
-    def floors(self, start: Moment, frames: Array) -> Array | None:
-        """Return the motions that undo the armature's own since the start, if it has any."""
-        moves = self.rig.parent or self.rig.constraints or self._is_animated
-        if not moves or all(
-            np.allclose(m.to_world, start.to_world)
-            for m in self._moments(frames[[len(frames) // 2, -1]])
-        ):
-            return None
-        return np.array([self._floor(start, each) for each in self._moments(frames)])
+    def hand_in_stance(self) -> Array:
+        """Return the matrix of the bone that holds the ball, in a body in its stance."""
+        return self.poser.stood(self.ball.holder.bone, f"hand.{self.options.side}")
 
-    def _floor(self, start: Moment, other: Moment) -> Array:
-        motion = np.linalg.solve(other.to_world, start.to_world)
-        if not np.allclose(motion[:3, 2], (0, 0, 1), atol=2e-3):
-            raise ThrowError(f"'{self.rig.name}' tilts or changes its size during the throw")
-        return np.asarray(motion)
+    def _earliest(self, frame: float, *, any_limb: bool = False) -> float:
+        """Return when the hand has its ball, and the moves before a frame are done with the limbs."""
+        needs = {"trunk"} if any_limb else self.needs
+        ends = [m.busy[1] for m in self.shot.conflicts(needs, -inf, frame) if m.busy[1] <= frame]
+        return max([*ends, self.ball.hold.frame if self.ball.hold else -inf])
 
-    def _as_at(self, start: Moment, other: Moment) -> Standing:
-        """Return a later pose in the body space of the start."""
-        motion, pose = inverse(self._floor(start, other)), other.pose
-        return Standing(moved(self.poser.body.model, pose.values, motion), motion @ pose.motions)
+    def _floors(self, base: BodyFrames, start: int) -> Array:
+        """Return the motions that undo the armature's own since one of some frames.
 
-    def _replaced(self, ball: bpy.types.Object) -> list[throw_record.Thrown]:
-        """Return this body's throws at this time, and of this ball unless it is taken up again."""
-        found = []
-        for each in (t for prop in holds.held_props() for t in throw_record.throws_of(prop)):
-            frames = sorted((each.switches[-1].frame, self.release))
-            is_retaken = any(
-                frames[0] < s.frame < frames[1] and s not in each.switches
-                for s in holds.switches(each.ball)
+        Those of a parent or a constraint are not undone: that is a floor which moves, as a boat's.
+        """
+        own = base.basis @ base.place
+        motions = inverse(own) @ own[start]
+        if not np.allclose(motions[:, :3, 2], (0, 0, 1), atol=2e-3):
+            raise ThrowError(
+                f"'{self.rig.name}' tilts or changes its size during the throw. Use Upper Body."
             )
-            is_then = each.span[0] <= self.release <= each.span[1]
-            if each.rig == self.rig and (is_then or (each.ball == ball and not is_retaken)):
+        return np.asarray(motions)
+
+    def _standing(self, start: float, frame: float) -> Standing:
+        """Return the pose at a frame, in the body space of the start."""
+        base = self.shot.sampler.base(np.array([start, frame], dtype=float))
+        motion = inverse(self._floors(base, 0)[1]) if self.using == "BODY" else np.eye(4)
+        values = self.shot.sampler.values(base.at([1]))[0]
+        return Standing(moved(self.shot.model, values, motion), motion @ base.motions[1])
+
+    def _replaced(self, ball: bpy.types.Object) -> list[StoredMove]:
+        """Return this body's throws of a ball that is not taken up between them and this one."""
+        found, switches = [], holds.switches(ball)
+        for each in (m for m in self.shot.others if m.kind == "THROW" and m.prop == ball):
+            first, last = sorted((each.times[1], self.release))
+            if not any(first < s.frame < last and s not in each.switches for s in switches):
                 found.append(each)
         return found
 
     def _held(self, ball: bpy.types.Object) -> HeldBall:
-        gone = [switch for each in self.earlier for switch in each.switches]
-
         def last_switch(prop: bpy.types.Object) -> holds.Switch | None:
-            found = [s for s in holds.switches(prop) if s.frame < self.release and s not in gone]
-            return found[-1] if found else None
+            return next((s for s in holds.switches(prop)[::-1] if s.frame < self.release), None)
 
+        self.shot.check_free([self.arm], self.release - 1, self.release + 1)
         held = ball_in_hand(self.poser, self.hand, self.options.side, ball, last_switch(ball))
         for prop in holds.held_props():
             if prop != ball and (switch := last_switch(prop)) and switch.holder == held.holder:
@@ -192,84 +239,62 @@ class ThrowContext:
                 )
         return held
 
-    def _read_keys(self) -> None:
-        names, active = {each.name for each in self.channels}, fcurves.curves_by_name(self.rig)
-        frames = np.concatenate(
-            [[], *(fcurves.read_keys(active[n])[:, 0] for n in names & active.keys())]
+    def _aiming(self, start: float, target: Array, release_point: Array | None) -> Aiming:
+        """Return the thrower that starts at a frame, in the world as it is at the release."""
+        scene, options, ball, model = bpy.context.scene, self.options, self.ball, self.shot.model
+        is_whole, release = self.using == "BODY", self.release
+        base = self.shot.sampler.base(
+            np.array([start, release] if is_whole else [release - 1, release, release + 1])
         )
-        self._keyed, playing = np.unique(frames), playing_curves(self.rig)
-        self.is_in_strips = any(
-            (c.data_path, c.array_index) in names for c in playing[len(active) :]
-        )
-        self.is_above = self.is_in_strips if self.options.nla is None else self.options.nla
-        self.has_keys, self._is_animated = self.is_in_strips or bool(len(frames)), bool(playing)
-
-    def _start_before(self, first: float, lead: float) -> float:
-        """Return a frame some seconds before another, but not before the last thing in the way."""
-        is_free = self.is_above or self.options.replace
-        keyed = self._keyed[(self._keyed < first) & (not is_free)]
-        bounds = [
-            self._first_frame,
-            *keyed[-1:],
-            *([self.ball.hold.frame] if self.ball.hold else []),
-        ]
-        return float(max(self.release + floor(first - lead * self.rate - self.release), *bounds))
-
-    def _moment(self, frame: float) -> Moment:
-        return self._moments(np.array([frame]))[0]
-
-    def _moments(self, frames: Array) -> list[Moment]:
-        found, names = [], [each.address for each in self.channels]
-        for frame, evaluated in zip(frames.tolist(), evaluated_at(self.rig, frames), strict=True):
-            poser = self.poser.showing(evaluated)
-            parts = [(evaluated.path_resolve(path), index) for path, index in names]
-            row = np.array([value[index] if index >= 0 else value for value, index in parts])
-            pose = Standing(values_for(poser.body.model, motions := poser.motions()), motions)
-            found.append(Moment(frame, poser.to_world(), pose, row))
-        return found
-
-    def _aiming(self, start: Moment, target: Array, release_point: Array | None) -> Aiming:
-        scene, options, ball = bpy.context.scene, self.options, self.ball
-        to_metres = np.diag([*[1 / units_per_metre()] * 3, 1]) @ start.to_world
+        stage = base.to_world[1] @ (self._floors(base, 0)[1] if is_whole else np.eye(4))
+        to_metres = np.diag([*[1 / units_per_metre()] * 3, 1]) @ stage
         sizes = np.linalg.norm(to_metres[:3, :3], axis=0)
         if sizes.min() < 0.98 * sizes.max() or not sizes.min():
             raise RigError(f"'{self.rig.name}' has a scale that is not uniform")
         gravity = np.array(scene.gravity) * scene.use_gravity / units_per_metre()
         pull = float(-gravity @ to_metres[:3, 2] / sizes[2])
-        if options.lower.jumps and pull < 0.05:
+        if is_whole and options.lower.jumps and pull < 0.05:
             raise ThrowError("A jump needs gravity that pulls down. Choose a grounded style.")
-        is_ready = not (ball.hold or self.is_in_strips or (self._keyed <= start.frame).any())
-        thrower = Thrower(
-            self.poser.body.model,
-            options.side,
-            options.upper,
-            options.lower,
-            float(sizes.mean()),
-            pull,
-            start.pose,
-            is_ready=is_ready,
-            durations=options.durations,
-            delay=options.delay,
-            lean=options.lean,
-        )
+        pose = self._standing(start, start) if is_whole else self._standing(release, release)
+        style = model, options.side, options.upper, options.lower, float(sizes.mean()), pull, pose
+        timing = {"durations": options.durations, "delay": options.delay, "lean": options.lean}
+        thrower = Thrower(*style, **timing)  # type: ignore[arg-type]
+        if not is_whole:
+            hips = transform_points(
+                inverse(stage) @ base.to_world, model.located(base.motions, "pelvis")
+            )
+            velocity = (hips[2] - hips[0]) * self.rate / 2
+            thrower = UpperThrower(*style, **timing, regions=self.regions, velocity=velocity)  # type: ignore[arg-type]
         drag = drag_of(options.drag, ball.radius, options.mass)
         launch = Launch(gravity, drag, options.speed, options.flight_time, options.is_high)
-        offset_in_hand = transform_points(self.in_stance(), ball.centre)
-        return Aiming(
-            thrower, to_metres, offset_in_hand, ball.radius, target, launch, release_point
-        )
+        in_hand = transform_points(self.in_stance(), ball.centre)
+        return Aiming(thrower, to_metres, in_hand, ball.radius, target, launch, release_point)
 
-    def _samples(self, aim: ThrowAim, thrower: Thrower, start: float, end: float) -> Array:
-        """Return seconds that halve the frames again and again, most finely at the release."""
-        whip, grids = 0.13 / aim.tempo * self.rate, []
-        for step, (low, high) in (
-            (_COARSE * sqrt(thrower.size), (start - self.release, end - self.release)),
-            (_FINE / aim.tempo, (-whip, whip)),
-        ):
-            frames = 2.0 ** np.clip(floor(log2(step * self.rate)), -5, 0)
-            grids.append(np.arange(ceil(low / frames), floor(high / frames) + 1) * frames)
+    def _check_bearing(self, aiming: Aiming) -> None:
+        if isinstance(thrower := aiming.thrower, UpperThrower):
+            bearing = abs(float(wrapped(aiming.first_aim().heading - thrower.facing)))
+            if bearing > (most := WIDEST["trunk" in self.regions]):
+                raise ThrowError(
+                    f"At frame {self.release:g} the target of this throw is {degrees(bearing):.0f}° "
+                    f"from straight ahead, and without its legs the body can throw {degrees(most):.0f}° "
+                    "to a side. Use Whole Body, or release at another frame."
+                )
+
+    def _samples(
+        self, aim: ThrowAim, thrower: Thrower, start: float, end: float
+    ) -> tuple[Array, Array]:
+        """Return frames that halve the scene's again and again, and the finest: those of the whip."""
+        whip = min(_WHIP / aim.tempo, _WHIP * sqrt(thrower.size) * 1.2) * self.rate
         if whip < 0.25:
             raise ThrowError("This throw is too fast to key at this frame rate. Lower its speed.")
-        inner, ends = np.union1d(*grids), np.array([start, end]) - self.release
-        inner = inner[(inner > ends[0] + 0.03) & (inner < ends[1] - 0.03)]
-        return np.asarray(np.concatenate([ends[:1], inner, ends[1:]]) / self.rate)
+        coarse, fine = (
+            2.0 ** np.clip(floor(log2(step * self.rate)), -5, 0)
+            for step in (_COARSE * sqrt(thrower.size), _FINE / aim.tempo)
+        )
+        inner = self.release + np.arange(ceil(-whip / fine), floor(whip / fine) + 1) * fine
+        outer = frame_range((start, end), coarse)
+        is_whole = np.abs(outer - outer.round()) < SAME_FRAME
+        is_apart = np.abs(outer[:, None] - inner).min(axis=1) > 0.03
+        inner = inner[(inner > start + 0.03) & (inner < end - 0.03)]
+        is_kept = is_apart | (is_whole & (np.abs(outer[:, None] - inner).min(axis=1) > SAME_FRAME))
+        return np.union1d(outer[is_kept], inner), inner

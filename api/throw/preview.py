@@ -1,13 +1,17 @@
 """A throw's paths before it is keyed, quickly enough to follow a drag."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ...rig.blender.props import throw_record
+from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.scene import units_per_metre
+from ...rig.errors import ThrowError
 from ...rig.kinematics.transforms import Array
-from ..reach.solve import Target
+from ..moves.shot import editing_shot
+from .options import checked_options
 from .plan import ThrowContext
 
 
@@ -25,9 +29,12 @@ class Paths:
 class ThrowPreview:
     """It reads the scene once and holds none of it, so it outlives an undo."""
 
-    def __init__(self, context: ThrowContext, target: Target) -> None:
-        with throw_record.without(context.rig, [each.release for each in context.earlier]):
-            _, self._aiming, self._aim = context.aimed(target, None)
+    def __init__(self, poser: BodyPoser, given: Mapping[str, Any]) -> None:
+        with editing_shot(poser, "THROW", ThrowError) as shot:
+            shot.edit.abandon()
+            _, self._aiming, self._aim = ThrowContext(shot, checked_options(**given), None).aimed(
+                None
+            )
         self._units, self._shift = units_per_metre(), np.zeros(3)
 
     def paths(self, target: Array, release_point: Array | None) -> Paths:

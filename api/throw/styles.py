@@ -15,11 +15,11 @@ from ...presets.throw_file import read_style, shipped_styles, write_style
 from ...presets.user_postures import key_of
 from ...rig.anatomy.body.model import BodyModel
 from ...rig.blender.animation import fcurves
+from ...rig.blender.animation.clips import playing_curves
 from ...rig.blender.animation.sampling import evaluated_at
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body
 from ...rig.blender.scene import frames_per_second
-from ...rig.blender.versions import playing_curves
 from ...rig.errors import BadValueError, FormatError, ThrowError, brief, finite, positive, unknown
 from ...rig.kinematics.transforms import Array
 from ...rig.motion.throw.learning import halves_of, take_of

@@ -1,5 +1,9 @@
 """The names of bones, and finding a bone again after the user has renamed it."""
 
+from collections.abc import Collection, Mapping, Sequence
+from math import dist
+from typing import Any
+
 import bpy
 
 from ..errors import RigError
@@ -60,3 +64,27 @@ def bones_by_role(rig: bpy.types.Object, roles: list[str]) -> list[bpy.types.Pos
             "Undo the deletion, or add a new hand."
         )
     return [found[role] for role in roles]
+
+
+def bone_places(rig: bpy.types.Object, names: Collection[str]) -> dict[str, list[float]]:
+    """Return what tells some bones apart whatever they are called: a number, a head and a tail."""
+    bones: Any = getattr(rig.data, "bones", ()) if names else ()
+    return {
+        bone.name: [number, *(round(each, 5) for each in (*bone.head_local, *bone.tail_local))]
+        for number, bone in enumerate(bones)
+        if bone.name in names
+    }
+
+
+def present_bones(rig: bpy.types.Object, places: Mapping[str, Sequence[float]]) -> dict[str, str]:
+    """Return the present name of each of some ``bone_places`` that the user has renamed."""
+    bones: Any = getattr(rig.data, "bones", ())
+    lost = [name for name in places if name not in bones]
+    others = bone_places(rig, {each.name for each in bones} - places.keys()) if lost else {}
+    found = {}
+    for name in lost:
+        number, *ends = places[name]
+        alike = [other for other, place in others.items() if dist(place[1:], ends) < 1e-4]
+        if alike:
+            found[name] = min(alike, key=lambda other: abs(others[other][0] - number))
+    return found

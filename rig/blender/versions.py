@@ -15,7 +15,7 @@ def node_tree_of(owner: Any) -> bpy.types.NodeTree:
 
 def curve_collection(animated: bpy.types.Object) -> Any:
     """Return the collection of an object's F-curves in its active action, or None."""
-    return _curves_in(animated.animation_data) if animated.animation_data else None
+    return curves_in(animated.animation_data) if animated.animation_data else None
 
 
 def animation_curves(animated: bpy.types.Object) -> list[bpy.types.FCurve]:
@@ -23,15 +23,7 @@ def animation_curves(animated: bpy.types.Object) -> list[bpy.types.FCurve]:
     return list(curve_collection(animated) or ())
 
 
-def playing_curves(animated: bpy.types.Object) -> list[bpy.types.FCurve]:
-    """Return an object's F-curves in its active action and in the NLA strips that play."""
-    data = animated.animation_data
-    tracks = data.nla_tracks if data and data.use_nla else ()
-    strips = [each for track in tracks if not track.mute for each in track.strips if not each.mute]
-    return animation_curves(animated) + [c for each in strips for c in _curves_in(each) or ()]
-
-
-def _curves_in(user: Any) -> Any:
+def curves_in(user: Any) -> Any:
     """Return the F-curves that animation data or a strip uses. Actions have slots from 4.4."""
     if user.action is None:
         return None
@@ -43,6 +35,23 @@ def _curves_in(user: Any) -> Any:
     return next(
         (bag.fcurves for each in strips if (bag := each.channelbag(user.action_slot))), None
     )
+
+
+def ensure_curves(user: Any, name: str) -> None:
+    """Give the action of a strip or of animation data a place for F-curves, if it has none."""
+    if bpy.app.version >= (4, 4):
+        action = user.action
+        user.action_slot = user.action_slot or action.slots.new("OBJECT", name)
+        layer = action.layers[0] if action.layers else action.layers.new("Layer")
+        strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+        strip.channelbag(user.action_slot, ensure=True)
+
+
+def set_action(user: Any, action: Any, slot: str | None) -> None:
+    """Give a strip or animation data an action, and from 4.4 the slot of some identifier."""
+    user.action = action
+    if action and slot and slot in getattr(action, "slots", ()):
+        user.action_slot = action.slots[slot]
 
 
 def assign_action(animated: bpy.types.Object, action: Any) -> None:
@@ -96,9 +105,9 @@ def new_curves(action: Any) -> Any:
     return action.layers.new("Layer").strips.new(type="KEYFRAME").channelbags.new(slot).fcurves
 
 
-def slot_number(animated: bpy.types.Object) -> int:
-    """Return what tells an object's part of its action from the parts of others."""
-    return int(getattr(animated.animation_data, "action_slot_handle", 0))
+def slot_number(user: Any) -> int:
+    """Return what tells the part of an action that a strip or animation data plays."""
+    return int(getattr(user, "action_slot_handle", 0))
 
 
 def select_bone(bone: Any, selected: bool) -> None:

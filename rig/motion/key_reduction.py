@@ -61,16 +61,6 @@ def sloped_samples(times: Array, values: Array, slopes: Array, tolerance: float)
     return reduce_keys(times, values, tolerance, join)
 
 
-def spline_samples(times: Array, values: Array, tolerance: float, needed: Indices) -> Indices:
-    """Return the samples to keep besides some, for a spline whose slopes come from those alone."""
-
-    def join(kept: Indices) -> Array:
-        kept = np.union1d(kept, needed)
-        return hermite(times[kept], values[kept], slopes_of(times[kept], values[kept]), times)
-
-    return np.union1d(reduce_keys(times, values, tolerance, join), needed)
-
-
 def slopes_of(times: Array, values: Array) -> Array:
     """Return the slopes of a spline that starts and ends at rest."""
     slopes: Array = np.gradient(values, times, axis=0)

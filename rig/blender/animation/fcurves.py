@@ -1,8 +1,8 @@
-"""The one key writer, for a pose and for whole motions. It respects slots and NLA tweak mode."""
+"""Channels and their F-curves. Tools change those through an ``AnimationEdit``."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -10,14 +10,17 @@ import numpy as np
 
 from ...errors import BadValueError, RigError, brief, finite
 from ...kinematics.transforms import Array
-from ..versions import animation_curves, curve_collection, keys_only_available, new_curve
+from ...motion import key_matching
+from ..versions import animation_curves, keys_only_available, new_curve
 
-SAME_FRAME = 0.01
-"""Blender's own tolerance."""
+SAME_FRAME = key_matching.SAME_FRAME
 _LAST_FRAME, _MOST_FRAMES = 1_048_574, 200_000
-_CONSTANT, _LINEAR, _BEZIER = 0, 1, 2
+_CONSTANT, _LINEAR = 0, 1
 _ALIGNED, _AUTO_CLAMPED = 3, 4
 """The numbers of these interpolations, and of these handles."""
+_POINTS = ("co", "handle_left", "handle_right")
+_SETTINGS = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
+_EFFECTS = ("back", "amplitude", "period")
 
 Name = tuple[str, int]
 """What a channel is called, and its index."""
@@ -46,16 +49,81 @@ class KeyChannel:
         value = self.owner.path_resolve(self.path)
         return float(value[self.index] if self.index >= 0 else value)
 
+    def write(self, value: float) -> None:
+        """Set its value."""
+        if self.index >= 0:
+            self.owner.path_resolve(self.path)[self.index] = value
+        elif self.path.startswith("["):
+            self.owner[self.path[2:-2]] = float(value)
+            self.owner.id_data.update_tag()
+        else:
+            setattr(self.owner, self.path, value)
+
+    @property
+    def default(self) -> float:
+        """What it reads in the NLA where no strip animates it."""
+        if self.path.startswith("["):
+            described = self.owner.id_properties_ui(self.path[2:-2]).as_dict()["default"]
+            return float(described[self.index] if self.index >= 0 else described)
+        known = self.owner.bl_rna.properties[self.path]
+        return float(known.default_array[self.index] if self.index >= 0 else known.default)
+
+    @property
+    def group(self) -> str:
+        """The channel group that Blender would give it: its bone's, or else the object's."""
+        path = self.address[0]
+        if path.startswith('pose.bones["'):
+            return str(self.owner.id_data.path_resolve(path[: path.index('"]') + 2]).name)
+        return "Object Transforms"
+
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """Keys for one channel, in the time of the action."""
+    """Keys for one channel, at the scene's frames."""
 
     channel: KeyChannel
     frames: Array
     values: Array
     slopes: Array | None = None
     """If absent, Blender sets the handles. A key whose slope is NaN holds until the next."""
+    easing: tuple[str, str] = ("BEZIER", "AUTO")
+    """Blender's interpolation and its easing."""
+    group: str | None = None
+    """The channel group of a new curve, if that is not the channel's own."""
+
+    def retimed(self, origin: float, rate: float) -> "Track":
+        """Return the track in the time of an action, which is ``origin + rate * frame``."""
+        order = slice(None, None, 1 if rate > 0 else -1)
+        return replace(
+            self,
+            frames=(origin + rate * self.frames)[order],
+            values=self.values[order],
+            slopes=None if self.slopes is None else self.slopes[order] / rate,
+        )
+
+    def extended(
+        self, first: tuple[float, float] | None, last: tuple[float, float] | None
+    ) -> "Track":
+        """Return the track with a level key before its others, or after them, or both."""
+        before, after = (np.array([each] if each else []).reshape(-1, 2) for each in (first, last))
+        frames, values = np.vstack([before, np.column_stack([self.frames, self.values]), after]).T
+        slopes = None if self.slopes is None else np.pad(self.slopes, (len(before), len(after)))
+        return replace(self, frames=frames, values=values, slopes=slopes)
+
+
+def channel_named(animated: bpy.types.Object, name: Name) -> KeyChannel | None:
+    """Return the channel that an F-curve animates, or None if that is gone or is no number."""
+    path, index = name
+    cut = path.rfind('["') if path.endswith('"]') else path.rfind(".")
+    try:
+        owner = animated.path_resolve(path[:cut]) if cut > 0 else animated
+        value = animated.path_resolve(path)
+    except ValueError:
+        return None
+    if isinstance(value, str | int) or (hasattr(value, "__len__") and index >= len(value)):
+        return None
+    field = path[max(cut, 0) :].removeprefix(".")
+    return KeyChannel(owner, -1 if isinstance(value, float) else index, field)
 
 
 def rotation_path(owner: bpy.types.Object | bpy.types.PoseBone) -> str:
@@ -95,19 +163,27 @@ def frame_range(frames: Iterable[float], step: float) -> Array:
     return np.append(np.arange(start, end - 0.02, step), end)
 
 
-def action_time(rig: bpy.types.Object, frame: float) -> float:
-    """Return where a frame lies in the active action, which differs in NLA tweak mode."""
-    data = rig.animation_data
-    return float(data.nla_tweak_strip_time_to_scene(frame, invert=True)) if data else frame
-
-
 def check_keyable(rig: bpy.types.Object) -> None:
     """Refuse a rig whose keys would go into an action that this file cannot save."""
-    action = rig.animation_data.action if rig.animation_data else None
+    check_local(rig, rig.animation_data.action if rig.animation_data else None)
+
+
+def check_local(rig: bpy.types.Object, action: Any) -> None:
+    """Refuse an action that this file cannot save."""
     if action and (action.library or action.override_library):
         raise RigError(
             f"The action '{action.name}' of '{rig.name}' is linked from another file. "
             "Make it local, or give the rig a new action."
+        )
+
+
+def check_unlocked(rig: bpy.types.Object, curves: Iterable[bpy.types.FCurve]) -> None:
+    """Refuse to change curves that the user has protected."""
+    for curve in filter(is_locked, curves):
+        name = curve.group.name if curve.group else curve.data_path
+        raise RigError(
+            f"The channels of '{name}' on '{rig.name}' are locked. "
+            "Unlock them in the Dope Sheet, with Tab."
         )
 
 
@@ -121,7 +197,7 @@ def insert_keys(
     channels: Iterable[KeyChannel],
     frame: float,
     *,
-    group: str,
+    group: str | None = None,
     options: frozenset[str] = frozenset(),
 ) -> list[str]:
     """Key channels as they stand. Return the names of the bones that took no key."""
@@ -131,7 +207,7 @@ def insert_keys(
         each.owner.name
         for each in channels
         if not each.owner.keyframe_insert(
-            each.path, index=each.index, frame=frame, group=group, options=flags
+            each.path, index=each.index, frame=frame, group=group or each.group, options=flags
         )
     ]
 
@@ -165,33 +241,62 @@ def remove_keys(curve: bpy.types.FCurve, frames: Array) -> None:
     curve.update()
 
 
-def write_tracks(
-    animated: bpy.types.Object, tracks: Sequence[Track], group: str
-) -> dict[Name, Array]:
-    """Add many keys at once, but none where there is one. Return their frames and values."""
-    if curve_collection(animated) is None:  # Blender makes the action and its slot.
-        insert_keys(animated, [tracks[0].channel], 0, group=group)
-        animation_curves(animated)[0].keyframe_points.clear()
-    curves, written = curves_by_name(animated), {}
-    for track in tracks:
-        name = track.channel.name
-        curve = curves.get(name) or new_curve(curve_collection(animated), *name, group)
-        is_new = ~among(track.frames, read_keys(curve)[:, 0])
-        points = np.column_stack([track.frames, track.values])
-        fields: dict[str, Any] = {"co": points, "interpolation": np.full(len(points), _BEZIER)}
-        handles = np.full(len(points), _AUTO_CLAMPED)
-        if track.slopes is not None:
-            holds, thirds = np.isnan(track.slopes), np.diff(track.frames) / 3
-            fields["interpolation"][holds], handles[:] = _CONSTANT, _ALIGNED
-            ways = np.column_stack([np.ones(len(points)), np.nan_to_num(track.slopes)])
-            fields["handle_left"] = points - ways * np.append(thirds[0], thirds)[:, None]
-            fields["handle_right"] = points + ways * np.append(thirds, thirds[-1])[:, None]
-        fields |= {"handle_left_type": handles, "handle_right_type": handles}
-        _append(curve, {field: values[is_new] for field, values in fields.items()})
-        written[name] = points[is_new].astype(np.float32).astype(float)
-    animated.animation_data.action.update_tag()
-    animated.update_tag(refresh={"TIME"})
-    return written
+def key_at(curve: bpy.types.FCurve, time: float) -> Any:
+    """Return the key of a curve at a time, or None."""
+    (number,) = key_matching.key_numbers(read_keys(curve), np.array([time]))
+    return curve.keyframe_points[int(number)] if number >= 0 else None
+
+
+def snapshot(curve: bpy.types.FCurve) -> dict[str, Any]:
+    """Return all that a curve's keys hold."""
+    keys, found = curve.keyframe_points, {}
+    for field in (*_SETTINGS, *_EFFECTS, *_POINTS) if keys else ():
+        kind = np.int32 if field in _SETTINGS else np.float32
+        found[field] = np.empty((len(keys), 2) if field in _POINTS else len(keys), kind)
+        keys.foreach_get(field, found[field].ravel())
+    return found
+
+
+def restore(curve: bpy.types.FCurve, saved: Mapping[str, Any]) -> None:
+    """Give a curve the keys of a ``snapshot``."""
+    keys = curve.keyframe_points
+    keys.clear()
+    keys.add(len(saved.get("co", ())))
+    for field, values in saved.items():
+        keys.foreach_set(field, values.ravel())
+    curve.id_data.update_tag()
+
+
+def add_track(curve: bpy.types.FCurve, track: Track, shared: Array | None = None) -> Array:
+    """Add a track's keys, and return the (keys, 3) times, values and slopes of those it got.
+
+    A key that is there already stays, unless its time is ``shared``. It then takes the new value,
+    and the new handle on the side that faces the track.
+    """
+    known = bpy.types.Keyframe.bl_rna.properties
+    points, count = np.column_stack([track.frames, track.values]), len(track.frames)
+    slopes = np.zeros(count) if track.slopes is None else np.nan_to_num(track.slopes)
+    fields: dict[str, Any] = {"co": points}
+    for field, choice in zip(("interpolation", "easing"), track.easing, strict=True):
+        fields[field] = np.full(count, known[field].enum_items[choice].value)  # type: ignore[attr-defined]
+    handles = np.full(count, _AUTO_CLAMPED if track.slopes is None else _ALIGNED)
+    fields |= {"handle_left_type": handles, "handle_right_type": handles}
+    if track.slopes is not None:
+        fields["interpolation"][np.isnan(track.slopes)] = _CONSTANT
+        thirds = np.diff(track.frames) / 3 if count > 1 else np.ones(1)
+        directions = np.column_stack([np.ones(count), slopes])
+        fields["handle_left"] = points - directions * np.append(thirds[0], thirds)[:count, None]
+        fields["handle_right"] = points + directions * np.append(thirds, thirds[-1])[:count, None]
+    is_new = ~among(track.frames, read_keys(curve)[:, 0])
+    is_shared = ~is_new & among(track.frames, np.zeros(0) if shared is None else shared)
+    for number in np.flatnonzero(is_shared).tolist():
+        key, side = key_at(curve, points[number, 0]), "handle_left" if number else "handle_right"
+        key.co_ui.y = points[number, 1]
+        if side in fields:
+            setattr(key, side, fields[side][number])
+    _append(curve, {field: values[is_new] for field, values in fields.items()})
+    written = np.column_stack([points.astype(np.float32), slopes])
+    return np.asarray(written[is_new | is_shared])
 
 
 def _append(curve: bpy.types.FCurve, fields: Mapping[str, Any]) -> None:

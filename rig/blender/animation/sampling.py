@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from ...kinematics.transforms import Array
 from ..versions import assign_action
+from .clips import is_static
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,24 +25,50 @@ class Samples:
     """(frames, 4, 4) for each bone, in the armature's space."""
 
 
-def evaluated_at(armature: bpy.types.Object, frames: Array) -> Iterator[bpy.types.Object]:
-    """Yield an armature as it evaluates in a scene of its own, where no mesh deforms with it."""
-    shown = bpy.context.scene
-    scene: Any = bpy.data.scenes.new("Natural Hand Sampling")
-    is_disabled = armature.hide_viewport
-    try:
-        if is_disabled:  # Blender would leave it as it stands.
-            armature.hide_viewport = False
-        for field in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
-            setattr(scene.render, field, getattr(shown.render, field))
-        scene.collection.objects.link(armature)
-        for frame in frames.tolist():
-            scene.frame_set(math.floor(frame), subframe=frame - math.floor(frame))
-            yield armature.evaluated_get(scene.view_layers[0].depsgraph)
-    finally:
-        bpy.data.scenes.remove(scene)
-        if is_disabled:
-            armature.hide_viewport = True
+class Sampler:
+    """A ``with`` block that evaluates one object at any frame, in a scene of its own.
+
+    No mesh deforms there, and the user's frame stays. It sees the changes that are made meanwhile.
+    """
+
+    def __init__(self, shown: bpy.types.Object) -> None:
+        self._shown, self._undo = shown, ExitStack()
+        self._scene: Any = None
+
+    def __enter__(self) -> "Sampler":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._undo.close()
+        self._scene = None
+
+    def at(self, frame: float) -> bpy.types.Object:
+        """Return the evaluated object, which is good until the next call."""
+        if self._scene is None:
+            self._scene = bpy.data.scenes.new("Natural Hand Sampling")
+            if self._shown.hide_viewport:  # Blender would leave it as it stands.
+                self._undo.callback(setattr, self._shown, "hide_viewport", True)
+                self._shown.hide_viewport = False
+            self._undo.callback(bpy.data.scenes.remove, self._scene)
+            for field in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
+                setattr(self._scene.render, field, getattr(bpy.context.scene.render, field))
+            self._scene.collection.objects.link(self._shown)
+        self._scene.frame_set(math.floor(frame), subframe=frame - math.floor(frame))
+        return self._shown.evaluated_get(self._scene.view_layers[0].depsgraph)
+
+
+def evaluated_at(shown: bpy.types.Object, frames: Array) -> Iterator[bpy.types.Object]:
+    """Yield an object as it evaluates at each of some frames."""
+    with Sampler(shown) as sampler:
+        yield from map(sampler.at, frames.tolist())
+
+
+def world_matrices(shown: bpy.types.Object, frames: Array) -> Array:
+    """Return the (frames, 4, 4) matrices of an object as it plays."""
+    if is_static(shown):
+        bpy.context.view_layer.update()
+        return np.tile(np.array(shown.matrix_world), (len(frames), 1, 1))
+    return np.array([np.array(each.matrix_world) for each in evaluated_at(shown, frames)])
 
 
 def sample(armature: bpy.types.Object, frames: Array) -> Samples:

@@ -7,12 +7,14 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...anatomy.body.table import PARENTS, SPINE, kind_of
+from ...anatomy.body.table import ARM, LEG, PARENTS, SPINE, kind_of
 from ..character.lookup import CONSTRAINT
 from .record import BodyRig
 
 STRETCH = "IK_Stretch"
 """The property with which a Rigify limb grows to reach its handle."""
+IK_FK = "IK_FK"
+"""The property that blends a Rigify limb from its IK controls at 0 to its FK controls at 1."""
 _COPIES = ("COPY_TRANSFORMS", "COPY_ROTATION", "COPY_LOCATION")
 
 
@@ -28,6 +30,8 @@ class ControlBone:
     """Whether its parent leaves it in the wrong place, so that it needs a location."""
     shrinks: bool = False
     """Whether it starts a Rigify IK limb, which gives a little even with its stretch off."""
+    switch: str | None = None
+    """The bone whose properties say whether this one is in use, on a Rigify limb."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,11 @@ class ControlLayout:
     stretchers: tuple[str, ...] = ()
     """The bones that have the ``STRETCH`` property."""
     is_driven: bool = False
-    """Whether constraints stand between the riders and the flesh."""
+    """Whether constraints stand between the controls and the flesh."""
 
 
 def find_controls(body: BodyRig) -> ControlLayout:
-    """Return the wiring of a body's armature, as its constraints are now."""
+    """Return the controls of a body's armature, as its constraints are now."""
     bones = body.rig.pose.bones
     shown = {role: name for role, name in body.bones.items() if role != "root"}
     controls = _deforming(body, shown)
@@ -66,6 +70,17 @@ def find_controls(body: BodyRig) -> ControlLayout:
         layout = ControlLayout(tuple(found.values()), shown, is_driven=is_driven)
     ordered = sorted(layout.controls, key=lambda control: len(bones[control.bone].parent_recursive))
     return replace(layout, controls=tuple(ordered))
+
+
+def is_in_use(control: ControlBone, evaluated: bpy.types.Object) -> bool:
+    """Whether a control has any effect, as its limb's switches stand."""
+    if control.switch is None:
+        return True
+    switches = evaluated.pose.bones[control.switch]
+    if "_fk" in control.bone:
+        return bool(switches[IK_FK] > 0)
+    is_idle_pole = "_ik_target" in control.bone and not switches.get("pole_vector")
+    return bool(switches[IK_FK] < 1 and not is_idle_pole)
 
 
 def _line(bone: bpy.types.PoseBone) -> list[bpy.types.PoseBone]:
@@ -198,6 +213,15 @@ def _rigify_name(deform: str, pattern: str) -> str:
     return f"{pattern.format(base)}{dot}{suffix}"
 
 
+def _rigify_switch(body: BodyRig, shown: dict[str, str], segment: str) -> str | None:
+    """Return the bone that has the switches of a segment's limb, if it is in one."""
+    kind, _, side = segment.partition(".")
+    first = next((limb[0] for limb in (ARM[1:], LEG) if kind in limb), None)
+    name = _rigify_name(shown[f"{first}.{side}"], "{}_parent") if first else ""
+    bone = body.rig.pose.bones.get(name)
+    return name if bone and bone.get(IK_FK) is not None else None
+
+
 def _rigify(body: BodyRig, shown: dict[str, str], deforming: list[ControlBone]) -> ControlLayout:
     """Match both the FK and the IK controls, so that the pose holds at any blend of the two."""
     bones, controls = body.rig.pose.bones, {}
@@ -209,7 +233,8 @@ def _rigify(body: BodyRig, shown: dict[str, str], deforming: list[ControlBone]) 
         for pattern, moves in patterns.items():
             name = _rigify_name(control.bone, pattern)
             shrinks = pattern == "{}_ik" and kind in ("upper_arm", "thigh")
-            controls[name] = ControlBone(name, control.segment, 0.0, moves, shrinks)
+            switch = _rigify_switch(body, shown, control.segment) if pattern != "{}" else None
+            controls[name] = ControlBone(name, control.segment, 0.0, moves, shrinks, switch)
         extras = ("{}_tweak", "tweak_{}", "{}_heel_ik", "{}_spin_ik")
         cleared += [_rigify_name(control.bone, pattern) for pattern in extras]
         stretchers.append(_rigify_name(control.bone, "{}_parent"))

@@ -1,7 +1,6 @@
 """The mannequin: an FK armature with limits, its skin, and a natural hand on each arm."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -126,15 +125,9 @@ def set_limits(body: BodyRig) -> None:
             setattr(limit, f"max_{letter}", high)
 
 
-@contextmanager
-def unlimited(body: BodyRig, side: str) -> Iterator[list[Any]]:
-    """Within the block a mannequin's shoulder may pass its range. Give the limits that are off."""
-    limit = body.rig.pose.bones[body.bones[f"upper_arm.{side}"]].constraints.get(LIMIT)
-    with ExitStack() as undo:
-        if limit:
-            undo.callback(setattr, limit, "influence", limit.influence)
-            limit.influence = 0.0
-        yield [limit] if limit else []
+def shoulder_limit(body: BodyRig, side: str) -> Any:
+    """Return the constraint that a throw must switch off to turn a mannequin's shoulder, or None."""
+    return body.rig.pose.bones[body.bones[f"upper_arm.{side}"]].constraints.get(LIMIT)
 
 
 def _channels(body: BodyRig, segment: Segment) -> list[tuple[int, float]]:

@@ -1,6 +1,6 @@
 """Reading and writing the pose of a body's armature."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
@@ -14,7 +14,7 @@ from ...anatomy.body.angles import values_for
 from ...anatomy.body.pose import COLUMNS
 from ...anatomy.body.table import kind_of, label_of
 from ...errors import RigError
-from ...kinematics.transforms import Array, inverse, nearest_rotation, transform_points
+from ...kinematics.transforms import Array, inverse, nearest_rotation, rotated, transform_points
 from ..animation.fcurves import KeyChannel, transform_channels
 from ..hand.pose import check_posable, evaluated_rig
 from ..scene import armature_of
@@ -42,7 +42,7 @@ class BodyPoser:
         self.evaluate = evaluate or (lambda: evaluated_rig(body.rig))
 
     def showing(self, evaluated: bpy.types.Object) -> "BodyPoser":
-        """Return a puppet that reads another evaluation of the same armature."""
+        """Return a poser that reads another evaluation of the same armature."""
         other = copy(self)
         other.evaluate = lambda: evaluated
         return other
@@ -62,32 +62,45 @@ class BodyPoser:
 
     def motions(self) -> Array:
         """Return the (segments, 4, 4) motions from the stance that the evaluated bones show."""
-        evaluated, model = self.evaluate(), self.body.model
-        to_body = inverse(self.to_armature(evaluated))
-        found: dict[str, Array] = {}
+        evaluated = self.evaluate()
+        bones = evaluated.pose.bones
+        matrices = np.array([bones[name].matrix for name in self.layout.shown.values()])
+        return np.asarray(self.motions_of(matrices[None], self.to_armature(evaluated)[None])[0])
+
+    def motions_of(self, matrices: Array, places: Array) -> Array:
+        """Return the (frames, segments, 4, 4) motions that the bones of ``layout.shown`` show.
+
+        ``matrices`` are theirs in the armature's space, and ``places`` are ``to_armature``.
+        """
+        model, shown = self.body.model, list(self.layout.shown)
+        heads = np.array([model.skeleton[name].head for name in shown])
+        motions = inverse(places)[:, None] @ matrices @ self._from_shown
+        moved = transform_points(motions, heads)
+        motions[..., :3, :3] = nearest_rotation(motions[..., :3, :3])
+        motions[..., :3, 3] = moved - rotated(motions[..., :3, :3], heads)
+        numbers: dict[str | None, int] = {}
         for segment in model.skeleton.segments:
-            name = self.layout.shown.get(segment.name)
-            if name is None:
-                found[segment.name] = found[str(segment.parent)]
-                continue
-            posed = to_body @ np.array(evaluated.pose.bones[name].matrix)
-            motion = posed @ inverse(self.stood(name, segment.name))
-            head = transform_points(motion, segment.head)
-            motion[:3, :3] = nearest_rotation(motion[:3, :3])
-            motion[:3, 3] = head - motion[:3, :3] @ segment.head
-            found[segment.name] = motion
-        return np.array(list(found.values()))
+            is_shown = segment.name in shown
+            numbers[segment.name] = (
+                shown.index(segment.name) if is_shown else numbers[segment.parent]
+            )
+        return np.asarray(motions[:, list(numbers.values())])
 
     def read(self) -> Array:
         """Return the values of the pose, which may lie outside the ranges."""
         return values_for(self.body.model, self.motions())
 
-    def write(self, values: Array, *, continuing: bool = False) -> None:
-        """Pose the riders. ``continuing`` keeps their angles near those that they have."""
+    def check_ready(self) -> None:
+        """Refuse an armature that would not show a pose."""
         rig = self.body.rig
         check_posable(rig)
         if armature_of(rig).pose_position == "REST":
             raise RigError(f"'{rig.name}' is in Rest Position. Switch it to Pose Position.")
+
+    def write(self, values: Array, *, continuing: bool = False) -> None:
+        """Pose the controls. ``continuing`` keeps their angles near those that they have."""
+        rig = self.body.rig
+        self.check_ready()
         bones = rig.pose.bones
         for name in self.layout.cleared:
             if not bones[name].matrix_basis.is_identity:
@@ -109,30 +122,6 @@ class BodyPoser:
                 break
             before = now
             self._set(bases, continuing)
-
-    def rows(self, poses: Array, channels: list[KeyChannel], checked: int = -1) -> Array:
-        """Return what some channels read in a series of poses, of which one is ``checked``.
-
-        The rig stays as it is.
-        """
-        with self.restored():
-            self.write(poses[checked])
-            self.check_follows(poses[checked])
-            evaluated, rows = self.evaluate(), []
-            parts = [
-                (getattr(each.owner, each.path), each.index)
-                if each.index >= 0
-                else ([each.read()], 0)
-                for each in channels
-            ]
-            goals = self.to_armature(evaluated) @ self.wanted(poses)
-            for values, wanted in zip(poses, goals, strict=True):
-                if self.layout.is_driven:
-                    self.write(values, continuing=True)
-                else:  # Nothing has to be evaluated, which is most of the time.
-                    self._set(self.bases(wanted, evaluated), continuing=True)
-                rows.append([array[index] for array, index in parts])
-        return np.array(rows)
 
     def _set(self, bases: Mapping[str, Matrix], continuing: bool) -> None:
         bones = self.body.rig.pose.bones
@@ -160,23 +149,36 @@ class BodyPoser:
         return float(self.body.rig.pose.bones[control.bone].scale.y * due / length)
 
     def wanted(self, values: Array) -> Array:
-        """Return the riders' (..., riders, 4, 4) matrices in body space, for some poses."""
-        skeleton, controls = self.body.model.skeleton, self.layout.controls
-        motions = self.body.model.motions(values)[
-            ..., [skeleton.index[r.segment] for r in controls], :, :
-        ]
+        """Return the controls' (..., controls, 4, 4) matrices in body space, for some poses."""
+        motions = self.body.model.motions(values)[..., self.segments, :, :]
+        return np.asarray(motions @ self.untwisted(values, self.layout.controls) @ self._stances)
+
+    def untwisted(self, values: Array, controls: Sequence[ControlBone]) -> Array:
+        """Return the (..., controls, 4, 4) turns that leave each control its share of a twist."""
+        skeleton = self.body.model.skeleton
+        turns = np.tile(np.eye(4), (*values.shape[:-1], len(controls), 1, 1))
         for number, control in enumerate(controls):
             if kind_of(control.segment) == "forearm" and control.twist != 1:
                 column = COLUMNS[f"forearm_twist{control.segment[-2:]}"]
-                angle = values[..., column] - self._at_rest[column]
-                back = skeleton[control.segment].axes[1].motion((control.twist - 1) * angle)
-                motions[..., number, :, :] = motions[..., number, :, :] @ back
-        return np.asarray(motions @ self._stances)
+                angle = (control.twist - 1) * (values[..., column] - self.at_rest[column])
+                turns[..., number, :, :] = skeleton[control.segment].axes[1].motion(angle)
+        return turns
+
+    @cached_property
+    def segments(self) -> list[int]:
+        """The number of each control's segment."""
+        return [self.body.model.skeleton.index[each.segment] for each in self.layout.controls]
+
+    @cached_property
+    def leaders(self) -> tuple[int, ...]:
+        """For each control, the nearest one above it, or -1."""
+        names = list(self._links)
+        return tuple(names.index(link[3]) if link[3] else -1 for link in self._links.values())
 
     def bases(self, wanted: Array, evaluated: bpy.types.Object) -> dict[str, Matrix]:
-        """Return the riders' own transforms, for one pose's matrices in the armature's space.
+        """Return the controls' own transforms, for one pose's matrices in the armature's space.
 
-        A parent that is no rider is expected to go along with the nearest rider above it. Where
+        A parent that is no control is expected to go along with the nearest control above it. Where
         constraints make that wrong, another evaluation shows it.
         """
         posed, bases = evaluated.pose.bones, {}
@@ -193,7 +195,7 @@ class BodyPoser:
         return bases
 
     def channels(self) -> list[KeyChannel]:
-        """Return what holds a pose: each rider's turn, and whatever else is needed or has keys."""
+        """Return what holds a pose: each control's turn, and whatever else is needed or has keys."""
         bones, found = self.body.rig.pose.bones, []
         keyed = {curve.data_path for curve in animation_curves(self.body.rig)}
         controls = {control.bone: control for control in self.layout.controls}
@@ -244,13 +246,18 @@ class BodyPoser:
         return np.asarray(self.body.model.fits[segment] @ self._from_place @ self.body.rest(bone))
 
     @cached_property
-    def _at_rest(self) -> Array:
+    def at_rest(self) -> Array:
+        """The values of the pose in which the armature rests."""
         model = self.body.model
         return values_for(model, inverse(np.array(list(model.fits.values()))))
 
     @cached_property
     def _from_place(self) -> Array:
         return inverse(self.body.place)
+
+    @cached_property
+    def _from_shown(self) -> Array:
+        return inverse(np.array([self.stood(b, name) for name, b in self.layout.shown.items()]))
 
     @cached_property
     def _stances(self) -> Array:
@@ -260,7 +267,7 @@ class BodyPoser:
 
     @cached_property
     def _links(self) -> dict[str, tuple[Any, Matrix, Any, str | None]]:
-        """Each rider's bone and rest, its parent, and the nearest rider above it."""
+        """Each control's bone and rest, its parent, and the nearest control above it."""
         names, links = [control.bone for control in self.layout.controls], {}
         for bone in (self.body.rig.pose.bones[name].bone for name in names):
             leader = next((b.name for b in bone.parent_recursive if b.name in names), None)

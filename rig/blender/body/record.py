@@ -13,7 +13,7 @@ from ...anatomy.recognition.body_map import BodyMap, checked_map, lost_bones
 from ...errors import BadValueError, RigError, unknown, vector
 from ...kinematics.transforms import Array, inverse, transform_points
 from .. import stored
-from ..names import ROLE
+from ..names import ROLE, bone_places, present_bones
 from ..scene import armature_of, link
 
 FORMAT = 1
@@ -34,6 +34,8 @@ class BodyRecord:
     narrowed: Ranges = field(default_factory=dict)
     strays: Mapping[str, str] = field(default_factory=dict)
     """The segment of each bone that carries flesh and hangs from no mapped bone."""
+    places: Mapping[str, list[float]] = field(default_factory=dict)
+    """What the mapped bones are found by after they have been renamed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,7 @@ def write_body(rig: bpy.types.Object, record: BodyRecord) -> None:
         "girths": _listed(build.girths),
         "ranges": dict(record.narrowed),
         "strays": dict(record.strays),
+        "places": record.places or bone_places(rig, {*record.bones.values(), *record.strays}),
     }
     holder[_PROPERTY] = stored.dumps(FORMAT, data)
 
@@ -123,6 +126,7 @@ def _parse(text: str) -> BodyRecord:
         bool(data["mirrored"]),
         checked_ranges(data["ranges"]),
         dict(data["strays"]),
+        {str(name): [float(n) for n in place] for name, place in data.get("places", {}).items()},
     )
 
 
@@ -136,6 +140,9 @@ def fit_body(rig: bpy.types.Object, record: BodyRecord) -> BodyRig:
     names, bones = record.bones, dict(armature_of(rig).bones.items())
     if record.is_mannequin and lost_bones(names, bones):
         renamed = {bone.get(ROLE): bone.name for bone in bones.values()}
+        names = {role: renamed.get(name, name) for role, name in names.items()}
+    elif lost_bones(names, bones):
+        renamed = present_bones(rig, record.places)
         names = {role: renamed.get(name, name) for role, name in names.items()}
     if lost := lost_bones(names, bones):
         advice = "Undo, or add a new body" if record.is_mannequin else "Attach the body again"

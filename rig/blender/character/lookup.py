@@ -10,12 +10,12 @@ from mathutils import Vector
 from ...anatomy.hand.model import DIGITS, LANDMARK_COUNT, SIDES, Side
 from ...errors import RigError
 from ...kinematics.transforms import Array, inverse, nearest_rotation, transform_points
+from ..animation.clips import playing_curves
 from ..hand.pose import check_posable, evaluated_rig
 from ..hand.record import HandRig, is_attached, read_attachment
 from ..hand.rig import rest_placement
 from ..names import ROLE, bones_by_role, follower_bone, socket_bone
 from ..scene import armature_of
-from ..versions import playing_curves
 
 CONSTRAINT = "Natural Hand"
 """The name of every constraint that we put on a character."""
@@ -152,10 +152,10 @@ def finger_animation(
     character: bpy.types.Object, bones: Iterable[str], wrist: str
 ) -> Literal["NONE", "HELD", "MOVING"]:
     """Return what the animation that now plays does to some bones, against their wrist."""
-    movers, foreign = _movers(character, bones)
-    with_wrist, foreign_to_wrist = _movers(character, [wrist])
+    movers, foreign = bones_moving(character, bones)
+    with_wrist, foreign_to_wrist = bones_moving(character, [wrist])
     paths = tuple(character.pose.bones[name].path_from_id() for name in movers - with_wrist)
-    curves = [c for c in playing_curves(character) if c.data_path.startswith(paths) and not c.mute]
+    curves = [c for c in playing_curves(character) if c.data_path.startswith(paths)]
     if foreign - foreign_to_wrist or any(map(_varies, curves)):
         return "MOVING"
     return "HELD" if curves else "NONE"
@@ -166,7 +166,7 @@ def _varies(curve: bpy.types.FCurve) -> bool:
     return bool(curve.modifiers) or (bool(values) and np.ptp(values) > 1e-3)
 
 
-def _movers(character: bpy.types.Object, names: Iterable[str]) -> tuple[set[str], set[str]]:
+def bones_moving(character: bpy.types.Object, names: Iterable[str]) -> tuple[set[str], set[str]]:
     """Return the bones that some bones depend on, and those of them that follow other objects."""
     found: set[str] = set()
     foreign: set[str] = set()
@@ -182,7 +182,7 @@ def _movers(character: bpy.types.Object, names: Iterable[str]) -> tuple[set[str]
                 aim: Any
                 for aim in getattr(constraint, "targets", [constraint]):
                     if getattr(aim, "target", None) == character:
-                        waiting.append(aim.subtarget)
+                        waiting += [aim.subtarget, getattr(aim, "pole_subtarget", "")]
                     elif getattr(aim, "target", None) and constraint.influence:
                         foreign.add(bone.name)
     return found, foreign

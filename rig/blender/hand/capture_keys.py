@@ -1,22 +1,24 @@
 """Writing a fitted recording as a few smooth keys, without losing any key that was there."""
 
-import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
-import bpy
 import numpy as np
 
 from ...errors import RigError
 from ...kinematics.transforms import Array
-from ...motion.key_reduction import SmoothKeys
-from ..animation.fcurves import KeyChannel, action_time, check_keyable, fingerprint, insert_keys
-from ..versions import animation_curves, assign_action
+from .. import stored
+from ..animation import destination
+from ..animation.clips import Clip
+from ..animation.edit import AnimationEdit
+from ..animation.fcurves import SAME_FRAME, Name, Track, among, check_keyable, fingerprint
+from ..animation.ownership import own_keys
+from ..versions import animation_curves
 from . import pose as hand_pose
-from .keys import group_of
+from .keys import write_motion
 from .record import HandRig
 
 _PROPERTY = "natural_hand_captured"
+"""Format 1 marked a capture by a digest of the hand's curves, and not among its own keys."""
 
 
 def check_ready(hand: HandRig) -> None:
@@ -32,73 +34,44 @@ def check_ready(hand: HandRig) -> None:
             raise RigError(f"The channel {curve.data_path} is locked")
 
 
-def write_keys(hand: HandRig, keys: Mapping[KeyChannel, SmoothKeys], span: Array) -> None:
-    """Replace some channels' keys between two frames.
+def write_capture(
+    edit: AnimationEdit, hand: HandRig, tracks: Sequence[Track], span: Array
+) -> tuple[Clip, dict[Name, Array]]:
+    """Key tracks in place of their channels' keys between two frames. Return where, and which.
 
-    Unless those are an untouched capture, it is done in a copy of the action.
+    Unless those keys are untouched captures, it is done in a copy of the action.
     """
-    start, end = (action_time(hand.rig, float(frame)) for frame in span)
-    addresses = {channel.address for channel in keys}
-    curves = [c for c in animation_curves(hand.rig) if (c.data_path, c.array_index) in addresses]
-    if any(start <= key.co.x <= end for curve in curves for key in curve.keyframe_points):
-        _protect(hand)
-    for channel in keys:
-        insert_keys(hand.rig, [channel], float(span[0]), group=group_of(hand.model))
-    found = {(curve.data_path, curve.array_index): curve for curve in animation_curves(hand.rig)}
-    stretch = (end - start) / (span[1] - span[0]) if end != start else 1.0
-    for channel, smooth in keys.items():
-        times = start + (smooth.times - span[0]) * stretch
-        _replace(
-            found[channel.address], (start, end), times, smooth.values, smooth.slopes / stretch
-        )
-    action: Any = hand.rig.animation_data.action
-    action[_PROPERTY] = json.dumps({**_marks(action), hand.model.side: _digest(hand)})
+    names, (first, last) = {each.channel.name for each in tracks}, span.tolist()
+    clip = destination.plain_action(hand.rig, names)
+    margin = 2 * SAME_FRAME
+    if clip and (inside := destination.keys_within(clip, names, first - margin, last + margin)):
+        if not _are_captured(hand, clip, inside):
+            if clip.user.use_tweak_mode:
+                raise RigError(
+                    "The strip has keys at these frames. Delete them, or leave Tweak Mode."
+                )
+            edit.set(clip.action, "use_fake_user", True)
+            copy = edit.new_action(f"{clip.action.name} Capture", clip.action)
+            copy.use_fake_user = False
+            edit.set_action(clip.user, copy)
+        for own in (each for each in own_keys(clip) if each.owner == hand.model.side):
+            is_held = "prop" in own.entry.get("request", {}).get("objects", ())
+            if any(among(times, inside.get(n, times[:0])).any() for n, times in own.keys.items()):
+                edit.amend(own, e if (e := own.without(inside))["keys"] or is_held else None)
+        edit.remove_keys(clip, inside)
+    return write_motion(edit, tracks, "Capture")
 
 
-def _marks(action: Any) -> dict[str, Any]:
-    try:
-        return dict(json.loads(action.get(_PROPERTY, "{}"))) | {"format": 1}
-    except (ValueError, TypeError):
-        return {"format": 1}
-
-
-def _digest(hand: HandRig) -> str:
-    bones = (*hand_pose.control_bones(hand).values(), hand_pose.wrist_bone(hand))
-    paths = tuple(bone.path_from_id() for bone in bones)
-    return fingerprint(c for c in animation_curves(hand.rig) if c.data_path.startswith(paths))
-
-
-def _protect(hand: HandRig) -> None:
-    data = hand.rig.animation_data
-    if _marks(data.action).get(hand.model.side) == _digest(hand):
-        return
-    if data.use_tweak_mode:
-        raise RigError("The strip has keys at these frames. Delete them, or leave Tweak Mode.")
-    original: Any = data.action
-    copy = original.copy()
-    original.use_fake_user, copy.name = True, f"{original.name} Capture"
-    assign_action(hand.rig, copy)
-
-
-def _replace(
-    curve: bpy.types.FCurve, span: tuple[float, float], times: Array, values: Array, slopes: Array
-) -> None:
-    """Aligned handles at a third of each interval make the Bezier curve the fitted spline."""
-    points = curve.keyframe_points
-    inside = [n for n, key in enumerate(points) if span[0] - 0.01 <= key.co.x <= span[1] + 0.01]
-    for number in reversed(inside):
-        points.remove(points[number], fast=True)
-    first, thirds = len(points), np.diff(times) / 3
-    points.add(len(times))
-    for number, (time, value, slope, back, ahead) in enumerate(
-        np.column_stack(
-            [times, values, slopes, np.append(0.3, thirds), np.append(thirds, 0.3)]
-        ).tolist()
-    ):
-        key = points[first + number]
-        key.interpolation = "BEZIER"
-        key.handle_left_type = key.handle_right_type = "ALIGNED"
-        key.co = time, value
-        key.handle_left = time - back, value - slope * back
-        key.handle_right = time + ahead, value + slope * ahead
-    curve.update()
+def _are_captured(hand: HandRig, clip: Clip, keys: dict[Name, Array]) -> bool:
+    if clip.action.get(_PROPERTY) is not None:
+        bones = (*hand_pose.control_bones(hand).values(), hand_pose.wrist_bone(hand))
+        paths = tuple(bone.path_from_id() for bone in bones)
+        digest = fingerprint(c for c in animation_curves(hand.rig) if c.data_path.startswith(paths))
+        with stored.record(clip.action, _PROPERTY, 1) as marks:
+            if marks.get(hand.model.side) == digest:
+                return True
+    captures = [each.unedited() for each in own_keys(clip) if str(each.move).startswith("CAPTURE")]
+    return all(
+        among(times, np.concatenate([[], *(each.get(name, ()) for each in captures)])).all()
+        for name, times in keys.items()
+    )

@@ -1,4 +1,4 @@
-"""Which channels of a hand take keys, and keyed motions that can be replaced."""
+"""Which channels of a hand take keys, and keying them: as they stand, or through some poses."""
 
 from collections.abc import Collection, Mapping, Sequence
 from math import inf
@@ -9,18 +9,22 @@ import numpy as np
 from ...anatomy.hand.model import HandModel
 from ...anatomy.hand.pose import Pose, digit_of
 from ...errors import RigError
-from ...kinematics.transforms import as_vector
+from ...kinematics.transforms import Array, as_vector
+from ..animation import destination, layers
+from ..animation.clips import Clip, clips_of, played
+from ..animation.edit import AnimationEdit
 from ..animation.fcurves import (
     SAME_FRAME,
     KeyChannel,
     Name,
-    action_time,
+    Track,
     check_keyable,
     curves_by_name,
     insert_keys,
     is_locked,
+    read_keys,
 )
-from ..animation.ownership import key_at, own_keys
+from ..animation.ownership import own_keys
 from . import pose as hand_pose
 from .record import HandRig
 
@@ -67,52 +71,65 @@ def key_pose(
     return insert_keys(hand.rig, chosen, frame, group=group_of(hand.model), options=options)
 
 
-def key_motion(
-    hand: HandRig,
-    poses: Sequence[Pose],
-    frames: Mapping[str, Sequence[float]],
-    easing: str,
-    until: float | None = None,
+def motion_tracks(
+    hand: HandRig, poses: Sequence[Pose], frames: Mapping[str, Sequence[float]], easing: str
+) -> list[Track]:
+    """Return the tracks that take each digit in ``frames`` through some poses."""
+    tracks, limits = [], hand.model.mechanism.controls
+    tweaks = [hand.model.sided(each.tweaks) for each in poses]
+    for (name, index), channel in _used(hand, poses).items():
+        if digit_of(name) in frames:
+            hand_pose.use_euler(channel.owner)
+            if name in limits:
+                values = np.clip(
+                    [p.values[name] for p in poses], limits[name].low, limits[name].high
+                )
+            else:
+                values = np.array([each.get(name, (0.0, 0.0, 0.0))[index] for each in tweaks])
+            times = np.array(frames[digit_of(name)], dtype=float)
+            tracks.append(
+                Track(channel, times, values, None, EASINGS[easing], group_of(hand.model))
+            )
+    return tracks
+
+
+def make_way(
+    edit: AnimationEdit, hand: HandRig, tracks: Sequence[Track], until: float | None = None
 ) -> None:
-    """Key each digit in ``frames`` through the poses, in place of earlier motions at that time.
+    """Remove from some tracks' channels the keys of the earlier motions that cross their frames.
 
-    Only keys that a motion wrote, and that nobody has changed since, are ever removed or replaced.
-    With ``until``, earlier motions lose only their keys from this one's start to that frame. If it
-    is infinite, those that begin after this one's end stay whole.
+    Only keys that a motion wrote, and that nobody has changed since, are ever removed. With
+    ``until``, earlier motions lose only their keys from the tracks' start to that frame.
     """
-    check_unlocked(hand, frames)
-    existing = {name: curve for name, curve in curves(hand).items() if digit_of(name[0]) in frames}
-    times = {
-        digit: [action_time(hand.rig, frame) for frame in row] for digit, row in frames.items()
-    }
-    span = min(map(min, times.values())), max(map(max, times.values()))
-    overlap, window = span, (-inf if until is None else span[0], inf)
-    if until is not None and until < inf:
-        overlap = window = span[0], action_time(hand.rig, until)
-    own = own_keys(hand.rig, hand.model.side, existing, span, overlap, window)
-    own.remove_stale(existing)
+    names = {each.channel.name for each in tracks}
+    first, last = min(t.frames[0] for t in tracks), max(t.frames[-1] for t in tracks)
+    low, high = (-inf, inf) if until is None else (first - SAME_FRAME, until + SAME_FRAME)
+    last = last if until is None else until
+    for own in [each for clip in clips_of(hand.rig) for each in own_keys(clip)]:
+        if own.owner != hand.model.side or not own.keys:
+            continue
+        start, end = np.sort(own.now(own.timing[0][[0, -1]]))
+        if start < last - SAME_FRAME and first < end - SAME_FRAME:
+            found = {n: (t, own.clip.to_scene(t)) for n, t in own.unedited().items() if n in names}
+            gone = {name: t[(low < at) & (at < high)] for name, (t, at) in found.items()}
+            edit.trim(
+                own, gone, forget="prop" not in own.entry.get("request", {}).get("objects", ())
+            )
+            layers.tidy(edit, own.clip)
 
-    before, written = hand_pose.read_pose(hand), []
-    used = {name: each for name, each in _used(hand, poses).items() if digit_of(name[0]) in frames}
-    for step, pose in enumerate(poses):
-        write_whole(hand, pose)
-        for name, channel in used.items():
-            frame, time = frames[digit_of(name[0])][step], times[digit_of(name[0])][step]
-            if name not in existing or key_at(existing[name], time) is None:
-                insert_keys(hand.rig, [channel], frame, group=group_of(hand.model))
-                written.append((name, time))
-    write_whole(hand, before)
 
-    existing = curves(hand)
-    keys = [(name, key_at(existing[name], time)) for name, time in written]
-    for _, key in keys:
-        key.interpolation, key.easing = EASINGS[easing]
-        key.handle_left_type = key.handle_right_type = "AUTO_CLAMPED"
-    own.record(
-        {name: np.array([key.co for each, key in keys if each == name]) for name in dict(keys)}
-    )
-    for curve in existing.values():
-        curve.update()
+def write_motion(
+    edit: AnimationEdit, tracks: Sequence[Track], title: str
+) -> tuple[Clip, dict[Name, Array]]:
+    """Key tracks in the active action, round the keys that are there. Return where, and which.
+
+    Where that would hide strips or lengthen a cycle, they go into a layer.
+    """
+    rig, names = tracks[0].channel.owner.id_data, {each.channel.name for each in tracks}
+    if clip := destination.plain_action(rig, names):
+        return clip, edit.write(clip, tracks)
+    stays = not destination.has_later_keys(rig, names, max(each.frames[-1] for each in tracks))
+    return destination.write_pose_layer(edit, title, tracks, stays=stays)
 
 
 def check_unlocked(hand: HandRig, digits: Collection[str]) -> None:
@@ -125,17 +142,32 @@ def check_unlocked(hand: HandRig, digits: Collection[str]) -> None:
         if digit_of(name) in digits and is_locked(curve)
     }
     if locked:
-        raise RigError(f"The channels of {', '.join(sorted(locked))} are locked")
+        raise RigError(
+            f"The channels of {', '.join(sorted(locked))} are locked. "
+            "Unlock them in the Dope Sheet, with Tab."
+        )
 
 
 def keyed_pose(hand: HandRig, frame: float, *, stepped: bool = False) -> Pose:
-    """Return the active action's pose at a frame, or at each channel's last key up to it."""
-    time = action_time(hand.rig, frame)
+    """Return the keyed pose at a frame, or at each channel's last key up to it.
+
+    A channel that has no keys counts as relaxed.
+    """
+    clips, every = clips_of(hand.rig), channels(hand)
+    keyed = {name for clip in clips for name in clip.playing()}
+    own = {each.name: each for each in every.values() if each.name in keyed}
+    found = dict(zip(own, played(hand.rig, own, [frame])[0].tolist(), strict=True))
+    for clip in (each for each in clips if stepped and each.blend == "REPLACE"):
+        time, influence = clip.time_and_influence(frame)
+        for name, curve in clip.playing().items() if influence == 1 else ():
+            if name in own:
+                keys = read_keys(curve)
+                earlier = keys[keys[:, 0] < time + SAME_FRAME, 1]
+                found[name] = float(earlier[-1]) if len(earlier) else curve.evaluate(time)
     turns: dict[str, list[float]] = {}
-    for (name, index), curve in curves(hand).items():
-        earlier = [key.co.x for key in curve.keyframe_points if key.co.x < time + SAME_FRAME]
-        value = curve.evaluate(earlier[-1] if stepped and earlier else time)
-        turns.setdefault(name, [0.0, 0.0, 0.0])[index] = value
+    for (name, index), channel in every.items():
+        if channel.name in found:
+            turns.setdefault(name, [0.0, 0.0, 0.0])[index] = found[channel.name]
     values = {name: turns.pop(name)[0] for name in hand.model.mechanism.controls if name in turns}
     return Pose(
         tweaks=hand.model.sided({name: as_vector(t) for name, t in turns.items()}), **values

@@ -6,22 +6,26 @@ parent and its keys go on working.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ...errors import RigError, check_format
-from ..animation.fcurves import SAME_FRAME, KeyChannel, action_time, insert_keys
+from ...errors import check_format
+from ..animation import layers
+from ..animation.clips import Clip, clips_of
+from ..animation.edit import AnimationEdit
+from ..animation.fcurves import SAME_FRAME, KeyChannel, Track, check_unlocked, read_keys
 from ..animation.sampling import evaluated_at
 from ..scene import link
-from ..versions import animation_curves, curve_collection, playing_curves
 
 FORMAT = 1
 _PROPERTY, _SIDE = "natural_hand_switch", "natural_hand_side"
 _PLACED = "natural_hand_seated"
-"""On a hold that puts its prop into the hand, wherever it lay."""
+"""On a switch that is never aimed: it puts its prop into the hand, or on a path of its own."""
+_MOVE = "natural_hand_move"
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,11 @@ class Switch:
             return None
         return Holder(follow.target, follow.subtarget, str(anchor.get(_SIDE)))
 
+    @property
+    def move(self) -> str:
+        """The name of the move that added it, or an empty one."""
+        return str(self.constraint.target.get(_MOVE, ""))
+
 
 def own_constraints(prop: bpy.types.Object) -> list[Any]:
     """Return the constraints that we put on a prop."""
@@ -57,16 +66,21 @@ def own_constraints(prop: bpy.types.Object) -> list[Any]:
 
 
 def switches(prop: bpy.types.Object) -> list[Switch]:
-    """Return the switches of a prop's active action, in order. Their keys say when they are."""
-    curves, found = {each.data_path: each for each in animation_curves(prop)}, []
-    for constraint in own_constraints(prop):
-        curve = curves.get(constraint.path_from_id("influence"))
-        times = [key.co.x for key in curve.keyframe_points if key.co.y > 0.5] if curve else []
-        if times:
-            found.append(
-                Switch(prop.animation_data.nla_tweak_strip_time_to_scene(times[0]), constraint)
-            )
-    return _in_order(found)
+    """Return a prop's switches, in order. Their keys say when they are."""
+    constraints, found = own_constraints(prop), {}
+    for clip in clips_of(prop) if constraints else ():
+        curves = clip.curves()
+        for constraint in constraints:
+            curve = curves.get(_influence(constraint).name)
+            times = [key.co.x for key in curve.keyframe_points if key.co.y > 0.5] if curve else []
+            if times:
+                found[constraint.name] = Switch(float(clip.to_scene(times[0])), constraint)
+    return _in_order(list(found.values()))
+
+
+def is_placed(switch: Switch) -> bool:
+    """Whether a switch puts its prop somewhere, and does not take it from where it is."""
+    return bool(switch.constraint.target.get(_PLACED))
 
 
 def holder_before(prop: bpy.types.Object, frame: float) -> Holder | None:
@@ -84,40 +98,47 @@ def held_props() -> list[bpy.types.Object]:
 
 def check_switchable(prop: bpy.types.Object) -> None:
     """Refuse a prop whose switches cannot be rewritten."""
-    paths = {each.path_from_id("influence") for each in own_constraints(prop)}
+    names = {_influence(each).name for each in own_constraints(prop)}
     for each in own_constraints(prop):
         check_format(f"The hold of '{prop.name}'", each.target[_PROPERTY], FORMAT)
-    active = animation_curves(prop)
-    if any(each.data_path in paths and each not in active for each in playing_curves(prop)):
-        raise RigError(f"The holds of '{prop.name}' are in an NLA strip. Tweak it first, with Tab.")
-    if any(each.data_path in paths and each.lock for each in active):
-        raise RigError(f"The channels that hold '{prop.name}' are locked")
+    for clip in clips_of(prop):
+        check_unlocked(prop, (curve for name, curve in clip.curves().items() if name in names))
 
 
-def add_switch(prop: bpy.types.Object, frame: float, holder: Holder | None) -> None:
+def add_switch(
+    edit: AnimationEdit, prop: bpy.types.Object, frame: float, holder: Holder | None, move: str
+) -> None:
     """From a frame on, let a hand carry a prop, or let it rest. It replaces a switch there."""
-    for each in switches(prop):
-        if abs(each.frame - frame) < SAME_FRAME:
-            remove_switch(prop, each.constraint)
-    earlier = switches(prop)
-    _rewrite(prop, _in_order([*earlier, _new_switch(prop, frame, holder)]))
+    remove_switches(edit, prop, [s for s in switches(prop) if abs(s.frame - frame) < SAME_FRAME])
+    _rewrite(edit, prop, _in_order([*switches(prop), _new_switch(edit, prop, frame, holder, move)]))
 
 
 def add_throw(
-    prop: bpy.types.Object, frame: float, taking: tuple[float, Holder, Matrix] | None
-) -> list[Switch]:
-    """From a frame on, leave a prop to its own keys. Return the new switches.
+    edit: AnimationEdit,
+    prop: bpy.types.Object,
+    frame: float,
+    taking: tuple[float, Holder, Matrix] | None,
+    move: str,
+    *,
+    on_empty: bool,
+) -> bpy.types.Object:
+    """From a frame on, leave a prop to its own keys, or ``on_empty`` to those of a new empty.
 
-    ``taking`` is when a hand gets it, and where it lies against the hand's bone.
+    ``taking`` is when a hand gets it, and where it lies against the hand's bone. Return the object
+    that is to take the keys.
     """
-    earlier, new = switches(prop), []
+    ordered, flight = switches(prop), _new_switch(edit, prop, frame, None, move)
     if taking:
-        new.append(_new_switch(prop, *taking[:2]))
-        _follow_of(new[0].constraint.target).inverse_matrix = taking[2]
-        new[0].constraint.target[_PLACED] = True
-    new.append(_new_switch(prop, frame, None))
-    _rewrite(prop, _in_order([*earlier, *new]))
-    return new
+        ordered.append(hold := _new_switch(edit, prop, *taking[:2], move))
+        _follow_of(hold.constraint.target).inverse_matrix = taking[2]
+        hold.constraint.target[_PLACED] = True
+    if on_empty:
+        flight.constraint.target[_PLACED] = True
+    else:
+        flight.constraint.mix_mode = "BEFORE_SPLIT"
+    key_switches(edit, prop, _in_order([*ordered, flight]))
+    carrier: bpy.types.Object = flight.constraint.target if on_empty else prop
+    return carrier
 
 
 def offset_in_hand(hold: Switch) -> Matrix:
@@ -137,9 +158,17 @@ def _in_order(found: list[Switch]) -> list[Switch]:
     return sorted(found, key=lambda each: each.frame)
 
 
-def _new_switch(prop: bpy.types.Object, frame: float, holder: Holder | None) -> Switch:
+def _influence(constraint: Any) -> KeyChannel:
+    return KeyChannel(constraint, -1, "influence")
+
+
+def _new_switch(
+    edit: AnimationEdit, prop: bpy.types.Object, frame: float, holder: Holder | None, move: str
+) -> Switch:
     kind = "Hold" if holder else "Rest"
     anchor = bpy.data.objects.new(f"{prop.name} {kind}", None)
+    edit.on_undo(bpy.data.objects.remove, anchor)
+    anchor[_MOVE] = move
     anchor[_PROPERTY], anchor.rotation_mode = FORMAT, "QUATERNION"
     anchor.empty_display_size = max(prop.dimensions[:]) / 4
     link(anchor, beside=prop)
@@ -150,19 +179,19 @@ def _new_switch(prop: bpy.types.Object, frame: float, holder: Holder | None) -> 
         follow.set_inverse_pending, anchor[_SIDE] = False, holder.side
     constraint: Any = prop.constraints.new("COPY_TRANSFORMS")
     constraint.name, constraint.target = f"Natural Hand {kind}", anchor
-    constraint.show_expanded = False
+    constraint.show_expanded, constraint.influence = False, 0.0
+    edit.on_undo(prop.constraints.remove, constraint)
     return Switch(frame, constraint)
 
 
-def mend(prop: bpy.types.Object) -> float:
+def mend(edit: AnimationEdit, prop: bpy.types.Object) -> float:
     """Make every switch seamless again. Return the most that the prop shifted in a hand."""
-    return _rewrite(prop, switches(prop))
+    return _rewrite(edit, prop, switches(prop))
 
 
-def clear(prop: bpy.types.Object) -> None:
+def clear(edit: AnimationEdit, prop: bpy.types.Object) -> None:
     """Remove all that we put on a prop."""
-    for constraint in own_constraints(prop):
-        remove_switch(prop, constraint)
+    remove_switches(edit, prop, [Switch(0, each) for each in own_constraints(prop)])
 
 
 def world_at(shown: bpy.types.Object, frame: float, bone: str | None = None) -> Matrix:
@@ -174,37 +203,52 @@ def world_at(shown: bpy.types.Object, frame: float, bone: str | None = None) -> 
     return matrix
 
 
-def remove_switch(prop: bpy.types.Object, constraint: Any) -> None:
-    """Remove a switch's constraint, its keys and its empty."""
-    anchor = constraint.target
-    _remove_keys(prop, constraint)
-    prop.constraints.remove(constraint)
-    if not _users(anchor):
-        bpy.data.objects.remove(anchor)
+def remove_switches(edit: AnimationEdit, prop: bpy.types.Object, gone: list[Switch]) -> None:
+    """Remove some switches with their keys and their empties. Each other lasts until the next."""
+
+    def destroy(constraint: Any) -> None:
+        anchor = constraint.target
+        prop.constraints.remove(constraint)
+        if not _users(anchor):
+            bpy.data.objects.remove(anchor)
+
+    for each in gone:
+        _switch_off(edit, prop, each.constraint)
+        edit.on_commit(partial(destroy, each.constraint))
+    if gone:
+        key_switches(edit, prop, switches(prop))
 
 
 def _users(anchor: bpy.types.Object) -> int:
     return sum(c.target == anchor for each in bpy.data.objects for c in own_constraints(each))
 
 
-def _remove_keys(prop: bpy.types.Object, constraint: Any) -> None:
-    for curve in animation_curves(prop):
-        if curve.data_path == constraint.path_from_id("influence"):
-            curve_collection(prop).remove(curve)
+def _switch_off(edit: AnimationEdit, prop: bpy.types.Object, constraint: Any) -> None:
+    name = _influence(constraint).name
+    for clip in clips_of(prop):
+        if curve := clip.curves().get(name):
+            edit.remove_keys(clip, {name: read_keys(curve)[:, 0]})
+            layers.tidy(edit, clip)
+    edit.set(constraint, "influence", 0.0)
 
 
-def _rewrite(prop: bpy.types.Object, ordered: list[Switch]) -> float:
+def _rewrite(edit: AnimationEdit, prop: bpy.types.Object, ordered: list[Switch]) -> float:
     """Aim each switch at where the one before leaves the prop, and then key them all."""
-    for each in ordered:
-        _remove_keys(prop, each.constraint)
-        if _users(each.constraint.target) > 1:  # A duplicated prop shares its original's empties.
-            each.constraint.target = each.constraint.target.copy()
-            link(each.constraint.target, beside=prop)
     for constraint in own_constraints(prop):
-        constraint.influence = 0.0
+        _switch_off(edit, prop, constraint)
+    for constraint in (each.constraint for each in ordered):
+        if _users(constraint.target) > 1:  # A duplicated prop shares its original's empties.
+            link(copy := constraint.target.copy(), beside=prop)
+            edit.on_undo(bpy.data.objects.remove, copy)
+            edit.set(constraint, "target", copy)
+        anchor, follow = constraint.target, _follow_of(constraint.target)
+        aimed = [(anchor, each) for each in ("parent", "matrix_parent_inverse", "matrix_basis")]
+        aimed += [(constraint, "mix_mode"), (constraint, "owner_space")]
+        for struct, field in [(follow, "inverse_matrix")] if follow else aimed:
+            edit.set(struct, field, getattr(struct, field))
     shifts = [0.0]
     for before, each in zip([None, *ordered], ordered, strict=False):
-        if each.constraint.target.get(_PLACED):
+        if is_placed(each):
             continue
         own = place = world_at(prop, each.frame)
         if before:
@@ -215,24 +259,21 @@ def _rewrite(prop: bpy.types.Object, ordered: list[Switch]) -> float:
             shifts.append(_aim_hold(each, each.holder, place))
         else:
             _aim_rest(prop, each, own, place)
-    key_switches(prop, ordered)
+    key_switches(edit, prop, ordered)
     return max(shifts)
 
 
-def key_switches(prop: bpy.types.Object, ordered: list[Switch]) -> None:
+def key_switches(edit: AnimationEdit, prop: bpy.types.Object, ordered: list[Switch]) -> None:
     """Key each switch on until the next."""
-    for each in ordered:
-        _remove_keys(prop, each.constraint)
+    tracks = []
     for each, after in zip(ordered, [*ordered[1:], None], strict=False):
+        _switch_off(edit, prop, each.constraint)
         keys = [(each.frame - 1, 0.0), (each.frame, 1.0), *([(after.frame, 0.0)] if after else [])]
-        for frame, each.constraint.influence in keys:
-            insert_keys(prop, [KeyChannel(each.constraint, -1, "influence")], frame, group="Holds")
-    paths = {each.constraint.path_from_id("influence"): each.constraint for each in ordered}
-    now = action_time(prop, bpy.context.scene.frame_float)
-    for curve in (each for each in animation_curves(prop) if each.data_path in paths):
-        for key in curve.keyframe_points:
-            key.interpolation = "CONSTANT"
-        paths[curve.data_path].influence = curve.evaluate(now)
+        frames, values = np.array(keys).T
+        channel, held = _influence(each.constraint), np.full(len(keys), np.nan)
+        tracks.append(Track(channel, frames, values, held, group="Holds"))
+    if tracks:
+        edit.write(Clip(prop), tracks, notes_rests=False)
 
 
 def _aim_hold(switch: Switch, holder: Holder, place: Matrix) -> float:

@@ -8,12 +8,12 @@ from mathutils import Matrix
 
 from ...errors import BadValueError, RigError
 from ...kinematics.transforms import Array
+from ..animation.clips import playing_curves
 from ..animation.fcurves import transform_channels
 from ..character.lookup import character_of
 from ..hand.pose import evaluated_rig, wrist_bone
 from ..hand.record import HandRig
 from ..meshes.rest_character import deforms
-from ..versions import playing_curves
 
 TRANSFORMS = ("location", "rotation_", "scale", "delta_")
 

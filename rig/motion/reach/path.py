@@ -68,9 +68,14 @@ def minimum_jerk(times: Array) -> Array:
     return np.asarray(t**3 * (10 - 15 * t + 6 * t * t))
 
 
-def reach_path(setting: Setting, start: Array, end: Array, times: Array) -> Array:
-    """Return the (times, values) poses at shares of the time, which run from 0 to 1."""
-    band = _Band(setting, start, end)
+def reach_path(setting: Setting, start: Array, end: Array, times: Array, feet: Array) -> Array:
+    """Return the (times, values) poses at shares of the time, which run from 0 to 1.
+
+    ``feet`` are their (2, 4, 4) motions as the bones show them at the start, which its values may
+    miss by a knock knee. Feet that are planted there are so in the first pose too.
+    """
+    is_planted = np.abs(feet - setting.footing.planted()).max() < _PLANTED
+    band = _Band(setting, start, end, is_planted=bool(is_planted))
     tried = []
     for straightening, lift in _ATTEMPTS:
         tried.append(band.strung(straightening, lift))
@@ -89,26 +94,27 @@ def reach_path(setting: Setting, start: Array, end: Array, times: Array) -> Arra
     lead = minimum_jerk(times / _GAZE_ARRIVES)[:, None]
     frames[:, _NECK] = start[_NECK] + lead * (_smoothed(looking) - start[_NECK])
     frames = band.held(frames, shares)[0]
-    frames[0], frames[-1] = start, end
+    frames[-1] = end
     return frames
 
 
 class _Band:
     """Poses between two, which hold the constraints as well as those two do."""
 
-    def __init__(self, setting: Setting, start: Array, end: Array) -> None:
+    def __init__(self, setting: Setting, start: Array, end: Array, *, is_planted: bool) -> None:
         self._setting, self._ends = setting, np.array([start, end])
         limits = np.vstack([setting.model.limits, self._ends])
-        limits = np.array([limits.min(axis=0), limits.max(axis=0)])
+        limits = np.where(setting.is_held, end, [limits.min(axis=0), limits.max(axis=0)])
         self._task = task = Task(setting, oriented=False, whole=True, limits=limits)
         self.shares = np.linspace(0, 1, _SAMPLES)
-        self._line = start + self.shares[:, None] * (end - start)
         constraints = slice(task.problem.constraints)
         self._rows = task.body(self._ends[:, task.free].T.astype(np.float32))[0][constraints]
         low, high = task.bounds(np.zeros((1, 0)))[:, constraints]
         self._is_foot = low == high
-        if np.abs(self._rows - low)[self._is_foot[:, 0]].max() < _PLANTED:
+        if is_planted or np.abs(self._rows - low)[self._is_foot[:, 0]].max(initial=0) < _PLANTED:
             self._rows = np.where(self._is_foot, low, self._rows)
+            self._ends[0] = start = self.held(start[None], np.zeros(1))[0][0]
+        self._line = start + self.shares[:, None] * (end - start)
 
     def strung(self, straightening: float, lift: float) -> Array:
         """Return one attempt's (samples, values) band, smoothed and within the constraints."""

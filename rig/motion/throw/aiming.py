@@ -13,6 +13,7 @@ Fradet et al., section 5.1, move the wrist's position at the release. Their mode
 or target, so the aiming is our own.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import atan2, radians, sqrt
@@ -21,7 +22,6 @@ import numpy as np
 
 from ...anatomy.body.collision_capsules import effector_of, obstacles_of
 from ...anatomy.body.pose import COLUMNS
-from ...anatomy.body.support import moved
 from ...anatomy.body.table import ARM, FORWARD, sided
 from ...errors import ThrowError
 from ...kinematics.curve import hermite
@@ -47,6 +47,10 @@ _ROLLS = np.array([0.3, 0.06])
 """How far it goes along the hand and off it, in lengths of the hand."""
 _LAST_SPEED = 0.12, 0.09
 """The shares of its speed that the roll gives it: along the fingers, and ahead."""
+_ROLL_SHARES = np.array([-1.12, -1, -0.84, -0.68, -0.53, -0.4, -0.3, -0.2, -0.12, -0.05, 0])
+"""When the roll is sampled, from just before it."""
+_PLAYED_INSTANT, _IN_TIME = 1e-3, 2e-5
+"""The seconds of a difference of keys, whose frames are coarse, and of a target's meeting."""
 _STRAIGHTENING = 0.4
 """The last share of the roll, in which the ball's path blends into the flight."""
 _PITCHES, _MOST_YAW, _LOWEST_SLOT = (radians(-50), radians(75)), radians(40), radians(70)
@@ -76,28 +80,18 @@ _FALL_TIMES, _ENDLESS_FALL = np.linspace(0, 3, 31), 1
 
 
 @dataclass(frozen=True, eq=False)
-class ThrowMotion:
-    """A whole throw at some seconds from its release."""
+class BallPath:
+    """The ball from the start of its roll along the fingers."""
 
-    aim: ThrowAim
     seconds: Array
-    poses: Array
-    """In body space."""
+    """Those of the roll, up to the release."""
     hands: Array
     """The (n, 4, 4) motions of the hand from its stance to the world."""
     balls: Array
-    """The ball's centre, up to the release."""
+    """The ball's (n, 3) centres."""
     flight: Flight
     landing: float
     """The seconds at which it is on the thrower's floor, past the target."""
-    roll: float
-    """The seconds for which the ball rolls."""
-    slip: float
-
-    @property
-    def rolling(self) -> slice:
-        """The samples from just before the roll up to the release."""
-        return slice(int(self.seconds.searchsorted(-self.roll)) - 1, len(self.balls))
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,55 +146,83 @@ class Aiming:
                     break
         return aim
 
-    def plan(self, aim: ThrowAim, seconds: Array) -> ThrowMotion:
-        """Return the throw at some seconds, which are in order and include zero."""
-        thrower, instant = self.thrower, INSTANT / aim.tempo
-        at = int(np.abs(seconds).argmin())
-        every = np.insert(seconds, at + 1, instant)
-        poses, slip = thrower.poses(aim, every)
-        poses = moved(thrower.model, poses, thrower.floor(aim))
-        hands = self.to_world @ thrower.model.motions(poses)[:, self._hand]
-        start, later = transform_points(hands[at : at + 2], self.offset_in_hand + self._rolled)
-        if self.release_point is not None:
-            self._check_release(float(np.linalg.norm(start - self.release_point)))
-        flight = self.launch.flight(start, self.target)
-        poses, hands = np.delete(poses, at + 1, axis=0), np.delete(hands, at + 1, axis=0)
+    def roll_seconds(self, aim: ThrowAim) -> float:
+        """Return for how long the ball rolls, were the hand to move just as it is aimed."""
+        seconds = np.array([-1, 0, 1]) * INSTANT / aim.tempo
+        hands = self._hands(aim, seconds)
+        start = transform_points(hands[1], self.offset_in_hand + self._rolled)
+        return self._roll(aim, hands, seconds, self.launch.flight(start, self.target))[0]
+
+    def ball_path(
+        self,
+        aim: ThrowAim,
+        hands_at: Callable[[Array], Array],
+        target_at: Callable[[float], Array],
+    ) -> BallPath:
+        """Return the ball's path out of a hand as it really moves, to where a target will be.
+
+        ``hands_at`` gives the hand's (n, 4, 4) motions at some seconds, and ``target_at`` the target.
+        """
+        seconds = np.array([-1, 0, 1]) * _PLAYED_INSTANT / aim.tempo
+        hands = hands_at(seconds)
+        start = transform_points(hands[1], self.offset_in_hand + self._rolled)
+        flight = self._intercepting(start, target_at)
+        roll, gained = self._roll(aim, hands, seconds, flight)
 
         # The ball rolls so as to arrive with the flight's velocity, and its path straightens.
-        gained = np.linalg.solve(hands[at, :3, :3], flight.velocity - (later - start) / instant)
-        # With an end tangent of over three times its chord, a cubic would first run backwards.
-        roll = min(
-            ROLL / aim.tempo, 3 * float(np.linalg.norm(self._rolled) / np.linalg.norm(gained))
-        )
-        times, none = seconds[: at + 1], np.zeros(3)
+        times, none = roll * _ROLL_SHARES, np.zeros(3)
+        hands = np.vstack([hands_at(times[:-1]), hands[1:2]])
         rolled = hermite(
             np.array([-roll, 0]), np.array([none, self._rolled]), np.array([none, gained]), times
         )
-        balls = transform_points(hands[: at + 1], self.offset_in_hand + rolled)
+        balls = transform_points(hands, self.offset_in_hand + rolled)
         free = start + times[:, None] * flight.velocity
         balls += smoothstep(-_STRAIGHTENING * roll, 0, times)[:, None] * (free - balls)
-        return ThrowMotion(
-            aim,
-            seconds,
-            poses,
-            hands,
-            balls,
-            flight,
-            self._landing(flight),
-            roll,
-            slip * thrower.size,
-        )
+        return BallPath(times, hands, balls, flight, self._landing(flight))
 
-    def sketched(self, aim: ThrowAim, seconds: Array) -> tuple[Array, Flight]:
+    def _intercepting(self, start: Array, target_at: Callable[[float], Array]) -> Flight:
+        """Return the flight that arrives where the target is by then, by the secant method."""
+        seconds, tried = self.launch.flight(start, self.target, strict=False).seconds, []
+        for _ in range(_ROUNDS):
+            target = target_at(seconds)
+            lateness = self.launch.flight(start, target, strict=False).seconds - seconds
+            if abs(lateness) < _IN_TIME:
+                return self.launch.flight(start, target)
+            tried.append((seconds, lateness))
+            (before, then), slope = tried[-2:][0], -1.0
+            if abs(lateness - then) > 1e-12:
+                slope = (lateness - then) / (seconds - before)
+            seconds = max(seconds - lateness / slope, seconds / 2)
+        raise ThrowError("The ball cannot catch up with this target. Throw faster, or sooner.")
+
+    def _roll(
+        self, aim: ThrowAim, hands: Array, seconds: Array, flight: Flight
+    ) -> tuple[float, Array]:
+        """Return the roll's seconds, and the velocity that it adds in the hand's own space."""
+        before, _, after = transform_points(hands, self.offset_in_hand + self._rolled)
+        gained = np.linalg.solve(
+            hands[1, :3, :3], flight.velocity - (after - before) / np.ptp(seconds)
+        )
+        # With an end tangent of over three times its chord, a cubic would first run backwards.
+        longest = 3 * float(np.linalg.norm(self._rolled) / np.linalg.norm(gained))
+        return min(ROLL / aim.tempo, longest), gained
+
+    def _hands(self, aim: ThrowAim, seconds: Array) -> Array:
+        hands = self.thrower.model.motions(self.thrower.aiming(aim, seconds))[:, self._hand]
+        return np.asarray(self.to_world @ self.thrower.floor(aim) @ hands)
+
+    def sketched(
+        self, aim: ThrowAim, seconds: Array, *, strict: bool = True
+    ) -> tuple[Array, Flight]:
         """Return the wrist's places and the flight, without the work of the legs."""
-        thrower, model = self.thrower, self.thrower.model
-        hands = model.motions(thrower.aiming(aim, seconds))[:, self._hand]
-        hands = self.to_world @ thrower.floor(aim) @ hands
+        hands, wrist = (
+            self._hands(aim, seconds),
+            self.thrower.model.points[f"hand.{self.thrower.side}"],
+        )
         start = transform_points(
             hands[np.abs(seconds).argmin()], self.offset_in_hand + self._rolled
         )
-        wrists = transform_points(hands, model.points[f"hand.{thrower.side}"])
-        return wrists, self.launch.flight(start, self.target)
+        return transform_points(hands, wrist), self.launch.flight(start, self.target, strict=strict)
 
     def _landing(self, flight: Flight) -> float:
         times = flight.seconds + _FALL_TIMES
@@ -334,7 +356,9 @@ class Aiming:
         depth = (np.array([thick] * 3 + [self.radius / self.thrower.size]) - gaps).max() + _ROOM
         return float(depth + _ROOM) if depth > 0 else 0.0
 
-    def _check_release(self, gap: float) -> None:
+    def check_release(self, start: Array) -> None:
+        """Refuse a flight that starts too far from the release point that was asked for."""
+        gap = 0 if self.release_point is None else np.linalg.norm(start - self.release_point)
         if gap > _RELEASE_TOLERANCE * self.thrower.size:
             raise ThrowError(
                 f"The release point is out of the arm's reach by {gap * 100:.0f} cm. "

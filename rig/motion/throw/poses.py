@@ -37,7 +37,6 @@ from ...kinematics.transforms import (
     unit,
 )
 from ...solvers.body.analytic_ik import Posing, heading_of, tipped
-from ...solvers.reach.task import columns_of
 from . import footwork
 from .clock import Clock, lower_clock, upper_clock
 from .style import Half, arm_length, leg_length
@@ -148,8 +147,6 @@ class Thrower:
     start: Standing
     end: Standing | None = None
     """The pose to go to afterwards, if there is one."""
-    is_ready: bool = False
-    """Whether the arm starts as the style has it, so that a new ball is not in the thigh."""
     durations: Mapping[str, float] = field(default_factory=dict)
     delay: float = 0.0
     lean: float = 0.0
@@ -218,9 +215,6 @@ class Thrower:
             values, feet = self._styled(aim, seconds), self._feet(aim, seconds)
         (first, last), to_throw = self.span(aim), inverse(self.floor(aim))
         start, standing = self.start.within(self.model, to_throw)
-        if self.is_ready:
-            arm = columns_of(self.model, f"hand.{self.side}", beyond="spine_3")
-            start[arm] = values[0, arm]
         shares = (seconds - seconds[0]) / (first - seconds[0])
         overlap = _OVERLAP * sqrt(self.size)
         self._blend(values, start, shares, overlap / (first - seconds[0]))

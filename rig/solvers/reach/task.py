@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...anatomy.body.collision_capsules import Effector, effector_of, eyes_of
 from ...anatomy.body.comfort import LEVERS, STIFFNESS, at_ease
@@ -58,6 +59,17 @@ class Setting:
     part: str
     side: Side
     footing: Footing
+    held: Array | None = None
+    """The values that stay as the shot has them, and NaN for the others."""
+
+    @cached_property
+    def is_held(self) -> NDArray[np.bool_]:
+        """Which values stay. If the first does, the legs have animation of their own."""
+        return np.zeros(len(self.model.shares), bool) if self.held is None else ~np.isnan(self.held)
+
+    def holds(self, joint: str) -> bool:
+        """Whether a joint stays as the shot has it."""
+        return bool(self.is_held[COLUMNS[joint]])
 
     @cached_property
     def effector(self) -> Effector:
@@ -67,7 +79,8 @@ class Setting:
     @cached_property
     def planted(self) -> list[str]:
         """The sides whose feet stay."""
-        return [side for side in SIDES if self.effector.limb != f"thigh.{side}"]
+        sides = () if self.is_held[0] else SIDES
+        return [side for side in sides if self.effector.limb != f"thigh.{side}"]
 
     @cached_property
     def limits(self) -> Array:
@@ -87,7 +100,7 @@ class Setting:
         if len(self.planted) == 1:  # The strategy's ranges are for legs that stand.
             free = columns_of(model, self.effector.segment, beyond="pelvis")
             limits[:, free] = model.limits[:, free]
-        return limits
+        return limits if self.held is None else np.where(self.is_held, self.held, limits)
 
     @cached_property
     def rest(self) -> Array:
@@ -134,14 +147,14 @@ class Task:
         enabled, feet = setting.strategy.constraints, setting.footing.planted()
         ends = [effector.segment, *(f"toes.{side}" for side in SIDES), SPINE[-1]]
         bearing = np.concatenate([columns_of(model, name) for name in ends])
-        is_free = (high > low) & (whole | np.isin(np.arange(len(low)), bearing))
+        is_free = (high > low) & ~setting.is_held & (whole | np.isin(np.arange(len(low)), bearing))
         self.free = np.union1d([0, 1, 2], np.flatnonzero(is_free))
 
-        arms = [f"clavicle.{side}" for side in SIDES]
+        arms = [f"clavicle.{side}" for side in SIDES if not setting.holds(f"elbow_bend.{side}")]
         limbs = dict.fromkeys(filter(None, [effector.limb, *arms * whole]))
         limbs = limbs if "CLEARANCE" in enabled else {}
         directions, support = np.zeros((0, 3)), np.zeros((2, 0))
-        if "BALANCE" in enabled:
+        if "BALANCE" in enabled and setting.planted:
             on_toes = low[COLUMNS[f"toes_bend.{setting.planted[0]}"]] > _ON_TOES
             stance = {"on_toes": on_toes, "sits": setting.strategy.root in ("SEAT", "PELVIS")}
             directions, support = support_of(model, setting.footing, setting.planted, **stance)
@@ -154,6 +167,7 @@ class Task:
         for direction in effector.directions if oriented else ():
             tasks += direction_rows(effector.segment, direction * ROTATION_LEVER)
         gazes = whole and "GAZE" in enabled and setting.part != "HEAD"
+        gazes = gazes and not setting.holds("neck_twist")
         soft_tasks = _soft_arm_tasks(setting) if whole else []
         if gazes:
             eyes, sight = eyes_of(model)
@@ -204,6 +218,8 @@ def _soft_arm_tasks(setting: Setting) -> list[tuple[Row, float, float]]:
         rows = direction_rows(f"upper_arm.{side}", -UP, SPINE[-1])
         if setting.effector.limb == f"clavicle.{side}":
             soft_tasks.append((rows[2], -1.0, _LOW_ELBOW))
+        elif setting.holds(f"elbow_bend.{side}"):
+            continue
         elif seat:
             hip, knee = model.points[f"thigh.{side}"], model.points[f"shin.{side}"]
             lap = seat.hips + (hip - model.points["pelvis"]) * _LAP_ASIDE

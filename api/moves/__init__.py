@@ -1,0 +1,1 @@
+"""Moves: reading the shot, keying a body over it, and revising what was keyed."""

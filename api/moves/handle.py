@@ -1,0 +1,108 @@
+"""The handle on one move."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ...rig.blender.animation.edit import AnimationEdit
+from ...rig.blender.moves.record import StoredMove, moves_on
+from ...rig.blender.moves.removal import withdraw_move
+from ...rig.errors import RigError, unknown
+from .staleness import reason_for_update
+
+
+@dataclass(frozen=True)
+class Verb:
+    """How the moves of one kind are made again."""
+
+    options: Callable[[StoredMove], dict[str, Any]]
+    """Returns the keyword arguments that would key a move where it is now."""
+    key: Callable[..., str]
+    """Takes a move and those arguments, keys it anew in its place, and returns its name."""
+
+
+class Move:
+    """A reach, a throw, a finger motion, a capture, a pick-up or a release that a file remembers.
+
+    Get one from ``Body.moves`` or ``Hand.moves``. It holds no state: the actions do. It lasts until
+    the next undo or file load.
+    """
+
+    def __init__(self, rig: bpy.types.Object, name: str, verbs: Mapping[str, Verb]) -> None:
+        self._rig, self._name, self._verbs = rig, name, verbs
+
+    def __repr__(self) -> str:
+        return f"<Move {self._name} of {self._rig!r}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Move) and (self._rig, self._name) == (other._rig, other._name)
+
+    def __hash__(self) -> int:
+        return hash(self._rig)
+
+    @property
+    def kind(self) -> str:
+        """One of "REACH", "THROW", "MOTION", "SPELL", "CAPTURE", "PICK_UP" and "RELEASE"."""
+        return self._name.partition(" ")[0]
+
+    @property
+    def frames(self) -> tuple[float, float]:
+        """The first and the last frame of its keys, wherever they have been moved to."""
+        return stored_move(self).frames
+
+    @property
+    def stale(self) -> str | None:
+        """What has changed since it was keyed, in a sentence, or None."""
+        return reason_for_update(stored_move(self))
+
+    @property
+    def miss(self) -> float:
+        """The metres by which it missed its target as it played, when it was last keyed."""
+        return float(stored_move(self).request.get("miss", 0.0))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keyword arguments that ``update`` takes, with their present values."""
+        return self._verbs[self.kind].options(stored_move(self))
+
+    def update(self, **changed: Any) -> "Move":
+        """Key it again for the shot as it is now, with any of its ``options`` changed.
+
+        Your edits to its key poses are kept, as offsets. If it fails, nothing changes.
+        """
+        options = self.options
+        for name in changed.keys() - options.keys():
+            raise unknown("option", name, options)
+        self._name = self._verbs[self.kind].key(stored_move(self), **options | changed)
+        return self
+
+    def remove(self) -> None:
+        """Remove its keys, edited or not, with its holds and its markers."""
+        with AnimationEdit() as edit:
+            withdraw_move(edit, stored_move(self))
+
+
+def stored_move(move: Move) -> StoredMove:
+    """Return a move as the file has it now."""
+    try:
+        found = [each for each in moves_on(move._rig) if each.name == move._name]
+    except ReferenceError:
+        found = []
+    if not found:
+        raise RigError("This move is gone. After an undo or a load, use moves() again.")
+    return found[0]
+
+
+def update_stale(moves: Iterable[Move]) -> list[Move]:
+    """Update those of some moves that are stale, in order of time, and return them.
+
+    Each is looked at after those before it have been updated, so a whole chain is mended. One that
+    fails ends the work, and those before it stay updated.
+    """
+    updated = []
+    for move in sorted(moves, key=lambda each: stored_move(each).times[1]):
+        if stored_move(move).is_whole and move.stale:
+            updated.append(move.update())
+    return updated

@@ -1,0 +1,292 @@
+"""The shot round a body's move: what plays there, which limbs are free, and where keys can go."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from math import inf, radians
+
+import numpy as np
+
+from ...rig.anatomy.body.pose import STANDING, values_of
+from ...rig.anatomy.hand.model import SIDES
+from ...rig.blender.animation import destination, layers
+from ...rig.blender.animation.clips import Clip
+from ...rig.blender.animation.edit import AnimationEdit, check_untweaked
+from ...rig.blender.animation.fcurves import SAME_FRAME, Name, among, check_unlocked, read_keys
+from ...rig.blender.animation.ownership import LEAD, OwnKeys, claimed, own_keys
+from ...rig.blender.body.pose import BodyPoser
+from ...rig.blender.body.sampling import BodyFrames, BodySampler
+from ...rig.blender.character.lookup import rig_on
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on, new_name
+from ...rig.blender.moves.removal import withdraw_move
+from ...rig.errors import NaturalHandError, RigError, unknown
+from ...rig.kinematics.transforms import Array
+from ...rig.motion.layering import columns_in
+from .edits import Edits, edits_of
+
+USING = {"ARM": (), "UPPER_BODY": ("trunk",), "BODY": ("trunk", "legs")}
+"""The regions that each choice takes over, besides the limb itself."""
+_LIMBS = {
+    "arm.L": "the left arm",
+    "arm.R": "the right arm",
+    "legs": "the legs",
+    "trunk": "the trunk",
+}
+
+# By eye. Lengths are in body space.
+_IDLE_FEET, _IDLE_HIPS = 0.03, 0.12
+"""How far the toes and the hips of a body that stands idle may stray."""
+_ON_THE_FLOOR, _OVER_THE_FEET = 0.1, 0.25
+"""The greatest height of a standing body's toes, and distance of its weight from its feet."""
+_AT_REST = {"head": (radians(10), radians(25)), "arm": (radians(3), radians(40))}
+"""How near to rest an unposed joint is: for a reach, and for a throw, whose style needs it more."""
+
+
+@dataclass(frozen=True)
+class Room:
+    """Where a move's keys go, and how far they may spread there."""
+
+    clip: Clip | None = None
+    """The action, or the move's earlier strip. None asks for a new strip."""
+    earliest: float = -inf
+    latest: float = inf
+    is_followed: bool = False
+    """Whether the keys at ``latest`` are those of another move."""
+    has_later_keys: bool = True
+
+    @property
+    def is_layer(self) -> bool:
+        """Whether the keys lie above other animation."""
+        return self.clip is None or self.clip.is_layer
+
+
+def checked_using(using: object) -> str:
+    """Return "AUTO" or one of ``USING``, or refuse the name."""
+    names = ("AUTO", *USING)
+    if not isinstance(using, str) or using.upper().replace(" ", "_") not in names:
+        raise unknown("using", using, names)
+    return using.upper().replace(" ", "_")
+
+
+@contextmanager
+def editing_shot(poser: BodyPoser, kind: str, error: type[NaturalHandError]) -> Iterator["Shot"]:
+    """Give the shot in which a move of some kind is to be keyed. If the block fails, all is undone."""
+    rig = poser.body.rig
+    poser.check_ready()
+    for each in filter(None, (rig, rig_on(rig))):
+        check_untweaked(each, f"A {kind.lower()}")
+    layers.check_unsoloed(rig, f"A {kind.lower()}")
+    with AnimationEdit() as edit, BodySampler(poser) as sampler, ExitStack() as muted:
+        yield Shot(edit, sampler, kind, error, muted)
+
+
+class Shot:
+    """One body among its animation, while a move is being keyed."""
+
+    def __init__(
+        self,
+        edit: AnimationEdit,
+        sampler: BodySampler,
+        kind: str,
+        error: type[NaturalHandError],
+        muted: ExitStack,
+    ) -> None:
+        self.edit, self.sampler, self.kind, self.error = edit, sampler, kind, error
+        self.poser, self.rig, self.model = sampler.poser, sampler.rig, sampler.poser.body.model
+        self.name, self.title, self.edits = new_name(kind), kind.title(), Edits()
+        self.others = [each for each in moves_on(self.rig) if each.kind in BODY_KINDS]
+        """The body's moves that stay."""
+        self.former: StoredMove | None = None
+        """The move that is being keyed again where it was."""
+        self.former_parts: list[OwnKeys] = []
+        self._muted = muted
+
+    def revise(self, move: StoredMove, *, keeps_edits: bool, keeps_place: bool) -> None:
+        """Take a move out of the shot, so that the new one can take its place.
+
+        In its place the shot is what plays below it. Layers above it are the user's polish, or later
+        moves: they are neither allowed for nor undone.
+        """
+        clip = move.main.clip
+        if clip.is_muted:
+            raise RigError(
+                f"The NLA strip of {move.label} is muted. Unmute it, or remove the move."
+            )
+        self.edits = edits_of(move) if keeps_edits else Edits()
+        self.name = move.name if move.is_whole else self.name
+        if keeps_place and move.is_whole and move.main.keys:
+            self.former, self.former_parts = move, move.parts()
+            self._muted.enter_context(layers.muted_above(clip, self.sampler.names()))
+            if not clip.is_layer and not move.request.get("overwrote"):
+                self._rejoin(move.main)
+                self.sampler.freeze(move.times[0])
+        self.remove(move, with_added=keeps_edits)
+
+    def remove(self, move: StoredMove, *, with_added: bool = False) -> None:
+        """Take a move out of the shot."""
+        self.others = [each for each in self.others if each.name != move.name]
+        withdraw_move(self.edit, move, with_added=with_added)
+
+    def unmute(self) -> None:
+        """Let all play again, to see what comes of the move."""
+        self._muted.close()
+
+    def _rejoin(self, own: OwnKeys) -> None:
+        """Give a move's first keys the pose in which the move before it now ends."""
+        curves, values = own.clip.curves(), {}
+        theirs = claimed(each for each in own_keys(own.clip) if each.entry != own.entry)
+        for name, times in own.keys.items():
+            keys = read_keys(curves[name])
+            before = keys[keys[:, 0] < times[0] - SAME_FRAME][-1:]
+            if name in theirs and not among(times[:1], theirs[name]).any():
+                if among(before[:, 0], theirs[name]).any():
+                    values[name] = times[0], before[0, 1]
+        if values:
+            self.edit.set_values(own.clip, values)
+
+    def using(self, asked: str, first: float, last: float) -> str:
+        """Return one of ``USING``. "AUTO" takes as much of the body as the shot leaves free."""
+        if asked != "AUTO":
+            return asked
+        if any(_overlap(each.busy, (first, last)) for each in self.others):
+            return "ARM"
+        base = self.sampler.base(np.linspace(first, last, 7).round())
+        before = self.previous(first)
+        is_ours = before is not None and "legs" in before.request["needs"]
+        return "BODY" if self.is_idle(base) and (is_ours or self._stands(base)) else "UPPER_BODY"
+
+    def is_idle(self, base: BodyFrames) -> bool:
+        """Whether the feet stay where they are through some frames."""
+        limits = {"toes.L": _IDLE_FEET, "toes.R": _IDLE_FEET, "pelvis": _IDLE_HIPS}
+        paths = {name: self.model.located(base.motions, name) for name in limits}
+        return all(np.linalg.norm(np.ptp(paths[n], axis=0)) < most for n, most in limits.items())
+
+    def _stands(self, base: BodyFrames) -> bool:
+        """A body that sits or lies is as idle as one that stands, but must not be stood up."""
+        model, motions = self.model, base.motions[0]
+        feet = np.array(
+            [model.located(motions, f"{n}.{s}") for n in ("toes", "foot") for s in SIDES]
+        )
+        away = (model.centre_of_mass(motions) - feet.mean(axis=0))[:2]
+        is_down = np.abs(feet[:2, 2] - model.points["toes.L"][2]).max() < _ON_THE_FLOOR
+        return bool(is_down and np.linalg.norm(away) < _OVER_THE_FEET)
+
+    def previous(self, frame: float) -> StoredMove | None:
+        """Return the last move that is done by a frame."""
+        done = [each for each in self.others if each.busy[1] < frame + SAME_FRAME]
+        return max(done, key=lambda each: each.busy[1], default=None)
+
+    def unposed(self, regions: Collection[str], frames: Array) -> frozenset[str]:
+        """Return those of some arms and the head that the user has left at rest in some frames.
+
+        One that is as the move before left it counts too.
+        """
+        values = self.sampler.values(self.sampler.base(frames))
+        before, is_loose, found = self.previous(frames[0]), self.kind == "THROW", set()
+        for region in regions:
+            columns = columns_in(self.model, frozenset([region]))
+            rests = [self.poser.at_rest, *[values_of(STANDING)] * is_loose]
+            gaps = min(np.abs(values - each)[:, columns].max(initial=0) for each in rests)
+            if before and region in before.request.get("takes", ()):
+                left = np.array(before.request["pose"])
+                gaps *= np.abs(values[0] - left)[columns].max(initial=0) > _AT_REST["arm"][0]
+            if gaps < _AT_REST[region.partition(".")[0]][is_loose]:
+                found.add(region)
+        return frozenset(found)
+
+    def conflicts(self, needs: Collection[str], first: float, last: float) -> list[StoredMove]:
+        """Return the moves that need some regions in some frames. All need the trunk to be as is."""
+        return [
+            each
+            for each in self.others
+            if _overlap(each.busy, (first, last))
+            and ("trunk" in needs or {*needs} & {*each.request["needs"]})
+        ]
+
+    def check_free(self, needs: Collection[str], first: float, last: float) -> None:
+        """Refuse frames in which another move needs the same regions."""
+        for other in self.conflicts(needs, first, last):
+            shared = (
+                text
+                for name, text in _LIMBS.items()
+                if name in needs and name in other.request["needs"]
+            )
+            raise self.error(
+                f"This {self.kind.lower()} at frames {first:g} to {last:g} and {other.label} both "
+                f"need {next(shared, _LIMBS['trunk'])}. Retime or remove one of them, or use the "
+                "other arm alone."
+            )
+
+    def room(
+        self, names: Collection[Name], first: float, last: float, *, nla: bool | None, replace: bool
+    ) -> Room:
+        """Return where the keys of a move go that needs at least some frames.
+
+        That is the active action if they change nothing else there, and otherwise a layer. With
+        ``replace`` they take the place of the user's. If ``nla`` is False, those are refused.
+        """
+        check_unlocked(
+            self.rig, (c for name, c in Clip(self.rig).curves().items() if name in names)
+        )
+        former = self.former.main.clip if self.former else None
+        if former and former.is_layer:
+            return Room(former) if nla is not False else Room()
+        clip = former or destination.plain_action(self.rig, names)
+        if clip is None or (nla and clip.strip is None):
+            return self._layered()
+        in_the_way = self._frames_of_keys(clip, names, first, last)
+        later = self._frames_of_keys(clip, names, last - 2 * SAME_FRAME, inf)
+        if replace:
+            return Room(clip, has_later_keys=bool(len(later)))
+        if len(in_the_way) and (nla is False or clip.strip):
+            raise self.error(
+                f"'{self.rig.name}' has keys in the way of the {self.kind.lower()}, from frame "
+                f"{in_the_way[0]:g} to {in_the_way[-1]:g}. Choose NLA Strip or Replace Keys, or "
+                "other frames."
+            )
+        is_ours = former or (nla is False)
+        is_free = destination.is_level(clip, names, first, last)
+        if len(in_the_way) or not (is_ours or (is_free and not destination.is_source(clip, names))):
+            return self._layered()
+        latest = float(later.min(initial=inf))
+        is_followed = any(abs(each.times[0] - latest) < SAME_FRAME for each in self.others)
+        return Room(clip, self._earliest(clip, names, first), latest, is_followed, bool(len(later)))
+
+    def _layered(self) -> Room:
+        self.sampler.freeze(None) if self.former else None
+        return Room()
+
+    def _frames_of_keys(
+        self, clip: Clip, names: Collection[Name], first: float, last: float
+    ) -> Array:
+        """Return the frames of the keys between two frames, less those that the new ones replace."""
+        leads = claimed(each for each in own_keys(clip) if each.owner == LEAD)
+        found = destination.keys_within(clip, names, first, last)
+        times = [each[~among(each, leads.get(name, each[:0]))] for name, each in found.items()]
+        frames = np.unique(clip.to_scene(np.concatenate([[], *times])).round(3))
+        if self.former:
+            start, _, end = self.former.times
+            frames = frames[(frames < start + SAME_FRAME) | (frames > end - SAME_FRAME)]
+        return frames
+
+    def _earliest(self, clip: Clip, names: Collection[Name], first: float) -> float:
+        """Return the first frame after the keys before a move at which its own may start.
+
+        A key of the user's that ends a motion needs a level frame after it. Blender would otherwise
+        turn its automatic handles towards our keys, and so change that motion.
+        """
+        frames = self._frames_of_keys(clip, names, -inf, first + 2 * SAME_FRAME)
+        is_ours = len(frames) and any(
+            abs(m.times[2] - frames[-1]) < SAME_FRAME for m in self.others
+        )
+        return float(frames.max(initial=-inf)) + (len(frames) > 1 and not is_ours)
+
+    def next_start(self, frame: float) -> float:
+        """Return the first frame of the next move after a frame."""
+        return min(
+            (m.times[0] for m in self.others if m.times[0] > frame - SAME_FRAME), default=inf
+        )
+
+
+def _overlap(one: Sequence[float], other: Sequence[float]) -> bool:
+    return max(one[0], other[0]) < min(one[1], other[1]) - SAME_FRAME

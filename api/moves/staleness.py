@@ -1,0 +1,100 @@
+"""What a move depends on, and saying which of that has changed."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...rig.blender.animation.edit import AnimationEdit
+from ...rig.blender.animation.ownership import OwnKeys
+from ...rig.blender.character.lookup import character_of
+from ...rig.blender.moves import watch
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove, note_request
+from ...rig.blender.names import bone_places, present_bones
+
+_REASONS = {
+    "target": "Its target has moved",
+    "prop": "Its prop has moved, or lies otherwise in the hand",
+    "body": "The body plays differently",
+    "before": "The pose before it has changed",
+    "scene": "The frame rate or gravity has changed",
+}
+_JUST_BEFORE = 0.05
+"""The frames before its switch at which a prop is looked at, since a switch hides where it was."""
+_TOGETHER = 0.03
+
+
+def note_move(
+    edit: AnimationEdit,
+    main: OwnKeys,
+    request: Mapping[str, Any],
+    objects: Mapping[str, bpy.types.Object | None],
+    bones: Collection[str] = (),
+) -> str:
+    """Record a move whose keys are all written, with the state of what it depends on.
+
+    ``bones`` are those of the body whose motion matters. Return its name.
+    """
+    owner = character_of(main.clip.owner) or main.clip.owner
+    main = OwnKeys(edit.present(main.clip) if main.clip.strip is None else main.clip, main.entry)
+    move = note_request(edit, main, {**request, "bones": bone_places(owner, bones)}, objects)
+    noted = {"watch": _signatures(move), "switches": [each.frame for each in move.switches]}
+    edit.amend(move.main, {**move.main.entry, "request": {**move.request, **noted}})
+    return move.name
+
+
+def reason_for_update(move: StoredMove) -> str | None:
+    """Return what has changed since a move was keyed, or None."""
+    if not move.is_whole:
+        return None
+    for role in (each for each in move.request["objects"] if move.object(each) is None):
+        return f"Its {role} has been deleted"
+    if move.object("prop") and not move.prop:
+        return "Its prop belongs to the character that this one is a copy of"
+    if move.kind in BODY_KINDS and not move.main.keys:
+        return "Its keys have been deleted"
+    if len(move.switches) < len(move.request["switches"]):
+        return "Its hold has been removed"
+    if not _is_in_step(move):
+        return "It has been retimed"
+    then = move.request["watch"]
+    changed = (
+        name for name, now in _signatures(move).items() if not watch.is_same(now, then[name])
+    )
+    return next((_REASONS[name] for name in changed), None)
+
+
+def _is_in_step(move: StoredMove) -> bool:
+    """Whether all parts of a move lie together in time. A flight must keep its speed, too."""
+    then, now = np.array(move.request["frames"]), np.array(move.times)
+    if move.kind == "THROW" and np.ptp(now - then) > _TOGETHER:
+        return False
+    frames = [move.request["switches"], [each.frame for each in move.switches]]
+    for own in (each for each in move.parts() if each.keys and each.entry != move.main.entry):
+        origin, rate = own.entry["timing"]
+        frames[0] = [*frames[0], (own.timing[0][0] - origin) / rate]
+        frames[1] = [*frames[1], float(own.now(own.timing[0][0]))]
+    shifts = np.interp(frames[0], then, now - then)
+    return bool(np.allclose(np.add(frames[0], shifts), frames[1], rtol=0, atol=_TOGETHER))
+
+
+def _signatures(move: StoredMove) -> dict[str, list[float]]:
+    first, moment, _ = move.times
+    found, owner = {}, character_of(move.rig) or move.rig
+    arrival = moment + move.request.get("flight", 0.0)
+    target, prop = move.object("target"), move.prop
+    if target:
+        found["target"] = watch.signature(target, [arrival - _JUST_BEFORE * (target == prop)])
+    if prop and move.switches and target != prop:
+        found["prop"] = watch.signature(prop, [move.switches[-1].frame - _JUST_BEFORE])
+    if places := move.request["bones"]:
+        renamed = present_bones(owner, places)
+        bones = [renamed.get(name, name) for name in places]
+        frames = [first, moment] if move.kind in BODY_KINDS else [moment]
+        found = {"body": watch.signature(owner, frames, bones), **found}
+    if move.kind in BODY_KINDS and not move.main.clip.is_layer:
+        found["before"] = watch.gap_before(move.main)
+    if move.kind == "THROW":
+        found["scene"] = watch.conditions()
+    return {name: found.get(name, []) for name in _REASONS}

@@ -1,0 +1,220 @@
+"""Reading a body as it plays: its pose, its controls and its place in the world, at any frames."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...anatomy.body.angles import values_for
+from ...kinematics.channels import LOCATION, ROTATION, SCALE
+from ...kinematics.controls import ControlChain
+from ...kinematics.transforms import Array, inverse
+from ..animation.clips import clips_of, holds_still, is_static
+from ..animation.fcurves import KeyChannel, Name, rotation_path
+from ..animation.ownership import bone_in
+from ..animation.sampling import Sampler
+from .control_bones import is_in_use
+from .pose import BodyPoser
+
+
+@dataclass(frozen=True, eq=False)
+class BodyFrames:
+    """A body at some frames. Every array starts with an axis of those."""
+
+    world: Array
+    """(4, 4): the armature object's matrix."""
+    basis: Array
+    """(4, 4): the part of that which its own channels give, without its parent or constraints."""
+    place: Array
+    """(4, 4): from body space to the armature's, as the root bone has it."""
+    motions: Array
+    """(segments, 4, 4): from the stance, in body space."""
+    rows: Array
+    """(controls, 10): the controls' channels."""
+    zeros: Array
+    """(controls, 4, 4): each control in the armature's space, were its own channels at zero."""
+    in_use: Array
+    """(controls,): 1 where a control has an effect, as the IK and FK switches stand."""
+
+    @property
+    def to_world(self) -> Array:
+        """(4, 4): from body space to the world."""
+        return np.asarray(self.world @ self.place)
+
+    def at(self, rows: Any) -> "BodyFrames":
+        """Return some of the frames."""
+        return BodyFrames(*(getattr(self, each.name)[rows] for each in fields(self)))
+
+
+class BodySampler(Sampler):
+    """Reads one body. ``base`` is the shot as it was before a move, and ``read`` as it is now."""
+
+    def __init__(self, poser: BodyPoser) -> None:
+        super().__init__(poser.body.rig)
+        self.poser, self.rig = poser, poser.body.rig
+        self.bones = [self.rig.pose.bones[each.bone] for each in poser.layout.controls]
+        self._known: dict[float, BodyFrames] = {}
+        self._frozen: BodyFrames | None = None
+
+    def __enter__(self) -> "BodySampler":
+        return self
+
+    @cached_property
+    def channels(self) -> list[list[KeyChannel | None]]:
+        """Each control's ten channels. Euler angles have no fourth."""
+        found = []
+        for bone in self.bones:
+            paths = {"location": 3, rotation_path(bone): 4, "scale": 3}
+            places = [(path, n) for path, size in paths.items() for n in range(size)]
+            found.append(
+                [KeyChannel(bone, n, p) if n < len(getattr(bone, p)) else None for p, n in places]
+            )
+        return found
+
+    def names(self, controls: Any = None) -> set[Name]:
+        """Return the channels of all controls, or of those that a mask chooses."""
+        chosen = np.ones(len(self.bones), bool) if controls is None else controls
+        return {
+            name for own, names in zip(chosen, self._names, strict=True) if own for name in names
+        }
+
+    @cached_property
+    def _names(self) -> list[list[Name]]:
+        return [[each.name for each in row if each] for row in self.channels]
+
+    def freeze(self, frame: float | None) -> None:
+        """Let the base keep the pose that the body has now at a frame. Its object may still move."""
+        self._known = {}
+        self._frozen = None if frame is None else self.read(np.array([frame]))
+
+    def base(self, frames: Array) -> BodyFrames:
+        """Return the body at some frames. Each is evaluated once, and a still body only once."""
+        is_posed, is_placed = self._stillness(np.array([frames.min(), frames.max()]))
+        if is_placed and (is_posed or self._frozen):
+            one = self._remembered(frames[:1], is_still=is_posed)
+            found = one.at(np.zeros(len(frames), dtype=int))
+        else:
+            found = self._remembered(frames, is_still=False)
+        if self._frozen is None:
+            return found
+        frozen = self._frozen.at(np.zeros(len(frames), dtype=int))
+        zeros = (found.place @ inverse(frozen.place))[:, None] @ frozen.zeros
+        return replace(found, motions=frozen.motions, rows=frozen.rows, zeros=zeros)
+
+    def _remembered(self, frames: Array, *, is_still: bool) -> BodyFrames:
+        new = [each for each in dict.fromkeys(frames.round(5).tolist()) if each not in self._known]
+        if new:
+            is_idle = is_still and not clips_of(self.rig)
+            found = self.read(np.array(new), evaluated=self.poser.evaluate() if is_idle else None)
+            self._known |= {frame: found.at(number) for number, frame in enumerate(new)}
+        rows = [self._known[each] for each in frames.round(5).tolist()]
+        return BodyFrames(*(np.array([getattr(r, f.name) for r in rows]) for f in fields(rows[0])))
+
+    def _stillness(self, span: Array) -> tuple[bool, bool]:
+        """Return whether the pose stays the same through some frames, and whether the place does."""
+        rig, root = self.rig, self.poser.body.bones.get("root")
+        carriers = (
+            {"", root, *(b.name for b in rig.pose.bones[root].parent_recursive)} if root else {""}
+        )
+        is_posed = all(each is None or is_static(each) for each in self._followed)
+        is_placed = is_posed and not rig.constraints and (not rig.parent or is_static(rig.parent))
+        is_placed &= rig.parent_type == "OBJECT" and not self._is_object_driven
+        for clip in clips_of(rig):
+            curves = [(bone_in(c.data_path), c) for c in clip.playing().values()]
+            posing = [c for bone, c in curves if bone in self._moving and bone not in carriers]
+            is_posed = is_posed and holds_still(clip, posing, span)
+            placing = [
+                c for bone, c in curves if bone in carriers and not c.data_path.startswith("[")
+            ]
+            is_placed = is_placed and holds_still(clip, placing, span)
+        return is_posed, is_placed
+
+    @cached_property
+    def _moving(self) -> set[str]:
+        """The bones that can move the body. Its fingers cannot."""
+        hands = [self.poser.layout.shown.get(f"hand.{side}") for side in "LR"]
+        bones = self.rig.pose.bones
+        fingers = {b.name for name in hands if name for b in bones[name].children_recursive}
+        return set(bones.keys()) - fingers
+
+    @cached_property
+    def _followed(self) -> set[Any]:
+        """The other objects that constraints make those bones follow."""
+        bones = self.rig.pose.bones
+        targets = {getattr(c, "target", None) for n in self._moving for c in bones[n].constraints}
+        return {each for each in targets - {self.rig} if not each or each.parent != self.rig}
+
+    @cached_property
+    def _is_object_driven(self) -> bool:
+        drivers = self.rig.animation_data.drivers if self.rig.animation_data else ()
+        return any(each.data_path.startswith(("loc", "rot", "scale", "delta")) for each in drivers)
+
+    def read(self, frames: Array, evaluated: bpy.types.Object | None = None) -> BodyFrames:
+        """Evaluate the body at some frames, or read one evaluation that is at hand."""
+        layout, count = self.poser.layout, len(frames)
+        world, basis, place = np.empty((3, count, 4, 4))
+        rows, in_use = np.zeros((count, len(self.bones), 10)), np.ones((count, len(self.bones)))
+        order = {name: number for number, name in enumerate(self.rig.pose.bones.keys())}
+        numbers = [order[each.name] for each in self.bones]
+        posed = np.empty((count, len(order), 4, 4), dtype=np.float32)
+        paths = np.array([rotation_path(each) for each in self.bones])
+        parts = [("location", LOCATION, slice(None)), ("scale", SCALE, slice(None))]
+        parts += [(p, slice(3, 6) if "euler" in p else ROTATION, paths == p) for p in set(paths)]
+        for number, frame in enumerate(frames.tolist()):
+            shown: Any = evaluated or self.at(frame)
+            world[number], basis[number] = shown.matrix_world, shown.matrix_basis
+            place[number] = self.poser.to_armature(shown)
+            shown.pose.bones.foreach_get("matrix", posed[number].ravel())
+            for path, columns, chosen in parts:
+                values = np.empty((len(order), columns.stop - columns.start), dtype=np.float32)
+                shown.pose.bones.foreach_get(str(path), values.ravel())
+                rows[number, chosen, columns] = values[numbers][chosen]
+            in_use[number] = [is_in_use(each, shown) for each in layout.controls]
+        matrices = posed.swapaxes(2, 3)
+        motions = self.poser.motions_of(
+            matrices[:, [order[n] for n in layout.shown.values()]], place
+        )
+        parents = [order[each.parent.name] if each.parent else 0 for each in self.bones]
+        zeros = self._zeros(matrices[:, parents].astype(float))
+        return BodyFrames(world, basis, place, motions, rows, zeros, in_use)
+
+    def _zeros(self, parents: Array) -> Array:
+        rests = np.array([each.bone.matrix_local for each in self.bones])
+        zeros = parents @ self._offsets
+        for number, bone in enumerate(each.bone for each in self.bones):
+            if bone.parent is None:
+                zeros[:, number] = rests[number]
+            elif not bone.use_inherit_rotation:
+                zeros[:, number, :3, :3] = rests[number, :3, :3]
+        return np.asarray(zeros)
+
+    @cached_property
+    def _offsets(self) -> Array:
+        """Each control at rest, seen from its parent."""
+        bones = [each.bone for each in self.bones]
+        parents = np.array([b.parent.matrix_local if b.parent else np.eye(4) for b in bones])
+        return np.asarray(inverse(parents) @ np.array([each.matrix_local for each in bones]))
+
+    def chain(self, frames: BodyFrames) -> ControlChain:
+        """Return the controls as a chain, which at those frames has them just where they are."""
+        axes = [
+            np.eye(3) if bone.bone.use_local_location else offset[:3, :3].T
+            for bone, offset in zip(self.bones, self._offsets, strict=True)
+        ]
+        modes = tuple(each.rotation_mode for each in self.bones)
+        chain = ControlChain(self.poser.leaders, modes, np.array(axes), frames.zeros.copy())
+        for leader in set(chain.leaders) - {-1}:
+            posed = frames.zeros[:, leader] @ chain.basis(leader, frames.rows[:, leader])
+            led = np.equal(chain.leaders, leader)
+            chain.links[:, led] = inverse(posed)[:, None] @ frames.zeros[:, led]
+        return chain
+
+    def values(self, frames: BodyFrames) -> Array:
+        """Return the (frames, values) poses, with no jumps of a whole turn between them."""
+        motions = frames.motions
+        is_still = (motions == motions[0]).all()
+        values = values_for(self.poser.body.model, motions[:1] if is_still else motions)
+        values[:, 3:] = np.unwrap(values[:, 3:], axis=0)
+        return np.repeat(values, len(motions), axis=0) if is_still else values

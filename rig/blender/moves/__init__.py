@@ -1,0 +1,1 @@
+"""Moves as a file stores them: their records, their holds and markers, and what they watch."""

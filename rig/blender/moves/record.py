@@ -1,0 +1,208 @@
+"""The moves that an armature's actions record. docs/formats.md describes them."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...errors import finite
+from ...motion.layering import REGIONS
+from .. import stored
+from ..animation.clips import clips_of
+from ..animation.edit import AnimationEdit
+from ..animation.ownership import PROPERTY, OwnKeys, own_keys
+from ..character.lookup import character_of, rig_on
+from ..props import holds
+
+BODY_KINDS = ("REACH", "THROW")
+FINGER_KINDS = ("MOTION", "SPELL", "CAPTURE")
+"""These are nothing but their keys, and so are gone when those are."""
+KINDS = (*BODY_KINDS, *FINGER_KINDS, "PICK_UP", "RELEASE")
+THROW_OF_FORMAT_1 = "natural_hand_throw"
+_KINDS_OF_FORMAT_2 = {"Body": "REACH", "Throw": "THROW", "L": "MOTION", "R": "MOTION"}
+
+
+@dataclass(frozen=True, eq=False)
+class StoredMove:
+    """A move as the file has it now. It is good until the next change of any animation."""
+
+    rig: bpy.types.Object
+    name: str
+    """Unique on its rig, and never shown. It starts with the kind."""
+    request: Mapping[str, Any]
+    main: OwnKeys
+    """The part of its keys that has the request."""
+
+    @property
+    def kind(self) -> str:
+        """One of ``KINDS``."""
+        return str(self.request["kind"])
+
+    @property
+    def side(self) -> str:
+        """The side of its arm or hand."""
+        return str(self.request["side"])
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it knows its options. Formats 1 and 2 stored none."""
+        return self.main.move is not None
+
+    @cached_property
+    def times(self) -> tuple[float, float, float]:
+        """Its first frame, that of its arrival or release, and its last, wherever they are now."""
+        frames = self.main.now(np.array(self.request["times"]))
+        whole = frames.round()
+        first, moment, last = np.where(np.abs(frames - whole) < 2e-3, whole, frames).tolist()
+        return min(first, last), moment, max(first, last)
+
+    @property
+    def frames(self) -> tuple[float, float]:
+        """Its first and last frame. A layer may take a few more, to join what plays below it."""
+        ends = self.main.now(self.main.timing[0][[0, -1]]) if self.main.clip.is_layer else ()
+        first, *_, last = sorted([*self.times, *np.round(ends, 2).tolist()])
+        return first, last
+
+    @property
+    def busy(self) -> tuple[float, float]:
+        """The frames in which it needs its limbs. After those it only eases back."""
+        first, moment, last = self.times
+        return first, moment + (last - moment) * self.request.get("busy", 1.0)
+
+    @property
+    def label(self) -> str:
+        """The move as a message names it."""
+        first, last = (round(each, 1) for each in self.times[::2])
+        return f"the {self.kind.lower().replace('_', '-')} at frames {first:g} to {last:g}"
+
+    def object(self, role: str) -> bpy.types.Object | None:
+        """Return its "target", "prop" or "giver", unless it has none or that has been deleted."""
+        if not self.is_whole:
+            return self.request.get(role)
+        found = self.main.clip.action.get(_pointer(self.name, role))
+        return found if isinstance(found, bpy.types.Object) and found.users_scene else None
+
+    @cached_property
+    def prop(self) -> bpy.types.Object | None:
+        """What it picks up, lets go or throws. A duplicated character does not share that."""
+        prop = self.object("prop")
+        if prop is None or not self.is_whole:
+            return prop
+        armature, ordered = character_of(self.rig) or self.rig, holds.switches(prop)
+        for before, each in zip([None, *ordered], ordered, strict=False):
+            holder = each.holder or (before.holder if before else None)
+            if each.move == self.name and holder and holder.armature != armature:
+                return None
+        return prop
+
+    @property
+    def switches(self) -> list[holds.Switch]:
+        """The holds and releases that it has added to its prop."""
+        if not self.is_whole:
+            return list(self.request.get("switches", ()))
+        return [s for s in holds.switches(self.prop) if s.move == self.name] if self.prop else []
+
+    def parts(self) -> list[OwnKeys]:
+        """Return its keys on the body, the fingers and the prop."""
+        anchors = [each.constraint.target for each in self.switches]
+        rigs = self.rig, rig_on(self.rig), character_of(self.rig), self.object("giver")
+        return [
+            own
+            for owner in dict.fromkeys(filter(None, (*rigs, self.prop, *anchors)))
+            for clip in clips_of(owner, muted=True)
+            for own in own_keys(clip)
+            if (own.move == self.name if self.is_whole else self._has_of_format_2(own))
+        ]
+
+    def _has_of_format_2(self, own: OwnKeys) -> bool:
+        (first, last), ours = own.entry["span"], self.main.entry["span"]
+        if own.move is None and self.kind == "REACH" and own.owner in ("L", "R"):
+            return bool(ours[0] <= first and last <= ours[1])
+        return own.move is None and own.owner == self.main.owner and [first, last] == ours
+
+
+def moves_on(rig: bpy.types.Object) -> list[StoredMove]:
+    """Return the moves whose main keys an armature plays, in order of time."""
+    found = []
+    for own in (own for clip in clips_of(rig, muted=True) for own in own_keys(clip)):
+        with stored.reading(f"The property {PROPERTY} of '{own.clip.action.name}'", "Delete it."):
+            if "request" in own.entry:
+                found.append(StoredMove(rig, str(own.move), _checked(own.entry["request"]), own))
+            elif own.move is None and own.owner in _KINDS_OF_FORMAT_2:
+                found.append(_of_format_2(rig, own))
+    unique = {each.name: each for each in found if each.kind not in FINGER_KINDS or each.main.keys}
+    return sorted(unique.values(), key=lambda each: each.times)
+
+
+def _checked(request: Mapping[str, Any]) -> Mapping[str, Any]:
+    times = [finite("A move's frame", each) for each in request["times"]]
+    if request["kind"] not in KINDS or request["side"] not in ("L", "R") or len(times) != 3:
+        raise ValueError("a move has no kind, side or frames")
+    if not isinstance(request["options"], dict):
+        raise TypeError("a move has no options")
+    return request
+
+
+def _of_format_2(rig: bpy.types.Object, own: OwnKeys) -> StoredMove:
+    kind, (first, last) = _KINDS_OF_FORMAT_2[own.owner], own.entry["span"]
+    side = own.owner if kind == "MOTION" else "R"
+    request = {"kind": kind, "side": side, "options": {}, "times": [first, last, last]}
+    if kind != "MOTION":
+        request["needs"] = list(REGIONS)
+    if kind == "THROW":  # Its span is a tenth of a frame either side of the release.
+        request["times"] = [own.timing[0][0], (first + last) / 2, own.timing[0][-1]]
+        request |= _throw_of_format_1(rig, (first + last) / 2)
+    return StoredMove(rig, f"{kind} {own.owner} {first:.2f}", request, own)
+
+
+def _throw_of_format_1(rig: bpy.types.Object, release: float) -> dict[str, Any]:
+    """Return the ball, the switches and the markers that the release's empty lists."""
+    for ball in holds.held_props():
+        ordered = holds.switches(ball)
+        for hold, each in zip(ordered, ordered[1:], strict=False):
+            anchor = each.constraint.target
+            if hold.holder and hold.holder.armature == rig and anchor.get(THROW_OF_FORMAT_1):
+                with stored.record(anchor, THROW_OF_FORMAT_1, 1) as data:
+                    if abs(data["release"] - release) < 0.01:
+                        return {
+                            "side": hold.holder.side,
+                            "prop": ball,
+                            "switches": (hold, each) if data["takes"] else (each,),
+                            "markers": [(str(name), int(at)) for name, at in data["markers"]],
+                        }
+    return {}
+
+
+def new_name(kind: str) -> str:
+    """Return the name of a new move."""
+    return f"{kind} {uuid.uuid4().hex[:10]}"
+
+
+def note_request(
+    edit: AnimationEdit,
+    main: OwnKeys,
+    request: Mapping[str, Any],
+    objects: Mapping[str, bpy.types.Object | None],
+) -> StoredMove:
+    """Make some keys the main ones of a move. The request's ``times`` are the scene's frames."""
+    frames, clip = np.array(request["times"], dtype=float), main.clip
+    fields = {**request, "frames": frames.tolist(), "times": clip.to_action(frames).tolist()}
+    fields["objects"] = [role for role, each in objects.items() if each]
+    own = edit.amend(main, {**main.entry, "request": fields})
+    for role in fields["objects"]:
+        edit.set_property(clip.action, _pointer(str(own.move), role), objects[role])
+    return StoredMove(clip.owner, str(own.move), own.entry["request"], own)
+
+
+def forget_objects(edit: AnimationEdit, move: StoredMove) -> None:
+    """Remove a move's pointers to its objects."""
+    for role in move.request.get("objects", ()):
+        edit.set_property(move.main.clip.action, _pointer(move.name, role), None)
+
+
+def _pointer(name: str, role: str) -> str:
+    return f"natural_hand {name} {role}"
