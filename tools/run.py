@@ -48,6 +48,7 @@ SCRIPTS = {
         "figures.throws",
         "draw the styles of throwing, measure them, and learn the shared pitch",
     ),
+    "moves": ("figures.moves", "draw film strips of a reach and a throw over walks and runs"),
     "throw_styles": ("make_presets.throw_styles", "write the shipped styles of throwing"),
     "stress": ("stress", "use the add-on carelessly: sessions, modes, readers or crowd"),
     "screenshots": (

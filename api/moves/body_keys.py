@@ -26,7 +26,7 @@ from .edits import unedited_rows
 from .shot import Room, Shot
 
 # By eye. Lengths are in body space.
-_PEELING, _PEELED = 0.11, 0.04
+_PEELING, _PEELED = 0.11, 0.015
 """Whole frames cannot start or end a step at once. So a foot peels off the floor for these seconds
 round it, towards this height, and its curves round the corner in the air."""
 _PLANTED, _CLEAR, _LIFTED = 0.0012, 0.004, np.array([2, 2, 0.2])

@@ -78,7 +78,7 @@ def ball_in_hand(
     before: holds.Switch | None,
 ) -> HeldBall:
     """Return a ball as the hand has it since its last switch, or else in a new grip."""
-    bones, world = poser.body.bones, np.array(prop.matrix_world)
+    bones, world = poser.body.bones, np.array(checked_prop(prop).matrix_world)
     holder = holds.Holder(
         poser.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side
     )

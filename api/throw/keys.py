@@ -93,11 +93,11 @@ def key_throw(
             planted=SIDES if context.using == "BODY" else (),
         )
         limit = mannequin.shoulder_limit(poser.body, options.side)
-        switches = {KeyChannel(limit, -1, "influence"): 0.0} if limit and limit.influence else {}
+        switches = {KeyChannel(limit, -1, "mute"): 1.0} if limit and not limit.mute else {}
         main, keys = key_body(shot, motion, reduction, plan.room, switches)
         if fingers:
             key_fingers(shot, fingers, keys, release, plan.room, "Throw")
-        if not (shot.edits or shot.former):
+        if not shot.edits:
             _check_hand(context, plan)
         shot.unmute()
         path = _key_ball(context, plan, taken)
@@ -184,8 +184,6 @@ def _key_ball(context: ThrowContext, plan: ThrowPlan, taken: float) -> BallPath:
     """Key the ball from the true release to where the target will be, and check it as it plays."""
     shot, ball, aiming = context.shot, context.ball, plan.aiming
     path = aiming.ball_path(plan.aim, lambda seconds: _hands(context, seconds), context.target_at)
-    if not shot.edits and not shot.former:
-        aiming.check_release(path.flight.start)
     switch = context.release + float(path.seconds[0]) * context.rate
     taking = None if ball.hold else (taken, ball.holder, Matrix(ball.offset_in_hand.tolist()))
     on_empty = not is_free_to_fly(ball)

@@ -90,16 +90,19 @@ class ThrowContext:
         start, aiming, aim = self.aimed(options.release_point)
         thrower = aiming.thrower
         first, last = (self.release + each * self.rate for each in thrower.span(aim))
-        shot.check_free(self.needs, floor(first), ceil(last))
         lead, _ = thrower.approach(aim, thrower.start, afterwards=False)
         tail, easy = thrower.approach(aim, self._standing(start, ceil(last)), afterwards=True)
         core = floor(first - lead * self.rate), ceil(last + tail * self.rate)
-        earliest = max(bpy.context.scene.frame_start, self._earliest(first))
+        earliest = max(bpy.context.scene.frame_start, self._earliest(self.release))
         if (lack := earliest - core[0]) > SAME_FRAME:
+            busy = [each.label for each in shot.others if each.busy[1] == earliest]
             raise ThrowError(
                 f"The wind-up takes {ceil(self.release - core[0])} frames, and cannot start before "
                 f"frame {earliest:g}. Release at frame {ceil(self.release + lack)} or later."
+                + "".join(f" Or retime {label}, which has the arm until then." for label in busy[:1])
             )
+        shot.check_free(self.needs, floor(first), ceil(last))
+        aiming.check_release(aim)
         names = shot.sampler.names(controls_for(shot, self.regions))
         room = shot.room(names, core[0], ceil(last + 0.1), nla=options.nla, replace=options.replace)
         if self._returns(room) and room.latest < core[1]:

@@ -29,6 +29,8 @@ _LEVERS |= {"neck": 0.2, "clavicle": 0.5, "upper_arm": 0.6, "forearm": 0.35, "ha
 _LEVERS[IK_START] = 0.05
 _SPINE_LEVER = 0.5
 """How far from each joint the flesh lies whose error shows."""
+_HIPS = 20.0
+"""How many times more the place of the hips counts, since all else goes with it."""
 _TOLERANCE = 0.02
 """The error of a pose between two keys that is worth no further key."""
 FLAT = 2e-4
@@ -91,7 +93,7 @@ class ControlMotion:
         levers = np.ones(channels.shape)
         for row, segment, mode in zip(levers, self.segments, self.chain.modes, strict=True):
             lever = _LEVERS.get(segment.partition(".")[0], _SPINE_LEVER)
-            row[LOCATION], row[SCALE] = 1 / self.size, lever
+            row[LOCATION], row[SCALE] = (_HIPS if segment == "pelvis" else 1) / self.size, lever
             row[ROTATION] = lever * (2 if mode == "QUATERNION" else 1)
         return SampledMotion(self.frames, values, slopes, levers[channels] / _TOLERANCE)
 

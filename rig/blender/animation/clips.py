@@ -205,7 +205,7 @@ def is_still(curve: bpy.types.FCurve, first: float, last: float) -> bool:
     if np.ptp(keys[min(low, high) : max(low, high) + 1, 1]) > _STILL:
         return False
     before, after = points[low], points[high]
-    handles = [(after, after.handle_left, after.handle_left_type)] * (after.co.x > first)
+    handles = [(after, after.handle_left, after.handle_left_type)] * bool(after.co.x > first)
     if before.co.x < last and before.interpolation == "BEZIER":
         handles.append((before, before.handle_right, before.handle_right_type))
     elif before.co.x < last:

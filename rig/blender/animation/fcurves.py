@@ -57,7 +57,7 @@ class KeyChannel:
             self.owner[self.path[2:-2]] = float(value)
             self.owner.id_data.update_tag()
         else:
-            setattr(self.owner, self.path, value)
+            setattr(self.owner, self.path, type(getattr(self.owner, self.path))(value))
 
     @property
     def default(self) -> float:
@@ -120,10 +120,11 @@ def channel_named(animated: bpy.types.Object, name: Name) -> KeyChannel | None:
         value = animated.path_resolve(path)
     except ValueError:
         return None
-    if isinstance(value, str | int) or (hasattr(value, "__len__") and index >= len(value)):
+    is_single = isinstance(value, float | bool)
+    if not is_single and (isinstance(value, str) or not hasattr(value, "__len__") or index >= len(value)):
         return None
     field = path[max(cut, 0) :].removeprefix(".")
-    return KeyChannel(owner, -1 if isinstance(value, float) else index, field)
+    return KeyChannel(owner, -1 if is_single else index, field)
 
 
 def rotation_path(owner: bpy.types.Object | bpy.types.PoseBone) -> str:

@@ -356,9 +356,12 @@ class Aiming:
         depth = (np.array([thick] * 3 + [self.radius / self.thrower.size]) - gaps).max() + _ROOM
         return float(depth + _ROOM) if depth > 0 else 0.0
 
-    def check_release(self, start: Array) -> None:
-        """Refuse a flight that starts too far from the release point that was asked for."""
-        gap = 0 if self.release_point is None else np.linalg.norm(start - self.release_point)
+    def check_release(self, aim: ThrowAim) -> None:
+        """Refuse an aim whose release is too far from the point that was asked for."""
+        if self.release_point is None:
+            return
+        start = transform_points(self._hands(aim, np.zeros(1))[0], self.offset_in_hand + self._rolled)
+        gap = float(np.linalg.norm(start - self.release_point))
         if gap > _RELEASE_TOLERANCE * self.thrower.size:
             raise ThrowError(
                 f"The release point is out of the arm's reach by {gap * 100:.0f} cm. "
