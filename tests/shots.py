@@ -4,17 +4,16 @@ import bpy
 import numpy as np
 from support import make_body, sampled
 
-from natural_hand import api
-from natural_hand.api.body.handle import poser_of
-from natural_hand.api.exporting.scene_files import go_to_frame, open_scene
+from natural_hand.api.exporting.scene_files import go_to_frame
 from natural_hand.rig.anatomy.body.pose import STANDING
 from natural_hand.rig.anatomy.body.table import PARENTS
 from natural_hand.rig.blender.animation.clips import clips_of, playing_curves
 from natural_hand.rig.blender.animation.sampling import sample
-from natural_hand.rig.blender.versions import action_curves, animation_curves, assign_action
-from natural_hand.rig.kinematics.transforms import transform_points
+from natural_hand.rig.blender.versions import action_curves, animation_curves
 
-LEGS = [n for n, name in enumerate(PARENTS) if name.startswith(("pel", "thi", "shin", "foot", "toe"))]
+LEGS = [
+    n for n, name in enumerate(PARENTS) if name.startswith(("pel", "thi", "shin", "foot", "toe"))
+]
 
 
 def stride(phase):
@@ -182,7 +181,10 @@ def retime(action, shift, scale=1.0, about=0.0, between=(-np.inf, np.inf)):
     """Move keys as the Dope Sheet does."""
     for curve in action_curves(action):
         for key in [k for k in curve.keyframe_points if between[0] <= k.co.x <= between[1]]:
-            points = [(p.x - about) * scale + about + shift for p in (key.co, key.handle_left, key.handle_right)]
+            points = [
+                (p.x - about) * scale + about + shift
+                for p in (key.co, key.handle_left, key.handle_right)
+            ]
             key.co.x, key.handle_left.x, key.handle_right.x = points
         curve.update()
     action.update_tag()

@@ -24,8 +24,8 @@ from scenes import props
 from scenes.bodies import CHARACTERS, POSES, in_degrees, make_body
 from scenes.characters import FILES, FOLDER, HANDS, clothe, generate_rigify, load, make_hand
 from scenes.props import PROPS, add_ball
-from scenes.shots import ahead, with_clip
 from scenes.segments import cut_up, loose_object, shuffled
+from scenes.shots import ahead, with_clip
 from scenes.throws import GOAL, RELEASE, thrown
 
 from natural_hand import api

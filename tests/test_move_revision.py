@@ -13,8 +13,6 @@ from support import (
     NEAR,
     add_ball,
     ahead,
-    with_clip,
-    shared_data,
     assert_sound,
     ball_at,
     keyed_frames,
@@ -119,7 +117,9 @@ def test_update_all_mends_a_chain_in_order(body):
     assert take.stale == "Its target has moved"
     assert body.update_moves() == [take, lift, throw]
     assert [each.stale for each in body.moves()] == [None] * 3
-    np.testing.assert_allclose(ball_at(ball, [take.frames[1]])[0], np.add(NEAR, (0, 0, 0.1)), atol=MM)
+    np.testing.assert_allclose(
+        ball_at(ball, [take.frames[1]])[0], np.add(NEAR, (0, 0, 0.1)), atol=MM
+    )
     assert miss(body, lift, (-0.3, -0.3, 1.5)) < 2 * MM
     assert_flies(throw, ball, GOAL)
     take.remove()
@@ -168,7 +168,9 @@ def test_key_poses_are_found_by_their_values(seed, shift, scale, edited):
     now, changed = frames * scale + shift, values.copy()
     changed[:, edited] += 0.1
     theirs = np.array([(now[0] - 30, 0.5), (now[-1] + 30, 0.5)])
-    present = [np.vstack([theirs[:1], np.column_stack([now, each]), theirs[1:]]) for each in changed]
+    present = [
+        np.vstack([theirs[:1], np.column_stack([now, each]), theirs[1:]]) for each in changed
+    ]
     found = present_frames([np.column_stack([frames, each]) for each in values], present)
     np.testing.assert_allclose(found, [frames, now], atol=2e-3)
 
@@ -216,7 +218,16 @@ def test_a_deleted_ball_is_named_and_can_be_replaced(body, ball, scene):
     other = add_ball(np.zeros(3), 0.06)
     assert_flies(move.update(ball=other), other, GOAL)
     assert len(scene.timeline_markers) == 7
-    assert len([each for each in scene.objects if each.type == "EMPTY" and each.name.startswith("Sphere")]) == 2
+    assert (
+        len(
+            [
+                each
+                for each in scene.objects
+                if each.type == "EMPTY" and each.name.startswith("Sphere")
+            ]
+        )
+        == 2
+    )
 
 
 @pytest.mark.parametrize("linked", [False, True])
@@ -247,11 +258,11 @@ def test_a_duplicated_ball_is_cleared_alone(body, ball):
 def test_the_moves_of_a_hand(hand):
     ball, state = add_ball(np.array([0.3, 0, 0]), 0.03), whole_state()
     hand.key_motion(["HALT", api.Pose(index_flex=0.5)], 1, 20)
-    hand.spell("AB", 100)
     go_to_frame(40)
     hand.grip(ball)
     hand.pick_up(ball)
     hand.release(ball, 60)
+    hand.spell("AB", 100)
     motion, pick_up, release, spelling = moves = hand.moves()
     assert [each.kind for each in moves] == ["MOTION", "PICK_UP", "RELEASE", "SPELL"]
     assert [each.stale for each in moves] == [None] * 4
@@ -282,7 +293,9 @@ def test_moves_are_known_after_saving(body, tmp_path):
 SESSIONS = [(base, seed) for base in BASES for seed in (0, 1)]
 
 
-@pytest.mark.parametrize("session", sweep(SESSIONS, ("still", 0), ("key poses", 0), ("strips", 0)), ids=str)
+@pytest.mark.parametrize(
+    "session", sweep(SESSIONS, ("still", 0), ("key poses", 0), ("strips", 0)), ids=str
+)
 def test_a_random_session_plays_as_asked_and_can_be_taken_back(session):
     base, seed = session
     body, random = in_shot(base), np.random.default_rng([seed, len(base)])

@@ -22,15 +22,15 @@ from support import (
     NEAR,
     add_ball,
     ahead,
-    with_clip,
-    shared_data,
     assert_sound,
     ball_at,
     enter_tweak_mode,
     make_body,
     place,
     sampled,
+    shared_data,
     sweep,
+    with_clip,
 )
 
 from natural_hand import api
@@ -99,7 +99,9 @@ def test_a_throw_hits_and_changes_nothing_else(base):
     assert np.abs(bones_at(body, frames) - before).max() < 1e-5
 
 
-@pytest.mark.parametrize("clip", sweep(["Walk_Loop", "Sprint_Loop", "Idle_Loop", "gestures"], "Walk_Loop"))
+@pytest.mark.parametrize(
+    "clip", sweep(["Walk_Loop", "Sprint_Loop", "Idle_Loop", "gestures"], "Walk_Loop")
+)
 def test_a_character_takes_a_ball_and_throws_it_over_its_own_clip(clip):
     shared_data("characters")
     body = with_clip(clip)
@@ -203,10 +205,17 @@ def test_a_target_on_a_moving_parent_is_met_and_thrown_on(body):
     free = ball_at(ball, np.arange(1.0, 40))
     arrival = body.key_reach(ball, grip=True).frames[1]
     go_to_frame(arrival)
-    assert np.linalg.norm(body.hands["R"].landmarks()[[4, 8]] - ball_at(ball, [arrival]), axis=1).max() < 0.07
+    assert (
+        np.linalg.norm(body.hands["R"].landmarks()[[4, 8]] - ball_at(ball, [arrival]), axis=1).max()
+        < 0.07
+    )
     throw = body.throw(ball, goal, 90)
-    np.testing.assert_allclose(ball_at(ball, np.arange(1, arrival)), free[: int(arrival) - 1], atol=1e-5)
-    np.testing.assert_allclose(*(ball_at(o, [throw.arrival_frame]) for o in (ball, goal)), atol=2 * MM)
+    np.testing.assert_allclose(
+        ball_at(ball, np.arange(1, arrival)), free[: int(arrival) - 1], atol=1e-5
+    )
+    np.testing.assert_allclose(
+        *(ball_at(o, [throw.arrival_frame]) for o in (ball, goal)), atol=2 * MM
+    )
 
 
 @pytest.mark.parametrize("name", sweep(["MALE", "rigify", "rocketbox"], "MALE", "rigify"))
@@ -275,20 +284,35 @@ def test_bad_input_names_the_move_and_changes_nothing(body, ball):
 
     body.key_reach(NEAR, duration=30)
     go_to_frame(10)
-    refused(ReachError, "the reach at frames 1 to 31 both need the right arm. Retime", lambda: body.key_reach(LOW))
+    refused(
+        ReachError,
+        "the reach at frames 1 to 31 both need the right arm. Retime",
+        lambda: body.key_reach(LOW),
+    )
     refused(ReachError, "both need the legs", lambda: body.key_reach(LOW, side="L", using="BODY"))
     refused(ThrowError, "retime the reach at frames 1 to 31", lambda: body.throw(ball, GOAL, 40))
-    refused(ThrowError, r"9\d° from straight ahead", lambda: body.throw(ball, (-9, 0.5, 1), 90, using="ARM"))
+    refused(
+        ThrowError,
+        r"9\d° from straight ahead",
+        lambda: body.throw(ball, (-9, 0.5, 1), 90, using="ARM"),
+    )
     refused(api.NaturalHandError, "Did you mean ARM", lambda: body.key_reach(LOW, using="arms"))
     refused(api.NaturalHandError, "Unknown option 'speed'", lambda: body.moves()[0].update(speed=3))
-    refused(ReachError, "of the reach at frames 1 to 31 is out of reach", lambda: body.moves()[0].update(target=GOAL))
+    refused(
+        ReachError,
+        "of the reach at frames 1 to 31 is out of reach",
+        lambda: body.moves()[0].update(target=GOAL),
+    )
     runaway = add_ball(np.array(NEAR), 0.04)
     slide(runaway, (0, -30, 0))
-    runaway.location.y += 4.5
     for key in animation_curves(runaway)[1].keyframe_points:
-        key.co.y += 30 * 49 / 199
+        key.co_ui.y += 30 * 49 / 199
     go_to_frame(50)
-    refused(ReachError, "leaves the reach between frames 50 and", lambda: body.key_reach(runaway))
+    refused(
+        ReachError,
+        "leaves the reach between frames 50 and",
+        lambda: body.key_reach(runaway, duration=20),
+    )
     curve = next(each for each in animation_curves(body.rig) if "forearm.R" in each.data_path)
     curve.lock = True
     for call in (body.moves()[0].update, body.moves()[0].remove, lambda: body.key_reach(LOW)):
@@ -301,7 +325,12 @@ def test_bad_input_names_the_move_and_changes_nothing(body, ball):
 
 def test_a_miss_is_no_success(body):
     limit = body.rig.pose.bones["forearm.R"].constraints.new("LIMIT_ROTATION")
-    limit.owner_space, limit.use_limit_x, limit.use_limit_y, limit.use_limit_z = "LOCAL", True, True, True
+    limit.owner_space, limit.use_limit_x, limit.use_limit_y, limit.use_limit_z = (
+        "LOCAL",
+        True,
+        True,
+        True,
+    )
     before = whole_state()
     with pytest.raises(ReachError, match=r"would miss by \d+\.\d cm"):
         body.key_reach((-0.15, -0.3, 1.4))

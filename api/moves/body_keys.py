@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...rig.anatomy.body.table import PARENTS, UP
-from ...rig.blender.scene import frames_per_second
 from ...rig.anatomy.hand.model import SIDES
 from ...rig.blender.animation import destination
 from ...rig.blender.animation.clips import Clip, is_still
@@ -16,6 +15,7 @@ from ...rig.blender.animation.fcurves import KeyChannel, Name, Track, among
 from ...rig.blender.animation.ownership import LEAD, OwnKeys, claimed, own_keys
 from ...rig.blender.body.control_bones import ControlBone
 from ...rig.blender.body.sampling import BodyFrames
+from ...rig.blender.scene import frames_per_second
 from ...rig.kinematics.channels import SCALE
 from ...rig.kinematics.transforms import Array, Indices, inverse, nearest_rotation, transform_points
 from ...rig.motion.control_keys import IK_START, ControlMotion, Pin
@@ -77,7 +77,10 @@ class Posed:
     def __init__(self, shot: Shot, motion: PlannedMotion) -> None:
         self.shot, self.motion, self.model = shot, motion, shot.model
         self.base = shot.sampler.base(motion.frames)
-        self.chain, self.controls = shot.sampler.chain(self.base), shot.poser.layout.controls
+        (self.chain, self._bases), self.controls = (
+            shot.sampler.chain(self.base),
+            shot.poser.layout.controls,
+        )
         self.scales = self.base.rows[..., SCALE]
         below, own = shot.sampler.values(self.base), columns_in(shot.model, motion.regions)
         self.after = below.copy()
@@ -102,19 +105,19 @@ class Posed:
         now, then = (poser.untwisted(each, self.controls) for each in (self.after, self.before))
         shown = inverse(self.base.motions[:, poser.segments])
         moved = self.motions[:, poser.segments] @ now @ inverse(then) @ shown
-        return np.asarray(place @ moved @ inverse(place) @ self.chain.matrices(self.base.rows))
+        return np.asarray(place @ moved @ inverse(place) @ self.base.zeros @ self._bases)
 
     @cached_property
     def turns(self) -> NDArray[np.bool_]:
         """Which controls take part."""
         return controls_for(self.shot, self.motion.regions) & self.base.in_use.any(axis=0)
 
-    def rows(self) -> Array:
-        """Return the controls' (frames, controls, 10) channels with the move."""
+    def solved(self) -> tuple[Array, Array]:
+        """Return the controls' (frames, controls, 10) channels with the move, and their matrices."""
         rows = self.base.rows.copy()
         rows[..., SCALE] = self.scales
         moves = np.array([each.moves for each in self.controls])
-        return self.chain.solved(self.goals, rows, self.turns, moves)
+        return self.chain.solved(self.goals, rows, self._bases, self.turns, moves)
 
     def reached(self, segment: str) -> Array:
         """Return a segment's (frames, 4, 4) motions as the controls will really make them."""
@@ -127,7 +130,7 @@ class Posed:
             max(own, key=lambda n: lineage.index(self.controls[n].segment)),
             self.base.place,
         )
-        slip = self.chain.matrices(self.rows())[:, last] @ inverse(self.goals[:, last])
+        slip = self.solved()[1][:, last] @ inverse(self.goals[:, last])
         return np.asarray(inverse(place) @ slip @ place @ motions)
 
     def pins(self, sides: Sequence[str]) -> list[Pin]:
@@ -141,7 +144,10 @@ class Posed:
             heights = transform_points(planned[:, foot], ball)[:, 2]
             heights = np.maximum(heights - max(heights.min(), ball[2]), 0)
             peeled = (np.minimum(heights, _PEELED) * nearness).max(axis=1)
-            lifts, heights = np.maximum(peeled - heights, 0)[:, None] * UP, np.maximum(heights, peeled)
+            lifts, heights = (
+                np.maximum(peeled - heights, 0)[:, None] * UP,
+                np.maximum(heights, peeled),
+            )
             allowed = _PLANTED + np.maximum(heights[:, None] - _CLEAR, 0) * _LIFTED
             weights = inverse(self.base.place)[:, :3, :3] / allowed[:, :, None]
             for point, share in ((ball, 1.0), (model.points[f"foot.{side}"], _ROLLING)):
@@ -170,7 +176,7 @@ class Posed:
         if np.abs(gaps).max() < _ENDS_OFF and turns[np.logical_not(is_twisted)].max() < _JOINTS_OFF:
             return False
         shares = np.array([np.interp(frames, frames[kept], each) for each in np.eye(len(kept))]).T
-        changes = inverse(self.chain.links[kept]) @ self.shot.sampler.chain(seen).links
+        changes = inverse(self.chain.links[kept]) @ self.shot.sampler.chain(seen)[0].links
         is_changed = np.abs(changes - np.eye(4)).max(axis=(0, 2, 3)) > 1e-5
         changes = np.tensordot(shares, changes[:, is_changed], 1)
         sizes = np.linalg.norm(changes[:, :, :3, :3], axis=2).mean(axis=2)
@@ -322,7 +328,7 @@ class _Writer:
         size = float(np.linalg.norm(posed.base.place[0, :3, 0]))
         frames, below = posed.motion.frames, posed.base.rows
         return ControlMotion(
-            posed.chain, frames, below, posed.rows(), self.blend == "COMBINE", segments, size
+            posed.chain, frames, below, posed.solved()[0], self.blend == "COMBINE", segments, size
         )
 
     def channels_for(self, controls: ControlMotion) -> NDArray[np.bool_]:

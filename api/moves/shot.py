@@ -12,11 +12,13 @@ from ...rig.anatomy.hand.model import SIDES
 from ...rig.blender.animation import destination, layers
 from ...rig.blender.animation.clips import Clip
 from ...rig.blender.animation.edit import AnimationEdit, check_untweaked
-from ...rig.blender.animation.fcurves import SAME_FRAME, Name, among, check_unlocked, read_keys
-from ...rig.blender.animation.ownership import LEAD, OwnKeys, claimed, own_keys
+from ...rig.blender.animation.fcurves import SAME_FRAME, Name, among, check_unlocked
+from ...rig.blender.animation.ownership import LEAD, OwnKeys, claimed, keys_before, own_keys
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.sampling import BodyFrames, BodySampler
 from ...rig.blender.character.lookup import rig_on
+from ...rig.blender.hand import keys as hand_keys
+from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on, new_name
 from ...rig.blender.moves.removal import withdraw_move
 from ...rig.errors import NaturalHandError, RigError, unknown
@@ -117,8 +119,17 @@ class Shot:
         if keeps_place and move.is_whole and move.main.keys:
             self.former, self.former_parts = move, move.parts()
             self._muted.enter_context(layers.muted_above(clip, self.sampler.names()))
+            for own in self.former_parts:
+                if own.owner != "Body" and move.side in recorded_sides(rig := own.clip.owner):
+                    hand = HandRig(rig, read_record(rig, "L" if move.side == "L" else "R"))
+                    names = {
+                        *own.written,
+                        *(each.name for each in hand_keys.channels(hand).values()),
+                    }
+                    self._muted.enter_context(layers.muted_above(own.clip, names))
             if not clip.is_layer and not move.request.get("overwrote"):
                 self._rejoin(move.main)
+                move = next(each for each in moves_on(self.rig) if each.name == move.name)
                 self.sampler.freeze(move.times[0])
         self.remove(move, with_added=keeps_edits)
 
@@ -133,16 +144,9 @@ class Shot:
 
     def _rejoin(self, own: OwnKeys) -> None:
         """Give a move's first keys the pose in which the move before it now ends."""
-        curves, values = own.clip.curves(), {}
-        theirs = claimed(each for each in own_keys(own.clip) if each.entry != own.entry)
-        for name, times in own.keys.items():
-            keys = read_keys(curves[name])
-            before = keys[keys[:, 0] < times[0] - SAME_FRAME][-1:]
-            if name in theirs and not among(times[:1], theirs[name]).any():
-                if among(before[:, 0], theirs[name]).any():
-                    values[name] = times[0], before[0, 1]
-        if values:
-            self.edit.set_values(own.clip, values)
+        if before := keys_before(own):
+            self.edit.set_values(own.clip, {n: (own.keys[n][0], v) for n, (_, v) in before.items()})
+            self.edit.remove_keys(own.clip, {name: leads for name, (leads, _) in before.items()})
 
     def using(self, asked: str, first: float, last: float) -> str:
         """Return one of ``USING``. "AUTO" takes as much of the body as the shot leaves free."""

@@ -1,5 +1,6 @@
 """What a move depends on, and saying which of that has changed."""
 
+import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -10,13 +11,13 @@ from ...rig.blender.animation.edit import AnimationEdit
 from ...rig.blender.animation.ownership import OwnKeys
 from ...rig.blender.character.lookup import character_of
 from ...rig.blender.moves import watch
-from ...rig.blender.moves.record import BODY_KINDS, StoredMove, note_request
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove, requested
 from ...rig.blender.names import bone_places, present_bones
 
 _REASONS = {
     "target": "Its target has moved",
-    "prop": "Its prop has moved, or lies otherwise in the hand",
     "body": "The body plays differently",
+    "prop": "Its prop has moved, or lies otherwise in the hand",
     "before": "The pose before it has changed",
     "scene": "The frame rate or gravity has changed",
 }
@@ -38,9 +39,11 @@ def note_move(
     """
     owner = character_of(main.clip.owner) or main.clip.owner
     main = OwnKeys(edit.present(main.clip) if main.clip.strip is None else main.clip, main.entry)
-    move = note_request(edit, main, {**request, "bones": bone_places(owner, bones)}, objects)
+    move = requested(edit, main, {**request, "bones": bone_places(owner, bones)}, objects)
     noted = {"watch": _signatures(move), "switches": [each.frame for each in move.switches]}
-    edit.amend(move.main, {**move.main.entry, "request": {**move.request, **noted}})
+    edit.amend(
+        move.main, {**move.main.entry, "request": json.loads(json.dumps({**move.request, **noted}))}
+    )
     return move.name
 
 
@@ -92,7 +95,7 @@ def _signatures(move: StoredMove) -> dict[str, list[float]]:
         renamed = present_bones(owner, places)
         bones = [renamed.get(name, name) for name in places]
         frames = [first, moment] if move.kind in BODY_KINDS else [moment]
-        found = {"body": watch.signature(owner, frames, bones), **found}
+        found["body"] = watch.signature(owner, frames, bones)
     if move.kind in BODY_KINDS and not move.main.clip.is_layer:
         found["before"] = watch.gap_before(move.main)
     if move.kind == "THROW":

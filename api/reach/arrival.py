@@ -187,8 +187,6 @@ class _Planner:
         regions = needs | (frozenset(idle) if self._is_at_ease else shot.unposed(idle, span))
         base = shot.sampler.base(np.array([options.start, frame]))
         stood = base.at(0 if "legs" in regions else 1)
-        held = shot.sampler.values(base)[1]
-        held[columns_in(shot.model, regions)] = np.nan
         reaching = Reaching(
             shot.poser,
             side=options.side,
@@ -196,7 +194,7 @@ class _Planner:
             seat_height=options.seat_height,
             strategy=options.strategy,
             shown=(stood.motions, base.to_world[1]),
-            held=held,
+            played=(shot.sampler.values(base)[1], regions),
         )
         place = self._targets(np.array([frame]))[0]
         empty = Arrival(frame, needs, regions, reaching, *[None] * 3, place)  # type: ignore[call-arg,arg-type]

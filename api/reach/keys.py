@@ -178,7 +178,9 @@ def _motion(shot: Shot, arrival: Arrival, first: float, end: float) -> PlannedMo
     start = arrival.in_floor_space(below[0])
     feet = base.motions[0, [model.skeleton.index[f"foot.{side}"] for side in SIDES]]
     feet = inverse(arrival.reaching.floor) @ feet
-    path = reach_path(setting, start, arrival.solution.values, order, feet)[order.searchsorted(shares)]
+    path = reach_path(setting, start, arrival.solution.values, order, feet)[
+        order.searchsorted(shares)
+    ]
     path = moved(model, path, arrival.reaching.floor)
     path[:, 3:] = np.unwrap(np.vstack([below[:1], path])[:, 3:], axis=0)[1:]
     weights = smoothstep(0, _TAKEN_OVER, shares)

@@ -31,6 +31,7 @@ from ...rig.kinematics.transforms import (
     transform_points,
     unit,
 )
+from ...rig.motion.layering import REGIONS, columns_in
 from ...rig.solvers.reach.search import TOLERANCE, Reacher, ReachSolution
 from ...rig.solvers.reach.task import ROTATION_LEVER, Setting, goal_of, traits_of
 from ...rig.solvers.reach.volume import ReachTree
@@ -107,8 +108,8 @@ def checked_direction(name: str, direction: object) -> Array:
 class Reaching:
     """One body about to reach with one part, from where it stands now.
 
-    ``shown`` are its motions and its matrix at another time. ``held`` is a pose in body space whose
-    values stay as they are, but for those that are NaN.
+    ``shown`` are its motions and its matrix at another time. ``played`` is then its pose in body space,
+    with the regions that may leave it.
     """
 
     def __init__(
@@ -120,7 +121,7 @@ class Reaching:
         seat_height: float | None,
         strategy: str | None = None,
         shown: tuple[Array, Array] | None = None,
-        held: Array | None = None,
+        played: tuple[Array, frozenset[str]] | None = None,
     ) -> None:
         self.poser, self.rig, self.model = poser, poser.body.rig, poser.body.model
         self.part, self.side = checked_part(part, side)
@@ -136,21 +137,28 @@ class Reaching:
         self.metres = float(np.cbrt(abs(determinant(to_world)))) / units_per_metre()
         """In one unit of body space."""
         self.sit_on(self._seat(seat_height) if is_seated else None)
-        self.held = None if held is None or np.isnan(held).all() else held
-        if self.held is not None and not np.isnan(self.held[0]):
-            self._stay_on_legs(self.held)
+        self.held: Array | None = None
+        self._played: Array | None = None
+        if played and played[1] != REGIONS.keys():
+            self._hold(*played)
         self.to_world = to_world @ self.floor
         self.from_world = inverse(self.to_world)
 
-    def _stay_on_legs(self, held: Array) -> None:
-        """Put floor space under the hips, and try only the strategies that differ above them."""
-        hips = self.model.points["pelvis"]
-        self.floor = rotation_about(hips * (1, 1, 0), UP, held[COLUMNS["pelvis_turn"]])
-        self.floor[:2, 3] += held[:2]
-        self.held = moved(self.model, held, inverse(self.floor))
-        spine = [COLUMNS[f"spine_{name}"] for name in ("bend", "side", "twist")]
-        upright = [each for each in self.strategies if each.root == "FEET"] or self.strategies
-        self.strategies = upright if np.isnan(held[spine]).any() else upright[:1]
+    def _hold(self, pose: Array, free: frozenset[str]) -> None:
+        """Keep all but some regions in a pose.
+
+        On legs that are kept, floor space lies under the hips, and only the spine tells the
+        strategies apart.
+        """
+        if "legs" not in free:
+            hips = self.model.points["pelvis"] * (1, 1, 0)
+            self.floor = rotation_about(hips, UP, pose[COLUMNS["pelvis_turn"]])
+            self.floor[:2, 3] += pose[:2]
+            self._played = pose = moved(self.model, pose, inverse(self.floor))
+            upright = [each for each in self.strategies if each.root == "FEET"] or self.strategies
+            self.strategies = upright if "trunk" in free else upright[:1]
+        self.held = pose.copy()
+        self.held[columns_in(self.model, free)] = np.nan
 
     def sit_on(self, seat: float | None) -> None:
         """Find the footing, with a seat of some height in body space or without one."""
@@ -168,7 +176,9 @@ class Reaching:
 
     def setting(self, strategy: Strategy) -> Setting:
         """Return the solvers' view of one strategy."""
-        return Setting(self.model, strategy, self.part, self.side, self.footing, self.held)
+        return Setting(
+            self.model, strategy, self.part, self.side, self.footing, self.held, self._played
+        )
 
     def reachers(self) -> Iterator[Reacher]:
         """Yield the solver of each strategy that the body can take. If there is none, say why."""
@@ -333,6 +343,8 @@ def _is_same(one: Footing, other: Footing) -> bool:
 
 
 def _holds_same(one: Setting, other: Setting) -> bool:
-    if one.held is None or other.held is None:
-        return one.held is other.held
-    return bool(np.allclose(one.held, other.held, rtol=0, atol=1e-5, equal_nan=True))
+    poses = [
+        [pose for pose in (each.held, each.played) if pose is not None] for each in (one, other)
+    ]
+    is_alike = len(poses[0]) == len(poses[1])
+    return is_alike and bool(np.allclose(poses[0], poses[1], rtol=0, atol=1e-5, equal_nan=True))

@@ -99,7 +99,9 @@ class ThrowContext:
             raise ThrowError(
                 f"The wind-up takes {ceil(self.release - core[0])} frames, and cannot start before "
                 f"frame {earliest:g}. Release at frame {ceil(self.release + lack)} or later."
-                + "".join(f" Or retime {label}, which has the arm until then." for label in busy[:1])
+                + "".join(
+                    f" Or retime {label}, which has the arm until then." for label in busy[:1]
+                )
             )
         shot.check_free(self.needs, floor(first), ceil(last))
         aiming.check_release(aim)

@@ -8,10 +8,12 @@ armature's space. All arrays start with an axis of frames.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .channels import LOCATION, ROTATION, SCALE, compose, quaternions
 from .transforms import Array, bases_of, inverse, rotated, rotation, unit, wrapped
 
+Mask = NDArray[np.bool_]
 _AXES = np.eye(3)
 _CONJUGATE = np.array([1.0, -1, -1, -1])
 
@@ -49,33 +51,68 @@ class ControlChain:
         """Return a control's leaders from the top, and then itself."""
         return [] if number < 0 else [*self.lineage(self.leaders[number]), number]
 
-    def matrices(self, rows: Array, only: list[int] | None = None) -> Array:
-        """Return the (frames, controls, 4, 4) matrices of all controls, or of some lineages."""
-        matrices = np.zeros(self.links.shape)
-        for number in range(len(self.modes)) if only is None else only:
-            matrices[:, number] = self.zero(number, matrices) @ self.basis(number, rows[:, number])
-        return matrices
+    def bases(self, rows: Array) -> Array:
+        """Return the (frames, controls, 4, 4) transforms of all controls' channels."""
+        is_still = (rows == rows[0]).all()
+        rows, modes = rows[:1] if is_still else rows, np.array(self.modes)
+        matrices = np.zeros((*rows.shape[:2], 4, 4))
+        for mode in set(self.modes):
+            own = rows[:, modes == mode]
+            turns = rotations_of(mode, own[..., ROTATION].reshape(-1, 4))
+            matrices[:, modes == mode, :3, :3] = turns.reshape(*own.shape[:2], 3, 3)
+        matrices[..., :3, :3] *= rows[..., None, SCALE]
+        matrices[..., :3, 3], matrices[..., 3, 3] = (
+            rotated(self.location_axes, rows[..., LOCATION]),
+            1,
+        )
+        return np.repeat(matrices, len(self.links), axis=0) if is_still else matrices
 
-    def solved(self, goals: Array, rows: Array, turns: Array, moves: Array) -> Array:
-        """Return the (frames, controls, 10) channels that bring controls to their ``goals``.
+    def solved(
+        self, goals: Array, rows: Array, bases: Array, turns: Mask, moves: Mask
+    ) -> tuple[Array, Array]:
+        """Return the channels that bring controls to their ``goals``, and the matrices they give.
 
         ``turns`` and ``moves`` say which controls may change their rotation and their location.
-        All else stays as in ``rows``, from whose first frame the rotations go on without a flip.
+        All else stays as in ``rows`` and their ``bases``. The rotations go on from the first of
+        those rows without a flip.
         """
-        rows, matrices = rows.copy(), np.zeros(self.links.shape)
-        for number, mode in enumerate(self.modes):
-            zero, own = self.zero(number, matrices), rows[:, number]
-            if turns[number]:
-                local = inverse(zero) @ goals[:, number]
-                x, y = (local[:, :3, n] * np.sign(own[:, SCALE][:, n, None]) for n in (0, 1))
-                turn = bases_of(y, x)[:, :, [1, 0, 2]] * (1, 1, -1)
-                own[:, ROTATION] = rotation_values(mode, turn, own[0, ROTATION])
-                if moves[number]:
-                    own[:, LOCATION] = rotated(
-                        self.location_axes[number], local[:, :3, 3], back=True
-                    )
-            matrices[:, number] = zero @ self.basis(number, own)
-        return rows
+        rows, matrices, bases = rows.copy(), np.zeros(self.links.shape), bases.copy()
+        rotations, depths = (
+            np.zeros((*rows.shape[:2], 3, 3)),
+            [len(self.lineage(n)) for n in range(len(turns))],
+        )
+        leaders = np.array(self.leaders)
+        for depth in sorted(set(depths)):
+            level = np.flatnonzero(np.equal(depths, depth))
+            zeros = (
+                self.links[:, level]
+                if depth == 1
+                else matrices[:, leaders[level]] @ self.links[:, level]
+            )
+            if len(own := level[turns[level]]):
+                local, scales = (
+                    inverse(zeros[:, turns[level]]) @ goals[:, own],
+                    rows[:, own][..., None, SCALE],
+                )
+                axes = local[..., :3, :3] * np.sign(scales)
+                rotations[:, own] = bases_of(axes[..., 1], axes[..., 0])[..., [1, 0, 2]] * (
+                    1,
+                    1,
+                    -1,
+                )
+                bases[:, own, :3, :3] = rotations[:, own] * scales
+                bases[:, own[moves[own]], :3, 3] = local[:, moves[own], :3, 3]
+            matrices[:, level] = zeros @ bases[:, level]
+        placed = np.flatnonzero(turns & moves)
+        rows[:, placed, LOCATION] = rotated(
+            self.location_axes[placed], bases[:, placed][..., :3, 3], back=True
+        )
+        for number in np.flatnonzero(turns).tolist():
+            near = rows[0, number, ROTATION]
+            rows[:, number, ROTATION] = rotation_values(
+                self.modes[number], rotations[:, number], near
+            )
+        return rows, matrices
 
 
 def neutral(mode: str) -> Array:
@@ -130,7 +167,7 @@ def rotation_values(mode: str, rotations: Array, near: Array) -> Array:
         axes = _unflipped(unit(turns[nearest, 1:]), near[1:])
         angles = 2 * np.arctan2((turns[:, 1:] * axes).sum(axis=1), turns[:, 0])
         return np.column_stack([angles, axes])
-    return np.pad(_euler_angles(mode, rotations, near[:3]), ((0, 0), (0, 1)))
+    return np.column_stack([_euler_angles(mode, rotations, near[:3]), np.zeros(len(rotations))])
 
 
 def _euler_angles(mode: str, m: Array, near: Array) -> Array:
@@ -146,7 +183,8 @@ def _euler_angles(mode: str, m: Array, near: Array) -> Array:
     before = np.vstack([near, one[:-1]])
     same, crossing = (np.abs(wrapped(each - before)).sum(axis=1) for each in (one, other))
     angles = np.where(np.cumsum(crossing < same)[:, None] % 2, other, one)
-    return np.asarray(np.unwrap(np.vstack([near, angles]), axis=0)[1:])
+    before[1:] = angles[:-1]
+    return np.asarray(near + wrapped(angles - before).cumsum(axis=0))
 
 
 def _unflipped(vectors: Array, near: Array) -> Array:

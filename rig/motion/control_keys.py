@@ -119,7 +119,9 @@ class ControlMotion:
                 bases = self._bases(number, rows)
                 zeros[number], nudged[number] = self.chain.zero(number, matrices), bases
                 matrices[:, number] = zeros[number] @ bases[0]
-            points = np.stack([transform_points(matrices[:, p.control], p.offsets) for p in pins], 1)
+            points = np.stack(
+                [transform_points(matrices[:, p.control], p.offsets) for p in pins], 1
+            )
             jacobian = np.zeros((*points.shape, len(own)))
             homogeneous = np.concatenate([points, np.ones((*points.shape[:2], 1))], axis=2)
             for number, bases in nudged.items():
@@ -129,12 +131,16 @@ class ControlMotion:
                 jacobian[..., places[own, 0] == number] = moved.transpose(1, 3, 2, 0)
             misses = (points - np.stack([each.places for each in pins], axis=1))[..., None]
             count = len(values)
-            return (weights @ misses).reshape(count, -1), (weights @ jacobian).reshape(count, -1, len(own))
+            return (weights @ misses).reshape(count, -1), (weights @ jacobian).reshape(
+                count, -1, len(own)
+            )
 
         values = self.keyed[:, channels][:, own]
         is_stopped = [self.segments[n].startswith(_STOPPED) for n in places[own, 0]]
         room = np.where(is_stopped, FLAT, np.inf)
-        return Pins(own, np.array([values.min(axis=0) - room, values.max(axis=0) + room]), linearised)
+        return Pins(
+            own, np.array([values.min(axis=0) - room, values.max(axis=0) + room]), linearised
+        )
 
     def _bases(self, number: int, keyed: Array) -> Array:
         """Return a control's (variants, frames, 4, 4) transforms, were its curves to read so."""

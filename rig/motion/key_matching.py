@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kinematics.transforms import Array
+from ..kinematics.transforms import Array, Indices
 
 SAME_FRAME = 0.01
 """Blender's own tolerance."""
@@ -50,14 +50,16 @@ def present_frames(written: Sequence[Array], present: Sequence[Array]) -> tuple[
     return poses, frames
 
 
-def key_numbers(keys: Array, frames: Array) -> Array:
+def key_numbers(keys: Array, frames: Array) -> Indices:
     """Return the row of (keys, 2) frames and values at each of some frames, or -1."""
-    times = np.append(keys[:, 0], np.inf)
+    times = np.concatenate([keys[:, 0], (np.inf,)])
     numbers = times.searchsorted(frames - SAME_FRAME)
     return np.where(times[numbers] < frames + SAME_FRAME, numbers, -1)
 
 
 def _is_in_place(old: Array, now: Array) -> bool:
+    if len(old) == len(now):
+        return bool((np.abs(now - old[:, :2]) < (SAME_FRAME, SAME_VALUE)).all())
     numbers = key_numbers(now, old[:, 0])
     return bool(((numbers >= 0) & (np.abs(now[numbers, 1] - old[:, 1]) < SAME_VALUE)).all())
 

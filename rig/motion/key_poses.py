@@ -13,8 +13,8 @@ Weights are one over the error that may be made, so that a cost under 1 is withi
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from math import sqrt
 from itertools import pairwise
+from math import inf, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,8 +108,15 @@ def choose_frames(
         triples = zip(keys, keys[1:], keys[2:], strict=False)
         return min(((error(a, c), b) for a, b, c in triples if b not in needed), default=(0, -1))
 
-    while (loss := cheapest(kept))[1] >= 0 and (len(kept) > most or loss[0] < 1):
-        kept.remove(loss[1])
+    def loss(place: int) -> float:
+        is_needed = kept[place] in needed or not 0 < place < len(kept) - 1
+        return inf if is_needed else error(kept[place - 1], kept[place + 1])
+
+    losses = [loss(place) for place in range(len(kept))]
+    while (least := min(losses)) < (inf if len(kept) > most else 1):
+        place = losses.index(least)
+        del kept[place], losses[place]
+        losses[place - 1 : place + 1] = loss(place - 1), loss(place)
     kept = _slid(error, kept, allowed, needed)
     for _ in range(_SWAPS):
         worst, first, last = max((error(a, b), a, b) for a, b in pairwise(kept))

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...errors import RigError
 from ...kinematics.transforms import Array
-from .. import stored
+from ...motion.key_matching import SAME_VALUE
 from ..versions import action_curves, curves_in, ensure_curves, new_curve, set_action
 from . import fcurves, ownership
 from .clips import Clip
@@ -28,7 +28,6 @@ class AnimationEdit:
     def __init__(self) -> None:
         self._undo = ExitStack()
         self._commits: list[Callable[[], object]] = []
-        self._last_steps: list[Callable[[], object]] = []
         self._is_abandoned = False
         self._pushed: dict[Clip, Clip] = {}
         self._noted: dict[Clip, set[Name]] = {}
@@ -45,8 +44,7 @@ class AnimationEdit:
         owners = {each.owner for each in self.clips}
         with self._undo:
             if not (kind or self._is_abandoned):
-                for step in self._last_steps:
-                    step()
+                self._drop_idle_leads()
                 self._undo.pop_all()
                 for clip in self.clips:
                     self._drop_empty(clip)
@@ -73,10 +71,6 @@ class AnimationEdit:
     def present(self, clip: Clip) -> Clip:
         """Return the clip that has the action which a clip had when the edit began."""
         return self._pushed.get(clip, clip)
-
-    def before_commit(self, step: Callable[[], object]) -> None:
-        """Put off a step until all keys are written. It can still be undone."""
-        self._last_steps.append(step)
 
     def on_commit(self, step: Callable[[], object]) -> None:
         """Put off a step that could not be undone."""
@@ -196,22 +190,24 @@ class AnimationEdit:
     def record(self, clip: Clip, fields: Mapping[str, Any], keys: Mapping[Name, Array]) -> OwnKeys:
         """Note in a clip's action that some keys are ours. ``fields`` say whose."""
         self.touch(clip)
-        times = np.concatenate([each[:, 0] for each in keys.values()] or [[]])
-        span = [times.min(), times.max()] if len(times) else [0, 0]
-        entry = {"slot": clip.slot, "span": span, "timing": clip.timing(), **fields}
+        times = np.concatenate([np.zeros(0), *(each[:, 0] for each in keys.values())])
+        span = [float(times.min()), float(times.max())] if len(times) else [0, 0]
+        entry = {"slot": clip.slot, "span": span, "timing": [*clip.timing()], **fields}
         return self._replace(clip, None, entry | ownership.listed(clip.owner, keys))
 
-    def amend(self, own: OwnKeys, entry: Entry | None) -> OwnKeys:
+    def amend(self, own: OwnKeys, fields: Mapping[str, Any] | None) -> OwnKeys:
         """Replace an entry of the record, or drop it."""
         self.touch(own.clip)
-        return self._replace(own.clip, own.entry, entry)
+        return self._replace(own.clip, own.entry, fields)
 
-    def _replace(self, clip: Clip, old: Entry | None, new: Entry | None) -> OwnKeys:
-        entries = [each for each in ownership.entries_of(clip.action) if each != old]
-        entries += [new] if new else []
-        text = stored.dumps(ownership.FORMAT, {"motions": entries}) if entries else None
+    def _replace(self, clip: Clip, old: Entry | None, fields: Mapping[str, Any] | None) -> OwnKeys:
+        new = Entry(fields or {})
+        entries = [each for each in ownership.entries_of(clip.action) if each != old] + [
+            new
+        ] * bool(new)
+        text = ownership.text_of(entries) if entries else None
         self.set_property(clip.action, ownership.PROPERTY, text)
-        return OwnKeys(clip, ownership.entries_of(clip.action)[-1] if new else {})
+        return OwnKeys(clip, new)
 
     def trim(self, own: OwnKeys, times: Mapping[Name, Array], *, forget: bool) -> None:
         """Remove some of a move's keys. With ``forget``, the move goes once it has none left."""
@@ -231,12 +227,14 @@ class AnimationEdit:
         for name, times in own.keys.items():
             keys = read_keys(curves[name])
             is_in = (times[0] - SAME_FRAME < keys[:, 0]) & (keys[:, 0] < times[-1] + SAME_FRAME)
-            is_gone = is_in if with_added else among(keys[:, 0], times)
-            is_gone &= ~among(keys[:, 0], others.get(name, times[:0]))
+            is_whole = with_added or is_in.sum() == len(times)
+            is_gone = is_in.copy() if is_whole else among(keys[:, 0], times)
+            if name in others:
+                is_gone &= ~among(keys[:, 0], others[name])
             first = int(is_in.argmax())
             if own.entry.get("joins") and not clip.is_layer and is_gone[first]:
                 later = keys[~is_gone & (keys[:, 0] > times[0]), 1]
-                if len(later) and abs(later[0] - keys[first, 1]) > ownership.SAME_VALUE:
+                if len(later) and abs(later[0] - keys[first, 1]) > SAME_VALUE:
                     is_gone[first], leads[name] = False, np.append(keys[first], 0)[None]
                 elif is_gone.all() and abs(keys[first, 1] - own.written[name][0, 1]) > 1e-5:
                     edited[name] = keys[first, 1]
@@ -247,18 +245,19 @@ class AnimationEdit:
             self.record(clip, {"side": LEAD}, leads)
         self._settle(clip, own.keys.keys(), edited or None, own)
 
-    def drop_idle_leads(self, clip: Clip) -> None:
-        """Remove the lead keys that the key after them has made needless."""
-        curves, owned = clip.curves(), own_keys(clip)
-        others = claimed(each for each in owned if each.owner != LEAD)
-        for own in (each for each in owned if each.owner == LEAD):
-            idle, taken = {}, {}
+    def _drop_idle_leads(self) -> None:
+        """Remove the lead keys that the keys round them have made needless."""
+        leads = [own for clip in self.clips for own in own_keys(clip) if own.owner == LEAD]
+        for own in (OwnKeys(each.clip, each.entry) for each in leads):
+            clip, curves, idle, taken = own.clip, own.clip.curves(), {}, {}
+            others = claimed(each for each in own_keys(clip) if each.owner != LEAD)
             for name, times in own.keys.items():
                 keys = read_keys(curves[name])
-                values = keys[keys[:, 0] > times[0] - SAME_FRAME, 1][:2]
+                place = int(keys[:, 0].searchsorted(times[0] - SAME_FRAME))
+                values = keys[max(place - 1, 0) : place + 2, 1]
                 if among(times, others.get(name, times[:0])).any():
                     taken[name] = times
-                elif np.ptp(values) < ownership.SAME_VALUE:
+                elif np.ptp(values) < SAME_VALUE or place == len(keys) - 1:
                     idle[name] = times
             if idle or taken or not own.keys:
                 entry = own.without(idle | taken)
@@ -281,7 +280,7 @@ class AnimationEdit:
         curves, owned = clip.curves(), own_keys(clip)
         empty = {name for name in names if curves[name].is_empty}
         rests = {name: rows[0, 1] for name, rows in last.written.items()} if last else {}
-        keyed = claimed(owned)
+        keyed = {name for each in owned if each.owner != REST for name in each.written}
         for own in (each for each in owned if each.owner == REST):
             rests |= {name: rows[0, 1] for name, rows in own.written.items()}
             left = {n: rows for n, rows in own.written.items() if n in keyed or n not in names}
@@ -304,9 +303,9 @@ class AnimationEdit:
             if curve.as_pointer() in self._saved and curve.is_empty:
                 curves_in(clip.user).remove(curve)
         action = clip.action
-        if clip.strip is None and action and not (action_curves(action) or action.use_fake_user):
-            if action.users == 1 and action.get(ownership.PROPERTY) is None:
-                bpy.data.actions.remove(action)
+        is_empty = action and not action_curves(action) and action.get(ownership.PROPERTY) is None
+        if is_empty and clip.strip is None and action.users == 1 and not action.use_fake_user:
+            bpy.data.actions.remove(action)
 
 
 def is_shared(clip: Clip) -> bool:

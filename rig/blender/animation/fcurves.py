@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import bpy
@@ -39,7 +40,7 @@ class KeyChannel:
         """The data path and the index of its F-curve."""
         return self.owner.path_from_id(self.path), self.index
 
-    @property
+    @cached_property
     def name(self) -> Name:
         """The same as the F-curve has it, which knows no index of -1."""
         return self.owner.path_from_id(self.path), max(self.index, 0)
@@ -121,7 +122,9 @@ def channel_named(animated: bpy.types.Object, name: Name) -> KeyChannel | None:
     except ValueError:
         return None
     is_single = isinstance(value, float | bool)
-    if not is_single and (isinstance(value, str) or not hasattr(value, "__len__") or index >= len(value)):
+    if not is_single and (
+        isinstance(value, str) or not hasattr(value, "__len__") or index >= len(value)
+    ):
         return None
     field = path[max(cut, 0) :].removeprefix(".")
     return KeyChannel(owner, -1 if is_single else index, field)
@@ -227,7 +230,8 @@ def read_keys(curve: bpy.types.FCurve) -> Array:
 
 def among(frames: Array, others: Array) -> Any:
     """Return which frames are also some of the others."""
-    ordered = np.append(np.sort(others), np.inf)
+    ordered = np.concatenate([others, (np.inf,)])
+    ordered.sort()
     return ordered[ordered.searchsorted(frames - SAME_FRAME)] < frames + SAME_FRAME
 
 
@@ -274,20 +278,24 @@ def add_track(curve: bpy.types.FCurve, track: Track, shared: Array | None = None
     A key that is there already stays, unless its time is ``shared``. It then takes the new value,
     and the new handle on the side that faces the track.
     """
-    known = bpy.types.Keyframe.bl_rna.properties
     points, count = np.column_stack([track.frames, track.values]), len(track.frames)
     slopes = np.zeros(count) if track.slopes is None else np.nan_to_num(track.slopes)
     fields: dict[str, Any] = {"co": points}
     for field, choice in zip(("interpolation", "easing"), track.easing, strict=True):
-        fields[field] = np.full(count, known[field].enum_items[choice].value)  # type: ignore[attr-defined]
+        fields[field] = np.full(count, _number_of(field, choice))
     handles = np.full(count, _AUTO_CLAMPED if track.slopes is None else _ALIGNED)
     fields |= {"handle_left_type": handles, "handle_right_type": handles}
     if track.slopes is not None:
         fields["interpolation"][np.isnan(track.slopes)] = _CONSTANT
         thirds = np.diff(track.frames) / 3 if count > 1 else np.ones(1)
-        directions = np.column_stack([np.ones(count), slopes])
-        fields["handle_left"] = points - directions * np.append(thirds[0], thirds)[:count, None]
-        fields["handle_right"] = points + directions * np.append(thirds, thirds[-1])[:count, None]
+        thirds = np.concatenate([thirds[:1], thirds, thirds[-1:]])[:, None]
+        directions = np.array([np.ones(count), slopes]).T
+        fields["handle_left"] = points - directions * thirds[:count]
+        fields["handle_right"] = points + directions * thirds[1 : count + 1]
+    written = np.column_stack([points.astype(np.float32), slopes])
+    if not curve.keyframe_points:
+        _append(curve, fields)
+        return written
     is_new = ~among(track.frames, read_keys(curve)[:, 0])
     is_shared = ~is_new & among(track.frames, np.zeros(0) if shared is None else shared)
     for number in np.flatnonzero(is_shared).tolist():
@@ -296,8 +304,13 @@ def add_track(curve: bpy.types.FCurve, track: Track, shared: Array | None = None
         if side in fields:
             setattr(key, side, fields[side][number])
     _append(curve, {field: values[is_new] for field, values in fields.items()})
-    written = np.column_stack([points.astype(np.float32), slopes])
     return np.asarray(written[is_new | is_shared])
+
+
+@cache
+def _number_of(field: str, choice: str) -> int:
+    known: Any = bpy.types.Keyframe.bl_rna.properties[field]
+    return int(known.enum_items[choice].value)
 
 
 def _append(curve: bpy.types.FCurve, fields: Mapping[str, Any]) -> None:

@@ -1,9 +1,10 @@
 """An action's record of the keys that our tools wrote. docs/formats.md describes it."""
 
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -11,7 +12,7 @@ import numpy as np
 
 from ...errors import finite
 from ...kinematics.curve import hermite
-from ...kinematics.transforms import Array
+from ...kinematics.transforms import Array, Indices
 from ...motion.key_matching import SAME_VALUE, key_numbers, mapped, present_frames
 from .. import stored
 from ..names import ROLE, bone_places, control_bone, deform_bone, present_bones
@@ -26,7 +27,44 @@ until the one after it is updated. A rest is what a channel read before it had a
 _BONE = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
 _EDITED = 1e-5
 
-Entry = Mapping[str, Any]
+_REMEMBERED = 64
+
+
+class Entry(dict[str, Any]):
+    """One entry of a record, which is never changed. It keeps what is slow to work out from it."""
+
+    located: tuple[bytes, "_Located"] | None = None
+
+    @cached_property
+    def text(self) -> str:
+        """Its JSON."""
+        return json.dumps(self, separators=(",", ":"))
+
+    @cached_property
+    def rows(self) -> dict[Name, Array]:
+        """The (keys, 3) times, values and slopes of each channel, under the name that it had."""
+        found: dict[Name, Array] = {}
+        for path, index, *numbers in self["keys"]:
+            rows = np.zeros((np.size(numbers[0]), 3))
+            rows.T[: len(numbers)] = np.reshape(numbers, (len(numbers), -1))
+            if (path, index) in found:  # Format 1 has a row for each key.
+                rows = np.unique(np.vstack([found[path, index], rows]), axis=0)
+            found[path, index] = rows
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Located:
+    """Where an entry's keys are on some curves."""
+
+    timing: tuple[Array, Array]
+    numbers: dict[Name, Indices]
+    """For each key that was written, its place on its curve, or -1."""
+    times: dict[Name, Array]
+
+
+_records: dict[str, tuple[Entry, ...]] = {}
+"""The entries of the texts that were last read or written."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +87,14 @@ class OwnKeys:
     @cached_property
     def written(self) -> dict[Name, Array]:
         """The (keys, 3) times, values and slopes as written, under the channels' present paths."""
-        rig, found = self.clip.owner, {}
-        renamed = present_bones(rig, self.entry.get("bones", {}))
-        for path, index, *numbers in self.entry["keys"]:
-            rows = np.array(numbers, dtype=float).reshape(len(numbers), -1).T
-            rows = np.pad(rows, ((0, 0), (0, 3 - len(numbers))))
-            if "move" not in self.entry and self.owner in ("L", "R"):
-                path = _path_of_control(rig, path, self.owner)
-            elif renamed and (name := bone_in(path)) in renamed:
-                path = _BONE.sub(lambda _, n=name: rig.pose.bones[renamed[n]].path_from_id(), path)  # type: ignore[misc]
-            found[path, index] = np.vstack([found.get((path, index), rows[:0]), rows])
-        return {name: rows[rows[:, 0].argsort()] for name, rows in found.items()}
+        rig, rows = self.clip.owner, self.entry.rows
+        if "move" not in self.entry and self.owner in ("L", "R"):
+            rows = {
+                (_path_of_control(rig, p, self.owner), n): each for (p, n), each in rows.items()
+            }
+        if renamed := present_bones(rig, self.entry.get("bones", {})):
+            rows = {(_renamed(p, renamed), n): each for (p, n), each in rows.items()}
+        return rows
 
     @cached_property
     def _curves(self) -> dict[Name, Array]:
@@ -68,36 +103,40 @@ class OwnKeys:
         return {n: read_keys(curves[n]) if n in curves else none for n in self.written}
 
     @cached_property
+    def _located(self) -> _Located:
+        state = b"|".join(name[0].encode() + keys.tobytes() for name, keys in self._curves.items())
+        if self.entry.located is None or self.entry.located[0] != state:
+            poses = present = np.zeros(1)
+            if self.written:
+                poses, present = present_frames([*self.written.values()], [*self._curves.values()])
+            numbers = {
+                name: key_numbers(self._curves[name], present[poses.searchsorted(rows[:, 0])])
+                for name, rows in self.written.items()
+            }
+            times = {name: self._curves[name][n[n >= 0], 0] for name, n in numbers.items()}
+            found = {name: each for name, each in times.items() if len(each)}
+            self.entry.located = state, _Located((poses, present), numbers, found)
+        return self.entry.located[1]
+
+    @property
     def timing(self) -> tuple[Array, Array]:
         """The times of the key poses as written, and as they are now."""
-        if not self.written:
-            return np.zeros(1), np.zeros(1)
-        return present_frames([*self.written.values()], [*self._curves.values()])
+        return self._located.timing
+
+    @property
+    def keys(self) -> dict[Name, Array]:
+        """The present times of its keys, whether they were edited or not."""
+        return self._located.times
 
     def now(self, times: Array | float) -> Array:
         """Return the scene's frames of some times of the move as it was written."""
         return self.clip.to_scene(mapped(times, *self.timing))
 
-    @cached_property
-    def _numbers(self) -> dict[Name, Array]:
-        """For each key that was written, its place on its curve, or -1."""
-        poses, present = self.timing
-        return {
-            name: key_numbers(self._curves[name], present[poses.searchsorted(rows[:, 0])])
-            for name, rows in self.written.items()
-        }
-
-    @cached_property
-    def keys(self) -> dict[Name, Array]:
-        """The present times of its keys, whether they were edited or not."""
-        found = {name: self._curves[name][n[n >= 0], 0] for name, n in self._numbers.items()}
-        return {name: times for name, times in found.items() if len(times)}
-
     def unedited(self) -> dict[Name, Array]:
         """Return the present times of those keys whose values nobody has changed."""
         found = {}
         for name in self.keys:
-            numbers = self._numbers[name]
+            numbers = self._located.numbers[name]
             times, values = self._curves[name][numbers].T
             is_same = np.abs(values - self.written[name][:, 1]) < SAME_VALUE
             found[name] = times[is_same & (numbers >= 0)]
@@ -110,21 +149,24 @@ class OwnKeys:
         """
         (poses, present), found = self.timing, {}
         for name, rows in self.written.items():
-            times, values = self._curves[name].T
+            keys = self._curves[name]
+            if len(keys) == len(rows) and np.abs(keys - rows[:, :2]).max() < _EDITED:
+                continue
+            times, values = keys.T
             is_in = (present[0] - SAME_FRAME < times) & (times < present[-1] + SAME_FRAME)
             if len(rows) > 1 and is_in.any():
                 then = np.interp(times[is_in], present, poses)
-                amounts = values[is_in] - hermite(*rows.T, then)
+                amounts = values[is_in] - hermite(rows[:, 0], rows[:, 1], rows[:, 2], then)
                 amounts[(np.abs(amounts) < _EDITED) | (then < poses[0] + SAME_FRAME)] = 0
                 if amounts.any():
                     found[name] = np.column_stack([then, amounts])
         return found
 
-    def without(self, gone: Mapping[Name, Array]) -> Entry:
+    def without(self, gone: Mapping[Name, Array]) -> dict[str, Any]:
         """Return the entry without the keys that are now at some times."""
         left = dict(self.written)
         for name in gone.keys() & self.keys.keys():
-            numbers = self._numbers[name]
+            numbers = self._located.numbers[name]
             left[name] = left[name][
                 ~among(self._curves[name][numbers, 0], gone[name]) | (numbers < 0)
             ]
@@ -141,14 +183,36 @@ def claimed(owned: Iterable[OwnKeys]) -> dict[Name, Array]:
     """Return the present times of the keys of several moves together."""
     found: dict[Name, Array] = {}
     for name, times in (item for each in owned if each.owner != REST for item in each.keys.items()):
-        found[name] = np.append(found.get(name, ()), times)
+        found[name] = np.append(found[name], times) if name in found else times
+    return found
+
+
+def keys_before(own: OwnKeys) -> dict[Name, tuple[Array, float]]:
+    """Return what a move has to start from, on the curves where that is another move's or a lead.
+
+    That is the value of the last key before it, with the times of any leads between the two.
+    """
+    others = [each for each in own_keys(own.clip) if each.entry != own.entry and each.owner != REST]
+    theirs, leads = (claimed(o for o in others if (o.owner == LEAD) == n) for n in (False, True))
+    curves, found = own.clip.curves(), {}
+    for name in own.keys.keys() & {*theirs, *leads}:
+        keys, none = read_keys(curves[name]), np.zeros(0)
+        is_lead, is_theirs = (among(keys[:, 0], each.get(name, none)) for each in (leads, theirs))
+        first = last = int(keys[:, 0].searchsorted(own.keys[name][0] - SAME_FRAME))
+        while first and is_lead[first - 1]:
+            first -= 1
+        if first and is_theirs[first - 1] and not is_theirs[last]:
+            found[name] = keys[first:last, 0], float(keys[first - 1, 1])
+        elif first < last:
+            found[name] = none, float(keys[first, 1])
     return found
 
 
 def listed(owner: bpy.types.Object, keys: Mapping[Name, Array]) -> dict[str, Any]:
     """Return an entry's fields for some (keys, 3) times, values and slopes."""
-    rows = [[*name, *each.T.round(7).tolist()] for name, each in keys.items() if len(each)]
-    return {"keys": rows, "bones": bone_places(owner, {bone_in(row[0]) for row in rows})}
+    keys = {name: each for name, each in keys.items() if len(each)}
+    rows = [[*name, *each.T.round(7).tolist()] for name, each in keys.items()]
+    return {"keys": rows, "bones": bone_places(owner, {bone_in(path) for path, _ in keys})}
 
 
 def bone_in(path: str) -> str:
@@ -161,14 +225,28 @@ def entries_of(action: Any) -> tuple[Entry, ...]:
     """Return the entries of an action's record, which must not be changed in place."""
     if action is None or action.get(PROPERTY) is None:
         return ()
-    what = f"The property {PROPERTY} of the action '{action.name}'"
+    what, text = f"The property {PROPERTY} of the action '{action.name}'", action[PROPERTY]
     with stored.reading(what, "Delete it."):
-        return _parsed(action[PROPERTY], what)
+        return _records[text] if text in _records else _remember(text, _parsed(text, what))
 
 
-@lru_cache(maxsize=256)
+def text_of(entries: Sequence[Entry]) -> str:
+    """Return the record of some entries. Those that it had before are not written out again."""
+    joined = ",".join(each.text for each in entries)
+    text = stored.dumps(FORMAT, {"motions": []}).replace("[]", f"[{joined}]")
+    _remember(text, tuple(entries))
+    return text
+
+
+def _remember(text: str, entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+    if len(_records) > _REMEMBERED:
+        del _records[next(iter(_records))]
+    _records[text] = entries
+    return entries
+
+
 def _parsed(text: str, what: str) -> tuple[Entry, ...]:
-    entries = tuple(stored.loads(text, what, FORMAT)["motions"])
+    entries = tuple(map(Entry, stored.loads(text, what, FORMAT)["motions"]))
     for entry in entries:
         first, last = (finite("span", each) for each in entry["span"])
         if not isinstance(entry["side"], str) or not isinstance(entry["slot"], int) or last < first:
@@ -178,6 +256,11 @@ def _parsed(text: str, what: str) -> tuple[Entry, ...]:
             if not is_named or not np.isfinite(np.array(numbers, dtype=float)).all():
                 raise ValueError("a row of keys is not whole")
     return entries
+
+
+def _renamed(path: str, names: Mapping[str, str]) -> str:
+    name = bpy.utils.escape_identifier(names.get(bone_in(path), bone_in(path)))
+    return _BONE.sub(lambda _: f'pose.bones["{name}"]', path, count=1)
 
 
 def _path_of_control(rig: bpy.types.Object, name: str, side: str) -> str:

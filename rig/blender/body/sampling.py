@@ -56,6 +56,7 @@ class BodySampler(Sampler):
         self.poser, self.rig = poser, poser.body.rig
         self.bones = [self.rig.pose.bones[each.bone] for each in poser.layout.controls]
         self._known: dict[float, BodyFrames] = {}
+        self._values: dict[bytes, Array] = {}
         self._frozen: BodyFrames | None = None
 
     def __enter__(self) -> "BodySampler":
@@ -173,9 +174,8 @@ class BodySampler(Sampler):
                 rows[number, chosen, columns] = values[numbers][chosen]
             in_use[number] = [is_in_use(each, shown) for each in layout.controls]
         matrices = posed.swapaxes(2, 3)
-        motions = self.poser.motions_of(
-            matrices[:, [order[n] for n in layout.shown.values()]], place
-        )
+        flesh = matrices[:, [order[name] for name in layout.shown.values()]].astype(float)
+        motions = self.poser.motions_of(flesh, place)
         parents = [order[each.parent.name] if each.parent else 0 for each in self.bones]
         zeros = self._zeros(matrices[:, parents].astype(float))
         return BodyFrames(world, basis, place, motions, rows, zeros, in_use)
@@ -197,24 +197,25 @@ class BodySampler(Sampler):
         parents = np.array([b.parent.matrix_local if b.parent else np.eye(4) for b in bones])
         return np.asarray(inverse(parents) @ np.array([each.matrix_local for each in bones]))
 
-    def chain(self, frames: BodyFrames) -> ControlChain:
-        """Return the controls as a chain, which at those frames has them just where they are."""
+    def chain(self, frames: BodyFrames) -> tuple[ControlChain, Array]:
+        """Return the controls as a chain at some frames, and their own transforms there."""
         axes = [
             np.eye(3) if bone.bone.use_local_location else offset[:3, :3].T
             for bone, offset in zip(self.bones, self._offsets, strict=True)
         ]
         modes = tuple(each.rotation_mode for each in self.bones)
         chain = ControlChain(self.poser.leaders, modes, np.array(axes), frames.zeros.copy())
-        for leader in set(chain.leaders) - {-1}:
-            posed = frames.zeros[:, leader] @ chain.basis(leader, frames.rows[:, leader])
-            led = np.equal(chain.leaders, leader)
-            chain.links[:, led] = inverse(posed)[:, None] @ frames.zeros[:, led]
-        return chain
+        bases, leaders = chain.bases(frames.rows), np.array(chain.leaders)
+        led = np.flatnonzero(leaders >= 0)
+        posed = (frames.zeros @ bases)[:, leaders[led]]
+        chain.links[:, led] = inverse(posed) @ frames.zeros[:, led]
+        return chain, bases
 
     def values(self, frames: BodyFrames) -> Array:
         """Return the (frames, values) poses, with no jumps of a whole turn between them."""
-        motions = frames.motions
-        is_still = (motions == motions[0]).all()
-        values = values_for(self.poser.body.model, motions[:1] if is_still else motions)
-        values[:, 3:] = np.unwrap(values[:, 3:], axis=0)
-        return np.repeat(values, len(motions), axis=0) if is_still else values
+        is_still = (frames.motions == frames.motions[0]).all()
+        motions = frames.motions[:1] if is_still else frames.motions
+        if (state := motions.tobytes()) not in self._values:
+            values = self._values[state] = values_for(self.poser.body.model, motions)
+            values[:, 3:] = np.unwrap(values[:, 3:], axis=0)
+        return np.repeat(self._values[state], len(frames.motions) if is_still else 1, axis=0)

@@ -97,7 +97,9 @@ def evaluated_rig(rig: bpy.types.Object) -> bpy.types.Object:
         raise RigError(
             f"Blender does not evaluate '{rig.name}'. Enable it in viewports and the view layer."
         )
-    if getattr(rig.animation_data, "action", None) and not getattr(evaluated.animation_data, "action", None):
+    if getattr(rig.animation_data, "action", None) and not getattr(
+        evaluated.animation_data, "action", None
+    ):
         # A script's first key makes an action that Blender does not play until it is told.
         rig.update_tag(refresh={"OBJECT", "TIME"})
         bpy.context.view_layer.update()

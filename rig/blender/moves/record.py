@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -163,7 +164,7 @@ def _throw_of_format_1(rig: bpy.types.Object, release: float) -> dict[str, Any]:
     """Return the ball, the switches and the markers that the release's empty lists."""
     for ball in holds.held_props():
         ordered = holds.switches(ball)
-        for hold, each in zip(ordered, ordered[1:], strict=False):
+        for hold, each in pairwise(ordered):
             anchor = each.constraint.target
             if hold.holder and hold.holder.armature == rig and anchor.get(THROW_OF_FORMAT_1):
                 with stored.record(anchor, THROW_OF_FORMAT_1, 1) as data:
@@ -182,20 +183,22 @@ def new_name(kind: str) -> str:
     return f"{kind} {uuid.uuid4().hex[:10]}"
 
 
-def note_request(
+def requested(
     edit: AnimationEdit,
     main: OwnKeys,
     request: Mapping[str, Any],
     objects: Mapping[str, bpy.types.Object | None],
 ) -> StoredMove:
-    """Make some keys the main ones of a move. The request's ``times`` are the scene's frames."""
+    """Store a move's objects, and return it as it will be once its main keys have the request.
+
+    The request's ``times`` are given as the scene's frames.
+    """
     frames, clip = np.array(request["times"], dtype=float), main.clip
     fields = {**request, "frames": frames.tolist(), "times": clip.to_action(frames).tolist()}
     fields["objects"] = [role for role, each in objects.items() if each]
-    own = edit.amend(main, {**main.entry, "request": fields})
     for role in fields["objects"]:
-        edit.set_property(clip.action, _pointer(str(own.move), role), objects[role])
-    return StoredMove(clip.owner, str(own.move), own.entry["request"], own)
+        edit.set_property(clip.action, _pointer(str(main.move), role), objects[role])
+    return StoredMove(clip.owner, str(main.move), fields, main)
 
 
 def forget_objects(edit: AnimationEdit, move: StoredMove) -> None:

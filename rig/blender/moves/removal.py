@@ -26,12 +26,13 @@ def withdraw_move(edit: AnimationEdit, move: StoredMove, *, with_added: bool = F
     forget_objects(edit, move)
     if prop and switches:
         holds.remove_switches(edit, prop, switches)
+    elif "prop" in move.request.get("objects", ()):
+        holds.remove_strays(edit, move.name)
 
 
 def withdraw_keys(edit: AnimationEdit, own: OwnKeys, *, with_added: bool = False) -> None:
     """Remove one part of a move, and at the commit whatever only that had needed."""
     edit.withdraw(own, with_added=with_added)
-    edit.before_commit(lambda: edit.drop_idle_leads(edit.present(own.clip)))
     layers.tidy(edit, own.clip)
 
 

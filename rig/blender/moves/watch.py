@@ -13,8 +13,8 @@ import numpy as np
 
 from ...kinematics.transforms import Array
 from ..animation.clips import played, playing_curves
-from ..animation.fcurves import SAME_FRAME, KeyChannel, channel_named, read_keys, rotation_path
-from ..animation.ownership import OwnKeys
+from ..animation.fcurves import KeyChannel, channel_named, rotation_path
+from ..animation.ownership import OwnKeys, keys_before
 from ..character.lookup import bones_moving
 
 _SAME = 2e-4
@@ -33,11 +33,13 @@ def is_same(one: Sequence[float], other: Sequence[float]) -> bool:
 
 
 def gap_before(own: OwnKeys) -> list[float]:
-    """Return the signature of how far a move's first keys are from the keys before them."""
+    """Return the signature of how far a move's first keys are from the keys before them.
+
+    Those are the last of another move if there is one, whatever lead keys lie between.
+    """
     curves, gap = own.clip.curves(), 0.0
-    for name, times in own.keys.items():
-        keys = read_keys(curves[name])
-        gap += float(np.ptp(keys[keys[:, 0] < times[0] + SAME_FRAME, 1][-2:]))
+    for name, (_, value) in keys_before(own).items():
+        gap += abs(value - curves[name].evaluate(own.keys[name][0]))
     return [gap]
 
 

@@ -219,6 +219,18 @@ def remove_switches(edit: AnimationEdit, prop: bpy.types.Object, gone: list[Swit
         key_switches(edit, prop, switches(prop))
 
 
+def remove_strays(edit: AnimationEdit, move: str) -> None:
+    """Remove the empties of a move whose prop has been deleted."""
+    used = {
+        each.target
+        for prop in bpy.data.objects
+        if prop.users_scene
+        for each in own_constraints(prop)
+    }
+    strays = [each for each in bpy.data.objects if each.get(_MOVE) == move and each not in used]
+    edit.on_commit(partial(bpy.data.batch_remove, strays))
+
+
 def _users(anchor: bpy.types.Object) -> int:
     return sum(c.target == anchor for each in bpy.data.objects for c in own_constraints(each))
 

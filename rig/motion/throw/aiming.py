@@ -360,7 +360,9 @@ class Aiming:
         """Refuse an aim whose release is too far from the point that was asked for."""
         if self.release_point is None:
             return
-        start = transform_points(self._hands(aim, np.zeros(1))[0], self.offset_in_hand + self._rolled)
+        start = transform_points(
+            self._hands(aim, np.zeros(1))[0], self.offset_in_hand + self._rolled
+        )
         gap = float(np.linalg.norm(start - self.release_point))
         if gap > _RELEASE_TOLERANCE * self.thrower.size:
             raise ThrowError(

@@ -26,6 +26,8 @@ from .poses import Standing, ThrowAim, Thrower
 # Tuning, by eye.
 _TWIST, _LEAN = {True: 0.5, False: 0.2}, {True: 0.55, False: 0.0}
 """The shares of the style's twist and lean that the chest keeps: with the trunk, and without."""
+_OWN_LEAN = 0.6
+"""The share of the clip's lean that it keeps, so that a runner does not stand up to throw."""
 _USED_RANGE = 0.95
 """The spine eases towards this share of its ranges."""
 _LEAST_SECONDS, _EASY_SECONDS, _RAISED = (0.05, 0.15), (0.25, 0.4), 0.3
@@ -86,9 +88,9 @@ class UpperThrower(Thrower):
         styled = self._styled(aim, seconds)
         motions, clip = model.motions(styled), model.motions(below)[..., :3, :3]
         chest = motions[:, index[SPINE[-1]], :3, :3]
-        ups = unit(UP + _LEAN[has_trunk] * (chest[:, :, 2] - UP))
+        leaning = _OWN_LEAN * (clip[:, index[SPINE[-1]], :, 2] - UP)
+        ups = unit(UP + leaning + _LEAN[has_trunk] * (chest[:, :, 2] - UP))
         headings = _TWIST[has_trunk] * heading_of(chest[:, :, 2], chest[:, :, 0])
-        # What the trunk no longer gives to a high or a low throw, the arm does.
         lesser = tipped(ups) @ rotation(UP, headings)
         posing = Posing(model, self.limits, below.copy())
         real = clip[:, index["pelvis"]]

@@ -33,6 +33,8 @@ from ...kinematics.transforms import Array, Indices, transform_points, unit
 from ..body.jacobian import Row, WholeBody, direction_rows, foot_rows, measured, point_rows
 from ..prioritised import PrioritisedProblem
 
+_SPINE = [COLUMNS[f"spine_{name}"] for name in ("bend", "side", "twist")]
+
 # Tuning, by eye unless a source is given.
 ROTATION_LEVER = 0.1
 """A radian of the part's rotation counts as much as this distance."""
@@ -61,6 +63,8 @@ class Setting:
     footing: Footing
     held: Array | None = None
     """The values that stay as the shot has them, and NaN for the others."""
+    played: Array | None = None
+    """With legs that are held, the shot's whole pose. Its spine is then the one at ease."""
 
     @cached_property
     def is_held(self) -> NDArray[np.bool_]:
@@ -100,12 +104,18 @@ class Setting:
         if len(self.planted) == 1:  # The strategy's ranges are for legs that stand.
             free = columns_of(model, self.effector.segment, beyond="pelvis")
             limits[:, free] = model.limits[:, free]
+        if self.played is not None:
+            spine = self.played[_SPINE]
+            limits[:, _SPINE] = np.clip(spine + limits[:, _SPINE], *model.limits[:, _SPINE])
         return limits if self.held is None else np.where(self.is_held, self.held, limits)
 
     @cached_property
     def rest(self) -> Array:
         """The values at ease, within the limits."""
-        return np.asarray(np.clip(at_ease(self.model, self.strategy, self.footing), *self.limits))
+        values = at_ease(self.model, self.strategy, self.footing)
+        if self.played is not None:
+            values[_SPINE] = self.played[_SPINE]
+        return np.asarray(np.clip(values, *self.limits))
 
 
 def traits_of(setting: Setting) -> dict[str, Array]:
