@@ -278,13 +278,19 @@ class Dragging:
         self._reachers = list(reaching.reachers())
         self._last: dict[Reacher, Array] = {}
         self._posed: Reacher | None = None
+        self._has_written = False
 
     def follow(self, point: Array) -> Reach:
-        """Pose the body for a target. Out of reach it stays, unless the closest pose will do."""
+        """Pose the body for a target. Out of reach it stays, unless the closest pose will do.
+
+        After the first pose, the controls that a limb's switches leave idle stay behind.
+        """
         reach, values = self.solve(point)
         if values is not None:
             reaching = self._reaching
-            reaching.poser.write(moved(reaching.model, values, reaching.floor))
+            values = moved(reaching.model, values, reaching.floor)
+            reaching.poser.write(values, continuing=self._has_written)
+            self._has_written = True
         return reach
 
     def solve(self, point: Array) -> tuple[Reach, Array | None]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
+from math import hypot, inf
 from typing import Any
 
 import bpy
@@ -19,10 +20,15 @@ from ..animation.fcurves import KeyChannel, transform_channels
 from ..hand.pose import check_posable, evaluated_rig
 from ..scene import armature_of
 from ..versions import animation_curves
-from .control_bones import STRETCH, ControlBone, find_controls
+from .control_bones import STRETCH, ControlBone, find_controls, is_in_use
 from .record import BodyRig
 
-_PASSES, _SETTLED = 8, (5e-5, 5e-4)
+_PASSES, _SETTLED = 8, (5e-5, 1e-3)
+"""The most evaluations of a pose, and the change that ends them: alone, and in a series."""
+_LEAST_RESPONSE = 0.15
+"""The least share of a change of its scale that is taken to reach an IK limb's length."""
+_SCALES = 0.9, 1.5
+"""The ends of that scale, lest it run away in a series on a limb that does not respond."""
 _FOLLOWED = 0.012
 """In body space: how far a wrist or an ankle may lie from where it was sent."""
 _NOWHERE, _WHOLE = Vector(), Vector((1, 1, 1))
@@ -52,8 +58,7 @@ class BodyPoser:
         root = self.body.bones.get("root")
         if root is None:
             return self.body.place
-        moved = np.array(evaluated.pose.bones[root].matrix) @ inverse(self.body.rest(root))
-        return np.asarray(moved @ self.body.place)
+        return np.asarray(np.array(evaluated.pose.bones[root].matrix) @ self._from_root)
 
     def to_world(self) -> Array:
         """Return the (4, 4) similarity from body space to the world."""
@@ -72,19 +77,12 @@ class BodyPoser:
 
         ``matrices`` are theirs in the armature's space, and ``places`` are ``to_armature``.
         """
-        model, shown = self.body.model, list(self.layout.shown)
-        heads = np.array([model.skeleton[name].head for name in shown])
+        heads = self._shown_heads
         motions = inverse(places)[:, None] @ matrices @ self._from_shown
         moved = transform_points(motions, heads)
         motions[..., :3, :3] = nearest_rotation(motions[..., :3, :3])
         motions[..., :3, 3] = moved - rotated(motions[..., :3, :3], heads)
-        numbers: dict[str | None, int] = {}
-        for segment in model.skeleton.segments:
-            is_shown = segment.name in shown
-            numbers[segment.name] = (
-                shown.index(segment.name) if is_shown else numbers[segment.parent]
-            )
-        return np.asarray(motions[:, list(numbers.values())])
+        return np.asarray(motions[:, self._showers])
 
     def read(self) -> Array:
         """Return the values of the pose, which may lie outside the ranges."""
@@ -98,9 +96,42 @@ class BodyPoser:
             raise RigError(f"'{rig.name}' is in Rest Position. Switch it to Pose Position.")
 
     def write(self, values: Array, *, continuing: bool = False) -> None:
-        """Pose the controls. ``continuing`` keeps their angles near those that they have."""
-        rig = self.body.rig
+        """Pose the controls.
+
+        ``continuing`` is for a pose near the last one, as in a drag. It starts from that one, and
+        leaves out the controls that are not in use.
+        """
         self.check_ready()
+        self._clear()
+        evaluated, wanted = self.evaluate(), self.wanted(values)
+        controls = [c for c in self.layout.controls if not continuing or is_in_use(c, evaluated)]
+        bones = self.body.rig.pose.bones
+        scales = {
+            control: _CounterScale(bones[control.bone].scale.y if continuing else 1.0)
+            for control in controls
+            if control.shrinks
+        }
+        # A limb's length is measured once it has found its handle. In a series it is near it.
+        cold = 0 if not scales else 1 if continuing else 2
+        before: dict[str, Matrix] = {}
+        for number in range(_PASSES if self.layout.is_driven else 1):
+            evaluated = self.evaluate() if number else evaluated
+            place = self.to_armature(evaluated)
+            bases = self.bases(place @ wanted, evaluated)
+            for control, scale in scales.items():
+                if number >= cold:
+                    scale.correct(self._lacking(control, evaluated, place), hastily=continuing)
+                bases[control.bone] @= Matrix.Scale(scale.value, 4)
+            changes = {c: _change(before.get(c.bone), bases[c.bone]) for c in controls}
+            if number > cold and max(changes.values()) < _SETTLED[continuing]:
+                break
+            before = bases
+            for control in (each for each in controls if changes[each]):
+                set_basis(bones[control.bone], bases[control.bone], control.moves)
+
+    def _clear(self) -> None:
+        """Take away what would add to a pose."""
+        rig = self.body.rig
         bones = rig.pose.bones
         for name in self.layout.cleared:
             if not bones[name].matrix_basis.is_identity:
@@ -109,26 +140,6 @@ class BodyPoser:
             if bones[name][STRETCH]:
                 bones[name][STRETCH] = 0.0
                 rig.update_tag(refresh={"OBJECT"})
-        wanted, before = self.wanted(values), np.zeros(1)
-        # A limb's length is measured once it has found its handle. In a series it is near it.
-        cold = 2 * (not continuing and any(control.shrinks for control in self.layout.controls))
-        for number in range(_PASSES if self.layout.is_driven else 1):
-            evaluated = self.evaluate()
-            bases = self.bases(self.to_armature(evaluated) @ wanted, evaluated)
-            for control in (r for r in self.layout.controls if r.shrinks and number >= cold):
-                bases[control.bone] @= Matrix.Scale(self._counter_scale(control, evaluated), 4)
-            now = np.array(list(bases.values()))
-            if number > cold and np.abs(now - before).max() < _SETTLED[continuing]:
-                break
-            before = now
-            self._set(bases, continuing)
-
-    def _set(self, bases: Mapping[str, Matrix], continuing: bool) -> None:
-        bones = self.body.rig.pose.bones
-        for control in self.layout.controls:
-            set_basis(
-                bones[control.bone], bases[control.bone], control.moves, continuing=continuing
-            )
 
     def show(self, values: Array) -> None:
         """Write a pose, or leave the rig as it was and say why it does not follow."""
@@ -137,16 +148,14 @@ class BodyPoser:
             self.write(values)
             self.check_follows(values)
 
-    def _counter_scale(self, control: ControlBone, evaluated: bpy.types.Object) -> float:
-        """Return the scale that undoes what Blender's IK adds to a limb's length."""
+    def _lacking(self, control: ControlBone, evaluated: bpy.types.Object, place: Array) -> float:
+        """Return a limb's due length, over the one that Blender's IK has given it."""
         skeleton, posed = self.body.model.skeleton, evaluated.pose.bones
         first = skeleton.index[control.segment]
         limb = skeleton.segments[first : first + 3]
-        heads = [posed[self.layout.shown.get(each.name, control.bone)].head for each in limb]
-        length = np.linalg.norm(np.diff(np.array(heads), axis=0), axis=1).sum()
-        size = np.linalg.norm(self.to_armature(evaluated)[:3, 0])
-        due = (limb[0].length + limb[1].length) * size
-        return float(self.body.rig.pose.bones[control.bone].scale.y * due / length)
+        top, middle, end = (posed[self.layout.shown.get(s.name, control.bone)].head for s in limb)
+        due = (limb[0].length + limb[1].length) * hypot(*place[:3, 0])
+        return float(due / ((middle - top).length + (end - middle).length))
 
     def wanted(self, values: Array) -> Array:
         """Return the controls' (..., controls, 4, 4) matrices in body space, for some poses."""
@@ -256,6 +265,26 @@ class BodyPoser:
         return inverse(self.body.place)
 
     @cached_property
+    def _from_root(self) -> Array:
+        return np.asarray(inverse(self.body.rest(self.body.bones["root"])) @ self.body.place)
+
+    @cached_property
+    def _shown_heads(self) -> Array:
+        return np.array([self.body.model.skeleton[name].head for name in self.layout.shown])
+
+    @cached_property
+    def _showers(self) -> list[int]:
+        """For each segment, the place in ``layout.shown`` of itself or the nearest above it."""
+        shown = list(self.layout.shown)
+        numbers: dict[str | None, int] = {}
+        for segment in self.body.model.skeleton.segments:
+            is_shown = segment.name in shown
+            numbers[segment.name] = (
+                shown.index(segment.name) if is_shown else numbers[segment.parent]
+            )
+        return list(numbers.values())
+
+    @cached_property
     def _from_shown(self) -> Array:
         return inverse(np.array([self.stood(b, name) for name, b in self.layout.shown.items()]))
 
@@ -275,6 +304,34 @@ class BodyPoser:
         return links
 
 
+class _CounterScale:
+    """The search for the scale that undoes what Blender's IK adds to a limb's length."""
+
+    def __init__(self, value: float) -> None:
+        self.value = value
+        self._last: tuple[float, float] | None = None
+
+    def correct(self, lacking: float, *, hastily: bool) -> None:
+        """Take a step, given the factor that the limb's length lacks at the present scale.
+
+        The IK takes back most of a step on a nearly straight limb. ``hastily`` allows for as much
+        as it took back of the last one, which is the secant method.
+        """
+        step, response = self.value * (lacking - 1), 1.0
+        if hastily and self._last and self._last[0] != self.value:
+            response = (self._last[1] - step) / (self.value - self._last[0])
+        self._last = self.value, step
+        self.value += step / min(max(response, _LEAST_RESPONSE), 1)
+        if hastily:
+            self.value = min(max(self.value, _SCALES[0]), _SCALES[1])
+
+
+def _change(before: Matrix | None, now: Matrix) -> float:
+    if before is None:
+        return inf
+    return max(row.length for row in now - before)
+
+
 def _needs(control: ControlBone, path: str) -> bool:
     return {"location": control.moves, "scale": control.shrinks}.get(path, True)
 
@@ -289,17 +346,15 @@ def _put_back(
     rig.update_tag(refresh={"OBJECT"})
 
 
-def set_basis(bone: bpy.types.PoseBone, basis: Any, moves: bool, *, continuing: bool) -> None:
+def set_basis(bone: bpy.types.PoseBone, basis: Any, moves: bool) -> None:
     """Set a bone's channels, in its own rotation mode. Rounding leaves no trace in them."""
     location, turn, scale = basis.decompose()
     bone.location = location if moves or location.length > 1e-4 * bone.length else _NOWHERE
     bone.scale = scale if (scale - _WHOLE).length > 1.5e-4 else _WHOLE
     mode: Any = bone.rotation_mode
     if mode == "QUATERNION":
-        is_far = continuing and turn.dot(bone.rotation_quaternion) < 0
-        bone.rotation_quaternion = -turn if is_far else turn
+        bone.rotation_quaternion = turn
     elif mode == "AXIS_ANGLE":
         bone.rotation_axis_angle = (turn.angle, *turn.axis)
     else:
-        near = [bone.rotation_euler] if continuing else []
-        bone.rotation_euler = turn.to_euler(mode, *near)
+        bone.rotation_euler = turn.to_euler(mode)
