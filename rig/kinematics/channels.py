@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .transforms import Array, determinant, unit
+from .transforms import Array, crossed, determinant, unit
 
 LOCATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 
@@ -17,8 +17,8 @@ def decompose(matrices: Array) -> Array:
     is_flat = np.abs(scale).min(axis=1) < 1e-9
     axes = np.where(is_flat[:, None, None], np.eye(3), linear * np.sign(scale)[:, None])
     y = unit(axes[..., 1])
-    z = unit(np.cross(axes[..., 0], y))
-    rotations = quaternions(np.stack([np.cross(y, z), y, z], axis=-1))
+    z = unit(crossed(axes[..., 0], y))
+    rotations = quaternions(np.stack([crossed(y, z), y, z], axis=-1))
     flips = np.where((rotations[1:] * rotations[:-1]).sum(axis=1) < 0, -1.0, 1.0)
     rotations *= np.cumprod(np.append(-1.0 if rotations[0, 0] < 0 else 1.0, flips))[:, None]
     return np.hstack([matrices[:, :3, 3], rotations, scale])

@@ -79,12 +79,17 @@ def hermite(knots: Array, values: Array, tangents: Array, at: ArrayLike) -> Arra
     """
     x = np.minimum(np.maximum(np.asarray(at, dtype=float), knots[0]), knots[-1])
     left = knots[1:-1].searchsorted(x, side="right")
-    spare_axes = (..., *[None] * (values.ndim - 1))
-    width = np.asarray(knots[left + 1] - knots[left])[spare_axes]
-    t = np.asarray(x - knots[left])[spare_axes] / width
-    rise = values[left + 1] - values[left]
-    bend = (1 - t) * (tangents[left] * width - rise) - t * (tangents[left + 1] * width - rise)
-    return np.asarray(values[left] + t * rise + t * (1 - t) * bend)
+    right, start = left + 1, knots[left]
+    width = knots[right] - start
+    t = (x - start) / width
+    if values.ndim > 1:
+        spare_axes = (..., *[None] * (values.ndim - 1))
+        width, t = np.asarray(width)[spare_axes], np.asarray(t)[spare_axes]
+    first, rest = values.take(left, 0), 1 - t
+    rise = values.take(right, 0) - first
+    leaving, arriving = tangents.take(left, 0) * width, tangents.take(right, 0) * width
+    bend = rest * (leaving - rise) - t * (arriving - rise)
+    return np.asarray(first + t * rise + t * rest * bend)
 
 
 def monotone_spline(knots: Sequence[float], values: Array, at: ArrayLike) -> Array:

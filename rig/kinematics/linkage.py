@@ -17,6 +17,9 @@ from .transforms import Array, Indices, rotation_terms
 
 Floats: TypeAlias = NDArray[Any]
 """Single precision, which is enough and much faster. Its type lets it pass for an ``Array``."""
+_FEW = 48
+"""Smaller batches are bound by the number of calls, and larger ones by the arithmetic."""
+_NEXT, _UPRIGHT = np.array([1, 2, 0]), np.eye(3, dtype=np.float32)
 
 
 class Linkage:
@@ -36,7 +39,7 @@ class Linkage:
             link, motion = self._carriers[segment.parent]
             for axis, (moves, angle) in zip(segment.axes, states, strict=False):
                 if moves:
-                    lines.append(motion @ np.c_[[*axis.direction, 0], [*axis.centre, 1]])
+                    lines.append(motion @ np.array([[*axis.direction, 0], [*axis.centre, 1]]).T)
                     self._parents.append(link)
                     link = len(lines)
                 else:
@@ -69,17 +72,26 @@ class Linkage:
         waves = np.ones((len(angles), 3, count), dtype=np.float32)
         np.sin(angles, out=waves[:, 1])
         np.cos(angles, out=waves[:, 2])
+        if count < _FEW:
+            return self._few_frames(waves, unknowns[:3])
         own = (self._terms @ waves).reshape(len(self._terms), 4, 4, count)
         frames = np.empty((len(own) + 1, 3, 4, count), dtype=np.float32)
-        frames[0, :, :3], frames[0, :, 3] = np.eye(3)[..., None], unknowns[:3]
-        if count == 1:  # For one pose the call is all the cost, and dot's is the least.
-            flat = list(frames[..., 0])
-            for parent, motion, out in zip(self._parents, own[..., 0], flat[1:], strict=True):
-                flat[parent].dot(motion, out=out)
-            return frames
+        frames[0, :, :3], frames[0, :, 3] = _UPRIGHT[..., None], unknowns[:3]
         for parent, motion, frame in zip(self._parents, own, frames[1:], strict=True):
             np.einsum("ijb,jkb->ikb", frames[parent], motion, out=frame)
         return frames
+
+    def _few_frames(self, waves: Floats, shifts: Floats) -> Floats:
+        """For a few poses the call is most of the cost. It is least with the batch axis first."""
+        count = shifts.shape[1]
+        own = (waves.swapaxes(1, 2) @ self._terms.swapaxes(1, 2)).reshape(len(waves), count, 4, 4)
+        frames = np.empty((len(own) + 1, count, 3, 4), dtype=np.float32)
+        frames[0, :, :, :3], frames[0, :, :, 3] = _UPRIGHT, shifts.T
+        product: Any = np.dot if count == 1 else np.matmul
+        links, motions = (list(each[:, 0] if count == 1 else each) for each in (frames, own))
+        for parent, motion, out in zip(self._parents, motions, links[1:], strict=True):
+            product(links[parent], motion, out)
+        return np.ascontiguousarray(frames.transpose(0, 2, 3, 1))
 
     def axes(self, frames: Floats) -> tuple[Floats, Floats]:
         """Return the (axes, 3, batch) directions of the axes, and a point on each."""
@@ -94,6 +106,8 @@ def carried(frames: Floats, links: Indices, points: Floats) -> Floats:
 
 def cross(one: Floats, other: Floats) -> Floats:
     """Return the cross products of (n, 3, batch) vectors."""
+    if one.shape[2] < _FEW:
+        return np.asarray((one * other.take(_NEXT, 1) - one.take(_NEXT, 1) * other).take(_NEXT, 1))
     result = np.empty(np.broadcast(one, other).shape, dtype=np.float32)
     for n, (a, b) in enumerate(((1, 2), (2, 0), (0, 1))):
         np.subtract(one[:, a] * other[:, b], one[:, b] * other[:, a], out=result[:, n])

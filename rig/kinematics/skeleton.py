@@ -8,7 +8,7 @@ space: the hand model's for a hand, and body space for a body. Every axis is giv
 Angles are (..., axes) radians from rest. The axes are those of van Nierop et al. 2007, section 6.1.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import atan2, hypot
@@ -100,15 +100,26 @@ class Skeleton:
         """Return (..., segments, 4, 4) transforms from rest to the pose of (..., axes) angles."""
         batch = angles.shape[:-1]
         result = np.empty((len(self.segments), *batch, 4, 4))
-        columns = iter(np.moveaxis(angles, -1, 0))
+        turns = self._turns(np.moveaxis(angles, -1, 0))
         for place, segment in enumerate(self.segments):
             motion = np.eye(4) if segment.parent is None else result[self.index[segment.parent]]
-            for axis in segment.axes:
-                motion = motion @ axis.motion(next(columns))
+            for _ in segment.axes:
+                motion = motion @ next(turns)
             if tweaks and segment.name in tweaks:
                 motion = motion @ segment.tweak(tweaks[segment.name])
             result[place] = motion
         return np.moveaxis(result, 0, -3)
+
+    def _turns(self, angles: Array) -> Iterator[Array]:
+        """Yield each axis's ``motion`` for (axes, ...) angles, with all the sines taken at once."""
+        waves = np.ones((*angles.shape, 3))
+        waves[..., 1], waves[..., 2] = np.sin(angles), np.cos(angles)
+        axes = (axis for segment in self.segments for axis in segment.axes)
+        for axis, angle, wave in zip(axes, angles, waves, strict=False):
+            if axis.shift:
+                yield axis.motion(angle)
+            else:
+                yield (wave @ axis.terms.reshape(3, 16)).reshape(*angles.shape[1:], 4, 4)
 
     def mirrored(self) -> "Skeleton":
         """Return the skeleton of the other side."""

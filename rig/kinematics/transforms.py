@@ -1,5 +1,6 @@
 """Rotations and rigid transforms. Column vectors, as in Blender; leading axes are a batch."""
 
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -12,6 +13,13 @@ Vector: TypeAlias = tuple[float, float, float]
 MIRROR = np.array([-1.0, 1.0, 1.0])
 """Multiplies a point into its mirror image. A rotation axis takes ``-MIRROR``."""
 _NEXT, _UPRIGHT = np.array([1, 2, 0]), np.eye(3)
+_COFACTORS = np.array(
+    [
+        [[4 * ((j + down) % 3) + (i + across) % 3 for j in range(3)] for i in range(3)]
+        for down, across in ((1, 1), (2, 2), (1, 2), (2, 1))
+    ]
+)
+"""Where a flat (4, 4) matrix has the a, b, c and d of each ab - cd in its (3, 3) adjugate."""
 
 
 def as_vector(values: ArrayLike) -> Vector:
@@ -40,9 +48,16 @@ def cross_matrix(vector: ArrayLike) -> Array:
 
 def rotation(axis: ArrayLike, angles: ArrayLike) -> Array:
     """Return (..., 3, 3) rotations about one unit axis, by Rodrigues' formula."""
+    angle = np.asarray(angles, dtype=float)
+    waves = np.empty((angle.size, 3))
+    waves[:, 0], waves[:, 1], waves[:, 2] = 1.0, np.sin(angle).ravel(), 1 - np.cos(angle).ravel()
+    return np.asarray(waves.dot(_rodrigues_terms(as_vector(axis))).reshape(*angle.shape, 3, 3))
+
+
+@lru_cache(maxsize=256)
+def _rodrigues_terms(axis: Vector) -> Array:
     cross = cross_matrix(axis)
-    angle = np.asarray(angles, dtype=float)[..., None, None]
-    return np.asarray(_UPRIGHT + np.sin(angle) * cross + (1 - np.cos(angle)) * (cross @ cross))
+    return np.array([_UPRIGHT, cross, cross @ cross]).reshape(3, 9)
 
 
 def rotation_about(pivots: ArrayLike, axis: ArrayLike, angles: ArrayLike) -> Array:
@@ -84,7 +99,9 @@ def crossed(one: Array, other: Array) -> Array:
 def bases_of(x: Array, y: Array) -> Array:
     """Return the (..., 3, 3) rotations whose X is ``x`` exactly and whose Y is nearest to ``y``."""
     x_axis, z_axis = unit(x), unit(crossed(x, y))
-    return np.stack([x_axis, crossed(z_axis, x_axis), z_axis], axis=-1)
+    bases = np.empty((*z_axis.shape, 3))
+    bases[..., 0], bases[..., 1], bases[..., 2] = x_axis, crossed(z_axis, x_axis), z_axis
+    return bases
 
 
 def rotated(rotations: Array, vectors: Array, *, back: bool = False) -> Array:
@@ -105,19 +122,20 @@ def mirror_frame(matrix: Array) -> Array:
 
 def inverse(matrices: Array) -> Array:
     """Return the inverses of (..., 4, 4) transforms. LAPACK's threads cost more than they save."""
-    x, y, z, origin = np.moveaxis(matrices[..., :3, :], -1, 0)
-    rows = crossed(np.stack([y, z, x], axis=-2), np.stack([z, x, y], axis=-2))
-    rows /= (rows[..., 0, :] * x).sum(axis=-1)[..., None, None]
-    result = np.zeros(matrices.shape)
-    result[..., :3, :3], result[..., 3, 3] = rows, 1.0
-    result[..., :3, 3] = -(rows * origin[..., None, :]).sum(axis=-1)
-    return result
+    flat = matrices.reshape(-1, 16).T
+    a, b, c, d = flat[_COFACTORS]
+    rows = a * b - c * d
+    rows /= rows[0, 0] * flat[0] + rows[0, 1] * flat[4] + rows[0, 2] * flat[8]
+    result = np.zeros((flat.shape[1], 4, 4))
+    result[:, :3, :3], result[:, 3, 3] = rows.transpose(2, 0, 1), 1.0
+    result[:, :3, 3] = -(rows[:, 0] * flat[3] + rows[:, 1] * flat[7] + rows[:, 2] * flat[11]).T
+    return result.reshape(matrices.shape)
 
 
 def determinant(matrices: Array) -> Array:
     """Return the determinants of the (..., 3, 3) linear parts of transforms."""
-    x, y, z = np.moveaxis(matrices[..., :3, :3], -1, 0)
-    return np.asarray((x * np.cross(y, z)).sum(axis=-1))
+    x, y, z = (matrices[..., :3, column] for column in range(3))
+    return np.asarray((x * crossed(y, z)).sum(axis=-1))
 
 
 def nearest_rotation(matrix: Array) -> Array:

@@ -1,6 +1,7 @@
 """From the motions of a body's segments back to the angles of its joints."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import radians
 from typing import Any
 
@@ -47,7 +48,7 @@ def values_for(model: BodyModel, motions: Array) -> Array:
             elbow, twist = skeleton[f"forearm{side}"].axes
             bent = rotation(elbow.direction, values[..., COLUMNS[f"elbow_bend{side}"]])
             axes, before = (twist, *axes), rotations[f"upper_arm{side}"] @ bent
-        relative = np.swapaxes(before, -1, -2) @ rotations[segment.name]
+        relative = before.swapaxes(-1, -2) @ rotations[segment.name]
         for axis, angle in zip(axes, angles_about(axes, relative), strict=False):
             values[..., COLUMNS[axis.name.partition("/")[2]]] += angle
     for base, *names in (TRUNK[:4], TRUNK[3:]):
@@ -79,19 +80,25 @@ def angles_about(axes: Sequence[Axis], rotations: Array) -> list[Array]:
     """Return three angles that make (..., 3, 3) rotations, the first about orthogonal axes."""
     if not axes:
         return []
+    picker, hand = _euler_terms(tuple(axes))
+    m = rotations.reshape(*rotations.shape[:-2], 9) @ picker
+    return [
+        hand * np.arctan2(m[..., 0], m[..., 1]),
+        hand * np.arcsin(np.minimum(np.maximum(m[..., 2], -1), 1)),
+        hand * np.arctan2(m[..., 3], m[..., 4]),
+    ]
+
+
+@lru_cache(maxsize=256)
+def _euler_terms(axes: tuple[Axis, ...]) -> tuple[Array, float]:
+    """Return what takes a flat rotation to five entries in some axes' basis, and its handedness."""
     directions: list[Any] = [axis.direction for axis in axes]
     if len(directions) == 1:
         directions += [crossed(directions[0], axes[0].along), axes[0].along]
-    basis = np.column_stack([*directions, crossed(directions[0], directions[1])][:3])
-    m, hand = (
-        basis.T @ rotations @ basis,
-        np.sign(crossed(directions[0], directions[1]) @ basis[:, 2]),
-    )
-    return [
-        hand * np.arctan2(-m[..., 1, 2], m[..., 2, 2]),
-        hand * np.arcsin(np.clip(m[..., 0, 2], -1, 1)),
-        hand * np.arctan2(-m[..., 0, 1], m[..., 0, 0]),
-    ]
+    normal = crossed(directions[0], directions[1])
+    x, y, z = [*directions, normal][:3]
+    pairs = (-y, z), (z, z), (x, z), (-x, y), (x, x)
+    return np.column_stack([np.outer(*pair).ravel() for pair in pairs]), float(np.sign(normal @ z))
 
 
 def _on_hinge(relative: Array, lower: Array, direction: Array) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import hypot, inf
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ...anatomy.body.angles import values_for
+from ...anatomy.body.model import BodyModel
 from ...anatomy.body.pose import COLUMNS
 from ...anatomy.body.table import kind_of, label_of
 from ...errors import RigError
@@ -204,7 +205,7 @@ class BodyPoser:
         return bases
 
     def channels(self) -> list[KeyChannel]:
-        """Return what holds a pose: each control's turn, and whatever else is needed or has keys."""
+        """Return what holds a pose: each control's turn, and what else is needed or has keys."""
         bones, found = self.body.rig.pose.bones, []
         keyed = {curve.data_path for curve in animation_curves(self.body.rig)}
         controls = {control.bone: control for control in self.layout.controls}
@@ -254,11 +255,10 @@ class BodyPoser:
         """Return a bone's matrix in body space, in the stance."""
         return np.asarray(self.body.model.fits[segment] @ self._from_place @ self.body.rest(bone))
 
-    @cached_property
+    @property
     def at_rest(self) -> Array:
         """The values of the pose in which the armature rests."""
-        model = self.body.model
-        return values_for(model, inverse(np.array(list(model.fits.values()))))
+        return _values_at_rest(self.body.model)
 
     @cached_property
     def _from_place(self) -> Array:
@@ -326,10 +326,15 @@ class _CounterScale:
             self.value = min(max(self.value, _SCALES[0]), _SCALES[1])
 
 
+@lru_cache(maxsize=16)
+def _values_at_rest(model: BodyModel) -> Array:
+    return values_for(model, inverse(np.array(list(model.fits.values()))))
+
+
 def _change(before: Matrix | None, now: Matrix) -> float:
     if before is None:
         return inf
-    return max(row.length for row in now - before)
+    return float(max(row.length for row in (now - before).row))
 
 
 def _needs(control: ControlBone, path: str) -> bool:

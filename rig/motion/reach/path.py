@@ -78,10 +78,11 @@ def reach_path(setting: Setting, start: Array, end: Array, times: Array, feet: A
     band = _Band(setting, start, end, is_planted=bool(is_planted))
     tried = []
     for straightening, lift in _ATTEMPTS:
-        tried.append(band.strung(straightening, lift))
-        if band.roughness(tried[-1]) < 1:
+        poses = band.strung(straightening, lift)
+        tried.append((band.roughness(poses), poses))
+        if tried[-1][0] < 1:
             break
-    poses = min(tried, key=band.roughness)
+    poses = min(tried, key=lambda each: each[0])[1]
 
     # The joints count a little, so that a part which hardly moves still has a way to go.
     steps = np.hypot(_steps(place_of(setting, poses)), _JOINT_LEVER * _steps(poses) + 1e-9)

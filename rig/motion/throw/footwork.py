@@ -19,7 +19,7 @@ from math import ceil, radians
 import numpy as np
 
 from ...anatomy.body.model import BodyModel
-from ...anatomy.body.table import LEFT, UP
+from ...anatomy.body.table import LEFT, UP, sided
 from ...anatomy.hand.model import SIDES
 from ...kinematics.transforms import (
     Array,
@@ -120,8 +120,9 @@ def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, stan
     count, feet = len(times), []
     for number, side in enumerate(SIDES):
         contacts = lower.contacts[side]
-        middles = [np.mean(each) for each in contacts]
-        points = lower.at(np.array([*times, lower.span[0], *middles]))
+        middles = [(start + end) / 2 for start, end in contacts]
+        names = "root", *sided(("hip", "knee", "ankle", "toes"), side)
+        points = lower.at(np.concatenate([times, [lower.span[0], *middles]]), names)
         states, knees = _retargeted_foot(model, number, points, effort)
         path, first, prints = states[:count], states[count], states[count + 1 :]
         shifts = np.zeros_like(prints)

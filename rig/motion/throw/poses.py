@@ -14,7 +14,7 @@ own.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from math import radians, sqrt
 
 import numpy as np
@@ -46,6 +46,7 @@ TABLE_2 = ((0, 1 / 3, 2 / 3, 1), (0, 0.25, 0.5, 0.75, 1, 1), (0, 0.25, 0.5, 0.75
 EARTH = 9.81
 """The gravity under which a style's jump takes its own time, in m/s^2."""
 _YAW = COLUMNS["pelvis_turn"]
+_LEG_POINTS = "knee", "ankle", "toes"
 
 # Tuning, by eye unless a source is given. Seconds are those of a body whose size is 1.
 INSTANT = 2e-4
@@ -179,6 +180,18 @@ class Thrower:
 
     def clocks(self, aim: ThrowAim) -> tuple[Clock, Clock]:
         """Return the arm's clock and the legs'. A larger body is slower, as a pendulum is."""
+        key = aim.tempo, aim.effort
+        if key not in self._known_clocks:
+            self._known_clocks.clear()
+            self._known_clocks[key] = self._new_clocks(aim)
+        return self._known_clocks[key]
+
+    @cached_property
+    def _known_clocks(self) -> dict[tuple[float, float], tuple[Clock, Clock]]:
+        """The last clocks, by the tempo and the effort, which is all that they take of an aim."""
+        return {}
+
+    def _new_clocks(self, aim: ThrowAim) -> tuple[Clock, Clock]:
         pace = last = sqrt(self.size)
         if self.lower.jumps:
             last *= sqrt(self._stride(aim) * EARTH / self.gravity)
@@ -265,7 +278,8 @@ class Thrower:
         cocking, swing, _, after = self.upper.events
         fading = 1 - smoothstep(after / 2, self.upper.span[1] + INSTANT, arm_times)
         aimed = smoothstep(cocking, swing, arm_times) * fading
-        points = self.upper.at(arm_times) | self.lower.at(leg_times)
+        above_legs = [name for name in self.lower.paths if not name.startswith(_LEG_POINTS)]
+        points = self.upper.at(arm_times) | self.lower.at(leg_times, above_legs)
         return _StyleSample(arm_times, points, aimed, fading)
 
     def _pose_trunk(self, posing: Posing, aim: ThrowAim, sample: _StyleSample) -> _Trunk:
@@ -400,12 +414,13 @@ def _within_reach(wrists: Array) -> Array:
 
 def table_2(shares: Array) -> Array:
     """Return the weights at shares of the swing. They end level, so the release keeps its speed."""
-    columns = []
-    for weights in TABLE_2:
-        knots, values = np.linspace(0, 1, len(weights)), np.array(weights)
-        tangents = np.gradient(values, knots) * (values % 1 > 0)
-        columns.append(hermite(knots, values, tangents, shares))
-    return np.column_stack(columns)
+    return np.column_stack([hermite(*_table_2_spline(weights), shares) for weights in TABLE_2])
+
+
+@cache
+def _table_2_spline(weights: tuple[float, ...]) -> tuple[Array, Array, Array]:
+    knots, values = np.linspace(0, 1, len(weights)), np.array(weights)
+    return knots, values, np.gradient(values, knots) * (values % 1 > 0)
 
 
 def _look_ahead(posing: Posing, chest: Array, pitch: Array) -> None:

@@ -9,8 +9,9 @@ A style is of the right arm, and throws towards -Y of throw space. Times are (n,
 release, and points are (n, 3).
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Half:
     speed: float = 0.0
     """Of the ball, at which a body of 1.75 m moves as far as the paths say."""
 
-    @property
+    @cached_property
     def span(self) -> tuple[float, float]:
         """When it starts, and when it is at rest again."""
         times = [*self.events, *(path.times[n] for path in self.paths.values() for n in (0, -1))]
@@ -58,9 +59,9 @@ class Half:
         stands = any(start <= 0 <= end for each in self.contacts.values() for start, end in each)
         return self.events[1] < 0 < self.events[2] and not stands
 
-    def at(self, times: Array) -> dict[str, Array]:
-        """Return the (times, 3) places of the points."""
-        return {name: path(times) for name, path in self.paths.items()}
+    def at(self, times: Array, names: Iterable[str] | None = None) -> dict[str, Array]:
+        """Return the (times, 3) places of the points, or of some of them."""
+        return {name: self.paths[name](times) for name in names or self.paths}
 
     def mirrored(self) -> "Half":
         """Return the same for the other arm."""
@@ -89,13 +90,13 @@ def other_side(name: str) -> str:
 
 def arm_length(model: BodyModel, side: str) -> float:
     """Return the distance from a shoulder to its straight arm's wrist."""
-    return float(limb_lengths(model, sided(("upper_arm", "forearm", "hand"), side)).sum())
+    return sum(limb_lengths(model, *sided(("upper_arm", "forearm", "hand"), side)))
 
 
 def leg_length(model: BodyModel) -> float:
     """Return the mean distance from a hip to its straight leg's ankle."""
-    legs = [limb_lengths(model, sided(("thigh", "shin", "foot"), side)).sum() for side in SIDES]
-    return float(np.mean(legs))
+    legs = [sum(limb_lengths(model, *sided(("thigh", "shin", "foot"), side))) for side in SIDES]
+    return sum(legs) / len(legs)
 
 
 def points_of(model: BodyModel, motions: Array) -> dict[str, Array]:

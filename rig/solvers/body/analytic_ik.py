@@ -14,6 +14,7 @@ their modelled paths. They give no formulas, so these and the joint ranges are o
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -49,9 +50,10 @@ def sternum_of(model: BodyModel) -> Array:
     return np.append(model.points["pelvis"][:2], height)
 
 
-def limb_lengths(model: BodyModel, names: Sequence[str]) -> Array:
+@lru_cache(maxsize=64)
+def limb_lengths(model: BodyModel, *names: str) -> tuple[float, ...]:
     """Return the distances between the heads of some segments."""
-    return np.asarray(np.linalg.norm(np.diff([model.points[n] for n in names], axis=0), axis=1))
+    return tuple(np.linalg.norm(np.diff([model.points[n] for n in names], axis=0), axis=1).tolist())
 
 
 def tipped(ups: Array) -> Array:
@@ -159,12 +161,12 @@ class Posing:
     ) -> Array:
         """Place a limb's end, with its middle nearest to ``pole``. Return its root's rotation."""
         axes, hinge = self.model.skeleton[names[0]].axes, self.model.skeleton[names[1]].axes[0]
-        upper, lower = limb_lengths(self.model, names)
+        upper, lower = limb_lengths(self.model, *names)
         pole, end = (rotated(parent, each, back=True) for each in (pole, end))
         cosine = ((end * end).sum(axis=1) - upper**2 - lower**2) / (2 * upper * lower)
-        bend = self.put(_joint(hinge), np.arccos(np.clip(cosine, -1, 1)))[:, None]
+        bend = self.put(_joint(hinge), _arccos(cosine))[:, None]
         bent = lower * np.sin(bend) * bend_direction - (upper + lower * np.cos(bend)) * UP
-        have = bases_of(bent, np.broadcast_to(crossed(bend_direction, UP), bent.shape))
+        have = bases_of(bent, crossed(bend_direction, UP))
         aimed = bases_of(end, crossed(pole, end) + 1e-9) @ have.swapaxes(1, 2)
         _, second, twist = angles_about(axes, aimed)
         bent = rotated(rotation(axes[2].direction, self.put(_joint(axes[2]), twist)), bent)
@@ -174,13 +176,17 @@ class Posing:
         basis[2] = crossed(*basis[:2])
         (x, y, z), (to_x, to_y, to_z) = basis @ bent.T, basis @ end.T
         to_x = to_x * np.linalg.norm(bent, axis=1) / np.linalg.norm(end, axis=1)
-        middle, half = np.arctan2(z, x), np.arccos(np.clip(to_x / np.hypot(x, z), -1, 1))
+        middle, half = np.arctan2(z, x), _arccos(to_x / np.hypot(x, z))
         second = wrapped(middle + np.copysign(half, wrapped(second - middle)))
         second = self.put(_joint(axes[1]), second)
         first = np.arctan2(to_z, to_y) - np.arctan2(z * np.cos(second) - x * np.sin(second), y)
         centre = self.limits[:, COLUMNS[_joint(axes[0])]].mean()
         self.put(_joint(axes[0]), centre + wrapped(first - centre))
         return self.rotation_of(names[0], parent)
+
+
+def _arccos(cosines: Array) -> Array:
+    return np.asarray(np.arccos(np.minimum(np.maximum(cosines, -1), 1)))
 
 
 def _joint(axis: Axis) -> str:
