@@ -58,6 +58,8 @@ _STRONGEST = 6.0
 """Against the rest pose, the most force that a task exerts."""
 _FIRST_STRAIN, _LEAST_STRAIN = 0.5, 0.05
 """``relax`` damps by the tasks' force: its first guess, and what is always added to it."""
+_STILL = 3e-5
+"""``relax`` ends after two steps shorter than this. One alone may only have met a bound."""
 _ACTIVE = np.float32(0.02)
 """A bound stays in the system while its force, times this, exceeds the room that it has."""
 _ON_BOUND = 1e-4
@@ -132,7 +134,7 @@ def approach(
             fresh[unknowns] = best.unknowns[new].T
             fresh[tally] = np.array([_FIRST_DAMPING, np.inf, 0, 0])[:, None]
             fresh[floors], fresh[ceilings] = bounds[:, :rows, new]
-            pool, which = np.hstack([pool, fresh]), np.r_[which, new]
+            pool, which = np.hstack([pool, fresh]), np.append(which, np.arange(new.start, taken))
         values, jacobian = problem.measure(pool[unknowns])
         values, jacobian = values[:rows], jacobian[:, :rows]
         residuals, is_active = _residuals(values, pool[floors], pool[ceilings], pool[forces])
@@ -184,6 +186,7 @@ def relax(
     give = np.full_like(forces, _TASK_GIVE)
     give[tasks.stop :] = 1 / weights
     strain = np.full(len(start), _FIRST_STRAIN, dtype=np.float32)
+    is_still = False
     for _ in range(steps):
         values, jacobian = problem.measure(unknowns)
         residuals, is_active = _residuals(values, bounds[0], bounds[1], forces)
@@ -191,7 +194,10 @@ def relax(
         ease = 1 / (stiffness + levers * (_LEAST_STRAIN + strain))
         drift = ease * stiffness * (eased - unknowns)
         system = _System(jacobian, residuals, np.where(is_active, give, _SLACK), ease, drift)
-        unknowns, pushes, forces = system.step(unknowns, low, high, pushes)
+        last, (unknowns, pushes, forces) = unknowns, system.step(unknowns, low, high, pushes)
+        was_still, is_still = is_still, bool(np.abs(unknowns - last).max(initial=0) < _STILL)
+        if was_still and is_still:
+            break
         strain = np.maximum(_length(forces[tasks]), strain / 2)
     return unknowns.T
 
@@ -257,7 +263,8 @@ class _System:
         eased[..., -1] = -np.where(frozen, forced, self.drift).T
         system = (jacobian @ eased).transpose(1, 2, 0)
         system = system if count < _FEW else np.ascontiguousarray(system)
-        system[range(rows), range(rows)] += self.give
+        diagonal = np.arange(rows)
+        system[diagonal, diagonal] += self.give
         system[:, -1] -= self.residuals
         if count < _FEW:
             stacked = system.transpose(2, 0, 1)
