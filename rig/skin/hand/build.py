@@ -75,9 +75,12 @@ def build_skin(model: HandModel) -> Skin:
     return Skin(points, quads, weights, np.array(cage.nails), uvs, flush(cage), cage.marks)
 
 
+@cache
 def reference_creases() -> NDArray[np.float32]:
-    """Return the map of creases that fits every skin's UVs."""
-    return crease_map(*_reference())
+    """Return the map of creases that fits every skin's UVs. It is shared, and so read-only."""
+    creases = crease_map(*_reference())
+    creases.flags.writeable = False
+    return creases
 
 
 @cache
