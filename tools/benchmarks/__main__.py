@@ -7,7 +7,7 @@ import sys
 
 import bpy
 
-PARTS = ("rig", "posing", "characters", "capture", "grip", "body", "reach", "throw")
+PARTS = ("rig", "posing", "characters", "capture", "grip", "body", "reach", "throw", "moves")
 
 
 def main() -> int:

@@ -96,14 +96,18 @@ def building(body: api.Body) -> dict[str, bool]:
     }
 
 
-def dragging(body: api.Body) -> dict[str, bool]:
-    """Time a drag through every standing strategy and out of reach, at 1.5 cm a step."""
+def drag_path() -> np.ndarray:
+    """Return points through every standing strategy and out of reach, at 1.5 cm a step."""
     corners = np.array([(-0.25, -0.1, 0.8), (-0.2, -0.7, 1.3), (-0.3, -0.3, 2.2), (0.7, -0.6, 1.2)])
     corners = np.vstack([corners, (-0.3, -0.5, 0.2), (-0.3, -1.3, 1.0), corners[0]])
     gone = np.append(0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum())
-    path = np.column_stack([np.interp(np.arange(0, gone[-1], 0.015), gone, c) for c in corners.T])
+    return np.column_stack([np.interp(np.arange(0, gone[-1], 0.015), gone, c) for c in corners.T])
+
+
+def dragging(body: api.Body) -> dict[str, bool]:
+    """Time the solves of a drag."""
     drag = Dragging(reaching_of(body, "R", None, "HAND"), closest=False)
-    costs = np.array([timed(partial(drag.solve, point)) for point in path])
+    costs = np.array([timed(partial(drag.solve, point)) for point in drag_path()])
     median, ninth, worst = 1000 * np.percentile(costs, (50, 90, 100))
     trees = "with" if body.reach_volumes() else "without"
     text = f"A solve in a drag {trees} trees takes {median:.1f} ms"

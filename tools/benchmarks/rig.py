@@ -6,8 +6,9 @@ channels.
 
 import contextlib
 import io
+import statistics
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import bpy
 
@@ -21,6 +22,7 @@ PLAYBACK_TARGET, GENERATE_TARGET, SKIN_SECONDS = 0.75, 0.5, 1.0
 FRAMES, ROUNDS = 40, 15
 DIGITS = ("thumb", "f_index", "f_middle", "f_ring", "f_pinky")
 
+REFERENCE = 0.055
 Builder = Callable[[], list[bpy.types.Object]]
 
 
@@ -43,6 +45,25 @@ def generate_rigify() -> None:
     """Generate the active meta-rig, without its chatter."""
     with contextlib.redirect_stdout(io.StringIO()):
         bpy.ops.pose.rigify_generate()
+
+
+@cache
+def slowness() -> float:
+    """Return the factor on targets in seconds. The first call clears the file.
+
+    They are set for a machine that generates Rigify's hand in ``REFERENCE`` seconds.
+    """
+    addon_utils.enable("rigify", default_set=True, persistent=True)
+    rounds = []
+    for _ in range(7):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        rigify_metarig()
+        rounds.append(timed(generate_rigify))
+    seconds = statistics.median(rounds)
+    print(
+        f"A Rigify hand takes {seconds * 1000:.0f} ms: targets scale by {seconds / REFERENCE:.2f}"
+    )
+    return seconds / REFERENCE
 
 
 def rigify_hand() -> list[bpy.types.Object]:

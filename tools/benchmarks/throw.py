@@ -10,15 +10,14 @@ import bpy
 import numpy as np
 from scenes.throws import GOAL, RELEASE, thrown
 
+from benchmarks.rig import slowness
 from benchmarks.stopwatch import report, timed
 from natural_hand import api
-from natural_hand.api.body.handle import poser_of
-from natural_hand.api.throw.options import checked_options
-from natural_hand.api.throw.plan import ThrowContext
-from natural_hand.api.throw.preview import ThrowPreview
+from natural_hand.api.throw.interface import preview_throw
 from natural_hand.rig.blender.versions import animation_curves
 
 KEYING, PREVIEW = 0.3, 0.02
+"""In seconds, before ``slowness``."""
 
 
 def inserting(count: int) -> None:
@@ -31,7 +30,7 @@ def inserting(count: int) -> None:
 
 def run() -> list[bool]:
     """Return whether each target holds."""
-    held = {}
+    held, keying, preview = {}, KEYING * slowness(), PREVIEW * slowness()
     for lower in ("GROUNDED_OPPOSITE", "JUMP_OPPOSITE"):
         body, ball, _ = thrown("MALE", lower=lower)
         count = sum(len(curve.keyframe_points) for curve in animation_curves(body.rig))
@@ -48,10 +47,9 @@ def run() -> list[bool]:
         report(f"{lower}, with {count:,} keys", costs, {})
         for name in ("again", "new"):
             seconds = statistics.median(costs[name])
-            held[f"{lower}, {name}: {seconds:.2f} s"] = seconds <= KEYING
+            held[f"{lower}, {name}: {seconds:.2f} s, target {keying:.2f}"] = seconds <= keying
 
-        options = checked_options(**api.Body.throw.__kwdefaults__ | {"lower": lower})
-        sketch = ThrowPreview(ThrowContext(poser_of(body), ball, RELEASE, options), GOAL)
+        sketch = preview_throw(body, ball, GOAL, RELEASE, lower=lower)
         targets = np.linspace(GOAL, (4, -6, 3), 30)
         points = sketch.paths(targets[-1], None).ball[0] + np.linspace(0, (0.1, 0, -0.2), 30)
         drags = {
@@ -60,7 +58,8 @@ def run() -> list[bool]:
         }
         for name, each in drags.items():
             seconds = statistics.median(each)
-            held[f"{lower}, a drag of the {name}: {seconds * 1000:.1f} ms"] = seconds <= PREVIEW
+            text = f"{lower}, a drag of the {name}: {seconds * 1000:.1f} ms"
+            held[f"{text}, target {preview * 1000:.0f}"] = seconds <= preview
     for text, holds in held.items():
         print(f"  {text}: {'met' if holds else 'MISSED'}")
     return list(held.values())
