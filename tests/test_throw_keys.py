@@ -21,9 +21,8 @@ from support import (
 from natural_hand import api
 from natural_hand.api.body.handle import poser_of
 from natural_hand.api.exporting.scene_files import go_to_frame
-from natural_hand.api.throw.options import checked_options
-from natural_hand.api.throw.plan import ThrowContext
-from natural_hand.api.throw.preview import ThrowPreview
+from natural_hand.api.throw.interface import preview_throw
+from natural_hand.rig.blender.animation.fcurves import curves_by_name
 from natural_hand.rig.blender.props import holds
 from natural_hand.rig.blender.versions import animation_curves
 from natural_hand.rig.errors import BadValueError, GripError, RigError, ThrowError
@@ -73,9 +72,9 @@ def test_it_blends_from_and_to_the_animation_round_it(body, ball, nla):
         assert np.abs(np.diff(sampled(body, end + np.array([-1, 0, 1])), axis=0)).max() < 0.15
     if nla:
         strips = [strip for track in body.rig.animation_data.nla_tracks for strip in track.strips]
-        assert [each.action for each in strips][:-1] == [action]
+        assert (strips[0].action, keys_of(body.rig)) == (action, set())
         assert body.throw(ball, GOAL, RELEASE + 5).frames  # Strips now play it, so it is one again.
-        assert len(body.rig.animation_data.nla_tracks) == 2
+        assert len(body.rig.animation_data.nla_tracks) == len(strips) == 3
     else:
         assert theirs < keys_of(body.rig)
         api.clear_throws(ball)
@@ -86,15 +85,15 @@ def test_keys_in_the_way_stay_unless_they_are_to_be_replaced(body, ball):
     animate(body, 1, 55)
     before = state(body, ball)
     with pytest.raises(ThrowError, match="keys in the way of the throw, from frame 55 to 55"):
-        body.throw(ball, GOAL, RELEASE)
+        body.throw(ball, GOAL, RELEASE, nla=False)
     assert state(body, ball) == before
     assert_sound(body, ball, body.throw(ball, GOAL, RELEASE, replace=True), GOAL)
     curve = animation_curves(body.rig)[8]
-    curve.keyframe_points[20].co.y += 0.1
-    edited = state(body, ball)
-    with pytest.raises(ThrowError, match="keys in the way"):
-        body.throw(ball, GOAL, RELEASE)
-    assert state(body, ball) == edited
+    name, key = (curve.data_path, curve.array_index), curve.keyframe_points[5]
+    key.co_ui.y += 0.1
+    frame, value = key.co
+    body.throw(ball, GOAL, RELEASE)
+    assert curves_by_name(body.rig)[name].evaluate(frame) == pytest.approx(value, abs=0.01)
 
 
 def test_a_ball_is_picked_up_thrown_and_stays_mended(body, ball):
@@ -152,13 +151,9 @@ def test_a_baked_throw_is_the_same_throw(body, ball):
 
 
 def test_the_preview_is_what_gets_keyed(body, ball):
-    options = checked_options(**api.Body.throw.__kwdefaults__)
-    before, sketch = (
-        state(body, ball),
-        ThrowPreview(ThrowContext(poser_of(body), ball, RELEASE, options), GOAL),
-    )
+    before, preview = state(body, ball), preview_throw(body, ball, GOAL, RELEASE)
     for _ in range(3):
-        paths = sketch.paths(np.array([2.0, -7, 2.5]), None)
+        paths = preview.paths(np.array([2.0, -7, 2.5]), None)
     assert state(body, ball) == before
     throw = body.throw(ball, (2, -7, 2.5), RELEASE)
     assert np.linalg.norm(paths.ball[0] - throw.release_point) < 0.02
