@@ -29,7 +29,7 @@ from ..grip import carry
 from ..grip.solve import find_grip, opened_pose
 from ..hand.create import find_hands
 from ..hand.handle import hand_rig_of
-from ..moves.body_keys import PlannedMotion, Posed
+from ..moves.posed import PlannedMotion, Posed
 from ..moves.shot import USING, Shot
 from .options import FRAMES, ReachOptions
 from .solve import Direction, Reach, Reaching, shortfall_text

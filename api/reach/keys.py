@@ -25,8 +25,10 @@ from ...rig.motion.hand.timing import key_frames
 from ...rig.motion.reach.path import minimum_jerk, reach_path
 from ..grip import carry
 from ..library.postures import fitted_posture
-from ..moves.body_keys import PlannedMotion, Reduction, controls_for, key_body
+from ..moves.body_keys import key_body
 from ..moves.fingers import Fingers, influence_at, key_fingers, planned_fingers, pose_at
+from ..moves.posed import PlannedMotion, controls_for
+from ..moves.reduction import Reduction
 from ..moves.shot import Room, Shot, editing_shot
 from ..moves.staleness import note_move
 from .arrival import Arrival, planned_arrival
@@ -42,6 +44,8 @@ _TAKEN_OVER = 0.5
 """The share of a reach by which it has taken over from the clip."""
 _SAMPLES, _CANDIDATES = 40, 60
 """A reach of fewer frames than the first is sampled between them. No more may be key poses."""
+_SLIDE = 0.0018
+"""How far a foot may slide, in body space. There and back, it may slide twice as far."""
 _MISS = 0.003
 """In body space: a part that is further from its target as it plays has missed it."""
 
@@ -103,6 +107,7 @@ def _keyed(shot: Shot, options: ReachOptions, arrival: Arrival) -> Reach:
         widest,
         fingers.values if fingers else None,
         arrival.reacher.setting.planted,
+        _SLIDE * (2 if motion.returns else 1),
     )
     main, keys = key_body(shot, motion, reduction, room)
     if fingers:

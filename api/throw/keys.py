@@ -28,8 +28,9 @@ from ...rig.motion.throw.aiming import BallPath
 from ...rig.motion.throw.style import PHASES
 from ..grip import carry
 from ..hand.handle import hand_rig_of
-from ..moves.body_keys import Reduction, key_body
+from ..moves.body_keys import key_body
 from ..moves.fingers import Fingers, influence_at, key_fingers, planned_fingers, pose_at
+from ..moves.reduction import Reduction
 from ..moves.shot import editing_shot
 from ..moves.staleness import note_move
 from .ball_tracks import ball_tracks, is_free_to_fly, resting_before
@@ -49,6 +50,8 @@ _OPENING = {
 """When each digit starts to open, is open and has relaxed, in lengths of the ball's roll."""
 _CLOSING = 0.12
 """The seconds in which the fingers close on a ball that comes into the hand."""
+_SLIDE = 0.0044
+"""How far a planted foot may slide or sink, in body space."""
 _MISS = 0.01
 """The metres by which the ball may miss as it plays, for each metre of the thrower's size."""
 
@@ -91,6 +94,7 @@ def key_throw(
             np.union1d(whole, plan.whip),
             fingers=fingers.values if fingers else None,
             planted=SIDES if context.using == "BODY" else (),
+            slide=_SLIDE,
         )
         limit = mannequin.shoulder_limit(poser.body, options.side)
         switches = {KeyChannel(limit, -1, "mute"): 1.0} if limit and not limit.mute else {}

@@ -23,7 +23,7 @@ from ...rig.motion.throw.aiming import Aiming
 from ...rig.motion.throw.poses import Standing, ThrowAim, Thrower
 from ...rig.motion.throw.upper_body import WIDEST, UpperThrower
 from ..hand.create import find_hands
-from ..moves.body_keys import PlannedMotion, controls_for
+from ..moves.posed import PlannedMotion, controls_for
 from ..moves.shot import USING, Room, Shot
 from .ball import HeldBall, ball_in_hand, check_throwable
 from .options import ThrowOptions

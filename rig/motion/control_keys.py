@@ -29,7 +29,7 @@ _LEVERS |= {"neck": 0.2, "clavicle": 0.5, "upper_arm": 0.6, "forearm": 0.35, "ha
 _LEVERS[IK_START] = 0.05
 _SPINE_LEVER = 0.5
 """How far from each joint the flesh lies whose error shows."""
-_HIPS = 20.0
+_HIPS = 14.0
 """How many times more the place of the hips counts, since all else goes with it."""
 _TOLERANCE = 0.02
 """The error of a pose between two keys that is worth no further key."""
@@ -37,6 +37,8 @@ FLAT = 2e-4
 """A channel that changes by fewer radians than this, or by less of a length, needs no keys."""
 _STOPPED = "shin", "foot"
 """These joints work at the ends of their ranges, so their curves must not overshoot."""
+_DOWN = 0.0015
+"""A foot that is lower than this is on the floor."""
 _STEP = 1e-5
 
 
@@ -51,6 +53,27 @@ class Pin:
     """(frames, 3, 3): from a miss in the armature's space to shares of what is allowed."""
     offsets: Array
     """(frames, 3): the point in the control's own space."""
+    heights: Array | None = None
+    """(frames,): how far its places are above the floor, if it is the ball of a foot."""
+
+
+def foot_slide(pins: Sequence[Pin], misses: Array, place: Array) -> float:
+    """Return how much further than planned the ball of a foot moves while it is down, or sinks.
+
+    ``misses`` are the pins' weighted ones, and ``place`` leads from body space to the armature's.
+    """
+    worst, to_body = 0.0, inverse(place)
+    for pin, weighted in zip(pins, misses.reshape(len(misses), -1, 3).swapaxes(0, 1), strict=True):
+        if pin.heights is not None:
+            miss = np.linalg.solve(pin.weights, weighted[..., None])[..., 0]
+            planned, path = (transform_points(to_body, pin.places + each) for each in (0, miss))
+            heights = pin.heights + (path - planned)[:, 2]
+            is_down, worst = heights < _DOWN, max(worst, -heights.min())
+            for run in np.split(np.arange(len(path)), np.flatnonzero(np.diff(is_down)) + 1):
+                if is_down[run[0]] and len(meant := run[pin.heights[run] < _DOWN]) > 2:
+                    spans = [np.linalg.norm(np.ptp(p, axis=0)) for p in (path[run], planned[meant])]
+                    worst = max(worst, float(spans[0] - spans[1] * (spans[1] > 2 * _DOWN)))
+    return worst
 
 
 @dataclass(frozen=True, eq=False)

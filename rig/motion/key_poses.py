@@ -22,10 +22,11 @@ from numpy.typing import NDArray
 from ..kinematics.curve import hermite
 from ..kinematics.transforms import Array, Indices
 
-_ROUNDS, _HELD = 3, 1.5
+_ROUNDS, _HELD = 3, 2.0
 """The most steps of the pins' fit, and the weighted miss under which it needs no further one."""
-_STOP, _GRAZED = 100.0, 2e-3
-"""How much more a channel counts once it has passed its bounds, and by how much it may."""
+_GRAZED = 3e-3
+"""By how much a channel may pass its bounds."""
+_STOP = 1 / _GRAZED**2
 _SWAPS = 4
 """Rounds in which the least useful key may move to where the error is worst."""
 _DAMPING = 1e-3
@@ -39,6 +40,8 @@ class KeyPoses:
     frames: Array
     values: Array
     slopes: Array
+    misses: Array | None = None
+    """The (samples, rows) weighted misses of the pins."""
 
     def __call__(self, at: Array) -> Array:
         return hermite(self.frames, self.values, self.slopes, at)
@@ -178,23 +181,25 @@ def fitted(
     normal = free.T @ free + _DAMPING * np.eye(free.shape[1])
     unknowns[is_free] += np.linalg.solve(normal, free.T @ (motion.values - design @ unknowns))
 
-    if pins is not None and len(pins.channels):
-        own, squares = pins.channels, motion.weights[pins.channels] ** 2
-        is_beyond = np.zeros((len(motion.frames), len(own)), dtype=bool)
-        for number in range(_ROUNDS):
-            values = design @ unknowns
-            misses, jacobian = pins.linearised(values)
-            is_beyond |= (excess := values[:, own] - np.clip(values[:, own], *pins.bounds)) != 0
-            if number and np.abs(misses).max() < _HELD and np.abs(excess).max() < _GRAZED:
-                break
-            stops = is_beyond * _STOP * squares
-            metrics = jacobian.swapaxes(1, 2) @ jacobian
-            metrics[:, *np.diag_indices(len(own))] += squares + stops
-            solve = _banded_solver(spans, local, metrics, is_free, _DAMPING * squares)
-            pulls = (motion.values - values)[:, own] * squares - (misses[:, None] @ jacobian)[:, 0]
-            pulls -= stops * excess
-            unknowns[:, own] += solve(design.T @ pulls * is_free[:, None])
-    return KeyPoses(frames, unknowns[::2], unknowns[1::2])
+    if pins is None:
+        return KeyPoses(frames, unknowns[::2], unknowns[1::2])
+
+    own, squares = pins.channels, motion.weights[pins.channels] ** 2
+    is_beyond, diagonal = np.zeros((len(motion.frames), len(own)), bool), np.arange(len(own))
+    for number in range(_ROUNDS + 1):
+        values = design @ unknowns
+        misses, jacobian = pins.linearised(values)
+        is_beyond |= (excess := values[:, own] - np.clip(values[:, own], *pins.bounds)) != 0
+        worst = float(max(np.abs(misses).max(), np.abs(excess).max() / _GRAZED))
+        if number == _ROUNDS or (number and worst < _HELD):
+            break
+        stops = is_beyond * _STOP
+        metrics = jacobian.swapaxes(1, 2) @ jacobian
+        metrics[:, diagonal, diagonal] += squares + stops
+        solve = _banded_solver(spans, local, metrics, is_free, _DAMPING * squares)
+        pulls = (motion.values - values)[:, own] * squares - (misses[:, None] @ jacobian)[:, 0]
+        unknowns[:, own] += solve(design.T @ (pulls - stops * excess) * is_free[:, None])
+    return KeyPoses(frames, unknowns[::2], unknowns[1::2], misses)
 
 
 def _banded_solver(

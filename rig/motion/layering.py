@@ -57,6 +57,8 @@ def layered_motions(
     residuals = inverse(before[:, numbers]) @ result[:, numbers]
     heads = np.array([model.skeleton.segments[number].head for number in numbers])
     places = transform_points(residuals, heads)
+    if "legs" in regions:  # Any other joint stays where the clip has it against its parent.
+        places[:, 0] += weights[:, None] * (heads[0] - places[:, 0])
     turns = quaternions(residuals[..., :3, :3].reshape(-1, 3, 3))
     shares = np.repeat(weights, len(numbers))[:, None]
     turns = turns * np.where(turns[:, :1] < 0, -1, 1) * (1 - shares) + shares * (1, 0, 0, 0)

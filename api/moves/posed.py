@@ -1,0 +1,196 @@
+"""A body's planned motion on the controls of its rig, over what those play without it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...rig.anatomy.body.table import PARENTS, UP
+from ...rig.anatomy.hand.model import SIDES
+from ...rig.blender.body.control_bones import ControlBone
+from ...rig.blender.body.sampling import BodyFrames
+from ...rig.blender.scene import frames_per_second
+from ...rig.kinematics.channels import SCALE
+from ...rig.kinematics.transforms import Array, Indices, inverse, nearest_rotation, transform_points
+from ...rig.motion.control_keys import Pin
+from ...rig.motion.layering import REGIONS, columns_in, layered_motions
+from ...rig.motion.throw.footwork import pivots_of
+from .shot import Shot
+
+# By eye. Lengths are in body space.
+_PEELING, _PEELED = 0.11, 0.015
+"""Whole frames cannot start or end a step at once. So a foot peels off the floor for these seconds
+round it, towards this height, and its curves round the corner in the air."""
+_PLANTED, _CLEAR, _LIFTED = 0.0012, 0.004, np.array([2, 2, 0.2])
+"""A foot's ball may miss by the first, and above the second by these shares of its height too."""
+_ROLLING = 4.0
+"""How many times more its ankle may miss."""
+_ENDS_OFF, _JOINTS_OFF = 0.001, 0.03
+"""The misses of a hand or a foot, and the radians of any joint, that need no correction."""
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedMotion:
+    """A body's motion at some of the scene's frames."""
+
+    frames: Array
+    values: Array
+    """(frames, values) in body space. Only those of its ``regions`` count."""
+    weights: Array
+    """How far it has taken over from what plays without it, from 0 to 1."""
+    regions: frozenset[str]
+    returns: bool
+    """Whether it ends in what plays without it."""
+
+
+class Posed:
+    """A planned motion on the controls of a body."""
+
+    def __init__(self, shot: Shot, motion: PlannedMotion) -> None:
+        self.shot, self.motion, self.model = shot, motion, shot.model
+        self.base = shot.sampler.base(motion.frames)
+        (self.chain, self._bases), self.controls = (
+            shot.sampler.chain(self.base),
+            shot.poser.layout.controls,
+        )
+        self.scales = self.base.rows[..., SCALE]
+        below, own = shot.sampler.values(self.base), columns_in(shot.model, motion.regions)
+        self.after = below.copy()
+        self.after[:, own] = motion.values[:, own]
+        # A planner may start a little off the pose that it was given, as when it plants the feet.
+        gaps = (self.after - below)[[0, -1 if motion.returns else 0]]
+        shares = (motion.frames - motion.frames[0]) / np.ptp(motion.frames)
+        self.before = below + gaps[0] + shares[:, None] * (gaps[1] - gaps[0])
+
+    @cached_property
+    def motions(self) -> Array:
+        """The (frames, segments, 4, 4) motions that the body is to show, in body space."""
+        values, motion = (self.before, self.after), self.motion
+        return layered_motions(
+            self.model, self.base.motions, values, motion.regions, motion.weights
+        )
+
+    @cached_property
+    def goals(self) -> Array:
+        """The (frames, controls, 4, 4) matrices of the controls, in the armature's space."""
+        poser, place = self.shot.poser, self.base.place[:, None]
+        now, then = (poser.untwisted(each, self.controls) for each in (self.after, self.before))
+        shown = inverse(self.base.motions[:, poser.segments])
+        moved = self.motions[:, poser.segments] @ now @ inverse(then) @ shown
+        return np.asarray(place @ moved @ inverse(place) @ self.base.zeros @ self._bases)
+
+    @cached_property
+    def turns(self) -> NDArray[np.bool_]:
+        """Which controls take part."""
+        return controls_for(self.shot, self.motion.regions) & self.base.in_use.any(axis=0)
+
+    def solved(self) -> tuple[Array, Array]:
+        """Return the controls' (frames, controls, 10) channels with the move, and their matrices."""
+        rows = self.base.rows.copy()
+        rows[..., SCALE] = self.scales
+        moves = np.array([each.moves for each in self.controls])
+        return self.chain.solved(self.goals, rows, self._bases, self.turns, moves)
+
+    def reached(self, segment: str) -> Array:
+        """Return a segment's (frames, 4, 4) motions as the controls will really make them."""
+        motions = self.motions[:, self.model.skeleton.index[segment]]
+        if self.shot.poser.layout.is_driven:
+            return motions
+        lineage = [each.name for each in self.model.skeleton.lineage(segment)]
+        own = [n for n, each in enumerate(self.controls) if each.segment in lineage]
+        last, place = (
+            max(own, key=lambda n: lineage.index(self.controls[n].segment)),
+            self.base.place,
+        )
+        slip = self.solved()[1][:, last] @ inverse(self.goals[:, last])
+        return np.asarray(inverse(place) @ slip @ place @ motions)
+
+    def pins(self, sides: Sequence[str]) -> list[Pin]:
+        """Return the ball and the ankle of some feet, which count for more the lower they are."""
+        model, found, fading = self.model, [], 1 - self.motion.weights[:, None]
+        planned, below = model.motions(self.after), model.motions(self.before)
+        seconds = self.motion.frames / frames_per_second()
+        nearness = np.maximum(1 - np.abs(seconds[:, None] - seconds) / _PEELING, 0) ** 2
+        for side in sides:
+            foot, ball = model.skeleton.index[f"foot.{side}"], pivots_of(model)[SIDES.index(side)]
+            heights = transform_points(planned[:, foot], ball)[:, 2]
+            heights = np.maximum(heights - max(heights.min(), ball[2]), 0)
+            peeled = (np.minimum(heights, _PEELED) * nearness).max(axis=1)
+            lifts, heights = (
+                np.maximum(peeled - heights, 0)[:, None] * UP,
+                np.maximum(heights, peeled),
+            )
+            allowed = _PLANTED + np.maximum(heights[:, None] - _CLEAR, 0) * _LIFTED
+            weights = inverse(self.base.place)[:, :3, :3] / allowed[:, :, None]
+            for point, share in ((ball, 1.0), (model.points[f"foot.{side}"], _ROLLING)):
+                own, shown, then, ours = (
+                    transform_points(each[:, foot], point)
+                    for each in (planned, self.base.motions, below, self.motions)
+                )
+                places = transform_points(self.base.place, own + lifts + fading * (shown - then))
+                ours = transform_points(self.base.place, ours)
+                for number, control in enumerate(self.controls):
+                    if control.segment == f"foot.{side}" and self.turns[number]:
+                        offsets = transform_points(inverse(self.goals[:, number]), ours)
+                        own_heights = heights if point is ball else None
+                        found.append(Pin(number, places, weights / share, offsets, own_heights))
+        return found
+
+    def correct(self, kept: Indices, seen: BodyFrames) -> bool:
+        """Learn from the key poses as they play what the rig's constraints do to its controls.
+
+        Return whether the body is so far from its motion there that it has to be keyed again.
+        """
+        model, frames, _ = self.model, self.motion.frames, self.goals
+        ends = [f"{kind}.{side}" for kind in ("hand", "foot") for side in SIDES]
+        gaps = [model.located(seen.motions, n) - model.located(self.motions[kept], n) for n in ends]
+        turns = np.abs(seen.motions - self.motions[kept])[..., :3, :3].max(axis=(0, 2, 3))
+        is_twisted = [name.startswith("forearm") for name in PARENTS]
+        if np.abs(gaps).max() < _ENDS_OFF and turns[np.logical_not(is_twisted)].max() < _JOINTS_OFF:
+            return False
+        shares = np.array([np.interp(frames, frames[kept], each) for each in np.eye(len(kept))]).T
+        changes = inverse(self.chain.links[kept]) @ self.shot.sampler.chain(seen)[0].links
+        is_changed = np.abs(changes - np.eye(4)).max(axis=(0, 2, 3)) > 1e-5
+        changes = np.tensordot(shares, changes[:, is_changed], 1)
+        sizes = np.linalg.norm(changes[:, :, :3, :3], axis=2).mean(axis=2)
+        changes[..., :3, :3] = nearest_rotation(changes[..., :3, :3]) * sizes[..., None, None]
+        self.chain.links[:, is_changed] = self.chain.links[:, is_changed] @ changes
+        self.scales = self.scales.copy()
+        for number, control in enumerate(self.controls):
+            if control.shrinks and self.turns[number]:
+                due, has = (
+                    self._limb_length(control, m) for m in (self.motions[kept], seen.motions)
+                )
+                self.scales[:, number] *= (shares @ (due / has))[:, None]
+        return True
+
+    def _limb_length(self, control: ControlBone, motions: Array) -> Array:
+        skeleton = self.model.skeleton
+        first = skeleton.index[control.segment]
+        heads = [self.model.located(motions, each.name) for each in skeleton.segments[first:][:3]]
+        return np.asarray(np.linalg.norm(np.diff(heads, axis=0), axis=2).sum(axis=0))
+
+
+def controls_for(shot: Shot, regions: frozenset[str]) -> NDArray[np.bool_]:
+    """Return which controls a move of some regions may key.
+
+    One that carries a leg is left alone with the legs, as a Biped's first spine bone or Rigify's
+    torso does. Keys on the legs could undo its motion only at the key poses.
+    """
+    moved = {name for each in regions for name in REGIONS[each]}
+    for name, parent in PARENTS.items():
+        moved |= {name} if parent in moved else set()
+    controls, leaders = shot.poser.layout.controls, shot.poser.leaders
+    taken = {name for each in regions for name in REGIONS[each]}
+    found = np.array([c.segment in taken or (c.segment in moved and c.moves) for c in controls])
+    for number, control in enumerate(controls):
+        if "legs" not in regions and control.segment in REGIONS["legs"]:
+            while (number := leaders[number]) >= 0:
+                found[number] = False
+        elif control.moves and leaders[number] >= 0:
+            found[number] |= found[leaders[number]]
+    if shot.poser.layout.is_driven:  # Constraints may turn a head or an arm that is to stay.
+        found |= [each.segment in moved - taken for each in controls]
+    return found
