@@ -138,6 +138,13 @@ def parser(program: str) -> argparse.ArgumentParser:
     throw.add_argument("--flight-time", type=float, help="in seconds, in place of the speed")
     throw.add_argument("--arc", default="FLAT", help="FLAT or HIGH; default: FLAT")
     throw.add_argument("--drag", type=float, default=0.0, help="the coefficient; default: 0")
+    throw.add_argument("--using", default="AUTO", help="ARM, UPPER_BODY or BODY; default: AUTO")
+    throw.add_argument(
+        "--stay",
+        action=argparse.BooleanOptionalAction,
+        help="keep the last pose, or ease back; default: ease back into other animation",
+    )
+    throw.add_argument("--dense", action="store_true", help="key every frame, not a few poses")
     throw.set_defaults(run="throw")
 
     pose = commands.add_parser("pose", help="pose a hand in a file, and key it")

@@ -183,7 +183,7 @@ def throw(options: argparse.Namespace) -> None:
     open_scene(options.file)
     body, ball = scene_body(options.rig), scene_object(options.ball)
     names = ("side", "upper", "lower", "speed", "flight_time", "arc", "drag")
-    given = {name: getattr(options, name) for name in names}
+    given = {name: getattr(options, name) for name in (*names, "using", "stay", "dense")}
     throw = body.throw(ball, options.target, options.frame, **given)
     save_blend(options.output)
     print(f"Wrote {options.output}. The ball arrives at frame {throw.arrival_frame:.1f}.")

@@ -8,6 +8,8 @@ from .body import pose as body_pose
 from .hand import anatomy, attach, bone_map, capture, fingertips, motion, pad
 from .hand import pose as hand_pose
 from .library import apply, manage, similarity
+from .moves import manage as manage_moves
+from .moves import options as move_options
 from .reach import solve, strategies, volumes
 
 CLASSES: tuple[Any, ...] = (
@@ -43,6 +45,18 @@ CLASSES: tuple[Any, ...] = (
     throw.NATURAL_HAND_OT_throw,
     throw.NATURAL_HAND_OT_clear_throws,
     throw.NATURAL_HAND_OT_learn_throw,
+    manage_moves.NATURAL_HAND_OT_jump_to_move,
+    manage_moves.NATURAL_HAND_OT_update_move,
+    manage_moves.NATURAL_HAND_OT_remove_move,
+    manage_moves.NATURAL_HAND_OT_update_moves,
+    manage_moves.NATURAL_HAND_OT_tweak_move,
+    manage_moves.NATURAL_HAND_OT_leave_tweak_mode,
+    move_options.NATURAL_HAND_OT_edit_reach,
+    move_options.NATURAL_HAND_OT_edit_throw,
+    move_options.NATURAL_HAND_OT_edit_motion,
+    move_options.NATURAL_HAND_OT_edit_spelling,
+    move_options.NATURAL_HAND_OT_edit_pick_up,
+    move_options.NATURAL_HAND_OT_edit_release,
     segmented_mesh.NATURAL_HAND_OT_rig_segments,
     segmented_mesh.NATURAL_HAND_OT_pick_part,
     capture.NATURAL_HAND_OT_import_capture,

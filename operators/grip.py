@@ -49,6 +49,34 @@ def squeeze_property() -> Any:
     )
 
 
+def approach_property() -> Any:
+    """Return the property for the frames before a pick-up."""
+    float_property: Any = FloatProperty
+    return float_property(
+        name="Approach",
+        description="The frames in which the hand opens and then closes",
+        default=10,
+        min=0,
+        soft_max=48,
+        step=100,
+        precision=0,
+    )
+
+
+def opening_property() -> Any:
+    """Return the property for the frames after a release."""
+    float_property: Any = FloatProperty
+    return float_property(
+        name="Opening",
+        description="The frames in which the hand opens",
+        default=6,
+        min=0,
+        soft_max=48,
+        step=100,
+        precision=0,
+    )
+
+
 def _prop_property() -> Any:
     string_property: Any = StringProperty
     return string_property(
@@ -132,15 +160,7 @@ class NATURAL_HAND_OT_pick_up(HandOperator):
         approach: float
     else:
         prop: _prop_property()
-        approach: FloatProperty(
-            name="Approach",
-            description="The frames in which the hand opens and then closes",
-            default=10,
-            min=0,
-            soft_max=48,
-            step=100,
-            precision=0,
-        )
+        approach: approach_property()
 
     def run(self, context: bpy.types.Context) -> None:
         posable_hand(context).pick_up(chosen_object(context, self.prop), approach=self.approach)
@@ -157,15 +177,7 @@ class NATURAL_HAND_OT_release(HandOperator):
         opening: float
     else:
         prop: _prop_property()
-        opening: FloatProperty(
-            name="Opening",
-            description="The frames in which the hand opens",
-            default=6,
-            min=0,
-            soft_max=48,
-            step=100,
-            precision=0,
-        )
+        opening: opening_property()
 
     def run(self, context: bpy.types.Context) -> None:
         hand = posable_hand(context)

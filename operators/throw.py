@@ -23,6 +23,7 @@ from .base import ReportingOperator, Result
 from .body.pose import BodyOperator, posable_body
 from .file_browser import overwrite_property
 from .grip import chosen_object
+from .layering import Layering, folded
 
 PHASES = {
     "cocking": "From the parting of the hands until the shoulder starts forwards",
@@ -50,13 +51,13 @@ def _style_items(half: str) -> list[tuple[str, str, str, int]]:
     return _items[half]
 
 
-class Throwing:
+class Throwing(Layering):
     """Mixed into the operator and the panel's state: all that a throw is made from."""
 
     FIELDS = (
         *("side", "target", "object", "release_frame", "upper", "lower", "timed", "speed"),
         *("flight_time", "arc", "use_spin", "spin", "drag", "mass", "use_release_point"),
-        *("release_point", "lean", "delay", "keys_to", "replace", *PHASES),
+        *("release_point", "lean", "delay", "keys_to", *PHASES, *Layering.LAYER_FIELDS),
     )
 
     if TYPE_CHECKING:
@@ -81,7 +82,6 @@ class Throwing:
         lean: float
         delay: float
         keys_to: str
-        replace: bool
     else:
         side: EnumProperty(
             name="Arm",
@@ -100,7 +100,7 @@ class Throwing:
             items=[
                 ("LOCATION", "Handle", "A point in the world, which the preview has a handle for"),
                 ("CURSOR", "Cursor", "The 3D cursor"),
-                ("OBJECT", "Object", "The origin of an object"),
+                ("OBJECT", "Object", "The origin of an object, where that will be on arrival"),
             ],
         )
         location: FloatVectorProperty(
@@ -181,23 +181,20 @@ class Throwing:
             name="Keys",
             description="Where the body's keys go",
             items=[
-                ("AUTO", "Auto", "Into a strip if strips play the body, and else into its action"),
-                ("ACTION", "Action", "Into the active action"),
-                ("STRIP", "NLA Strip", "Into a new strip, above the other animation"),
+                ("AUTO", "Auto", "Into the active action, or a layer if other keys are in the way"),
+                ("ACTION", "Action", "Into the active action, unless other keys are in the way"),
+                ("STRIP", "NLA Strip", "Into a layer: a new strip above the other animation"),
             ],
         )
-        replace: BoolProperty(
-            name="Replace Keys", description="Replace keys of your own that lie in the way"
-        )
 
-    def target_point(self, context: bpy.types.Context, body: api.Body) -> Any:
-        """Return the target in the world."""
+    def chosen_target(self, context: bpy.types.Context, body: api.Body) -> Any:
+        """Return the target: an object, or a point in the world."""
         if self.target == "CURSOR":
             return context.scene.cursor.location
         if self.target == "OBJECT":
             if not self.object:
                 raise BadValueError("Choose an object to throw at")
-            return chosen_object(context, self.object).matrix_world.translation
+            return chosen_object(context, self.object)
         own: Any = getattr(self, "properties", self)
         return self.location if own.is_property_set("location") else default_target(body)
 
@@ -207,19 +204,10 @@ class Throwing:
 
     def keywords(self) -> dict[str, Any]:
         """Return the keyword arguments of ``Body.throw``."""
-        same = (
-            "side",
-            "upper",
-            "lower",
-            "speed",
-            "arc",
-            "drag",
-            "mass",
-            "lean",
-            "delay",
-            "replace",
-        )
-        return {name: getattr(self, name) for name in same} | {
+        same = ("side", "upper", "lower", "speed", "arc", "drag", "mass", "lean", "delay")
+        return {
+            **{name: getattr(self, name) for name in same},
+            **self.layering(),
             "flight_time": self.flight_time if self.timed else None,
             "spin": self.spin if self.use_spin else None,
             "release_point": self.release_point[:] if self.use_release_point else None,
@@ -252,11 +240,22 @@ class Throwing:
             )
 
     def draw_keying(self, layout: bpy.types.UILayout) -> None:
-        """Draw where the keys go."""
+        """Draw how the throw ends, and where its keys go."""
+        self.draw_choice(layout, "stay")
+        self.draw_choice(layout, "keys_to")
         column = layout.column(align=True)
-        column.row(align=True).prop(self, "keys_to", expand=True)
+        column.prop(self, "dense")
         if self.keys_to != "STRIP":
             column.prop(self, "replace")
+
+    def draw_options(self, layout: bpy.types.UILayout) -> None:
+        """Draw all but the arm, the ball and the target, in a dialog or a redo panel."""
+        for name in ("release_frame", "upper", "lower", "using"):
+            layout.prop(self, name)
+        self.draw_pace(layout)
+        if details := folded(layout, "Details"):
+            self.draw_keying(details)
+            self.draw_details(details)
 
 
 def _phase_field(name: str) -> Any:
@@ -282,9 +281,11 @@ class NATURAL_HAND_OT_throw(Throwing, BodyOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         body, ball = posable_body(context), chosen_object(context, self.ball, "ball")
-        self.location = self.target_point(context, body)
+        target = self.chosen_target(context, body)
+        if self.target != "OBJECT":
+            self.location = target
         self.release_frame = self.frame_for(body, ball)
-        throw = body.throw(ball, self.location, self.release_frame, **self.keywords())
+        throw = body.throw(ball, target, self.release_frame, **self.keywords())
         if not self.use_release_point:
             self.release_point = throw.release_point
         first, last = throw.frames
@@ -299,16 +300,9 @@ class NATURAL_HAND_OT_throw(Throwing, BodyOperator):
         layout: Any = self.layout
         layout.use_property_split = True
         layout.row().prop(self, "side", expand=True)
-        for name in (
-            "release_frame",
-            "upper",
-            "lower",
-            *["location"] * (self.target == "LOCATION"),
-        ):
-            layout.prop(self, name)
-        self.draw_pace(layout)
-        self.draw_details(layout)
-        self.draw_keying(layout)
+        if self.target == "LOCATION":
+            layout.prop(self, "location")
+        self.draw_options(layout)
 
 
 class NATURAL_HAND_OT_clear_throws(ReportingOperator):

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from . import body, grip, library, state
+from . import body, grip, library, moves, state
 from .common import SETTINGS
 from .hand import capture, character, pad, tools
 from .hand import overlays as hand_overlays
@@ -38,8 +38,10 @@ CLASSES: tuple[Any, ...] = (
     character.NATURAL_HAND_PT_character,
     body.NATURAL_HAND_PT_body,
     reach_sidebar.NATURAL_HAND_PT_reach,
+    reach_sidebar.NATURAL_HAND_PT_reach_details,
     throw_sidebar.NATURAL_HAND_PT_throw,
     throw_sidebar.NATURAL_HAND_PT_throw_details,
+    moves.NATURAL_HAND_PT_moves,
     reach_sidebar.NATURAL_HAND_PT_volumes,
     reach_sidebar.NATURAL_HAND_PT_strategies,
     body.NATURAL_HAND_PT_ranges,
@@ -59,6 +61,7 @@ _OVERLAYS: tuple[tuple[Any, Any], ...] = (
     (preview.draw_readout, "POST_PIXEL"),
 )
 _draw_handlers: list[object] = []
+_CHANGES = ("depsgraph_update_post", "undo_post", "redo_post", "load_post")
 
 
 def _draw_add_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
@@ -73,10 +76,15 @@ def register() -> None:
     bpy.types.VIEW3D_MT_armature_add.append(_draw_add_entry)
     for draw, stage in _OVERLAYS:
         _draw_handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
+    for name in _CHANGES:
+        getattr(bpy.app.handlers, name).append(moves.notice_change)
 
 
 def unregister() -> None:
     """Remove what ``register`` added."""
+    for name in _CHANGES:
+        getattr(bpy.app.handlers, name).remove(moves.notice_change)
+    moves.survey.forget()
     while _draw_handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     bpy.types.VIEW3D_MT_armature_add.remove(_draw_add_entry)

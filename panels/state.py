@@ -142,6 +142,9 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
             ),
         )
         page: IntProperty(name="Page", description="The page of postures to show", default=1, min=1)
+        moves_page: IntProperty(
+            name="Page", description="The page of moves to show", default=1, min=1
+        )
         digit: EnumProperty(
             name="Digit",
             description="The digit to work on",

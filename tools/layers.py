@@ -22,8 +22,13 @@ LAYERS = (
 )
 """A part may import itself and the rows below its own. The empty name is the root package."""
 SUBJECTS = {
-    "panels": (("state",), ("reach", "throw"), ("body",), ("hand", "grip"), ("library",)),
-    "operators": (("reach", "throw"), ("body",), ("hand", "library", "grip", "export")),
+    "panels": (("state",), ("reach", "throw", "moves"), ("body",), ("hand", "grip"), ("library",)),
+    "operators": (
+        ("moves",),
+        ("reach", "throw"),
+        ("body",),
+        ("hand", "library", "grip", "export"),
+    ),
     "api": (
         ("interface",),
         ("exporting",),

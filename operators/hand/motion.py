@@ -35,11 +35,8 @@ def _resize(operator: Any, context: bpy.types.Context) -> None:
         operator.postures.remove(operator.count)
 
 
-class NATURAL_HAND_OT_key_motion(HandOperator):
-    """Key a motion through postures. It replaces earlier motions there, and no other key"""
-
-    bl_idname = "natural_hand.key_motion"
-    bl_label = "Key Motion"
+class Motion:
+    """Mixed into an operator: all that a motion of one hand is made from."""
 
     if TYPE_CHECKING:
         motion: str
@@ -51,7 +48,6 @@ class NATURAL_HAND_OT_key_motion(HandOperator):
         overlap: float
         reverse: bool
         digits: set[str]
-        hands: str
     else:
         motion: EnumProperty(
             name="Motion",
@@ -97,18 +93,10 @@ class NATURAL_HAND_OT_key_motion(HandOperator):
         )
         reverse: BoolProperty(name="Reverse", description="Play the motion backwards")
         digits: digits_property()
-        hands: hands_property()
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        self.start, self.end = (
-            context.scene.frame_current,
-            context.scene.frame_current + self.end - self.start,
-        )
-        _resize(self, context)
-        return context.window_manager.invoke_props_dialog(self, width=340, confirm_text="Key")
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout = self.layout
+    def draw_motion(self, layout: bpy.types.UILayout) -> None:
+        """Draw the fields."""
+        layout.use_property_split = False
         layout.row().prop(self, "motion", expand=True)
         layout.row().prop(self, "digits")
         layout.use_property_split, layout.use_property_decorate = True, False
@@ -122,6 +110,30 @@ class NATURAL_HAND_OT_key_motion(HandOperator):
         frames.prop(self, "end")
         for name in ("easing", "overlap", "reverse"):
             layout.prop(self, name)
+
+
+class NATURAL_HAND_OT_key_motion(Motion, HandOperator):
+    """Key a motion through postures. It replaces earlier motions there, and no other key"""
+
+    bl_idname = "natural_hand.key_motion"
+    bl_label = "Key Motion"
+
+    if TYPE_CHECKING:
+        hands: str
+    else:
+        hands: hands_property()
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        self.start, self.end = (
+            context.scene.frame_current,
+            context.scene.frame_current + self.end - self.start,
+        )
+        _resize(self, context)
+        return context.window_manager.invoke_props_dialog(self, width=340, confirm_text="Key")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout: Any = self.layout
+        self.draw_motion(layout)
         layout.row().prop(self, "hands", expand=True)
 
     def run(self, context: bpy.types.Context) -> None:

@@ -167,12 +167,8 @@ class NATURAL_HAND_OT_export_distances(FileDialog, ReportingOperator):
         self.report({"INFO"}, f"Wrote {paths[0].name} and {paths[1].name}")
 
 
-class NATURAL_HAND_OT_spell(HandOperator):
-    """Key a word in the manual alphabet of American Sign Language"""
-
-    bl_idname = "natural_hand.spell"
-    bl_label = "Spell"
-    bl_property = "text"
+class Spelling:
+    """Mixed into an operator: what is spelled, and when."""
 
     if TYPE_CHECKING:
         text: str
@@ -189,6 +185,14 @@ class NATURAL_HAND_OT_spell(HandOperator):
             step=100,
             precision=0,
         )
+
+
+class NATURAL_HAND_OT_spell(Spelling, HandOperator):
+    """Key a word in the manual alphabet of American Sign Language"""
+
+    bl_idname = "natural_hand.spell"
+    bl_label = "Spell"
+    bl_property = "text"
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         self.start = context.scene.frame_current

@@ -26,6 +26,7 @@ from ...rig.errors import ReachError
 from ..base import Result, start_property
 from ..body.pose import BodyOperator, posable_body
 from ..grip import chosen_object
+from ..layering import LEAST_MISS, Layering, folded, miss_text
 from ..modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
 
 _OUT_OF_REACH = (1.0, 0.35, 0.3)
@@ -131,7 +132,15 @@ class ReachTarget(Stance):
         )
 
 
-class _AimedOperator(ReachTarget, BodyOperator):
+def orientation(matrix: Matrix) -> dict[str, Any]:
+    """Return the keyword arguments by which a hand matches a target's rotation."""
+    rotation = matrix.to_3x3()
+    return {"pointing": rotation.col[1][:], "facing": (-rotation.col[2])[:]}
+
+
+class Aiming(ReachTarget):
+    """Mixed into an operator: the fields of a reach that the panel does not have."""
+
     if TYPE_CHECKING:
         location: Any
         strategy: str
@@ -149,6 +158,8 @@ class _AimedOperator(ReachTarget, BodyOperator):
             options={"SKIP_SAVE"},
         )
 
+
+class _AimedOperator(Aiming, BodyOperator):
     def aimed(self, context: bpy.types.Context, body: api.Body) -> tuple[Any, dict[str, Any]]:
         """Return the target, and the keyword arguments of a reach for it."""
         target, matrix = self.location, None
@@ -162,8 +173,7 @@ class _AimedOperator(ReachTarget, BodyOperator):
             self.location = part_location(body, self.part, self.side)
         options = self.stance(body) | {"closest": self.closest, "strategy": self.strategy or None}
         if self.orient and matrix is not None:
-            rotation: Matrix = matrix.to_3x3()
-            options |= {"pointing": rotation.col[1], "facing": -rotation.col[2]}
+            options |= orientation(matrix)
         return target, options
 
     def say(self, body: api.Body, reach: api.Reach, then: str = "") -> None:
@@ -221,13 +231,14 @@ class NATURAL_HAND_OT_reach(_AimedOperator, DragOperator):
         redraw_views(context)
 
 
-class Keying:
+class Keying(Layering):
     """Mixed in likewise: how a reach is keyed."""
+
+    KEY_FIELDS = ("duration", "grip", *Layering.LAYER_FIELDS)
 
     if TYPE_CHECKING:
         duration: float
         grip: bool
-        replace: bool
     else:
         duration: FloatProperty(
             name="Frames",
@@ -238,13 +249,15 @@ class Keying:
             precision=0,
         )
         grip: BoolProperty(name="End in a Grip", description="Pick the target object up")
-        replace: BoolProperty(
-            name="Replace Keys", description="Replace keys of your own that lie on the way"
-        )
+
+    def keying(self, target: str, part: str) -> dict[str, Any]:
+        """Return the keyword arguments that ``Body.key_reach`` has beyond those of a pose."""
+        grips = self.grip and target == "OBJECT" and part == "HAND"
+        return self.layering() | {"duration": self.duration or None, "grip": grips}
 
 
 class NATURAL_HAND_OT_key_reach(Keying, _AimedOperator):
-    """Key a reach for the target, starting at the current frame"""
+    """Key a reach for the target, from the current frame. Over other animation it is a layer"""
 
     bl_idname = "natural_hand.key_reach"
     bl_label = "Key Reach"
@@ -261,17 +274,21 @@ class NATURAL_HAND_OT_key_reach(Keying, _AimedOperator):
         elif not is_current_frame(self.start):
             go_to_frame(self.start)
         target, options = self.aimed(context, body)
-        grips = self.grip and self.target == "OBJECT" and self.part == "HAND"
-        reach = body.key_reach(
-            target, duration=self.duration or None, grip=grips, replace=self.replace, **options
-        )
+        reach = body.key_reach(target, **options, **self.keying(self.target, self.part))
         if reach.frames is None:
             raise ReachError(f"Out of reach: {shortfall_text(reach)}")
-        self.say(body, reach, f", keyed up to frame {reach.frames[1]:g}")
+        then = f", keyed up to frame {reach.frames[1]:g}"
+        if reach.shortfall > LEAST_MISS:
+            self.report({"WARNING"}, miss_text(reach.shortfall) + then)
+        else:
+            self.say(body, reach, then)
         go_to_frame(reach.frames[1])  # It shows the result, and the next move starts there.
 
     def draw(self, context: bpy.types.Context) -> None:
         super().draw(context)
-        for name in ("start", "duration", "grip", "replace"):
+        layout: Any = self.layout
+        for name in ("start", "duration", "grip", "using"):
             if name != "grip" or self.target == "OBJECT":
-                self.layout.prop(self, name)
+                layout.prop(self, name)
+        if details := folded(layout, "Details"):
+            self.draw_keying(details)

@@ -53,11 +53,19 @@ class NATURAL_HAND_PT_reach(BodyPanel):
         column.prop(state, "duration", text="Frames" if state.duration else "Frames (auto)")
         if state.target == "OBJECT" and state.part == "HAND":
             column.prop(state, "grip")
-        column.prop(state, "replace")
+        state.draw_choice(layout, "using")
         row = layout.row()
         row.scale_y = 1.3
-        options |= values_of(state, ("duration", "grip", "replace"))
+        options |= values_of(state, Keying.KEY_FIELDS)
         draw_button(row, "key_reach", "Key Reach", "KEY_HLT", **options)
+
+
+class NATURAL_HAND_PT_reach_details(BodyPanel):
+    bl_label = "Details"
+    bl_parent_id = "NATURAL_HAND_PT_reach"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        settings(context).reach.draw_keying(self.layout)
 
 
 class _ReachSection(BodyPanel):

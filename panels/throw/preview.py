@@ -11,7 +11,8 @@ from mathutils import Matrix, Vector
 
 from ... import api
 from ...api.interface import frames_per_second
-from ...api.throw.interface import Paths, ThrowPreview, preview_throw
+from ...api.moves.interface import is_static, is_tweaking, motion_signature
+from ...api.throw.interface import Paths, ThrowPreview, met_target, preview_throw
 from ...operators.base import Result
 from ...operators.grip import chosen_object, selected_props
 from ...operators.modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
@@ -23,7 +24,11 @@ _SETTLING = 3
 
 
 class Preview:
-    """The paths for the panel's options. Drawing may not change the scene, so a timer reads it."""
+    """The paths for the panel's options. Drawing may not change the scene, so a timer reads it.
+
+    Reading tries an edit and rolls it back. So it is asked for when the options or the motions
+    differ, and never because Blender reports an update.
+    """
 
     def __init__(self) -> None:
         self.paths: Paths | None = None
@@ -32,6 +37,8 @@ class Preview:
         self._read: object = None
         self._points: object = None
         self._rounds = 0
+        self._frame = 0.0
+        self._met: tuple[float, ...] | None = None
         self._timer = self._read_scene  # Blender knows a timer by this very object.
 
     def forget(self) -> None:
@@ -46,12 +53,18 @@ class Preview:
         options = state.keywords()
         point = options.pop("release_point")
         read = options, state.release_frame, _ball_name(context), frames_per_second()
-        scene = body.rig.session_uid, body.rig.matrix_world.copy(), context.scene.gravity[:]
-        if (read, scene) != self._read:
-            self._read = read, scene
-            self._ask()
+        scene = body.rig.session_uid, is_tweaking([body.rig]), context.scene.gravity[:]
         try:
-            points = tuple(state.target_point(context, body)), point
+            target = state.chosen_target(context, body)
+            is_object = isinstance(target, bpy.types.Object)
+            moving = [target] if is_object and not is_static(target) else []
+            frames = self._frame + frames_per_second() * np.array([0, 0.5, 1, 3])
+            motions = [motion_signature(each, frames.tolist()) for each in (body.rig, *moving)]
+            if (read, scene, motions) != self._read:
+                self._read = read, scene, motions
+                self._ask()
+            place = target.matrix_world.translation if is_object else target
+            points = (moving and self._met) or tuple(place), point
             self._rounds = self._rounds + 1 if points == self._points else 0
             self._points = points
             if self._planned is None and not self._rounds:
@@ -75,9 +88,10 @@ class Preview:
             try:
                 if body:
                     ball = chosen_object(context, _ball_name(context), "ball")
-                    frame, target = state.frame_for(body, ball), state.target_point(context, body)
+                    frame, target = state.frame_for(body, ball), state.chosen_target(context, body)
+                    self._frame = frame
                     self._planned = preview_throw(body, ball, target, frame, **state.keywords())
-                    self._points = None
+                    self._points, self._met = None, tuple(met_target(self._planned))
             except api.NaturalHandError as error:
                 self.paths, self.problem = None, str(error)
             redraw_views(context)

@@ -52,6 +52,7 @@ class NATURAL_HAND_PT_throw(BodyPanel):
             state, "release_frame", text=f"Release{'' if state.release_frame else ' (auto)'}"
         )
         state.draw_pace(layout)
+        state.draw_choice(layout, "using")
         layout.prop(state, "show_preview", toggle=True, icon="CURVE_PATH")
         if state.show_preview and preview.problem:
             draw_message(layout, context, preview.problem, "ERROR")
@@ -59,7 +60,6 @@ class NATURAL_HAND_PT_throw(BodyPanel):
         row.scale_y = 1.3
         draw_button(row, "throw", "Key Throw", "KEY_HLT", **options)
         draw_button(row, "clear_throws", "", "X", ball=options["ball"])
-        state.draw_keying(layout)
 
 
 class NATURAL_HAND_PT_throw_details(BodyPanel):
@@ -67,5 +67,6 @@ class NATURAL_HAND_PT_throw_details(BodyPanel):
     bl_parent_id = "NATURAL_HAND_PT_throw"
 
     def draw(self, context: bpy.types.Context) -> None:
+        settings(context).throw.draw_keying(self.layout)
         settings(context).throw.draw_details(self.layout)
         draw_button(self.layout, "learn_throw", "Learn Style", "ARMATURE_DATA")

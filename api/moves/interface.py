@@ -1,0 +1,199 @@
+"""What operators and panels ask about moves, beyond the public ``Move``. Internal.
+
+They know a move by its name, which outlives an undo. All that only reads may be called in a draw.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ...rig.blender import stored
+from ...rig.blender.animation.clips import clips_of, is_static
+from ...rig.blender.animation.ownership import PROPERTY, own_keys
+from ...rig.blender.moves import watch
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on
+from ...rig.errors import RigError
+from ..body.attach import find_body
+from ..body.moves import VERBS as BODY_VERBS
+from ..hand.create import find_hands
+from ..hand.moves import VERBS as HAND_VERBS
+from .handle import Move, stored_move, update_stale
+from .staleness import reason_for_update
+
+__all__ = [
+    "Summary",
+    "enter_tweak_mode",
+    "is_static",
+    "is_tweaking",
+    "leave_tweak_mode",
+    "motion_signature",
+    "move_named",
+    "options_of",
+    "rigs_with_moves",
+    "stale_reason",
+    "summaries",
+    "summary_of",
+    "update_all",
+]
+
+Rigs = Sequence[bpy.types.Object]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A move as a list shows it. It holds none of Blender's data, so it may be kept."""
+
+    name: str
+    kind: str
+    side: str
+    """Empty if it is not known."""
+    label: str
+    """As a message names it."""
+    frames: tuple[float, float]
+    moment: float
+    """The frame of its arrival or release."""
+    target: str
+    """The name of an object. It is empty for a point."""
+    prop: str
+    miss: float
+    is_whole: bool
+    """Whether it knows its options. Those of earlier releases do not."""
+    is_in_strip: bool
+    is_muted: bool
+    is_tweaked: bool
+
+    @property
+    def has_options(self) -> bool:
+        """Whether it can be keyed again, if need be once it has been given a target."""
+        return self.kind in BODY_KINDS or (self.is_whole and self.kind != "CAPTURE")
+
+
+def rigs_with_moves(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the armatures that record the moves of an object's body and hands."""
+    owners = filter(None, (find_body(obj), *find_hands(obj).values()))
+    return list(dict.fromkeys(each.rig for each in owners))
+
+
+def summaries(rigs: Rigs) -> list[Summary]:
+    """Return the moves of some armatures, in order of time."""
+    found: list[Summary] = []
+    for rig in rigs:
+        with _reading(rig):
+            found += map(_summary, moves_on(rig))
+    return sorted(found, key=lambda each: (each.frames[0], each.moment))
+
+
+def summary_of(move: Move) -> Summary:
+    """Return a move as it is now."""
+    found = stored_move(move)
+    with _reading(found.rig):
+        return _summary(found)
+
+
+def _summary(move: StoredMove) -> Summary:
+    clip, target, prop = move.main.clip, move.object("target"), move.object("prop")
+    return Summary(
+        move.name,
+        move.kind,
+        move.side if move.is_whole or move.kind == "MOTION" or prop else "",
+        move.label,
+        move.frames,
+        move.times[0 if move.kind in ("SPELL", "CAPTURE") else 1],
+        target.name if target else "",
+        prop.name if prop else "",
+        float(move.request.get("miss", 0.0)),
+        move.is_whole,
+        is_in_strip=clip.strip is not None,
+        is_muted=clip.is_muted,
+        is_tweaked=clip.strip is None and is_tweaking([move.rig]),
+    )
+
+
+def stale_reason(rigs: Rigs, name: str) -> str | None:
+    """Return ``Move.stale`` for one of the ``summaries``, without placing the others in time."""
+    for rig in rigs:
+        with _reading(rig):
+            for own in (own for clip in clips_of(rig, muted=True) for own in own_keys(clip)):
+                if own.move == name and "request" in own.entry:
+                    return reason_for_update(StoredMove(rig, name, own.entry["request"], own))
+    return None
+
+
+def move_named(rigs: Rigs, name: str) -> Move:
+    """Return a move of some armatures. Without a name, it is the one at the current frame."""
+    frame, found = bpy.context.scene.frame_float, []
+    for rig in rigs:
+        with _reading(rig):
+            for each in moves_on(rig):
+                if each.name == name if name else each.frames[0] <= frame <= each.frames[1]:
+                    found.append(each)
+    if not found:
+        raise RigError("This move is gone" if name else f"No move plays at frame {frame:g}")
+    move = min(found, key=lambda each: abs(each.times[1] - frame))
+    return Move(move.rig, move.name, BODY_VERBS | HAND_VERBS)
+
+
+def options_of(move: Move) -> dict[str, Any]:
+    """Return ``Move.options``, or refuse a record that lacks what an update needs."""
+    found = stored_move(move)
+    with _reading(found.rig):
+        reason_for_update(found)
+        return move.options
+
+
+def update_all(rigs: Rigs) -> list[Move]:
+    """Update the stale moves of a body and its hands, or of hands alone, and return them."""
+    for each in summaries(rigs):  # A damaged record is refused before anything changes.
+        stale_reason(rigs, each.name)
+    if body := find_body(rigs[0]):
+        return body.update_moves()
+    return update_stale(move for hand in find_hands(rigs[0]).values() for move in hand.moves())
+
+
+def _reading(rig: bpy.types.Object) -> AbstractContextManager[None]:
+    advice = f"Delete the property {PROPERTY} of its action."
+    return stored.reading(f"The record of a move of '{rig.name}'", advice)
+
+
+def is_tweaking(rigs: Iterable[bpy.types.Object]) -> bool:
+    """Whether any of some armatures is in the NLA editor's Tweak Mode."""
+    return any(each.animation_data and each.animation_data.use_tweak_mode for each in rigs)
+
+
+def enter_tweak_mode(move: Move) -> None:
+    """Make the strip of a move the one whose keys the editors show, and that takes new keys."""
+    found = stored_move(move)
+    clip, name = found.main.clip, found.label.capitalize()
+    if clip.strip is None:
+        raise RigError(f"{name} is in the active action, so its keys can be edited as they are")
+    if clip.is_muted or clip.is_nested or clip.track.lock:
+        state = "muted" if clip.is_muted else "in a meta strip" if clip.is_nested else "locked"
+        raise RigError(f"The strip of {found.label} is {state}. Change that in the NLA editor.")
+    data: Any = found.rig.animation_data
+    if data.is_property_readonly("use_tweak_mode") or clip.action.library:
+        raise RigError(f"{name} is linked from a library. Edit it there.")
+    for track in data.nla_tracks:
+        track.select = track == clip.track
+        for strip in track.strips:
+            strip.select = strip == clip.strip
+    data.nla_tracks.active = clip.track
+    data.use_tweak_mode = True
+    if not data.use_tweak_mode or data.action != clip.action:  # Python cannot make a strip active.
+        data.use_tweak_mode = False
+        raise RigError(f"Another strip is active in the track of {found.label}. Click its own.")
+    found.rig.update_tag(refresh={"TIME"})
+
+
+def leave_tweak_mode(rigs: Rigs) -> None:
+    """Let some armatures play all their strips and their own action again."""
+    for rig in (each for each in rigs if is_tweaking([each])):
+        rig.animation_data.use_tweak_mode = False
+        rig.update_tag(refresh={"TIME"})
+
+
+def motion_signature(obj: bpy.types.Object, frames: Sequence[float]) -> list[float]:
+    """Return numbers that change with an object's place at some frames, but not in playback."""
+    return [round(each, 4) for each in watch.signature(obj, frames)]

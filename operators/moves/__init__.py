@@ -1,0 +1,1 @@
+"""Revising the moves that a file remembers."""
