@@ -90,6 +90,13 @@ def test_a_whole_shot_by_mouse(blender, character, tmp_path):
     )
 
 
+def test_the_moves_of_a_walking_character_by_mouse(blender):
+    character = shared_data("characters/quaternius_rigify/AnimationLibrary_Godot_Standard.gltf")
+    script = SCRIPTS / "drive_moves.py"
+    output = blender(*WINDOW, "--python", script, NATURAL_HAND_CHARACTER=character)
+    assert "The moves work" in output
+
+
 def test_capture_and_search_by_mouse(blender, tmp_path):
     np.save(tmp_path / "take.npy", performance(frames=2500)[1])
     script = SCRIPTS / "drive_capture.py"

@@ -28,6 +28,7 @@ from scenes.props import add_ball
 import natural_hand
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
+from natural_hand.api.moves.interface import rigs_with_moves, summaries
 from natural_hand.api.reach.solve import read_targets
 from natural_hand.presets.strategy_file import read_strategy
 from natural_hand.presets.throw_file import read_style
@@ -79,7 +80,8 @@ class Session:
         bpy.context.scene.frame_end = 20
         hand = api.add_hand()
         np.save(folder / "take.npy", _recording(hand))
-        rigs = hand.rig, api.add_body().rig, _new_character().rig
+        body = api.add_body()
+        rigs = hand.rig, body.rig, _new_character().rig
         add_ball(np.array([-0.25, -0.4, 1.0]))
         bpy.ops.object.light_add()
         bpy.context.object.name = "Lamp"
@@ -87,6 +89,7 @@ class Session:
             bone = next(each for each in reversed(rig.pose.bones) if not each.lock_rotation[0])
             for frame in USERS_FRAMES:
                 bone.keyframe_insert("rotation_euler", frame=frame)
+        _key_moves(body, hand)
         bpy.ops.ed.undo_push()
 
     def operate(self, name: str, *, wildness: float) -> None:
@@ -95,6 +98,7 @@ class Session:
         for each in operator.get_rna_type().properties[1:]:
             value = self._value(name, each)
             is_needed = each.identifier in (*SMALL, "filepath", "targets", "posture")
+            is_needed |= each.identifier == "move" and each.type == "STRING"
             if value is not None and (is_needed or self.random.random() < wildness):
                 values[each.identifier] = value
         self.log.append(f"{name}({values}) on {bpy.context.selected_objects} in {bpy.context.mode}")
@@ -116,6 +120,8 @@ class Session:
         if name in ("filepath", "targets"):
             default = "targets.csv" if name == "targets" else f"out{self.random.randrange(9)}"
             return str(self.folder / FILES.get(operator, default))
+        if name == "move" and field.type == "STRING":
+            return self._some_move(operator)
         if name in SMALL:
             return SMALL[name]
         if field.type == "ENUM" and field.enum_items:
@@ -133,6 +139,15 @@ class Session:
         names = {"posture": api.postures(), "strategy": ["DIRECT", "CROUCH", "Bow"]}
         objects = [*bpy.context.scene.objects.keys(), "", "=1/../é"]
         return choose(names.get(name, objects)) if field.type == "STRING" else None
+
+    def _some_move(self, operator: str) -> str:
+        """Return the name of one of the active moves, mostly of a kind that the operator takes."""
+        active, names = bpy.context.active_object, []
+        with suppress(api.NaturalHandError):
+            names = [each.name for each in summaries(rigs_with_moves(active))]
+        kind = operator.removeprefix("edit_").removesuffix("ing").upper()
+        suited = [each for each in names if each.startswith(kind)] or names
+        return self.random.choice([*suited * 4, *names[:1], "", "REACH gone"])
 
     def select(self, names: list[str], mode: str = "OBJECT") -> bool:
         """Select some objects, and enter a mode on the first. Return whether Blender allows it."""
@@ -201,6 +216,21 @@ def _new_character() -> api.Body:
             assign_action(each, None)
     bpy.context.view_layer.update()
     return next(filter(None, map(api.find_body, loaded.objects)))
+
+
+def _key_moves(body: api.Body, hand: api.Hand) -> None:
+    """Give the operators on moves one of each kind, late enough to be out of the others' way."""
+    ball, prop = (add_ball(np.array([x, -0.4, 1.0])) for x in (-0.3, 0.3))
+    ball.name, prop.name = "Ball", "Prop"
+    bpy.context.scene.frame_set(300)
+    body.key_reach(ball, duration=8)
+    body.throw(ball, (0, -7, 1.5), 400, nla=True)
+    for each in (hand, body.hands["L"]):
+        each.key_motion("GETTING", 500, 510)
+        each.spell("a", 520)
+    body.hands["L"].pick_up(prop, frame=560)
+    body.hands["L"].release(prop, frame=580)
+    bpy.context.scene.frame_set(1)
 
 
 def _recording(hand: api.Hand) -> np.ndarray:

@@ -10,6 +10,8 @@ import numpy as np
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Euler
 
+ACROSS = (0.14, 0.42, 0.62, 0.76)
+
 
 class Window:
     def __init__(self, pictures):
@@ -75,7 +77,7 @@ class Window:
                     return bpy.context.window_manager.clipboard
         return None
 
-    def find_buttons(self, across=(0.14, 0.42, 0.62, 0.76)):
+    def find_buttons(self, across=ACROSS):
         """Sweep the sidebar with the mouse, and note all the places where each button was."""
         sidebar, self.buttons = self.region("UI"), {}
         for share in across:
@@ -131,7 +133,7 @@ class Window:
         self.area.tag_redraw()
         yield
 
-    def show_panels(self, *names, section="HAND"):
+    def show_panels(self, *names, section="HAND", across=ACROSS):
         """Show the top panel and these alone, open. Python cannot open a panel in any other way."""
         panels = sys.modules["bl_ext.user_default.natural_hand.panels"].CLASSES
         panels = [each for each in panels if issubclass(each, bpy.types.Panel)][1:]
@@ -146,7 +148,7 @@ class Window:
         bpy.context.window_manager.natural_hand.section = section
         self.area.tag_redraw()
         yield
-        yield from self.find_buttons()
+        yield from self.find_buttons(across)
 
     def picture(self, name):
         yield
