@@ -35,6 +35,7 @@ CLASSES: tuple[Any, ...] = (
     tools.NATURAL_HAND_PT_tables,
     capture.NATURAL_HAND_PT_similar,
     capture.NATURAL_HAND_PT_capture,
+    moves.NATURAL_HAND_PT_hand_moves,
     character.NATURAL_HAND_PT_character,
     body.NATURAL_HAND_PT_body,
     reach_sidebar.NATURAL_HAND_PT_reach,

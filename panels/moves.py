@@ -11,7 +11,8 @@ from ..api.moves.interface import Summary, is_tweaking, stale_reason, summaries
 from ..operators.layering import LEAST_MISS, miss_text
 from ..operators.modal_drag import redraw_views
 from ..operators.moves.manage import active_rigs, chosen
-from .common import Sidebar, draw_button, draw_message, settings
+from .body import usable_body
+from .common import Sidebar, draw_button, draw_message, is_shown, settings, usable_hand
 
 ROWS = 6
 _KINDS = {
@@ -50,6 +51,11 @@ class Survey:
     def is_done(self) -> bool:
         """Whether all is known of the scene as it is now."""
         return self._changed is None and not self._waiting
+
+    @property
+    def pages(self) -> int:
+        """How many pages the list takes."""
+        return max(len(self.moves) - 1, 0) // ROWS + 1
 
     def forget(self) -> None:
         """Drop all."""
@@ -135,15 +141,10 @@ def _subject(move: Summary) -> str:
     return move.prop
 
 
-class NATURAL_HAND_PT_moves(Sidebar):
-    bl_label = "Moves"
+class _MovesPanel(Sidebar):
+    """Each section has its own, since Blender disorders the panels round one that both show."""
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        try:
-            return bool(active_rigs(context))
-        except api.NaturalHandError:
-            return False
+    bl_label = "Moves"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, rigs = self.layout, active_rigs(context)
@@ -167,7 +168,7 @@ class NATURAL_HAND_PT_moves(Sidebar):
             row.scale_y = 1.3
             text = f"Update All ({stale} stale)" if stale else "Update All"
             draw_button(row, "update_moves", text, "FILE_REFRESH")
-        pages = (len(survey.moves) - 1) // ROWS + 1
+        pages = survey.pages
         if pages > 1:
             row = layout.row(align=True)
             row.prop(state, "moves_page")
@@ -179,6 +180,18 @@ class NATURAL_HAND_PT_moves(Sidebar):
             _draw_move(box, context, move, is_chosen=move is opened)
             if move is opened and not is_tweaked:
                 _draw_buttons(box, context, move)
+
+
+class NATURAL_HAND_PT_moves(_MovesPanel):
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return usable_body(context) is not None and is_shown(context, "BODY")
+
+
+class NATURAL_HAND_PT_hand_moves(_MovesPanel):
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return usable_hand(context) is not None and is_shown(context, "HAND")
 
 
 def _draw_move(

@@ -26,6 +26,7 @@ from .common import usable_hand
 from .grip import NATURAL_HAND_PG_grip
 from .hand.character import NATURAL_HAND_PG_bone_map
 from .hand.tools import curves_of, shown_table
+from .moves import survey
 from .reach.sidebar import NATURAL_HAND_PG_reach
 from .throw.sidebar import NATURAL_HAND_PG_throw
 
@@ -46,6 +47,11 @@ def _redraw(state: object, context: bpy.types.Context) -> None:
 
 def _first_page(state: Any, context: bpy.types.Context) -> None:
     state.page = 1
+
+
+def _no_page_past_the_last(state: Any, context: bpy.types.Context) -> None:
+    if state.moves_page > survey.pages:
+        state.moves_page = survey.pages
 
 
 def _axis_field(
@@ -143,7 +149,11 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
         )
         page: IntProperty(name="Page", description="The page of postures to show", default=1, min=1)
         moves_page: IntProperty(
-            name="Page", description="The page of moves to show", default=1, min=1
+            name="Page",
+            description="The page of moves to show",
+            default=1,
+            min=1,
+            update=_no_page_past_the_last,
         )
         digit: EnumProperty(
             name="Digit",

@@ -258,9 +258,8 @@ def test_a_throw_and_its_preview_meet_a_moving_object(addon, body, ball, scene):
     select_only(body.rig, ball)
     addon.throw(target="OBJECT", object=target.name, release_frame=60, timed=True, flight_time=0.5)
     scene.frame_set(72)
-    np.testing.assert_allclose(
-        [ball.matrix_world.translation, met], [target.location] * 2, atol=0.01
-    )
+    for point in (ball.matrix_world.translation, met):
+        np.testing.assert_allclose(point, target.location, atol=0.01)
     target.location.z += 1
     target.keyframe_insert("location")
     assert body.moves()[0].stale == "Its target has moved"

@@ -101,6 +101,7 @@ def revising(body):
     yield from settled()
     assert not any(survey.reasons.values())
 
+    yield from ui.move(500, 300)  # Else the sweep starts with the last button still active.
     yield from ui.find_buttons(ACROSS)
     yield from ui.press("edit_reach")
     yield from ui.picture("reach_options")
@@ -113,7 +114,6 @@ def revising(body):
     yield from settled()
     assert survey.moves[0].is_tweaked
     yield from ui.picture("tweaking")
-    yield from ui.move(500, 300)
     yield from ui.press("update_moves")  # Leave Tweak Mode has taken its place.
     yield from settled()
     assert not body.rig.animation_data.use_tweak_mode
