@@ -1,4 +1,4 @@
-"""Bodies that are already animated, in each way that a shot may have, and measures of what plays."""
+"""Bodies that are animated in each way that a shot may have, and measures of what plays."""
 
 import bpy
 import numpy as np

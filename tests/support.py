@@ -202,11 +202,12 @@ def place(body, part="HAND", side="R"):
     return part_in_world(poser_of(body), part, side)
 
 
-def assert_sound(body, ball, throw, target, side="R"):
+def assert_sound(body, ball, throw, target, side="R", stretch=2 * MM):
     """The feet hold, the ball leaves smoothly and clear of the head, and it hits."""
     found = misses(body, ball, throw, side)
     assert max(found["slide"], found["sunk"]) < 5 * MM
-    assert max(found["jump"], found["stretch"] / 2) < MM
+    assert found["jump"] < MM
+    assert found["stretch"] < stretch
     assert found["kick"] < 0.15
     assert found["head"] > 0
     gap = np.linalg.norm(ball_at(ball, [throw.arrival_frame])[0] - target)

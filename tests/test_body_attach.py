@@ -229,7 +229,11 @@ def test_edits_of_the_armature_tell():
         bones["paw.L"].head.x += 0.04
         bones["paw.R"].head.x -= 0.04
     assert miss(body, POSES["wave"]) < 0.1
-    rig.data.bones["fore.R"].name = "Elle"
+    rig.data.bones["low.R"].name = "Knie"
+    assert miss(body, POSES["wave"]) < 0.1
+    with editing(rig) as bones:
+        bones["fore.R"].head.z += 0.01
+        bones["fore.R"].name = "Elle"
     with pytest.raises(api.NaturalHandError, match=r"lost its bone 'fore\.R'"):
         body.apply_pose(POSES["wave"])
     assert api.attach_body(rig).bones["forearm.R"] == "Elle"

@@ -158,7 +158,7 @@ def test_all_of_a_throw_can_be_shifted_together(body, ball):
         retime(action, 10)
     assert body.moves()[0].stale is None
     assert api.clear_throws(ball) == 1
-    assert not (bpy.data.actions or bpy.context.scene.timeline_markers)
+    assert len(bpy.data.actions) == len(bpy.context.scene.timeline_markers) == 0
 
 
 @given(st.integers(0, 10**6), st.floats(-50, 50), st.floats(0.3, 3), st.integers(0, 7))
@@ -251,7 +251,7 @@ def test_a_duplicated_ball_is_cleared_alone(body, ball):
     bpy.ops.object.duplicate()
     copy = bpy.context.object
     assert api.clear_throws(copy) == 1
-    assert not (copy.constraints or animation_curves(copy))
+    assert len(copy.constraints) == len(animation_curves(copy)) == 0
     assert_sound(body, ball, throw, GOAL)
 
 

@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...presets.documents import LARGEST_FILE
 from ...presets.posture_file import read_posture
 from ...rig.anatomy.hand.pose import Pose
+from ...rig.blender.animation.clips import strips_of
 from ...rig.blender.animation.fcurves import checked_frame
 from ...rig.blender.hand.record import recorded_sides
 from ...rig.blender.meshes.rest_character import meshes_of
+from ...rig.blender.moves.record import moves_on
 from ...rig.capture.text import open_text
 from ...rig.errors import BadValueError, unknown
 from ..body.attach import attach_body, find_body
@@ -75,12 +78,13 @@ def last_words(error: Exception) -> str:
 
 def keyed_span(hand: Hand) -> tuple[float, float]:
     """Return the first and the last keyed frame of a hand and its character, or the current one."""
-    ends = [
-        end
-        for each in (hand.rig, hand.character)
-        if each and each.animation_data and each.animation_data.action
-        for end in each.animation_data.action.frame_range[:]
-    ] or [bpy.context.scene.frame_current]
+    rigs = [each for each in (hand.rig, hand.character) if each]
+    actions = [each.animation_data.action for each in rigs if each.animation_data]
+    ends = [end for each in actions if each for end in each.frame_range[:]]
+    ends += [end for rig in rigs for move in moves_on(rig) for end in move.frames]
+    pushed = (clip for rig in rigs for clip in strips_of(rig) if not clip.is_layer)
+    ends += [float(end) for c in pushed for end in c.to_scene(np.array(c.action.frame_range))]
+    ends = ends or [bpy.context.scene.frame_current]
     return min(ends), max(ends)
 
 

@@ -66,7 +66,7 @@ def pick_up(
     before = hand_keys.keyed_pose(hand, former.times[0] if former else start)
     with keying_fingers(hand, "PICK_UP", former or _move_at(hand, prop, frame)) as move:
         _key_wrist(move.edit, hand, wrist)
-        giving = checked_giver(hand, prop, frame)
+        checked_giver(hand, prop, frame)
         opened = opened or opened_pose(hand, prop, grip, _shift(holder, prop, frame))
         last, after = _neighbours(holder, frame)
         start = max(frame - approach, last + 1)
@@ -78,10 +78,10 @@ def pick_up(
         times = min(each.frames[0] for each in tracks) - (len(poses) == 1) * 1e-3, frame, frame
         until = max(min(frame + _HAND_OVER, after - 1), frame)
         main = move.key(_gripping_at(move.edit, tracks, frame), times, until=until)
-        take_over(move.edit, hand, prop, frame, move.name)
+        giver = take_over(move.edit, hand, prop, frame, move.name)
         holds.add_switch(move.edit, prop, frame, holder, move.name)
         options = {"approach": float(approach), "pose": pose_as_data(grip)}
-        objects = {"prop": prop, "giver": giving.rig if giving else None}
+        objects = {"prop": prop, "giver": giver}
         name = move.note(main, times, options, objects, [holder.bone])
     if pose is None:
         hand_keys.write_whole(hand, grip)
@@ -110,11 +110,12 @@ def _gripping_at(edit: AnimationEdit, tracks: list[Track], frame: float) -> list
 
 def take_over(
     edit: AnimationEdit, hand: HandRig, prop: bpy.types.Object, frame: float, name: str
-) -> None:
-    """If another hand has a prop that this one takes at a frame, open that, as part of a move."""
+) -> bpy.types.Object | None:
+    """Open the hand that has a prop until a frame, as part of a move. Return its rig, if any."""
     if giving := checked_giver(hand, prop, frame):
         move = FingerMove(edit, giving, "RELEASE", name, Edits())
         _key_opening(move, _parting(giving, prop, frame), frame, _HAND_OVER)
+    return giving.rig if giving else None
 
 
 def _move_at(hand: HandRig, prop: bpy.types.Object, frame: float) -> StoredMove | None:
@@ -249,7 +250,7 @@ def _key_opening(
 
 
 def _moved_wrist(hand: HandRig, frame: float) -> list[Track]:
-    """Return keys for an animated wrist that was moved, as Grip may move it. It would spring back."""
+    """Return keys for an animated wrist that Grip has moved, and that would spring back."""
     channels = {each.name: each for each in fcurves.transform_channels(hand_pose.wrist_bone(hand))}
     values = np.array([each.read() for each in channels.values()])
     if not channels.keys() & Clip(hand.rig).playing().keys() or len(clips_of(hand.rig)) > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +18,8 @@ from .posed import PlannedMotion, Posed
 from .reduction import Reduction, reduced
 from .shot import Room, Shot
 
-_CORRECTIONS = 3
-"""How often at most the keys of a rig of constraints are corrected as they play. By eye."""
+_CORRECTIONS, _SETTLED = 3, 0.002
+"""The most corrections of a rig of constraints, and the size of one that is the last. By eye."""
 
 
 def key_body(
@@ -37,7 +38,8 @@ def key_body(
     times = frames[0], reduction.moment, frames[-1]
     pins, choice = posed.pins(reduction.planted), None
     slide_of = partial(foot_slide, pins, place=posed.base.place)
-    for rounds_left in reversed(range(1 + _CORRECTIONS * shot.poser.layout.is_driven)):
+    correction = inf if shot.poser.layout.is_driven else 0.0
+    for rounds_left in reversed(range(1 + _CORRECTIONS)):
         controls = writer.control_motion()
         channels = writer.channels_for(controls)
         sampled = controls.sampled(channels, from_rest=writer.is_from_rest)
@@ -58,8 +60,9 @@ def key_body(
                 f"The {shot.kind.lower()} would move nothing: the body is there already"
             )
         written = writer.write(tracks)
-        if not (rounds_left and posed.correct(choice.kept, shot.sampler.read(poses.frames))):
+        if not rounds_left or correction < _SETTLED:
             break
+        correction = posed.correct(choice.kept, shot.sampler.read(poses.frames))
     edited = shot.edits.applied(tracks, times)
     written = writer.write(edited) if shot.edits else written
     fields = {"side": "Body", "move": shot.name, "joins": True}

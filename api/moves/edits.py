@@ -37,7 +37,7 @@ class Edits:
         return bool(self.offsets) or bool(self.delays.any())
 
     def frames(self, times: Times) -> tuple[Array, Array]:
-        """Return where all the earlier key poses lie in a new move, and where the edited ones do."""
+        """Return the frames in a new move of all earlier key poses, and of the edited ones."""
         edited = [each[each[:, 1] != 0, 0] for each in self.offsets.values()]
         phases = np.concatenate([self.poses[self.delays != 0], *edited])
         every, own = (np.interp(each, _PHASES, times) for each in (self.poses, np.unique(phases)))
@@ -50,9 +50,7 @@ class Edits:
             phases = _phases(track.frames, times)
             offsets = self.offsets.get((track.channel.owner.id_data, track.channel.name))
             if offsets is not None:
-                added = np.interp(
-                    phases, *offsets.T, left=0, right=0 if offsets[-1, 0] < 2 else None
-                )
+                added = np.interp(phases, offsets[:, 0], offsets[:, 1], left=0, right=0)
                 track = replace(track, values=track.values + added)
             if self.delays.any():
                 frames = track.frames + np.interp(phases, self.poses, self.delays).round()

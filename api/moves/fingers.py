@@ -64,7 +64,7 @@ def planned_fingers(
         columns.append(_eased(timing[digit_of(name)], [p.values[name] for p in poses], frames))
     for channel in _influence_channels(hand):
         channels.append(channel)
-        columns.append(_eased(*zip(*influences, strict=True), frames))  # type: ignore[call-arg]
+        columns.append(_eased([at for at, _ in influences], [v for _, v in influences], frames))
     return Fingers(channels, np.column_stack(columns), frames)
 
 

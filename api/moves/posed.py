@@ -27,8 +27,8 @@ _PLANTED, _CLEAR, _LIFTED = 0.0012, 0.004, np.array([2, 2, 0.2])
 """A foot's ball may miss by the first, and above the second by these shares of its height too."""
 _ROLLING = 4.0
 """How many times more its ankle may miss."""
-_ENDS_OFF, _JOINTS_OFF = 0.001, 0.03
-"""The misses of a hand or a foot, and the radians of any joint, that need no correction."""
+_LIMB, _STRETCH_LEFT = 0.7, 0.05
+"""The length of a limb, and the share of its stretch that one correction leaves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Posed:
         return controls_for(self.shot, self.motion.regions) & self.base.in_use.any(axis=0)
 
     def solved(self) -> tuple[Array, Array]:
-        """Return the controls' (frames, controls, 10) channels with the move, and their matrices."""
+        """Return the controls' channels with the move, and the matrices that those give."""
         rows = self.base.rows.copy()
         rows[..., SCALE] = self.scales
         moves = np.array([each.moves for each in self.controls])
@@ -109,49 +109,39 @@ class Posed:
 
     def pins(self, sides: Sequence[str]) -> list[Pin]:
         """Return the ball and the ankle of some feet, which count for more the lower they are."""
-        model, found, fading = self.model, [], 1 - self.motion.weights[:, None]
-        planned, below = model.motions(self.after), model.motions(self.before)
-        seconds = self.motion.frames / frames_per_second()
+        model, frames, found = self.model, self.motion.frames, []
+        planned, seconds = model.motions(self.after), frames / frames_per_second()
         nearness = np.maximum(1 - np.abs(seconds[:, None] - seconds) / _PEELING, 0) ** 2
+        # Where the plan starts or ends a little off the feet that play, it joins them.
+        ends = np.where((frames > frames.mean()) & self.motion.returns, -1, 0)
+        fading = 1 - self.motion.weights[:, None]
         for side in sides:
             foot, ball = model.skeleton.index[f"foot.{side}"], pivots_of(model)[SIDES.index(side)]
-            heights = transform_points(planned[:, foot], ball)[:, 2]
-            heights = np.maximum(heights - max(heights.min(), ball[2]), 0)
-            peeled = (np.minimum(heights, _PEELED) * nearness).max(axis=1)
-            lifts, heights = (
-                np.maximum(peeled - heights, 0)[:, None] * UP,
-                np.maximum(heights, peeled),
-            )
+            path = transform_points(planned[:, foot], ball)[:, 2]
+            path = np.maximum(path - max(path.min(), ball[2]), 0)
+            heights = np.maximum(path, (np.minimum(path, _PEELED) * nearness).max(axis=1))
             allowed = _PLANTED + np.maximum(heights[:, None] - _CLEAR, 0) * _LIFTED
             weights = inverse(self.base.place)[:, :3, :3] / allowed[:, :, None]
             for point, share in ((ball, 1.0), (model.points[f"foot.{side}"], _ROLLING)):
-                own, shown, then, ours = (
-                    transform_points(each[:, foot], point)
-                    for each in (planned, self.base.motions, below, self.motions)
-                )
-                places = transform_points(self.base.place, own + lifts + fading * (shown - then))
-                ours = transform_points(self.base.place, ours)
+                own, ours = (transform_points(m[:, foot], point) for m in (planned, self.motions))
+                own += (heights - path)[:, None] * UP + fading * (ours - own)[ends]
+                places, ours = (transform_points(self.base.place, each) for each in (own, ours))
                 for number, control in enumerate(self.controls):
                     if control.segment == f"foot.{side}" and self.turns[number]:
                         offsets = transform_points(inverse(self.goals[:, number]), ours)
-                        own_heights = heights if point is ball else None
-                        found.append(Pin(number, places, weights / share, offsets, own_heights))
+                        above = heights if point is ball else None
+                        found.append(Pin(number, places, weights / share, offsets, above))
         return found
 
-    def correct(self, kept: Indices, seen: BodyFrames) -> bool:
+    def correct(self, kept: Indices, seen: BodyFrames) -> float:
         """Learn from the key poses as they play what the rig's constraints do to its controls.
 
-        Return whether the body is so far from its motion there that it has to be keyed again.
+        Return about how far that has moved a hand or a foot, or stretched a limb, in body space.
         """
-        model, frames, _ = self.model, self.motion.frames, self.goals
-        ends = [f"{kind}.{side}" for kind in ("hand", "foot") for side in SIDES]
-        gaps = [model.located(seen.motions, n) - model.located(self.motions[kept], n) for n in ends]
-        turns = np.abs(seen.motions - self.motions[kept])[..., :3, :3].max(axis=(0, 2, 3))
-        is_twisted = [name.startswith("forearm") for name in PARENTS]
-        if np.abs(gaps).max() < _ENDS_OFF and turns[np.logical_not(is_twisted)].max() < _JOINTS_OFF:
-            return False
+        frames, stretch = self.motion.frames, 0.0
         shares = np.array([np.interp(frames, frames[kept], each) for each in np.eye(len(kept))]).T
         changes = inverse(self.chain.links[kept]) @ self.shot.sampler.chain(seen)[0].links
+        slips = np.abs(changes - np.eye(4))[..., :3, :3].max(axis=(0, 2, 3))
         is_changed = np.abs(changes - np.eye(4)).max(axis=(0, 2, 3)) > 1e-5
         changes = np.tensordot(shares, changes[:, is_changed], 1)
         sizes = np.linalg.norm(changes[:, :, :3, :3], axis=2).mean(axis=2)
@@ -164,7 +154,10 @@ class Posed:
                     self._limb_length(control, m) for m in (self.motions[kept], seen.motions)
                 )
                 self.scales[:, number] *= (shares @ (due / has))[:, None]
-        return True
+                stretch = max(stretch, float(np.abs(due - has).max()))
+        ends = [n for n, c in enumerate(self.controls) if c.segment.startswith(("hand", "foot"))]
+        leading = [up for n in ends if self.turns[n] for up in self.chain.lineage(n)]
+        return max(stretch * _STRETCH_LEFT, slips[leading].max(initial=0) * _LIMB)
 
     def _limb_length(self, control: ControlBone, motions: Array) -> Array:
         skeleton = self.model.skeleton

@@ -24,7 +24,7 @@ _FINGERS = 0.12
 _WORSE = 1.5
 """Edited key poses keep their frames, unless new frames would follow so many times better."""
 _ATTEMPTS = (1, 1), (1, 0.3), (1, 0.12), (7 / 6, 0.25), (4 / 3, 0.25), (5 / 3, 0.3), (2.5, 0.5)
-"""Until the feet hold: the share of the usual number of key poses, and the weight of all but the feet."""
+"""Until the feet hold: shares of the usual number of key poses, and weights of all else."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,8 @@ class Reduction:
     """(frames, channels) that will be keyed on the same frames."""
     planted: Sequence[str] = ()
     """The sides whose feet must not slide while they are down."""
-    slide: float = 0.0
-    """How far they may, in body space."""
+    slides: tuple[float, float] = 0.0, 0.0
+    """In body space: how far they should slide at most, and how far before more poses are taken."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,10 @@ def reduced(
     earlier, edited = edits.frames((frames[0], reduction.moment, frames[-1]))
     needed = sorted({*exact, *nearest(reduction.needed), *nearest(edited)})
     same, whole = sorted({*exact, *nearest(earlier)}), _with_fingers(sampled, reduction.fingers)
+    tried: list[tuple[float, Choice, KeyPoses]] = []
     for share, weight in _ATTEMPTS:
+        if share > 1 and min(each[0] for each in tried) < reduction.slides[1]:
+            break
         error = span_errors(replace(whole, weights=whole.weights * weight), pins)
         kept = choose_frames(error, allowed.tolist(), needed, round(share * reduction.most))
         if edits and not share > len(same) / reduction.most >= 1:
@@ -93,9 +96,10 @@ def reduced(
             kept = np.array(same) if is_as_good else kept
         choice = Choice(kept, exact, weight)
         poses = choice.fitted(sampled, pins)
-        if poses.misses is None or slide_of(poses.misses) < reduction.slide:
+        tried.append((0.0 if poses.misses is None else slide_of(poses.misses), choice, poses))
+        if tried[-1][0] < reduction.slides[0]:
             break
-    return choice, poses
+    return min(tried, key=lambda each: each[0])[1:]
 
 
 def _with_fingers(sampled: SampledMotion, fingers: Array | None) -> SampledMotion:

@@ -72,7 +72,7 @@ def checked_using(using: object) -> str:
 
 @contextmanager
 def editing_shot(poser: BodyPoser, kind: str, error: type[NaturalHandError]) -> Iterator["Shot"]:
-    """Give the shot in which a move of some kind is to be keyed. If the block fails, all is undone."""
+    """Give the shot in which a move is to be keyed. If the block fails, all is undone."""
     rig = poser.body.rig
     poser.check_ready()
     for each in filter(None, (rig, rig_on(rig))):
@@ -106,8 +106,8 @@ class Shot:
     def revise(self, move: StoredMove, *, keeps_edits: bool, keeps_place: bool) -> None:
         """Take a move out of the shot, so that the new one can take its place.
 
-        In its place the shot is what plays below it. Layers above it are the user's polish, or later
-        moves: they are neither allowed for nor undone.
+        In its place the shot is what plays below it. Layers above it are the user's polish, or
+        later moves: they are neither allowed for nor undone.
         """
         clip = move.main.clip
         if clip.is_muted:
@@ -199,7 +199,7 @@ class Shot:
         return frozenset(found)
 
     def conflicts(self, needs: Collection[str], first: float, last: float) -> list[StoredMove]:
-        """Return the moves that need some regions in some frames. All need the trunk to be as is."""
+        """Return the moves that need some regions in some frames. Moving the trunk disturbs all."""
         return [
             each
             for each in self.others
@@ -263,7 +263,7 @@ class Shot:
     def _frames_of_keys(
         self, clip: Clip, names: Collection[Name], first: float, last: float
     ) -> Array:
-        """Return the frames of the keys between two frames, less those that the new ones replace."""
+        """Return the frames of the keys between two, less those that the new ones replace."""
         leads = claimed(each for each in own_keys(clip) if each.owner == LEAD)
         found = destination.keys_within(clip, names, first, last)
         times = [each[~among(each, leads.get(name, each[:0]))] for name, each in found.items()]

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 
 import bpy
 import numpy as np
@@ -18,8 +19,8 @@ from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig
 from ...rig.blender.meshes.prop_mesh import read_surface
 from ...rig.blender.scene import frames_per_second
-from ...rig.errors import GripError, ReachError
-from ...rig.kinematics.transforms import Array, as_vector, inverse, transform_points
+from ...rig.errors import GripError, ReachError, RigError
+from ...rig.kinematics.transforms import Array, as_vector, determinant, inverse, transform_points
 from ...rig.motion.layering import columns_in
 from ...rig.motion.reach.path import fitts_seconds
 from ...rig.motion.throw.style import arm_length
@@ -87,19 +88,21 @@ def planned_arrival(shot: Shot, options: ReachOptions) -> Arrival:
     if arrival.solution is not None and planner.leaves_dragged_pose(arrival):
         planner = _Planner(shot, options, is_at_ease=True)
         arrival = planner.arrival(planner.arrival_frame())
-    if arrival.solution is None and not planner.is_steady(arrival.frame):
-        if planner.solved(options.start, options.start + 1).reach.strategy:
-            raise ReachError(
-                f"The target leaves the reach between frames {options.start:g} and "
-                f"{arrival.frame:g}, and ends {shortfall_text(arrival.reach)}. Start this reach "
-                "sooner, give it fewer frames, or choose Closest Pose."
-            )
+    is_lost = arrival.solution is None and not planner.is_steady(arrival.frame)
+    if is_lost and planner.solved(options.start, options.start + 1).reach.strategy:
+        raise ReachError(
+            f"The target leaves the reach between frames {options.start:g} and "
+            f"{arrival.frame:g}, and ends {shortfall_text(arrival.reach)}. Start this reach "
+            "sooner, give it fewer frames, or choose Closest Pose."
+        )
     return arrival
 
 
 class _Planner:
     def __init__(self, shot: Shot, options: ReachOptions, *, is_at_ease: bool = False) -> None:
         self._shot, self._options, self._is_at_ease = shot, options, is_at_ease
+        if not abs(determinant(shot.poser.to_world())) > 1e-30:
+            raise RigError(f"'{shot.rig.name}' has a scale of zero")
         self._effector = effector_of(shot.model, options.part, options.side)
         hand = find_hands(shot.rig).get(options.side)
         is_free = hand and options.part in ("HAND", "FINGERTIP") and not hand.held(options.start)
@@ -118,10 +121,9 @@ class _Planner:
         """The point to reach in the target's own space, and the target's width in the world."""
         if self._prop is None:
             return np.zeros(3), 0.0
-        world = np.array(self._prop.matrix_world)
         points, _ = read_surface(self._prop, np.eye(4), "grip")
         middle = (points.min(axis=0) + points.max(axis=0)) / 2
-        return transform_points(np.linalg.pinv(world), middle), float(
+        return transform_points(np.array(self._prop.matrix_world.inverted_safe()), middle), float(
             np.median(np.ptp(points, axis=0))
         )
 
@@ -142,7 +144,7 @@ class _Planner:
             else transform_points(motions, self._effector.point)
         )
         targets = np.clip(self._targets(frames), -1e15, 1e15)
-        return np.asarray(transform_points(np.linalg.pinv(base.to_world), targets) - own)
+        return np.asarray(transform_points(inverse(base.to_world), targets) - own)
 
     def is_steady(self, frame: float) -> bool:
         """Whether the target stays where it is against the body, from the start to a frame."""
@@ -197,8 +199,9 @@ class _Planner:
             played=(shot.sampler.values(base)[1], regions),
         )
         place = self._targets(np.array([frame]))[0]
-        empty = Arrival(frame, needs, regions, reaching, *[None] * 3, place)  # type: ignore[call-arg,arg-type]
-        return self._reached(empty, base, (options.pointing, options.facing))
+        reacher = next(reaching.reachers())
+        unsolved = Arrival(frame, needs, regions, reaching, reacher, None, Reach(None, inf), place)
+        return self._reached(unsolved, base, (options.pointing, options.facing))
 
     def _using(self, last: float) -> str:
         options = self._options
@@ -242,7 +245,7 @@ class _Planner:
         shot, frames = self._shot, np.array([self._options.start, arrival.frame + 1e-6])
         end = moved(shot.model, arrival.solution.values, arrival.reaching.floor)
         values = np.array([shot.sampler.values(base)[0], end])
-        motion = PlannedMotion(frames, values, np.arange(2.0), arrival.regions, returns=False)
+        motion = PlannedMotion(frames, values, np.array([0.0, 1.0]), arrival.regions, returns=False)
         return np.asarray(base.to_world[1] @ Posed(shot, motion).reached(self._effector.segment)[1])
 
     def _gripping(self, arrival: Arrival, hand: HandRig, prop: bpy.types.Object) -> Arrival:
@@ -257,9 +260,8 @@ class _Planner:
             shot.poser.to_world()
             @ shot.poser.motions()[shot.model.skeleton.index[effector.segment]]
         )
-        moved_prop = world_matrices(prop, np.array([arrival.frame]))[0] @ np.linalg.pinv(
-            prop.matrix_world
-        )
+        moved_prop = world_matrices(prop, np.array([arrival.frame]))[0]
+        moved_prop = moved_prop @ np.array(prop.matrix_world.inverted_safe())
 
         def grip(found: Arrival, pose: Pose) -> Arrival:
             motion = now @ inverse(self._in_world(found, base)) @ moved_prop
@@ -286,9 +288,8 @@ class _Planner:
             shot.sampler.names() & c.playing().keys() for c in clips_of(shot.rig)
         ):
             return False
-        options = self._options
-        stance = {"side": options.side, "part": options.part, "seat_height": options.seat_height}
-        reaching = Reaching(shot.poser, **stance)  # type: ignore[arg-type]
+        side, part, seat = self._options.side, self._options.part, self._options.seat_height
+        reaching = Reaching(shot.poser, side=side, part=part, seat_height=seat)
         for channel in shot.poser.channels():
             shot.edit.set_channel(channel, channel.read())
         reaching.show(next(reaching.reachers()).settled())

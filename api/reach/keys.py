@@ -1,8 +1,7 @@
-"""What ``Body.key_reach`` does: it times a reach in its shot, keys it, and checks it as it plays."""
+"""What ``Body.key_reach`` does: it fits a reach into its shot, keys it, and checks it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from math import inf
 from typing import Any
 
 import bpy
@@ -14,6 +13,7 @@ from ...rig.anatomy.body.support import moved
 from ...rig.anatomy.hand.model import SIDES
 from ...rig.anatomy.hand.pose import Pose
 from ...rig.blender.animation.fcurves import SAME_FRAME, frame_range
+from ...rig.blender.animation.ownership import OwnKeys
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.hand.record import HandRig
 from ...rig.blender.moves.record import StoredMove
@@ -44,8 +44,8 @@ _TAKEN_OVER = 0.5
 """The share of a reach by which it has taken over from the clip."""
 _SAMPLES, _CANDIDATES = 40, 60
 """A reach of fewer frames than the first is sampled between them. No more may be key poses."""
-_SLIDE = 0.0018
-"""How far a foot may slide, in body space. There and back, it may slide twice as far."""
+_SLIDES = 0.0018, 0.008
+"""In body space: how far a foot should slide at most, and how far before more poses are taken."""
 _MISS = 0.003
 """In body space: a part that is further from its target as it plays has missed it."""
 
@@ -66,8 +66,8 @@ def key_reach(
         if arrival.solution is None:
             if former:
                 raise ReachError(
-                    f"The target of {former.label} is out of reach: {shortfall_text(arrival.reach)}. "
-                    "Move it nearer, or choose Closest Pose."
+                    f"The target of {former.label} is out of reach: "
+                    f"{shortfall_text(arrival.reach)}. Move it nearer, or choose Closest Pose."
                 )
             shot.edit.abandon()
             return arrival.reach, ""
@@ -97,7 +97,7 @@ def _keyed(shot: Shot, options: ReachOptions, arrival: Arrival) -> Reach:
     room, end = _ending(shot, options, arrival, room)
     first = max(options.start, min(room.earliest, arrival.frame - 1))
     motion = _motion(shot, arrival, first, end)
-    fingers = _fingers(options, arrival, motion) if arrival.hand else None
+    fingers = _fingers(arrival.hand, options, arrival, motion) if arrival.hand else None
     whole = frame_range((first, end), max(round((end - first) / _CANDIDATES), 1))
     widest = [first + carry.WIDEST_AT * (arrival.frame - first)] if arrival.grip else []
     reduction = Reduction(
@@ -107,23 +107,36 @@ def _keyed(shot: Shot, options: ReachOptions, arrival: Arrival) -> Reach:
         widest,
         fingers.values if fingers else None,
         arrival.reacher.setting.planted,
-        _SLIDE * (2 if motion.returns else 1),
+        _SLIDES,
     )
     main, keys = key_body(shot, motion, reduction, room)
     if fingers:
         key_fingers(shot, fingers, keys, arrival.frame, room, options.side)
     miss = _checked_miss(shot, arrival)
+    giver = None
     if arrival.hand and arrival.prop:
         holder = carry.prop_holder(arrival.hand)
-        carry.take_over(shot.edit, arrival.hand, arrival.prop, arrival.frame, shot.name)
+        giver = carry.take_over(shot.edit, arrival.hand, arrival.prop, arrival.frame, shot.name)
         holds.add_switch(shot.edit, arrival.prop, arrival.frame, holder, shot.name)
+    return _noted(shot, options, arrival, motion, main, miss, giver)
 
+
+def _noted(
+    shot: Shot,
+    options: ReachOptions,
+    arrival: Arrival,
+    motion: PlannedMotion,
+    main: OwnKeys,
+    miss: float,
+    giver: bpy.types.Object | None,
+) -> Reach:
+    """Record a reach that has been keyed, and return what came of it."""
     pose = motion.values[np.abs(motion.frames - arrival.frame).argmin()]
     request = {
         "kind": "REACH",
         "side": options.side,
         "options": options.stored() | {"duration": arrival.frame - options.start},
-        "times": [options.start, arrival.frame, end],
+        "times": [options.start, arrival.frame, motion.frames[-1]],
         "busy": 0.0,
         "needs": sorted(arrival.needs),
         "takes": sorted(arrival.regions),
@@ -132,9 +145,8 @@ def _keyed(shot: Shot, options: ReachOptions, arrival: Arrival) -> Reach:
         "overwrote": options.replace,
         "miss": max(miss, arrival.reach.shortfall),
     }
-    giver = carry.checked_giver(arrival.hand, arrival.prop, arrival.frame) if arrival.prop else None
     target = options.target if isinstance(options.target, bpy.types.Object) else None
-    objects = {"target": target, "prop": arrival.prop, "giver": giver.rig if giver else None}
+    objects = {"target": target, "prop": arrival.prop, "giver": giver}
     shown = shot.poser.layout.shown
     segments = [each.name for each in shot.model.skeleton.lineage(arrival.effector.segment)]
     note_move(shot.edit, main, request, objects, [shown[n] for n in segments if n in shown][-1:])
@@ -159,7 +171,7 @@ def _ending(shot: Shot, options: ReachOptions, arrival: Arrival, room: Room) -> 
         return (Room() if is_hidden and not options.replace else room), arrival.frame
     if room.latest - arrival.frame < _SHORTEST_RETURN:
         room = Room()
-    latest = min(room.latest, shot.next_start(arrival.frame + _SHORTEST_RETURN), inf)
+    latest = min(room.latest, shot.next_start(arrival.frame + _SHORTEST_RETURN))
     return room, min(arrival.frame + easy, latest)
 
 
@@ -200,9 +212,10 @@ def _motion(shot: Shot, arrival: Arrival, first: float, end: float) -> PlannedMo
     return PlannedMotion(frames, values, weights, arrival.regions, returns=end > arrival.frame)
 
 
-def _fingers(options: ReachOptions, arrival: Arrival, motion: PlannedMotion) -> Fingers:
-    """Return fingers that open on the way, and arrive in a grip, or ready to take or to touch."""
-    hand: HandRig = arrival.hand  # type: ignore[assignment]
+def _fingers(
+    hand: HandRig, options: ReachOptions, arrival: Arrival, motion: PlannedMotion
+) -> Fingers:
+    """Return fingers that open on the way, and arrive in a grip, or ready to take or touch."""
     first, end = motion.frames[[0, -1]].tolist()
     wide = grip_styles()["POWER"].shapes[-1].pose
     poses = [pose_at(hand, first), *(arrival.grip or (wide, wide.blend(Pose(), 0.6)))]
@@ -234,7 +247,8 @@ def _checked_miss(shot: Shot, arrival: Arrival) -> float:
     if not shot.edits and arrival.reach.strategy and (miss := measured()):
         raise ReachError(
             f"As it plays, the reach would miss by {miss * 100:.1f} cm: constraints, drivers or "
-            f"strips of '{shot.rig.name}' override its keys. Switch those off, or correct the body map."
+            f"strips of '{shot.rig.name}' override its keys. Switch those off, or correct the "
+            "body map."
         )
     shot.unmute()
     return measured() if shot.former or shot.edits else 0.0

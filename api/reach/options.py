@@ -65,11 +65,9 @@ def checked_options(**given: Any) -> ReachOptions:
     is_object = isinstance(options.target, bpy.types.Object)
     if options.grip and not is_object:
         raise BadValueError("To end in a grip, the target must be an object")
-    if options.duration is not None:
-        if not FRAMES[0] <= finite("duration", options.duration) <= FRAMES[1]:
-            raise BadValueError(
-                f"duration must be from 2 to 1,000 frames, not {options.duration:g}"
-            )
+    duration = FRAMES[0] if options.duration is None else finite("duration", options.duration)
+    if not FRAMES[0] <= duration <= FRAMES[1]:
+        raise BadValueError(f"duration must be from 2 to 1,000 frames, not {duration:g}")
     part, side = checked_part(options.part, options.side)
     checks = {"seat_height": positive, "duration": finite, "pointing": vector, "facing": vector}
     checked: dict[str, Any] = {

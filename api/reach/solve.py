@@ -108,8 +108,8 @@ def checked_direction(name: str, direction: object) -> Array:
 class Reaching:
     """One body about to reach with one part, from where it stands now.
 
-    ``shown`` are its motions and its matrix at another time. ``played`` is then its pose in body space,
-    with the regions that may leave it.
+    ``shown`` are its motions and its matrix at another time. ``played`` is then its pose in body
+    space, with the regions that may leave it.
     """
 
     def __init__(

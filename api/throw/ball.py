@@ -50,7 +50,8 @@ def check_throwable(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
     carry.check_prop(prop)
     if prop.rigid_body and not prop.rigid_body.kinematic:
         raise RigError(
-            f"'{prop.name}' is moved by a rigid body that is not Animated, so it would not follow a throw"
+            f"'{prop.name}' is moved by a rigid body that is not Animated, so it would not "
+            "follow a throw"
         )
     if abs(prop.matrix_world.determinant()) < 1e-18:
         raise BadValueError(f"'{prop.name}' has a scale of zero")

@@ -76,7 +76,7 @@ def ball_tracks(context: ThrowContext, plan: BallPath, prop: bpy.types.Object) -
 
 
 def resting_before(tracks: list[Track], frame: float) -> list[Track]:
-    """Return the tracks that change, each with a key that keeps the ball where it lies until then."""
+    """Return the tracks that change, with keys that keep the ball where it lies up to a frame."""
     prop, channels = tracks[0].channel.owner, {each.channel.name: each.channel for each in tracks}
     found, keyed = [], Clip(prop).playing()
     for track, value in zip(tracks, played(prop, channels, [frame])[0], strict=True):

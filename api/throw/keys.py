@@ -52,6 +52,8 @@ _CLOSING = 0.12
 """The seconds in which the fingers close on a ball that comes into the hand."""
 _SLIDE = 0.0044
 """How far a planted foot may slide or sink, in body space."""
+_OVERRIDDEN = 0.15
+"""A hand that plays so far from the model's, in body space, does not follow its keys."""
 _MISS = 0.01
 """The metres by which the ball may miss as it plays, for each metre of the thrower's size."""
 
@@ -94,7 +96,7 @@ def key_throw(
             np.union1d(whole, plan.whip),
             fingers=fingers.values if fingers else None,
             planted=SIDES if context.using == "BODY" else (),
-            slide=_SLIDE,
+            slides=(_SLIDE, _SLIDE),
         )
         limit = mannequin.shoulder_limit(poser.body, options.side)
         switches = {KeyChannel(limit, -1, "mute"): 1.0} if limit and not limit.mute else {}
@@ -115,7 +117,7 @@ def key_throw(
 
 
 def _taking_frame(context: ThrowContext, start: float) -> float:
-    """Return when the hand has the ball: in an empty shot from its first frame, else at the start."""
+    """Return when the hand gets the ball: at the start, or in an empty shot at its first frame."""
     if context.ball.hold:
         return context.ball.hold.frame
     rigs = {context.rig, context.hand.rig if context.hand else context.rig}
@@ -176,11 +178,11 @@ def _check_hand(context: ThrowContext, plan: ThrowPlan) -> None:
         model.located(m, name)
         for m in (model.motions(values), shot.sampler.read(frames).motions[0])
     ]
-    if (miss := float(np.linalg.norm(ends[0] - ends[1]))) > 0.15:
+    if (miss := float(np.linalg.norm(ends[0] - ends[1]))) > _OVERRIDDEN:
         raise ThrowError(
-            f"As it plays, the hand would miss its release by {miss * plan.aiming.thrower.size * 100:.0f} "
-            f"cm: constraints, drivers or strips of '{context.rig.name}' override the throw's keys. "
-            "Switch those off, or correct the body map."
+            "As it plays, the hand would miss its release by "
+            f"{miss * plan.aiming.thrower.size * 100:.0f} cm: constraints, drivers or strips of "
+            f"'{context.rig.name}' override the throw. Switch those off, or correct the body map."
         )
 
 

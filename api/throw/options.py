@@ -87,31 +87,26 @@ def checked_options(**given: Any) -> ThrowOptions:
     arc, target, side = given["arc"], given["target"], checked_part("HAND", given["side"])[1]
     if not isinstance(arc, str) or arc.upper() not in ARCS:
         raise unknown("arc", arc, ARCS)
-    halves = {name: half_named(name, given[name]) for name in PHASES}
-    is_object = isinstance(target, bpy.types.Object)
+    upper, lower = (half_named(name, given[name]) for name in PHASES)
     plain: dict[str, Any] = {
         name: None if is_optional and given[name] is None else _between(name, given[name], *ends)
         for name, (is_optional, *ends) in _RANGES.items()
     }
     plain |= {name: None if given[name] is None else bool(given[name]) for name in ("nla", "stay")}
     plain |= {"dense": bool(given["dense"]), "using": checked_using(given["using"])}
-    plain["durations"] = _checked_durations(
-        {} if given["durations"] is None else given["durations"]
-    )
-    point = (
-        None
-        if given["release_point"] is None
-        else point_of(given["release_point"], "release_point")
-    )
+    durations, point = given["durations"], given["release_point"]
+    plain["durations"] = _checked_durations({} if durations is None else durations)
+    point = None if point is None else point_of(point, "release_point")
+    place = None if isinstance(target, bpy.types.Object) else vector("target", target)
     stored = plain | {name: os.fspath(given[name]) for name in PHASES} | {"arc": arc.upper()}
-    stored["target"] = None if is_object else vector("target", target)
-    stored["release_point"] = None if point is None else point.tolist()
+    stored |= {"target": place, "release_point": None if point is None else point.tolist()}
     return ThrowOptions(
-        checked_prop(given["ball"]),
-        checked_prop(target) if is_object else stored["target"],
-        checked_frame(given["release_frame"]),
-        side,
-        *(each.mirrored() if side == "L" else each for each in halves.values()),  # type: ignore[arg-type]
+        ball=checked_prop(given["ball"]),
+        target=place or checked_prop(target),
+        release_frame=checked_frame(given["release_frame"]),
+        side=side,
+        upper=upper.mirrored() if side == "L" else upper,
+        lower=lower.mirrored() if side == "L" else lower,
         is_high=arc.upper() == "HIGH",
         release_point=point,
         replace=bool(given["replace"]),

@@ -1,6 +1,8 @@
 """A body and a ball in their shot, about to throw: aiming, timing, and the body's motion."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil, degrees, floor, inf, log2, sqrt
 
 import bpy
@@ -80,7 +82,7 @@ class ThrowContext:
         self.using = shot.using(options.using, *usual.round())
         self.needs = frozenset([self.arm, *USING[self.using]])
         idle = {"ARM": (), "UPPER_BODY": ("head",), "BODY": ("head", "arm.L", "arm.R")}[self.using]
-        self.regions = self.needs | shot.unposed(idle, np.linspace(*usual, 3).round())
+        self.regions = self.needs | shot.unposed(idle, np.linspace(usual[0], usual[1], 3).round())
         if self.using == "UPPER_BODY":  # It only undoes the chest's turn, and so keeps its gaze.
             self.regions |= {"head"}
 
@@ -156,7 +158,7 @@ class ThrowContext:
         ), slip * thrower.size
 
     def aimed(self, release_point: Array | None) -> tuple[float, Aiming, ThrowAim]:
-        """Find the frame at which the throw likes to start, and aim it from the pose that it has."""
+        """Find the frame at which the throw likes to start, and aim it from the pose there."""
         point = None if release_point is None else release_point / units_per_metre()
         earliest = max(bpy.context.scene.frame_start, self._earliest(self.release - 1))
         start, aim = max(float(floor(self.release + _USUAL[0] * self.rate)), earliest), None
@@ -173,9 +175,8 @@ class ThrowContext:
             if isinstance(self.options.target, bpy.types.Object):
                 target = self.target_at(aiming.sketched(aim, np.zeros(1), strict=False)[1].seconds)
             base = self.shot.sampler.base(np.array([before, start]))
-            is_alike = self.using != "BODY" or (
-                np.allclose(*base.motions, atol=2e-3) and np.allclose(*base.to_world)
-            )
+            gaps = [np.ptp(each, axis=0).max() for each in (base.motions, base.to_world)]
+            is_alike = self.using != "BODY" or max(gaps) < 2e-3
             if is_alike and np.allclose(target, aiming.target, atol=0.05):
                 break
         assert aim is not None
@@ -184,9 +185,9 @@ class ThrowContext:
     def target_at(self, seconds: float) -> Array:
         """Return the target in metres, some seconds after the release."""
         target, frames = self.options.target, np.array([self.release + seconds * self.rate])
-        is_object = isinstance(target, bpy.types.Object)
-        point = world_matrices(target, frames)[0, :3, 3] if is_object else np.array(target)  # type: ignore[arg-type]
-        return np.asarray(point / units_per_metre())
+        if isinstance(target, bpy.types.Object):
+            return np.asarray(world_matrices(target, frames)[0, :3, 3] / units_per_metre())
+        return np.asarray(np.array(target) / units_per_metre())
 
     def in_stance(self) -> Array:
         """Return the ball's matrix in the hand of a body in its stance."""
@@ -197,7 +198,7 @@ class ThrowContext:
         return self.poser.stood(self.ball.holder.bone, f"hand.{self.options.side}")
 
     def _earliest(self, frame: float, *, any_limb: bool = False) -> float:
-        """Return when the hand has its ball, and the moves before a frame are done with the limbs."""
+        """Return when the hand has its ball, and the moves before a frame leave the limbs free."""
         needs = {"trunk"} if any_limb else self.needs
         ends = [m.busy[1] for m in self.shot.conflicts(needs, -inf, frame) if m.busy[1] <= frame]
         return max([*ends, self.ball.hold.frame if self.ball.hold else -inf])
@@ -261,15 +262,14 @@ class ThrowContext:
         if is_whole and options.lower.jumps and pull < 0.05:
             raise ThrowError("A jump needs gravity that pulls down. Choose a grounded style.")
         pose = self._standing(start, start) if is_whole else self._standing(release, release)
-        style = model, options.side, options.upper, options.lower, float(sizes.mean()), pull, pose
-        timing = {"durations": options.durations, "delay": options.delay, "lean": options.lean}
-        thrower = Thrower(*style, **timing)  # type: ignore[arg-type]
+        kind: Callable[..., Thrower] = Thrower
         if not is_whole:
-            hips = transform_points(
-                inverse(stage) @ base.to_world, model.located(base.motions, "pelvis")
-            )
+            hips = model.located(base.motions, "pelvis")
+            hips = transform_points(inverse(stage) @ base.to_world, hips)
             velocity = (hips[2] - hips[0]) * self.rate / 2
-            thrower = UpperThrower(*style, **timing, regions=self.regions, velocity=velocity)  # type: ignore[arg-type]
+            kind = partial(UpperThrower, regions=self.regions, velocity=velocity)
+        style = model, options.side, options.upper, options.lower, float(sizes.mean()), pull, pose
+        thrower = kind(*style, durations=options.durations, delay=options.delay, lean=options.lean)
         drag = drag_of(options.drag, ball.radius, options.mass)
         launch = Launch(gravity, drag, options.speed, options.flight_time, options.is_high)
         in_hand = transform_points(self.in_stance(), ball.centre)
@@ -280,21 +280,21 @@ class ThrowContext:
             bearing = abs(float(wrapped(aiming.first_aim().heading - thrower.facing)))
             if bearing > (most := WIDEST["trunk" in self.regions]):
                 raise ThrowError(
-                    f"At frame {self.release:g} the target of this throw is {degrees(bearing):.0f}° "
-                    f"from straight ahead, and without its legs the body can throw {degrees(most):.0f}° "
-                    "to a side. Use Whole Body, or release at another frame."
+                    f"At frame {self.release:g} the target of this throw is "
+                    f"{degrees(bearing):.0f}° from straight ahead. Without its legs the body can "
+                    f"throw {degrees(most):.0f}° to a side. Use Whole Body, or another frame."
                 )
 
     def _samples(
         self, aim: ThrowAim, thrower: Thrower, start: float, end: float
     ) -> tuple[Array, Array]:
-        """Return frames that halve the scene's again and again, and the finest: those of the whip."""
+        """Return frames that halve the scene's again and again, and those of the whip."""
         whip = min(_WHIP / aim.tempo, _WHIP * sqrt(thrower.size) * 1.2) * self.rate
         if whip < 0.25:
             raise ThrowError("This throw is too fast to key at this frame rate. Lower its speed.")
         coarse, fine = (
             2.0 ** np.clip(floor(log2(step * self.rate)), -5, 0)
-            for step in (_COARSE * sqrt(thrower.size), _FINE / aim.tempo)
+            for step in (_COARSE / (1 + self.options.dense) * sqrt(thrower.size), _FINE / aim.tempo)
         )
         inner = self.release + np.arange(ceil(-whip / fine), floor(whip / fine) + 1) * fine
         outer = frame_range((start, end), coarse)

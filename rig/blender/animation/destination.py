@@ -36,7 +36,7 @@ def plain_action(owner: bpy.types.Object, names: Collection[Name]) -> Clip | Non
 
 
 def is_source(clip: Clip, names: Collection[Name]) -> bool:
-    """Whether an action is a clip in its own right, such as a walk, and not the shot's key poses."""
+    """Whether an action is a clip in its own right, such as a walk, and not key poses."""
     action = clip.action
     if action is None:
         return False

@@ -126,7 +126,7 @@ def set_limits(body: BodyRig) -> None:
 
 
 def shoulder_limit(body: BodyRig, side: str) -> Any:
-    """Return the constraint that a throw must switch off to turn a mannequin's shoulder, or None."""
+    """Return the limit of a mannequin's shoulder, which a throw passes, or None."""
     return body.rig.pose.bones[body.bones[f"upper_arm.{side}"]].constraints.get(LIMIT)
 
 

@@ -24,8 +24,8 @@ from ..versions import animation_curves
 from .control_bones import STRETCH, ControlBone, find_controls, is_in_use
 from .record import BodyRig
 
-_PASSES, _SETTLED = 8, (5e-5, 1e-3)
-"""The most evaluations of a pose, and the change that ends them: alone, and in a series."""
+_PASSES, _SETTLED = (8, 2), (5e-5, 1e-3)
+"""The most passes over a pose, and the change that ends them: alone, and in a series."""
 _LEAST_RESPONSE = 0.15
 """The least share of a change of its scale that is taken to reach an IK limb's length."""
 _SCALES = 0.9, 1.5
@@ -115,7 +115,7 @@ class BodyPoser:
         # A limb's length is measured once it has found its handle. In a series it is near it.
         cold = 0 if not scales else 1 if continuing else 2
         before: dict[str, Matrix] = {}
-        for number in range(_PASSES if self.layout.is_driven else 1):
+        for number in range(_PASSES[continuing] if self.layout.is_driven else 1):
             evaluated = self.evaluate() if number else evaluated
             place = self.to_armature(evaluated)
             bases = self.bases(place @ wanted, evaluated)
@@ -181,9 +181,23 @@ class BodyPoser:
 
     @cached_property
     def leaders(self) -> tuple[int, ...]:
-        """For each control, the nearest one above it, or -1."""
-        names = list(self._links)
-        return tuple(names.index(link[3]) if link[3] else -1 for link in self._links.values())
+        """For each control, the nearest one above it, or -1.
+
+        A head that keeps the rotation of another control, as Rigify's does, goes with that one.
+        """
+        names, bones = list(self._links), self.body.rig.pose.bones
+        found = [names.index(link[3]) if link[3] else -1 for link in self._links.values()]
+        for number, control in enumerate(self.layout.controls):
+            parent = bones[control.bone].parent if control.segment == "head" else None
+            for each in parent.constraints if parent and not control.moves else ():
+                source = getattr(each, "subtarget", "")
+                if (
+                    each.type == "COPY_ROTATION"
+                    and each.influence == 1
+                    and source in names[:number]
+                ):
+                    found[number] = names.index(source)
+        return tuple(found)
 
     def bases(self, wanted: Array, evaluated: bpy.types.Object) -> dict[str, Matrix]:
         """Return the controls' own transforms, for one pose's matrices in the armature's space.

@@ -86,7 +86,7 @@ class BodySampler(Sampler):
         return [[each.name for each in row if each] for row in self.channels]
 
     def freeze(self, frame: float | None) -> None:
-        """Let the base keep the pose that the body has now at a frame. Its object may still move."""
+        """Let the base keep the pose that now plays at a frame. The object may still move."""
         self._known = {}
         self._frozen = None if frame is None else self.read(np.array([frame]))
 
@@ -114,7 +114,7 @@ class BodySampler(Sampler):
         return BodyFrames(*(np.array([getattr(r, f.name) for r in rows]) for f in fields(rows[0])))
 
     def _stillness(self, span: Array) -> tuple[bool, bool]:
-        """Return whether the pose stays the same through some frames, and whether the place does."""
+        """Return whether the pose stays the same in some frames, and whether the place does."""
         rig, root = self.rig, self.poser.body.bones.get("root")
         carriers = (
             {"", root, *(b.name for b in rig.pose.bones[root].parent_recursive)} if root else {""}

@@ -159,11 +159,11 @@ def keyed_pose(hand: HandRig, frame: float, *, stepped: bool = False) -> Pose:
     found = dict(zip(own, played(hand.rig, own, [frame])[0].tolist(), strict=True))
     for clip in (each for each in clips if stepped and each.blend == "REPLACE"):
         time, influence = clip.time_and_influence(frame)
-        for name, curve in clip.playing().items() if influence == 1 else ():
-            if name in own:
+        for path, curve in clip.playing().items() if influence == 1 else ():
+            if path in own:
                 keys = read_keys(curve)
                 earlier = keys[keys[:, 0] < time + SAME_FRAME, 1]
-                found[name] = float(earlier[-1]) if len(earlier) else curve.evaluate(time)
+                found[path] = float(earlier[-1]) if len(earlier) else curve.evaluate(time)
     turns: dict[str, list[float]] = {}
     for (name, index), channel in every.items():
         if channel.name in found:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 
 import bpy
 import numpy as np
@@ -69,8 +70,12 @@ def add_markers(edit: AnimationEdit, frames: Mapping[str, float]) -> list[tuple[
     """Mark some frames on the timeline, and return the markers as a move lists them."""
     markers = bpy.context.scene.timeline_markers
     listed = [(name, round(frame)) for name, frame in frames.items()]
-    for name, frame in listed:
-        edit.on_commit(lambda n=name, f=frame: setattr(markers.new(n, frame=f), "select", False))  # type: ignore[misc]
+
+    def commit() -> None:
+        for name, frame in listed:
+            markers.new(name, frame=frame).select = False
+
+    edit.on_commit(commit)
     return listed
 
 
@@ -93,6 +98,5 @@ def _remove_markers(edit: AnimationEdit, move: StoredMove) -> None:
         if near:
             at = frame if frame in near else near[0]
             marker = next(each for each in markers if (each.name, each.frame) == (name, at))
-            edit.on_undo(setattr, marker, "name", name)
-            marker.name = ""
-            edit.on_commit(lambda m=marker: markers.remove(m))  # type: ignore[misc]
+            edit.set(marker, "name", "")
+            edit.on_commit(partial(markers.remove, marker))

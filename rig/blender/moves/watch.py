@@ -44,7 +44,7 @@ def gap_before(own: OwnKeys) -> list[float]:
 
 
 def _values(obj: Any, frames: Sequence[float], bones: Collection[str], seen: set[Any]) -> Array:
-    """Return the channels that place an object and some bones, and those of all that they follow."""
+    """Return the channels that place an object and some bones, and all that those follow."""
     if obj in seen:
         return np.zeros(0)
     seen.add(obj)

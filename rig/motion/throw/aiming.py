@@ -161,7 +161,7 @@ class Aiming:
     ) -> BallPath:
         """Return the ball's path out of a hand as it really moves, to where a target will be.
 
-        ``hands_at`` gives the hand's (n, 4, 4) motions at some seconds, and ``target_at`` the target.
+        The two functions give the hand's (n, 4, 4) motions and the target, at some seconds.
         """
         seconds = np.array([-1, 0, 1]) * _PLAYED_INSTANT / aim.tempo
         hands = hands_at(seconds)

@@ -60,7 +60,7 @@ class UpperThrower(Thrower):
         return float(cocking), float(after)
 
     def approach(self, aim: ThrowAim, pose: Standing, *, afterwards: bool) -> tuple[float, float]:
-        """Return the least and the easy seconds between the clip and the nearer end of the style."""
+        """Return the least and the easy seconds between the clip and an end of the style."""
         pace = sqrt(self.size)
         return pace * _LEAST_SECONDS[afterwards], pace * _EASY_SECONDS[afterwards]
 
@@ -73,7 +73,7 @@ class UpperThrower(Thrower):
     def over(
         self, aim: ThrowAim, seconds: Array, below: Array, *, returns: bool
     ) -> tuple[Array, Array]:
-        """Return the poses in body space over a clip's, and how far the throw is in charge of each."""
+        """Return the poses in body space over a clip's, and the throw's weight in each."""
         carried = self._carried(aim, seconds, moved(self.model, below, inverse(self.floor(aim))))
         (first, last), swing = self.span(aim), self.clocks(aim)[0].events[1]
         weights = smoothstep(seconds[0], min(first + _RAISED * sqrt(self.size), swing), seconds)
