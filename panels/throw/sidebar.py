@@ -53,13 +53,14 @@ class NATURAL_HAND_PT_throw(BodyPanel):
         )
         state.draw_pace(layout)
         state.draw_choice(layout, "using")
-        layout.prop(state, "show_preview", toggle=True, icon="CURVE_PATH")
-        if state.show_preview and preview.problem:
-            draw_message(layout, context, preview.problem, "ERROR")
-        row = layout.row(align=True)
-        row.scale_y = 1.3
+        split = layout.split(factor=0.34)
+        split.scale_y = 1.3
+        split.prop(state, "show_preview", toggle=True)
+        row = split.row(align=True)
         draw_button(row, "throw", "Key Throw", "KEY_HLT", **options)
         draw_button(row, "clear_throws", "", "X", ball=options["ball"])
+        if state.show_preview and preview.problem:
+            draw_message(layout, context, preview.problem, "ERROR")
 
 
 class NATURAL_HAND_PT_throw_details(BodyPanel):

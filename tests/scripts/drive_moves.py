@@ -56,7 +56,9 @@ def set_the_scene():
         each.select_set(each == rig)
     bpy.context.view_layer.objects.active = rig
     bpy.context.scene.frame_set(10)
-    ui.area.spaces[0].overlay.show_bones = False
+    view = ui.area.spaces[0]
+    view.overlay.show_overlays = view.show_object_viewport_mesh = bool(ui.pictures)  # For speed.
+    view.overlay.show_bones = False
     yield from ui.open_tab()
     return api.attach_body(rig)
 
@@ -65,9 +67,9 @@ def keying(body):
     state.reach.target, state.reach.object = "OBJECT", "Switch"
     state.throw.target, state.throw.object, state.throw.ball = "OBJECT", "Goal", "Ball"
     state.throw.release_frame, state.throw.speed = 90, 12
-    yield from ui.show_panels("reach", "throw", section="BODY", across=(0.45,))
+    yield from ui.show_panels("reach", section="BODY", across=ACROSS[:1])
     yield from ui.press("key_reach")
-    yield from ui.picture("key_reach")
+    yield from ui.show_panels("throw", section="BODY", across=ACROSS)
     yield from ui.press("show_preview")
     for _ in range(10):
         yield

@@ -20,7 +20,7 @@ CUTS = {
     "bone_map": ("bone_map", 800, 600),
     "grip_panel": ("grip", 900, 630),
     "library": ("library", 900, 710),
-    "moves_panel": ("moves", 980, 600),
+    "moves_panel": ("moves", 980, 640),
     "panel": ("pose_mode", 900, 820),
     "similar": ("similar", 900, 820),
     "throw_panel": ("preview", 1120, 560),
