@@ -16,7 +16,8 @@ from window import Window, play
 
 ui = Window(os.environ.get("NATURAL_HAND_PICTURES"))
 objects, state = bpy.data.objects, bpy.context.window_manager.natural_hand
-ACROSS = (0.2, 0.7)
+ACROSS = (0.2,)
+"""One sweep of the sidebar takes seconds, so buttons further right are found by their row."""
 
 
 def settled():
@@ -29,6 +30,11 @@ def settled():
         yield
     assert survey.is_done
     yield
+
+
+def press_beside(button, share):
+    sidebar = ui.region("UI")
+    yield from ui.click(sidebar.x + sidebar.width * share, ui.button(button)[1])
 
 
 def add(name, location, radius):
@@ -67,7 +73,7 @@ def keying(body):
     state.reach.target, state.reach.object = "OBJECT", "Switch"
     state.throw.target, state.throw.object, state.throw.ball = "OBJECT", "Goal", "Ball"
     state.throw.release_frame, state.throw.speed = 90, 12
-    yield from ui.show_panels("reach", section="BODY", across=ACROSS[:1])
+    yield from ui.show_panels("reach", section="BODY", across=ACROSS)
     yield from ui.press("key_reach")
     yield from ui.show_panels("throw", section="BODY", across=ACROSS)
     yield from ui.press("show_preview")
@@ -81,7 +87,7 @@ def keying(body):
         yield
     assert not updates, "The preview sets off its own refresh"
     yield from ui.press("show_preview")
-    yield from ui.press("natural_hand.throw(")
+    yield from press_beside("show_preview", 0.55)
     arrival = 90 + 24 * shown.seconds
     bpy.context.scene.frame_set(int(arrival), subframe=arrival % 1)
     places = [objects[name].matrix_world.translation for name in ("Ball", "Goal")]
@@ -92,7 +98,7 @@ def keying(body):
 
 def revising(body):
     objects["Switch"].location.z += 0.1
-    yield from ui.show_panels("moves", section="BODY", across=ACROSS[:1])
+    yield from ui.show_panels("moves", section="BODY", across=ACROSS)
     yield from ui.press("jump_to_move", "REACH")
     yield from settled()
     assert bpy.context.scene.frame_current == survey.moves[0].moment
@@ -120,7 +126,7 @@ def revising(body):
     yield from settled()
     assert not body.rig.animation_data.use_tweak_mode
 
-    yield from ui.press("remove_move")
+    yield from press_beside("edit_reach", 0.7)
     yield from settled()
     assert [each.kind for each in survey.moves] == ["THROW", "MOTION"]
     yield from ui.move(500, 300)
