@@ -63,7 +63,9 @@ def reason_for_update(move: StoredMove) -> str | None:
         return "It has been retimed"
     then = move.request["watch"]
     changed = (
-        name for name, now in _signatures(move).items() if not watch.is_same(now, then[name])
+        name
+        for name, now in _signatures(move).items()
+        if not watch.is_same(now, then.get(name, []))
     )
     return next((_REASONS[name] for name in changed), None)
 

@@ -20,7 +20,6 @@ __all__ = [
     "ThrowPreview",
     "default_release_frame",
     "default_target",
-    "met_target",
     "preview_throw",
     "styles",
 ]
@@ -37,11 +36,6 @@ def default_target(body: Body) -> Array:
 def default_release_frame(body: Body, ball: bpy.types.Object) -> float:
     """Return a release frame that leaves a body the time to throw a ball."""
     return easy_release(body.rig, ball, body.stature)
-
-
-def met_target(preview: ThrowPreview) -> Array:
-    """Return where the ball of a new preview meets its target, which may be moving."""
-    return preview._aiming.target * preview._units
 
 
 def preview_throw(

@@ -37,6 +37,11 @@ class ThrowPreview:
             )
         self._units, self._shift = units_per_metre(), np.zeros(3)
 
+    @property
+    def target(self) -> Array:
+        """Where the ball meets its target, which may be moving, in the world."""
+        return np.asarray(self._aiming.target * self._units)
+
     def paths(self, target: Array, release_point: Array | None) -> Paths:
         """Return the paths for other points. The aim is one step nearer to them with each call.
 

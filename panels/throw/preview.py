@@ -12,7 +12,7 @@ from mathutils import Matrix, Vector
 from ... import api
 from ...api.interface import frames_per_second
 from ...api.moves.interface import is_static, is_tweaking, motion_signature
-from ...api.throw.interface import Paths, ThrowPreview, met_target, preview_throw
+from ...api.throw.interface import Paths, ThrowPreview, preview_throw
 from ...operators.base import Result
 from ...operators.grip import chosen_object, selected_props
 from ...operators.modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
@@ -91,7 +91,7 @@ class Preview:
                     frame, target = state.frame_for(body, ball), state.chosen_target(context, body)
                     self._frame = frame
                     self._planned = preview_throw(body, ball, target, frame, **state.keywords())
-                    self._points, self._met = None, tuple(met_target(self._planned))
+                    self._points, self._met = None, tuple(self._planned.target)
             except api.NaturalHandError as error:
                 self.paths, self.problem = None, str(error)
             redraw_views(context)

@@ -145,6 +145,11 @@ def _checked(request: Mapping[str, Any]) -> Mapping[str, Any]:
         raise ValueError("a move has no kind, side or frames")
     if not isinstance(request["options"], dict):
         raise TypeError("a move has no options")
+    numbers = [*request["frames"], *request["switches"], request.get("miss", 0)]
+    for number in (*numbers, *(each for sums in request["watch"].values() for each in sums)):
+        finite("A move's number", number)
+    if request["kind"] in BODY_KINDS and not {*request["needs"]} <= REGIONS.keys():
+        raise ValueError("a move needs no part of a body")
     return request
 
 

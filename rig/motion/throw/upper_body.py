@@ -26,7 +26,7 @@ from .poses import Standing, ThrowAim, Thrower
 # Tuning, by eye.
 _TWIST, _LEAN = {True: 0.5, False: 0.2}, {True: 0.55, False: 0.0}
 """The shares of the style's twist and lean that the chest keeps: with the trunk, and without."""
-_OWN_LEAN = 0.6
+_OWN_LEAN = 0.45
 """The share of the clip's lean that it keeps, so that a runner does not stand up to throw."""
 _USED_RANGE = 0.95
 """The spine eases towards this share of its ranges."""
@@ -88,14 +88,15 @@ class UpperThrower(Thrower):
         styled = self._styled(aim, seconds)
         motions, clip = model.motions(styled), model.motions(below)[..., :3, :3]
         chest = motions[:, index[SPINE[-1]], :3, :3]
-        leaning = _OWN_LEAN * (clip[:, index[SPINE[-1]], :, 2] - UP)
-        ups = unit(UP + leaning + _LEAN[has_trunk] * (chest[:, :, 2] - UP))
+        ups = UP + _LEAN[has_trunk] * (chest[:, :, 2] - UP)
         headings = _TWIST[has_trunk] * heading_of(chest[:, :, 2], chest[:, :, 0])
-        lesser = tipped(ups) @ rotation(UP, headings)
+        lesser = tipped(unit(ups)) @ rotation(UP, headings)
+        ups = unit(ups + _OWN_LEAN * (clip[:, index[SPINE[-1]], :, 2] - UP))
+        leaning = tipped(ups) @ rotation(UP, headings)
         posing = Posing(model, self.limits, below.copy())
         real = clip[:, index["pelvis"]]
         if has_trunk:
-            self._ease(posing, "spine", SPINE, real.swapaxes(1, 2) @ lesser)
+            self._ease(posing, "spine", SPINE, real.swapaxes(1, 2) @ leaning)
         for name in SPINE:
             real = posing.rotation_of(name, real)
         if "head" in self.regions:
