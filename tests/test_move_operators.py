@@ -9,7 +9,7 @@ from support import ROOT, keyed_frames, keys_of, place, select_only
 
 from natural_hand import api
 from natural_hand.api.moves.interface import rigs_with_moves, summaries
-from natural_hand.api.throw.interface import met_target, preview_throw
+from natural_hand.api.throw.interface import preview_throw
 from natural_hand.operators.base import ReportingOperator
 from natural_hand.panels.moves import survey
 from natural_hand.rig.blender.animation.ownership import PROPERTY
@@ -253,7 +253,7 @@ def test_a_throw_and_its_preview_meet_a_moving_object(addon, body, ball, scene):
         target.location.x = x
         target.keyframe_insert("location", frame=frame)
     scene.frame_set(1)
-    met = met_target(preview_throw(body, ball, target, 60, flight_time=0.5))
+    met = preview_throw(body, ball, target, 60, flight_time=0.5).target
     assert not keyed_frames(body.rig)
     select_only(body.rig, ball)
     addon.throw(target="OBJECT", object=target.name, release_frame=60, timed=True, flight_time=0.5)

@@ -61,12 +61,8 @@ def reason_for_update(move: StoredMove) -> str | None:
         return "Its hold has been removed"
     if not _is_in_step(move):
         return "It has been retimed"
-    then = move.request["watch"]
-    changed = (
-        name
-        for name, now in _signatures(move).items()
-        if not watch.is_same(now, then.get(name, []))
-    )
+    then, now = move.request["watch"], _signatures(move)
+    changed = (name for name in _REASONS if not watch.is_same(now[name], then.get(name, [])))
     return next((_REASONS[name] for name in changed), None)
 
 
