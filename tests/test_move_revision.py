@@ -364,3 +364,81 @@ def test_a_random_session_plays_as_asked_and_can_be_taken_back(session):
         move.remove()
     assert np.abs(bones_at(body, frames) - before).max() < 1e-5
     assert whole_state() == state
+
+
+def test_a_reach_is_not_aimed_at_a_prop_that_its_own_hand_has_picked_up():
+    body = in_shot("strips")
+    ball = add_ball(ahead(body, 50, (-0.3, -0.4, 1.2)), 0.03)
+    go_to_frame(30)
+    go_to_frame(body.key_reach(ball, duration=20).frames[1])
+    body.hands["R"].grip(ball)
+    body.hands["R"].pick_up(ball)
+    grip, lies = body.hands["R"].pose.values, ball_at(ball, [1])[0]
+    for _ in range(2):
+        body.update_moves()
+        assert miss(body, body.moves()[0], lies) < 2 * MM
+    assert body.hands["R"].pose.values == pytest.approx(grip, abs=1e-4)
+    assert body.update_moves() == []
+
+
+def test_a_target_that_the_body_carries_is_reached_by_the_arm_alone(body):
+    ball = add_ball(np.array((-0.05, -0.35, 1.2)), 0.04)
+    go_to_frame(body.key_reach(ball, grip=True).frames[1] + 5)
+    with pytest.raises(api.NaturalHandError, match="moves its own target"):
+        body.key_reach(ball, side="L", using="BODY")
+    go_to_frame(body.key_reach(ball, side="L", grip=True).frames[1])
+    assert body.hands["L"].held() == [ball]
+    assert np.linalg.norm(place(body, side="L") - ball.matrix_world.translation[:]) < 0.05
+
+
+def test_a_key_of_the_users_does_not_hide_what_was_pushed_down():
+    body = in_shot("keys")
+    target = ahead(body, 70, NEAR)
+    go_to_frame(50)
+    body.key_reach(target, duration=20)
+    before = bones_at(body, [20, 70])
+    go_to_frame(300)
+    body.insert_keys(300)
+    assert np.abs(bones_at(body, [20, 70]) - before).max() < 0.1 * MM
+
+
+@pytest.mark.parametrize("scale", [0.8, 1.5])
+def test_a_throw_that_was_scaled_and_snapped_leaves_no_key_behind(body, ball, scale):
+    state = whole_state()
+    body.throw(ball, GOAL, 70)
+    retime(body.rig.animation_data.action, 0, scale, about=70)
+    for curve in animation_curves(body.rig):
+        for key in curve.keyframe_points:
+            key.co_ui.x = round(key.co.x)
+        curve.keyframe_points.deduplicate()
+    assert_flies(body.moves()[0].update(), ball, GOAL)
+    assert not body.rig.animation_data.nla_tracks
+    body.moves()[0].remove()
+    assert whole_state() == state
+
+
+def test_stepped_keys_and_a_ready_ball_outlast_an_update(body, ball):
+    body.throw(ball, GOAL, 60)
+    in_hand = ball_at(ball, [5])
+    go_to_frame(60)
+    body.rig.pose.bones["forearm.R"].keyframe_insert("rotation_euler")
+    body.moves()[0].update()
+    np.testing.assert_allclose(ball_at(ball, [5]), in_hand, atol=MM)
+    api.clear_throws(ball)
+    go_to_frame(100)
+    body.key_reach(NEAR)
+    for key in (key for curve in animation_curves(body.rig) for key in curve.keyframe_points):
+        key.interpolation = "CONSTANT"
+    body.moves()[0].update(target=LOW)
+    assert np.ptp(bones_at(body, [100, 101, 102]), axis=1).max() < 1e-6
+
+
+def test_a_throw_is_not_moved_across_a_grip_of_its_ball(body):
+    ball = add_ball(np.array((0.3, -0.4, 1.1)), 0.04)
+    go_to_frame(40)
+    body.key_reach(ball, side="L", grip=True, duration=20)
+    body.throw(ball, GOAL, 130, side="L")
+    before = whole_state()
+    with pytest.raises(api.NaturalHandError, match=r"takes 'Sphere' at frame 60|both need"):
+        body.moves()[1].update(release_frame=55, side="R", using="ARM")
+    assert whole_state() == before

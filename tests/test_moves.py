@@ -335,3 +335,27 @@ def test_a_miss_is_no_success(body):
     with pytest.raises(ReachError, match=r"would miss by \d+\.\d cm"):
         body.key_reach((-0.15, -0.3, 1.4))
     assert whole_state() == before
+
+
+def test_bones_that_turn_by_an_axis_and_an_angle_take_a_layer(body):
+    for name in ("upper_arm.R", "forearm.R", "spine_2"):
+        bone = body.rig.pose.bones[name]
+        bone.constraints.remove(bone.constraints[0])
+        bone.rotation_mode = "AXIS_ANGLE"
+    BASES["strips"](body)
+    before = bones_at(body, [20, 120])
+    go_to_frame(50)
+    go_to_frame(body.key_reach(DOOR).frames[1])
+    assert np.linalg.norm(place(body) - DOOR) < 2 * MM
+    assert np.abs(bones_at(body, [20, 120]) - before).max() < 0.1 * MM
+
+
+def test_a_release_gives_the_fingers_back_to_their_clip():
+    shared_data("characters")
+    body = with_clip("Walk_Loop")
+    body.hands["R"].influence = 0
+    before, ball = bones_at(body, [130, 200]), add_ball(ahead(body, 50, (-0.3, -0.35, 1.1)), 0.035)
+    go_to_frame(30)
+    body.key_reach(ball, grip=True, duration=20)
+    body.hands["R"].release(ball, 90)
+    assert np.abs(bones_at(body, [130, 200]) - before).max() < 0.1 * MM

@@ -24,6 +24,7 @@ from ...rig.errors import BadValueError, GripError, finite
 from ...rig.motion.hand.timing import key_frames
 from ..moves.edits import Edits, Times
 from ..moves.finger_moves import FingerMove, keying_fingers, pose_as_data
+from ..moves.fingers import influence_at, influence_channels
 from .solve import opened_pose
 
 WIDEST_AT, OVERLAP, _HAND_OVER = 0.65, 0.35, 6.0
@@ -246,7 +247,22 @@ def _key_opening(
         return move.key([], ()), (frame, frame, frame)
     frames, times = key_frames(poses, [0, 1], frame, end, OVERLAP), (frame - 1e-3, frame, end)
     tracks = hand_keys.motion_tracks(hand, poses, frames, "SMOOTH")
-    return move.key(tracks, times, until=end), times
+    if giving_back := _giving_back(hand, frame, end):
+        times = *times[:2], float(giving_back[0].frames[-1])
+    return move.key(tracks + giving_back, times, until=end), times
+
+
+def _giving_back(hand: HandRig, frame: float, end: float) -> list[Track]:
+    """Return the keys that hand the fingers back to a character from which a reach took them."""
+    armature = character.character_of(hand.rig)
+    holder, moves = prop_holder(hand), moves_on(armature) if armature else []
+    own = [m for m in moves if any(s.holder == holder and s.frame < frame for s in m.switches)]
+    values = np.array(
+        [influence_at(hand, at) for at in (end, own[-1].frames[0])] if own else [0, 0]
+    )
+    frames = np.array([end, end + _HAND_OVER])
+    channels = [each for each in influence_channels(hand) if each.owner == hand.rig]
+    return [Track(each, frames, values) for each in channels if values[1] < values[0]]
 
 
 def _moved_wrist(hand: HandRig, frame: float) -> list[Track]:

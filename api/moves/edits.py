@@ -11,8 +11,9 @@ import bpy
 import numpy as np
 
 from ...rig.blender.animation.clips import Clip
-from ...rig.blender.animation.fcurves import Name, Track, among
-from ...rig.blender.moves.record import StoredMove
+from ...rig.blender.animation.fcurves import Name, Track, among, key_at
+from ...rig.blender.animation.ownership import OwnKeys
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove
 from ...rig.kinematics.transforms import Array
 
 _PHASES = 0, 1, 2
@@ -32,9 +33,11 @@ class Edits:
     """The phases of the key poses as they were written."""
     delays: Array = field(default_factory=lambda: np.zeros(0))
     """The frames by which each of those has been moved against the others."""
+    easing: tuple[str, str] | None = None
+    """The interpolation that all of a body's keys have been given, as for blocking in steps."""
 
     def __bool__(self) -> bool:
-        return bool(self.offsets) or bool(self.delays.any())
+        return bool(self.offsets) or bool(self.delays.any()) or bool(self.easing)
 
     def frames(self, times: Times) -> tuple[Array, Array]:
         """Return the frames in a new move of all earlier key poses, and of the edited ones."""
@@ -55,7 +58,7 @@ class Edits:
             if self.delays.any():
                 frames = track.frames + np.interp(phases, self.poses, self.delays).round()
                 track = replace(track, frames=frames) if np.diff(frames).min() > 0.02 else track
-            found.append(track)
+            found.append(replace(track, easing=self.easing) if self.easing else track)
         return found
 
 
@@ -74,7 +77,15 @@ def edits_of(move: StoredMove) -> Edits:
     poses = _phases(written, move.request["times"])
     delays = move.main.clip.to_scene(present) - np.interp(poses, _PHASES, move.times)
     is_inside = (poses > 0) & (np.arange(len(poses)) < len(poses) - 1)
-    return Edits(offsets, poses, np.where(is_inside & (np.abs(delays) > _MOVED), delays, 0))
+    delays = np.where(is_inside & (np.abs(delays) > _MOVED), delays, 0)
+    return Edits(offsets, poses, delays, _easing_of(move.main) if move.kind in BODY_KINDS else None)
+
+
+def _easing_of(own: OwnKeys) -> tuple[str, str] | None:
+    curves = own.clip.curves()
+    keys = (key_at(curves[name], times[len(times) // 2]) for name, times in own.keys.items())
+    found = {(key.interpolation, key.easing) for key in keys}
+    return found.pop() if len(found) == 1 and ("BEZIER", "AUTO") not in found else None
 
 
 def unedited_rows(

@@ -40,7 +40,7 @@ def pose_at(hand: HandRig, frame: float) -> Pose:
 
 def influence_at(hand: HandRig, frame: float) -> float:
     """Return how far a hand is in charge of its character's fingers at a frame."""
-    channels = _influence_channels(hand)[:1]
+    channels = influence_channels(hand)[:1]
     owners = (played(c.owner.id_data, {c.name: c}, [frame])[0, 0] for c in channels)
     return float(next(owners, 1.0))
 
@@ -62,7 +62,7 @@ def planned_fingers(
         hand_pose.use_euler(bone)
         channels.append(KeyChannel(bone))
         columns.append(_eased(timing[digit_of(name)], [p.values[name] for p in poses], frames))
-    for channel in _influence_channels(hand):
+    for channel in influence_channels(hand):
         channels.append(channel)
         columns.append(_eased([at for at, _ in influences], [v for _, v in influences], frames))
     return Fingers(channels, np.column_stack(columns), frames)
@@ -75,7 +75,8 @@ def _eased(knots: Sequence[float], values: Sequence[float], frames: Array) -> Ar
     return monotone_spline([times[0] - 1, *times, times[-1] + 1], padded, frames)
 
 
-def _influence_channels(hand: HandRig) -> list[KeyChannel]:
+def influence_channels(hand: HandRig) -> list[KeyChannel]:
+    """Return the channels that hold a hand's influence, if it is on a character that heeds it."""
     character = character_of(hand.rig)
     if character is None or baked_actions.is_baked(character):
         return []

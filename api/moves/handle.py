@@ -91,7 +91,9 @@ def stored_move(move: Move) -> StoredMove:
     except ReferenceError:
         found = []
     if not found:
-        raise RigError("This move is gone. After an undo or a load, use moves() again.")
+        raise RigError(
+            "This move is gone, or its strip does not play. After an undo or a load, use moves()."
+        )
     return found[0]
 
 

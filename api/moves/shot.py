@@ -16,11 +16,13 @@ from ...rig.blender.animation.fcurves import SAME_FRAME, Name, among, check_unlo
 from ...rig.blender.animation.ownership import LEAD, OwnKeys, claimed, keys_before, own_keys
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.sampling import BodyFrames, BodySampler
+from ...rig.blender.character import baked_actions
 from ...rig.blender.character.lookup import rig_on
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on, new_name
 from ...rig.blender.moves.removal import withdraw_move
+from ...rig.blender.props import holds
 from ...rig.errors import NaturalHandError, RigError, unknown
 from ...rig.kinematics.transforms import Array
 from ...rig.motion.layering import columns_in
@@ -114,6 +116,11 @@ class Shot:
             raise RigError(
                 f"The NLA strip of {move.label} is muted. Unmute it, or remove the move."
             )
+        if keeps_place and clip.strip and baked_actions.is_ours(Clip(self.rig).action):
+            raise RigError(
+                f"'{self.rig.name}' plays baked keys, which hide {move.label}. Use Take Over, or "
+                "take the baked action off."
+            )
         self.edits = edits_of(move) if keeps_edits else Edits()
         self.name = move.name if move.is_whole else self.name
         if keeps_place and move.is_whole and move.main.keys:
@@ -183,11 +190,13 @@ class Shot:
     def unposed(self, regions: Collection[str], frames: Array) -> frozenset[str]:
         """Return those of some arms and the head that the user has left at rest in some frames.
 
-        One that is as the move before left it counts too.
+        One that is as the move before left it counts too, but not an arm that carries something.
         """
         values = self.sampler.values(self.sampler.base(frames))
         before, is_loose, found = self.previous(frames[0]), self.kind == "THROW", set()
-        for region in regions:
+        holders = (holds.holder_before(p, frames[0] + 2 * SAME_FRAME) for p in holds.held_props())
+        carrying = {f"arm.{each.side}" for each in holders if each and each.armature == self.rig}
+        for region in {*regions} - carrying:
             columns = columns_in(self.model, frozenset([region]))
             rests = [self.poser.at_rest, *[values_of(STANDING)] * is_loose]
             gaps = min(np.abs(values - each)[:, columns].max(initial=0) for each in rests)

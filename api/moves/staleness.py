@@ -13,6 +13,7 @@ from ...rig.blender.character.lookup import character_of
 from ...rig.blender.moves import watch
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, requested
 from ...rig.blender.names import bone_places, present_bones
+from ...rig.blender.props import holds
 
 _REASONS = {
     "target": "Its target has moved",
@@ -21,8 +22,6 @@ _REASONS = {
     "before": "The pose before it has changed",
     "scene": "The frame rate or gravity has changed",
 }
-_JUST_BEFORE = 0.05
-"""The frames before its switch at which a prop is looked at, since a switch hides where it was."""
 _TOGETHER = 0.03
 
 
@@ -86,9 +85,10 @@ def _signatures(move: StoredMove) -> dict[str, list[float]]:
     arrival = moment + move.request.get("flight", 0.0)
     target, prop = move.object("target"), move.prop
     if target:
-        found["target"] = watch.signature(target, [arrival - _JUST_BEFORE * (target == prop)])
+        frame = holds.free_until(target, (owner, move.side), (first, arrival))
+        found["target"] = watch.signature(target, [frame])
     if prop and move.switches and target != prop:
-        found["prop"] = watch.signature(prop, [move.switches[-1].frame - _JUST_BEFORE])
+        found["prop"] = watch.signature(prop, [move.switches[-1].frame - holds.JUST_BEFORE])
     if places := move.request["bones"]:
         renamed = present_bones(owner, places)
         bones = [renamed.get(name, name) for name in places]

@@ -1,8 +1,9 @@
 """When a keyed reach arrives, with how much of the body, and in which pose."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from math import inf
 
 import bpy
@@ -12,12 +13,14 @@ from ...rig.anatomy.body.collision_capsules import Effector, effector_of
 from ...rig.anatomy.body.support import moved
 from ...rig.anatomy.hand.model import DIGITS
 from ...rig.anatomy.hand.pose import Pose
-from ...rig.blender.animation.clips import clips_of
+from ...rig.blender.animation.clips import clips_of, is_static
 from ...rig.blender.animation.sampling import world_matrices
 from ...rig.blender.body.sampling import BodyFrames
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig
 from ...rig.blender.meshes.prop_mesh import read_surface
+from ...rig.blender.moves.watch import rides_on
+from ...rig.blender.props import holds
 from ...rig.blender.scene import frames_per_second
 from ...rig.errors import GripError, ReachError, RigError
 from ...rig.kinematics.transforms import Array, as_vector, determinant, inverse, transform_points
@@ -66,6 +69,8 @@ class Arrival:
     prop: bpy.types.Object | None = None
     grip: tuple[Pose, Pose] | None = None
     """The fingers at their widest, and on the prop."""
+    drift: Callable[[], Array] = field(default_factory=lambda: partial(np.zeros, 3))
+    """Returns how far the target has been moved since, as it is if it goes with the body."""
 
     @property
     def effector(self) -> Effector:
@@ -107,6 +112,7 @@ class _Planner:
         hand = find_hands(shot.rig).get(options.side)
         is_free = hand and options.part in ("HAND", "FINGERTIP") and not hand.held(options.start)
         self._hand = hand_rig_of(hand) if hand and is_free else None
+        self._taker = shot.rig, options.side
         if self._hand:
             hand_keys.check_unlocked(self._hand, DIGITS)
         if options.grip and (self._hand is None or options.part != "HAND"):
@@ -131,7 +137,8 @@ class _Planner:
         """Return the target in the world at some frames."""
         target = self._options.target
         if isinstance(target, bpy.types.Object):
-            return transform_points(world_matrices(target, frames), self._middle[0])
+            free = [holds.free_until(target, self._taker, (self._options.start, n)) for n in frames]
+            return transform_points(world_matrices(target, np.array(free)), self._middle[0])
         return np.tile(target, (len(frames), 1))
 
     def _seen_from(self, frames: Array, point: str | None) -> Array:
@@ -176,7 +183,13 @@ class _Planner:
         shot.check_free(found.needs, options.start, frame)
         if not found.reach.strategy and (self._prop or not options.closest):
             return replace(found, solution=None)
-        found = replace(found, hand=self._hand)
+        span = options.start, frame
+        is_taking = any(holds.free_until(p, self._taker, span) < frame for p in holds.held_props())
+        if self._prop or not is_taking:  # A pick-up on the way has keyed the fingers itself.
+            found = replace(found, hand=self._hand)
+        if isinstance(options.target, bpy.types.Object) and not is_static(options.target):
+            before = self._targets(np.array([frame]))[0]
+            found = replace(found, drift=lambda: self._targets(np.array([frame]))[0] - before)
         return self._gripping(found, self._hand, self._prop) if self._hand and self._prop else found
 
     def solved(self, frame: float, last: float) -> Arrival:
@@ -211,6 +224,10 @@ class _Planner:
         if options.using == "ARM" and options.limb == "head":
             raise ReachError("The head cannot reach with the arm alone. Use Upper Body.")
         using = "BODY" if needs_legs else self._shot.using(options.using, options.start, last)
+        if options.using == "AUTO" and isinstance(options.target, bpy.types.Object):
+            frame = holds.free_until(options.target, self._taker, (options.start, last))
+            is_carried = not needs_legs and rides_on(options.target, self._shot.rig, frame)
+            using = "ARM" if is_carried else using  # More of the body would take it along.
         return "UPPER_BODY" if (using, options.limb) == ("ARM", "head") else using
 
     def _reached(

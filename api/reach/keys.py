@@ -240,11 +240,18 @@ def _checked_miss(shot: Shot, arrival: Arrival) -> float:
     def measured() -> float:
         seen, effector = shot.sampler.read(np.array([arrival.frame])), arrival.effector
         motion = seen.to_world[0] @ seen.motions[0, shot.model.skeleton.index[effector.segment]]
-        gap = np.linalg.norm(transform_points(motion, effector.point) - arrival.place)
+        gap = np.linalg.norm(
+            transform_points(motion, effector.point) - arrival.place - arrival.drift()
+        )
         metres = float(gap) / units_per_metre()
         return metres * (metres > _MISS * arrival.reaching.metres)
 
     if not shot.edits and arrival.reach.strategy and (miss := measured()):
+        if np.linalg.norm(arrival.drift()) > miss * units_per_metre() / 2:
+            raise ReachError(
+                f"The reach would miss by {miss * 100:.1f} cm, since it moves its own target. "
+                "Use the arm alone."
+            )
         raise ReachError(
             f"As it plays, the reach would miss by {miss * 100:.1f} cm: constraints, drivers or "
             f"strips of '{shot.rig.name}' override its keys. Switch those off, or correct the "

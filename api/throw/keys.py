@@ -110,9 +110,9 @@ def key_throw(
         throw = _described(context, plan, path)
         target = options.target if isinstance(options.target, bpy.types.Object) else None
         objects = {"target": target, "prop": options.ball}
-        note_move(
-            shot.edit, main, _request(context, plan, throw), objects, [context.ball.holder.bone]
-        )
+        is_ready = bool(not context.ball.hold and taken < motion.frames[0])
+        request = _request(context, plan, throw) | {"ready": is_ready}
+        note_move(shot.edit, main, request, objects, [context.ball.holder.bone])
         return throw, shot.name
 
 
@@ -126,7 +126,8 @@ def _taking_frame(context: ThrowContext, start: float) -> float:
         s.holder == context.ball.holder for p in holds.held_props() for s in holds.switches(p)
     )
     is_own = not context.hand or influence_at(hand_rig_of(context.hand), start) == 1
-    is_empty = is_own and not (is_animated or is_busy or context.options.nla)
+    was_ready = context.shot.former is not None and context.shot.former.request.get("ready")
+    is_empty = is_own and not ((is_animated and not was_ready) or is_busy or context.options.nla)
     return min(start, bpy.context.scene.frame_start) if is_empty else start
 
 
@@ -204,6 +205,11 @@ def _key_ball(context: ThrowContext, plan: ThrowPlan, taken: float) -> BallPath:
     later = [
         each for each in holds.switches(ball.prop) if switch + SAME_FRAME < each.frame <= arrival[0]
     ]
+    if later and later[0].frame < (shot.former.times[1] if shot.former else np.inf):
+        raise ThrowError(
+            f"A hand takes '{ball.prop.name}' at frame {later[0].frame:g}, while this throw would "
+            "have it in the air. Release it after that, or remove that move."
+        )
     if not later:
         place = (
             transform_points(world_matrices(ball.prop, arrival)[0], ball.centre) / units_per_metre()

@@ -116,9 +116,8 @@ class ControlChain:
 
 
 def neutral(mode: str) -> Array:
-    """Return the ten channels of a bone at rest."""
-    turn = {"QUATERNION": (1, 0, 0, 0), "AXIS_ANGLE": (0, 0, 1, 0)}.get(mode, (0, 0, 0, 0))
-    return np.array([0, 0, 0, *turn, 1, 1, 1], dtype=float)
+    """Return the ten channels that add nothing in a Combine strip. An axis is added as it is."""
+    return np.array([0, 0, 0, mode == "QUATERNION", 0, 0, 0, 1, 1, 1], dtype=float)
 
 
 def combined(mode: str, below: Array, layer: Array) -> Array:

@@ -216,10 +216,14 @@ class AnimationEdit:
         self.amend(own, entry if entry["keys"] or not forget else None)
         self._settle(own.clip, own.keys.keys())
 
-    def withdraw(self, own: OwnKeys, *, with_added: bool = False) -> None:
+    def withdraw(
+        self, own: OwnKeys, frames: Sequence[float] = (), *, with_added: bool = False
+    ) -> None:
         """Remove a move's keys from a clip, and with ``with_added`` those put between them.
 
         Where keys follow, the first stays as a lead, so that the frames before do not change.
+        Between the first and the last of the move's ``frames``, any key that has one of its values
+        goes too. Poses that repeat cannot all be told apart once they have been snapped to frames.
         """
         clip, curves = own.clip, own.clip.curves()
         others = claimed(each for each in own_keys(clip) if each.entry != own.entry)
@@ -229,9 +233,14 @@ class AnimationEdit:
             is_in = (times[0] - SAME_FRAME < keys[:, 0]) & (keys[:, 0] < times[-1] + SAME_FRAME)
             is_whole = with_added or is_in.sum() == len(times)
             is_gone = is_in.copy() if is_whole else among(keys[:, 0], times)
+            if len(frames) and len(keys) > is_gone.sum():
+                low, high = np.sort(clip.to_action(np.array(frames)))[[0, -1]] + (-0.51, 0.51)
+                gaps = np.abs(keys[:, 1, None] - own.written[name][:, 1]).min(axis=1)
+                is_lost = (low < keys[:, 0]) & (keys[:, 0] < high) & (gaps < SAME_VALUE)
+                is_gone |= is_lost & (len(times) < len(own.written[name]) or own.is_retimed)
             if name in others:
                 is_gone &= ~among(keys[:, 0], others[name])
-            first = int(is_in.argmax())
+            first = int((is_in | is_gone).argmax())
             if own.entry.get("joins") and not clip.is_layer and is_gone[first]:
                 later = keys[~is_gone & (keys[:, 0] > times[0]), 1]
                 if len(later) and abs(later[0] - keys[first, 1]) > SAME_VALUE:

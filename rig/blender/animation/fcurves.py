@@ -66,6 +66,8 @@ class KeyChannel:
         if self.path.startswith("["):
             described = self.owner.id_properties_ui(self.path[2:-2]).as_dict()["default"]
             return float(described[self.index] if self.index >= 0 else described)
+        if self.path == "rotation_axis_angle":
+            return 0.0
         known = self.owner.bl_rna.properties[self.path]
         return float(known.default_array[self.index] if self.index >= 0 else known.default)
 

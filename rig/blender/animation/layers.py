@@ -1,7 +1,8 @@
 """NLA strips that hold a move above other animation, which so is never edited.
 
 The active action plays above all strips, so one that has the same channels is pushed down first.
-It becomes the active one again when the last layer above it goes.
+It becomes the active one again when the last layer above it goes. Until then, the user's keys go
+into a Combine action on top.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -143,6 +144,8 @@ def _push_down(edit: AnimationEdit, owner: bpy.types.Object) -> None:
                 first = min(first, scene.frame_start) - _ENDLESS[0]
     _set_ends(strip, (first, max(last, first + 1)), first)
     edit.set_action(data, None)
+    # The user's next key would otherwise replace all that its channel plays below.
+    edit.set(data, "action_blend_type", "COMBINE")
     edit.pushed_down(active, Clip(owner, strip, track))
 
 
@@ -218,16 +221,24 @@ def _bring_up(owner: bpy.types.Object) -> None:
     if strip.action and not (strip.mute or strip.use_reverse or np.abs(changes).max() > 1e-4):
         slot = getattr(getattr(strip, "action_slot", None), "identifier", None)
         set_action(data, strip.action, slot)
+        data.action_blend_type = strip.blend_type
         data.nla_tracks.remove(track)
 
 
 @contextmanager
 def muted_above(clip: Clip, names: Collection[Name]) -> Iterator[None]:
-    """Within the block, some channels play as if there were nothing above a clip."""
+    """Within the block, some channels play as if there were nothing above a clip.
+
+    A layer of ours also plays in full, whatever influence the user has given it.
+    """
     owner, clips = clip.owner, clips_of(clip.owner)
     place = clips.index(clip) + 1 if clip in clips else len(clips)
     below = {name for each in clips[:place] for name in each.playing()}
     with ExitStack() as undo:
+        for field in ("use_animated_influence", "blend_in", "blend_out") if clip.is_layer else ():
+            if value := getattr(clip.strip, field):
+                undo.callback(setattr, clip.strip, field, value)
+                setattr(clip.strip, field, type(value)(0))
         for above in (each for each in clips[place:] if each.action.get(LAYER) != _UNKEYED):
             undo.callback(owner.update_tag, refresh={"TIME"})
             undo.callback(above.action.update_tag)

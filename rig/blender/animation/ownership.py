@@ -128,6 +128,11 @@ class OwnKeys:
         """The present times of its keys, whether they were edited or not."""
         return self._located.times
 
+    @property
+    def is_retimed(self) -> bool:
+        """Whether any key pose has been moved in its action."""
+        return bool(np.abs(np.subtract(*self.timing)).max() > SAME_FRAME)
+
     def now(self, times: Array | float) -> Array:
         """Return the scene's frames of some times of the move as it was written."""
         return self.clip.to_scene(mapped(times, *self.timing))
@@ -157,7 +162,10 @@ class OwnKeys:
             if len(rows) > 1 and is_in.any():
                 then = np.interp(times[is_in], present, poses)
                 amounts = values[is_in] - hermite(rows[:, 0], rows[:, 1], rows[:, 2], then)
-                amounts[(np.abs(amounts) < _EDITED) | (then < poses[0] + SAME_FRAME)] = 0
+                is_own = np.abs(values[is_in, None] - rows[:, 1]).min(axis=1) < SAME_VALUE
+                # In an action the first pose is what the move starts from, and so is no offset.
+                is_start = (then < poses[0] + SAME_FRAME) & (not self.clip.is_layer)
+                amounts[(np.abs(amounts) < _EDITED) | is_start | (is_own & self.is_retimed)] = 0
                 if amounts.any():
                     found[name] = np.column_stack([then, amounts])
         return found

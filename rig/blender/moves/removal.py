@@ -10,7 +10,7 @@ import numpy as np
 from ..animation import layers
 from ..animation.clips import clips_of
 from ..animation.edit import AnimationEdit, check_untweaked
-from ..animation.ownership import OwnKeys, own_keys
+from ..animation.ownership import own_keys
 from ..props import holds
 from .record import BODY_KINDS, THROW_OF_FORMAT_1, StoredMove, forget_objects, moves_on
 
@@ -23,18 +23,14 @@ def withdraw_move(edit: AnimationEdit, move: StoredMove, *, with_added: bool = F
             check_untweaked(owner, move.label.capitalize())
     _remove_markers(edit, move)
     for own in parts:
-        withdraw_keys(edit, own, with_added=with_added and own.owner == "Body")
+        frames = move.times if move.kind in BODY_KINDS and own.clip.owner != prop else ()
+        edit.withdraw(own, frames, with_added=with_added and own.owner == "Body")
+        layers.tidy(edit, own.clip)
     forget_objects(edit, move)
     if prop and switches:
         holds.remove_switches(edit, prop, switches)
     elif "prop" in move.request.get("objects", ()):
         holds.remove_strays(edit, move.name)
-
-
-def withdraw_keys(edit: AnimationEdit, own: OwnKeys, *, with_added: bool = False) -> None:
-    """Remove one part of a move, and at the commit whatever only that had needed."""
-    edit.withdraw(own, with_added=with_added)
-    layers.tidy(edit, own.clip)
 
 
 def remove_copied_throws(edit: AnimationEdit, ball: bpy.types.Object) -> int:
@@ -52,7 +48,8 @@ def remove_copied_throws(edit: AnimationEdit, ball: bpy.types.Object) -> int:
     theirs = [own.entry for move in real for own in move.parts()]
     for own in [own for clip in clips_of(ball) for own in own_keys(clip)] if gone else ():
         if own.owner == "Throw" and own.entry not in theirs:
-            withdraw_keys(edit, own)
+            edit.withdraw(own)
+            layers.tidy(edit, own.clip)
     count = sum(each.holder is None for each in gone)
     holds.remove_switches(edit, ball, gone)
     return count

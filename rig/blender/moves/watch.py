@@ -22,9 +22,16 @@ _SAME = 2e-4
 
 def signature(obj: Any, frames: Sequence[float], bones: Collection[str] = ()) -> list[float]:
     """Return two numbers that change when an object, or some of its bones, move at some frames."""
-    values = _values(obj, frames, bones, set())
+    values = _values(obj, frames, bones, {})
     places = np.arange(1, len(values) + 1)
     return [float(values @ np.sin(places * step)) for step in (1.0, 2.718)]
+
+
+def rides_on(obj: bpy.types.Object, armature: bpy.types.Object, frame: float) -> bool:
+    """Whether an object goes with some bone of an armature at a frame."""
+    seen: dict[Any, bool] = {}
+    _values(obj, [frame], (), seen)
+    return seen.get(armature, False)
 
 
 def is_same(one: Sequence[float], other: Sequence[float]) -> bool:
@@ -43,11 +50,13 @@ def gap_before(own: OwnKeys) -> list[float]:
     return [gap]
 
 
-def _values(obj: Any, frames: Sequence[float], bones: Collection[str], seen: set[Any]) -> Array:
+def _values(
+    obj: Any, frames: Sequence[float], bones: Collection[str], seen: dict[Any, bool]
+) -> Array:
     """Return the channels that place an object and some bones, and all that those follow."""
     if obj in seen:
         return np.zeros(0)
-    seen.add(obj)
+    seen[obj] = bool(bones)
     moving = bones_moving(obj, bones)[0] if bones and obj.pose else ()
     order = [each.name for each in obj.data.bones if each.name in moving] if moving else []
     owners = [obj, *(obj.pose.bones[name] for name in order)]
@@ -69,7 +78,9 @@ def _values(obj: Any, frames: Sequence[float], bones: Collection[str], seen: set
     return np.concatenate(parts)
 
 
-def _constraint_values(obj: Any, constraint: Any, frames: Sequence[float], seen: set[Any]) -> Array:
+def _constraint_values(
+    obj: Any, constraint: Any, frames: Sequence[float], seen: dict[Any, bool]
+) -> Array:
     influence = KeyChannel(constraint, -1, "influence")
     shares = played(obj, {influence.name: influence}, frames).ravel()
     if not shares.any():

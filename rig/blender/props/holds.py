@@ -26,6 +26,8 @@ _PROPERTY, _SIDE = "natural_hand_switch", "natural_hand_side"
 _PLACED = "natural_hand_seated"
 """On a switch that is never aimed: it puts its prop into the hand, or on a path of its own."""
 _MOVE = "natural_hand_move"
+JUST_BEFORE = 0.02
+"""The frames before its switch at which a prop is looked at, since a switch hides where it was."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,18 @@ def holder_before(prop: bpy.types.Object, frame: float) -> Holder | None:
     """Return who has a prop just before a frame."""
     earlier = [each for each in switches(prop) if each.frame < frame - SAME_FRAME]
     return earlier[-1].holder if earlier else None
+
+
+def free_until(prop: bpy.types.Object, taker: tuple[Any, str], span: tuple[float, float]) -> float:
+    """Return the last of some frames, or one just before an armature's hand takes a prop in them.
+
+    From then on the prop is wherever that hand is, which says nothing of where it should go.
+    """
+    for each in switches(prop):
+        is_taken = each.holder and (each.holder.armature, each.holder.side) == taker
+        if is_taken and span[0] < each.frame < span[1] + SAME_FRAME:
+            return each.frame - JUST_BEFORE
+    return span[1]
 
 
 def held_props() -> list[bpy.types.Object]:
