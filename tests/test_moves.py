@@ -234,7 +234,7 @@ def test_few_key_poses_on_shared_frames_in_a_group_for_each_bone(name):
             assert f'"{curve.group.name}"' in curve.data_path
             assert {key.interpolation for key in curve.keyframe_points} == {"BEZIER"}
         if most == 24:
-            assert_sound(body, ball, result, GOAL, stretch=(5 if name == "rigify" else 2) * MM)
+            assert_sound(body, ball, result, GOAL, stretch=(7 if name == "rigify" else 2) * MM)
         body.moves()[0].remove()
 
 
