@@ -228,7 +228,8 @@ def test_few_key_poses_on_shared_frames_in_a_group_for_each_bone(name):
         curves = [each for rig in rigs for each in new_curves(rig, before)]
         frames = np.unique([key.co.x for each in curves for key in each.keyframe_points])
         assert 3 < len(frames) <= most
-        assert np.abs(frames[frames % 1 != 0] - 100).max(initial=0) < (4 if most == 24 else 1e-9)
+        seconds = np.abs(frames[frames % 1 != 0] - 100) / bpy.context.scene.render.fps
+        assert seconds.max(initial=0) < (1 / 6 if most == 24 else 1e-9)
         for curve in (each for each in curves if "constraints" not in each.data_path):
             assert np.ptp([key.co.y for key in curve.keyframe_points]) > 1e-4, curve.data_path
             assert f'"{curve.group.name}"' in curve.data_path

@@ -206,6 +206,7 @@ def keys_before(own: OwnKeys) -> dict[Name, tuple[Array, float]]:
     for name in own.keys.keys() & {*theirs, *leads}:
         keys, none = read_keys(curves[name]), np.zeros(0)
         is_lead, is_theirs = (among(keys[:, 0], each.get(name, none)) for each in (leads, theirs))
+        is_lead &= ~is_theirs  # A move that has been updated may end on one.
         first = last = int(keys[:, 0].searchsorted(own.keys[name][0] - SAME_FRAME))
         while first and is_lead[first - 1]:
             first -= 1
