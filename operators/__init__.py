@@ -8,6 +8,7 @@ from .body import pose as body_pose
 from .hand import anatomy, attach, bone_map, capture, fingertips, motion, pad
 from .hand import pose as hand_pose
 from .library import apply, manage, similarity
+from .moves import life, pins
 from .moves import manage as manage_moves
 from .moves import options as move_options
 from .reach import solve, strategies, volumes
@@ -57,6 +58,8 @@ CLASSES: tuple[Any, ...] = (
     move_options.NATURAL_HAND_OT_edit_spelling,
     move_options.NATURAL_HAND_OT_edit_pick_up,
     move_options.NATURAL_HAND_OT_edit_release,
+    *life.CLASSES,
+    *pins.CLASSES,
     segmented_mesh.NATURAL_HAND_OT_rig_segments,
     segmented_mesh.NATURAL_HAND_OT_pick_part,
     capture.NATURAL_HAND_OT_import_capture,

@@ -21,6 +21,8 @@ _KINDS = {
     "MOTION": ("Motion", "IPO_EASE_IN_OUT", "edit_motion"),
     "SPELL": ("Spell", "SMALL_CAPS", "edit_spelling"),
     "CAPTURE": ("Capture", "CAMERA_DATA", ""),
+    "LIFE": ("Life", "FORCE_WIND", "edit_life"),
+    "PIN": ("Pin", "PINNED", "edit_pin"),
     "PICK_UP": ("Pick Up", "LINKED", "edit_pick_up"),
     "RELEASE": ("Release", "UNLINKED", "edit_release"),
 }

@@ -49,6 +49,9 @@ SCRIPTS = {
         "draw the styles of throwing, measure them, and learn the shared pitch",
     ),
     "moves": ("figures.moves", "draw film strips of a reach and a throw over walks and runs"),
+    "tangles": ("figures.tangles", "measure the skin in the motions between all shipped postures"),
+    "life": ("figures.life", "measure living fingers against real ones, and draw them"),
+    "pins": ("figures.pins", "draw pinned and resting hands, and print how far they slide"),
     "throw_styles": ("make_presets.throw_styles", "write the shipped styles of throwing"),
     "stress": ("stress", "use the add-on carelessly: sessions, modes, readers or crowd"),
     "screenshots": (

@@ -35,7 +35,7 @@ from ..grip import carry
 from ..grip.solve import Grip, grip
 from ..library.postures import FilePath, fitted, fitted_posture, posture_library
 from ..moves.handle import Move
-from . import capture_keys, rebuild, search
+from . import capture_keys, life, pins, rebuild, search
 from .capture_fit import Fit
 from .motion import Motion, key_motion
 from .moves import VERBS
@@ -223,15 +223,43 @@ class Hand:
         overlap: float = 0.4,
         reverse: bool = False,
         digits: Collection[str] | None = None,
+        hold: float = 0.0,
+        repeats: int = 1,
     ) -> None:
-        """Key "CONTAINING", "GETTING" or a list of postures and poses, from one frame to another.
+        """Key one of the ``motions()``, or a list of postures and poses, from one frame to another.
 
+        The hand rests for ``hold`` frames in each posture, and the motion plays ``repeats`` times.
         It replaces the keys of earlier motions that overlap those frames, and no others.
         """
         key_motion(
             hand_rig_of(self), motion, start, end,
             easing=easing, overlap=overlap, reverse=reverse, digits=digits,
+            hold=hold, repeats=repeats,
         )  # fmt: skip
+
+    def key_life(self, start: float, end: float, *, amount: float = 1.0, seed: int = 0) -> Move:
+        """Lay the small motion of living fingers over what plays from one frame to another."""
+        name = life.key_life(hand_rig_of(self), start, end, amount=amount, seed=seed)
+        return Move(self.rig, name, VERBS)
+
+    def pin(
+        self,
+        start: float,
+        end: float,
+        *,
+        digits: Collection[str] | None = None,
+        target: bpy.types.Object | None = None,
+    ) -> Move:
+        """Keep some fingertips, or all, where they are at ``start``: in the world or on a target.
+
+        Among the ``digits`` may be "palm".
+        """
+        name = pins.pin(hand_rig_of(self), start, end, digits=digits, target=target)
+        return Move(self.rig, name, VERBS)
+
+    def rest_on(self, surface: bpy.types.Object, *, at: Sequence[float] | None = None) -> None:
+        """Lay the hand on a mesh: at a point of it, or else where it is nearest."""
+        pins.rest_on(hand_rig_of(self), surface, at=at)
 
     def key_capture(
         self,

@@ -30,6 +30,8 @@ def key_motion(
     overlap: float,
     reverse: bool,
     digits: Collection[str] | None,
+    hold: float = 0.0,
+    repeats: int = 1,
     former: StoredMove | None = None,
 ) -> str:
     """Check everything, then key a motion, perhaps in place of a ``former``. Return its name."""

@@ -9,7 +9,7 @@ from ...rig.errors import BadValueError
 from ...rig.work import finish
 from ..grip import carry
 from ..moves.handle import Verb
-from . import capture_keys, motion, search
+from . import capture_keys, life, motion, pins, search
 
 
 def _hand(move: StoredMove) -> HandRig:
@@ -51,6 +51,8 @@ VERBS = {
     "CAPTURE": Verb(
         lambda move: {**move.request["options"], "capture": None, "start": move.times[0]}, _capture
     ),
+    "LIFE": life.VERB,
+    "PIN": pins.VERB,
     "PICK_UP": Verb(
         _switch_options, lambda move, **given: carry.pick_up(_hand(move), **given, former=move)
     ),

@@ -24,7 +24,7 @@ class Verb:
 
 
 class Move:
-    """A reach, a throw, a finger motion, a capture, a pick-up or a release that a file remembers.
+    """A reach, a throw, a finger motion or any other keyed request that a file remembers.
 
     Get one from ``Body.moves`` or ``Hand.moves``. It holds no state: the actions do. It lasts until
     the next undo or file load.
@@ -44,7 +44,7 @@ class Move:
 
     @property
     def kind(self) -> str:
-        """One of "REACH", "THROW", "MOTION", "SPELL", "CAPTURE", "PICK_UP" and "RELEASE"."""
+        """REACH, THROW, MOTION, SPELL, CAPTURE, LIFE, PIN, PICK_UP or RELEASE."""
         return self._name.partition(" ")[0]
 
     @property

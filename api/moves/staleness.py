@@ -23,6 +23,8 @@ _REASONS = {
     "scene": "The frame rate or gravity has changed",
 }
 _TOGETHER = 0.03
+_FOLLOW_THE_WRIST, _WATCHED_FRAMES = ("LIFE", "PIN"), 9
+"""These kinds depend on all their frames, of which so many are watched."""
 
 
 def note_move(
@@ -93,6 +95,8 @@ def _signatures(move: StoredMove) -> dict[str, list[float]]:
         renamed = present_bones(owner, places)
         bones = [renamed.get(name, name) for name in places]
         frames = [first, moment] if move.kind in BODY_KINDS else [moment]
+        if move.kind in _FOLLOW_THE_WRIST:
+            frames = np.linspace(*move.times[::2], _WATCHED_FRAMES).tolist()
         found["body"] = watch.signature(owner, frames, bones)
     if move.kind in BODY_KINDS and not move.main.clip.is_layer:
         found["before"] = watch.gap_before(move.main)

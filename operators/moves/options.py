@@ -27,7 +27,7 @@ Options = Mapping[str, Any]
 _OWN_POSE = "(its own pose)"
 
 
-class _OptionsDialog(OneMove, MovesOperator):
+class OptionsDialog(OneMove, MovesOperator):
     """Fields that are not given have the move's values, and only what differs is passed on.
 
     So an option survives that its field would round, or could not show.
@@ -140,7 +140,7 @@ def _draw_target(fields: Any, context: bpy.types.Context, layout: bpy.types.UILa
         column.prop(fields, "location")
 
 
-class NATURAL_HAND_OT_edit_reach(Keying, Aiming, _OptionsDialog):
+class NATURAL_HAND_OT_edit_reach(Keying, Aiming, OptionsDialog):
     """Change the target or the other options of this reach, and key it again"""
 
     bl_idname = "natural_hand.edit_reach"
@@ -191,7 +191,7 @@ class NATURAL_HAND_OT_edit_reach(Keying, Aiming, _OptionsDialog):
             self.draw_keying(details)
 
 
-class NATURAL_HAND_OT_edit_throw(Throwing, _OptionsDialog):
+class NATURAL_HAND_OT_edit_throw(Throwing, OptionsDialog):
     """Change the target or the other options of this throw, and key it again"""
 
     bl_idname = "natural_hand.edit_throw"
@@ -241,7 +241,7 @@ class NATURAL_HAND_OT_edit_throw(Throwing, _OptionsDialog):
         self.draw_options(layout)
 
 
-class NATURAL_HAND_OT_edit_motion(Motion, _OptionsDialog):
+class NATURAL_HAND_OT_edit_motion(Motion, OptionsDialog):
     """Change the postures or the other options of this motion, and key it again"""
 
     bl_idname = "natural_hand.edit_motion"
@@ -285,7 +285,7 @@ class NATURAL_HAND_OT_edit_motion(Motion, _OptionsDialog):
         self.draw_motion(layout)
 
 
-class NATURAL_HAND_OT_edit_spelling(Spelling, _OptionsDialog):
+class NATURAL_HAND_OT_edit_spelling(Spelling, OptionsDialog):
     """Change the text or the pace of this spelling, and key it again"""
 
     bl_idname = "natural_hand.edit_spelling"
@@ -305,7 +305,7 @@ class NATURAL_HAND_OT_edit_spelling(Spelling, _OptionsDialog):
             layout.prop(self, name)
 
 
-class _HoldDialog(_OptionsDialog):
+class _HoldDialog(OptionsDialog):
     FINGERS: ClassVar[str]
     """The field for the frames that the fingers take."""
 

@@ -8,6 +8,7 @@ import sys
 import bpy
 
 PARTS = ("rig", "posing", "characters", "capture", "grip", "body", "reach", "throw", "moves")
+PARTS += ("untangle", "life")
 
 
 def main() -> int:

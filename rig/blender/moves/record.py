@@ -20,7 +20,7 @@ from ..character.lookup import character_of, rig_on
 from ..props import holds
 
 BODY_KINDS = ("REACH", "THROW")
-FINGER_KINDS = ("MOTION", "SPELL", "CAPTURE")
+FINGER_KINDS = ("MOTION", "SPELL", "CAPTURE", "LIFE", "PIN")
 """These are nothing but their keys, and so are gone when those are."""
 KINDS = (*BODY_KINDS, *FINGER_KINDS, "PICK_UP", "RELEASE")
 THROW_OF_FORMAT_1 = "natural_hand_throw"

@@ -1,0 +1,5 @@
+"""Adding life to the fingers."""
+
+from typing import Any
+
+CLASSES: tuple[Any, ...] = ()
