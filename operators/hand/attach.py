@@ -1,9 +1,9 @@
 """Attaching hands to the active character, and choosing who moves its fingers."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import EnumProperty
+from bpy.props import BoolProperty, EnumProperty
 
 from ... import api
 from ...api.hand.interface import (
@@ -58,11 +58,27 @@ def describe(hand: api.Hand) -> str:
     return f"{word} hand, {len(stored_table(hand).digits)} digits"
 
 
+def inside_property() -> Any:
+    """Return the property that asks for hands inside the character's own armature."""
+    bool_property: Any = BoolProperty
+    return bool_property(
+        name="Inside the Armature",
+        description="Build the controls into the character's own armature, so that finger keys "
+        "are in its actions. Otherwise they get an armature of their own",
+        options={"SKIP_SAVE"},
+    )
+
+
 class NATURAL_HAND_OT_attach(CharacterOperator):
     """Give the character's hands the twelve parameters and all posing tools. Nothing moves"""
 
     bl_idname = "natural_hand.attach"
     bl_label = "Attach Hands"
+
+    if TYPE_CHECKING:
+        inside: bool
+    else:
+        inside: inside_property()
 
     def run(self, context: bpy.types.Context) -> None:
         character = active_character(context)
