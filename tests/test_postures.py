@@ -59,6 +59,12 @@ def test_the_gestures_and_everyday_postures_ship_with_thumbnails():
     assert all(each.thumbnail.is_file() for each in shipped_postures.postures().values())
 
 
+def test_every_posture_has_a_short_description_of_its_own():
+    words = [each.description for each in shipped_postures.postures().values()]
+    assert len(set(words)) == len(words)
+    assert all(15 <= len(each) <= 60 and not each.endswith(".") for each in words)
+
+
 def test_no_digit_passes_through_another(body):
     for name in api.postures():
         skin = body.posed(name)
