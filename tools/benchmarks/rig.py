@@ -19,6 +19,8 @@ import addon_utils  # isort: skip - bpy puts it on the path
 from natural_hand import api
 
 PLAYBACK_TARGET, GENERATE_TARGET, SKIN_SECONDS = 0.75, 0.5, 1.0
+SKIN_TARGET = 0.33
+"""A frame of a skinned hand, against one with two levels on the limit surface in the viewport."""
 FRAMES, ROUNDS = 40, 15
 DIGITS = ("thumb", "f_index", "f_middle", "f_ring", "f_pinky")
 
@@ -98,6 +100,41 @@ def our_hand(*, skin: bool, mesh: bool) -> Builder:
         return [hand.rig, hand.skin] if mesh else [hand.rig]
 
     return build
+
+
+def mannequin_hands() -> list[bpy.types.Object]:
+    """Add a mannequin whose hands are keyed, without the skin of its body."""
+    body = api.add_body()
+    for hand in body.hands.values():
+        for frame, posture in ((1, "HALT"), (FRAMES, "FIST")):
+            hand.apply_posture(posture)
+            hand.insert_keys(frame)
+    skins = [hand.skin for hand in body.hands.values()]
+    bpy.data.batch_remove([each for each in body.rig.children if each not in skins])
+    return [body.rig, *skins]
+
+
+def fully_subdivided(build: Builder) -> Builder:
+    """Return a builder whose skins have the settings of the first release."""
+
+    def subdivided() -> list[bpy.types.Object]:
+        rig, *skins = build()
+        for modifiers in (skin.modifiers for skin in skins):
+            modifiers.remove(modifiers["Viewport Subdivision"])
+            modifiers["Subdivision"].levels = 2
+        return [rig, *skins]
+
+    return subdivided
+
+
+def skin_playback() -> list[bool]:
+    """Return whether our hand and the mannequin's play as much faster than that as they should."""
+    results = []
+    hand = our_hand(skin=True, mesh=True)
+    for title, build in (("a skinned hand", hand), ("the mannequin's hands", mannequin_hands)):
+        costs = playback(1, {"two-level skin": fully_subdivided(build), "skin": build})
+        results.append(report(f"A frame of {title}", costs, {"skin": SKIN_TARGET}))
+    return results
 
 
 def crowd(build: Builder, count: int) -> bpy.types.Scene:
@@ -181,4 +218,4 @@ def run() -> list[bool]:
     targets = {"rig": PLAYBACK_TARGET}
     for count in (1, 10, 100):
         results.append(report(f"A frame of {count} hands", playback(count, builders), targets))
-    return results
+    return [*results, *skin_playback()]

@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from mathutils import Euler, Matrix, Vector
+from measures.skin import as_rendered
 from scenes.props import plain_material
 
 from natural_hand import api
@@ -55,10 +56,11 @@ def view_matrix(view: str) -> Matrix:
 
 
 def frozen(hand: api.Hand) -> bpy.types.Mesh:
-    """Return a copy of a hand's skin as it stands."""
-    return bpy.data.meshes.new_from_object(
-        hand.skin.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    )
+    """Return a copy of a hand's skin as it stands, and as it renders."""
+    with as_rendered(hand.skin):
+        return bpy.data.meshes.new_from_object(
+            hand.skin.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        )
 
 
 def add_object(scene: bpy.types.Scene, name: str, data: bpy.types.ID) -> bpy.types.Object:

@@ -8,7 +8,7 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from measures.characters import Flesh
-from measures.skin import Anatomy, evaluated_points, evaluated_shape
+from measures.skin import Anatomy, as_rendered, evaluated_points, evaluated_shape
 from natural_hand import api
 from natural_hand.api.grip.solve import hand_space
 from natural_hand.api.hand.handle import hand_rig_of
@@ -29,7 +29,8 @@ class Gaps:
                 name: self.flesh.end_of(name) for name in DIGITS if name in self.flesh.bones
             }
         else:
-            self.anatomy = Anatomy(hand)
+            with as_rendered(hand.skin):  # A grip still works on the viewport's skin.
+                self.anatomy = Anatomy(hand)
             self.quads = self.anatomy.quads.tolist()
             self.ends = {name: self.anatomy.phalanx(name, "distal") for name in DIGITS}
 
@@ -43,7 +44,8 @@ class Gaps:
         if self.hand.character:
             points, faces = self.flesh.shape()
             return np.array(points) * 1000, faces
-        return self.to_hand(evaluated_points(self.hand.skin)), self.quads
+        with as_rendered(self.hand.skin):
+            return self.to_hand(evaluated_points(self.hand.skin)), self.quads
 
     def measure(self, prop: bpy.types.Object) -> tuple[float, dict[str, float]]:
         """Return how far skin and prop lie in each other, and each last phalanx's gap."""

@@ -1,5 +1,7 @@
 """Measuring the evaluated skin of a hand, in millimetres. The tests and the docs both use it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise
 
@@ -40,6 +42,26 @@ def _search_tree(points: np.ndarray, quads: np.ndarray) -> BVHTree:
     return BVHTree.FromPolygons(points[used].tolist(), corners.reshape(quads.shape).tolist())
 
 
+def _subdivide_as_rendered(skin: bpy.types.Object) -> dict[bpy.types.Modifier, int]:
+    """Give a skin its render level in the viewport too. Return the levels that were changed."""
+    subdivisions = (each for each in skin.modifiers if each.type == "SUBSURF")
+    before = {each: each.levels for each in subdivisions if each.levels != each.render_levels}
+    for modifier in before:
+        modifier.levels = modifier.render_levels
+    return before
+
+
+@contextmanager
+def as_rendered(skin: bpy.types.Object) -> Iterator[None]:
+    """Have a skin evaluate as it renders, for a while."""
+    before = _subdivide_as_rendered(skin)
+    try:
+        yield
+    finally:
+        for modifier, levels in before.items():
+            modifier.levels = levels
+
+
 def evaluated_points(shown: bpy.types.Object) -> np.ndarray:
     """Return an object's evaluated vertices in world space."""
     evaluated = shown.evaluated_get(bpy.context.evaluated_depsgraph_get())
@@ -58,10 +80,14 @@ def evaluated_shape(shown: bpy.types.Object) -> tuple[np.ndarray, list]:
 
 
 class Anatomy:
-    """Which vertices of a hand's subdivided skin are which. Subdivision keeps the cage's first."""
+    """Which vertices of a hand's subdivided skin are which. Subdivision keeps the cage's first.
+
+    It leaves the skin evaluating as it renders.
+    """
 
     def __init__(self, hand: api.Hand) -> None:
         self.hand = hand
+        _subdivide_as_rendered(hand.skin)
         self.marks = build_skin(model_of(hand)).marks
         mesh = hand.skin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
         self.quads = _corners(mesh).reshape(len(mesh.polygons), 4)
@@ -104,6 +130,7 @@ class Surface:
 
     def __init__(self, anatomy: Anatomy) -> None:
         self.anatomy, self._trees = anatomy, {}
+        _subdivide_as_rendered(anatomy.hand.skin)
         mesh = anatomy.hand.skin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
         points, normals = np.empty((2, len(mesh.vertices) * 3), dtype=np.float32)
         mesh.vertices.foreach_get("co", points)

@@ -36,9 +36,23 @@ def add_skin(
     mesh = _mesh(f"Hand Skin.{model.side}", skin)
     if place is not None:
         mesh.transform(Matrix(place.tolist()))
-    added = add_skinned(rig, mesh, weights.items(), subdivisions=2)
+    added = add_skinned(rig, mesh, weights.items(), subdivisions=0)
+    _subdivide_hand(added)
     added[_SIDE] = model.side
     return added
+
+
+def _subdivide_hand(skin: bpy.types.Object) -> None:
+    """Subdivide twice for renders, and cheaply for the viewport, where it is most of a frame.
+
+    One level costs 0.37 of two, and half of that without the limit surface. A modifier has that
+    option once for both uses, so each use has its own modifier.
+    """
+    shown: Any = skin.modifiers.new("Viewport Subdivision", "SUBSURF")
+    shown.levels, shown.render_levels, shown.use_limit_surface = 1, 0, False
+    shown.show_render = shown.show_expanded = False
+    rendered: Any = skin.modifiers.new("Subdivision", "SUBSURF")
+    rendered.levels, rendered.render_levels = 0, 2
 
 
 def add_skinned(
