@@ -17,6 +17,8 @@ from ...rig.motion.hand.motion_space import MotionSpace
 from ...rig.solvers.hand.retarget_posture import adapt
 
 FilePath = str | os.PathLike[str]
+_COUNTED = {"COUNT_TWO": 2, "COUNT_THREE": 3, "COUNT_FOUR": 4, "ASL_2": 2, "ASL_4": 4}
+"""The fingers that some numbers need. A hand with fewer counts its thumb too."""
 
 
 def posture_library(*, thorough: bool = True) -> PostureLibrary:
@@ -54,16 +56,18 @@ def fitted_posture(model: HandModel, name: str) -> Pose:
 
 
 def fitted(model: HandModel, posture: Posture) -> Pose:
-    """Adapt a shipped posture to a character. The user's own stay as they were saved. Internal."""
-    is_adapted = model.table.is_tailored and posture.file is None
-    return adapt(model, posture.pose) if is_adapted else posture.pose
+    """Adapt a shipped posture to a hand. The user's own stay as they were saved. Internal."""
+    if posture.file is not None:
+        return posture.pose
+    if _COUNTED.get(posture.name, 0) >= len(model.table.digits):
+        posture = shipped_postures.postures()["COUNT_FIVE"]
+    return adapt(model, posture.pose)
 
 
 @lru_cache(maxsize=16)
 def fitted_space(model: HandModel) -> MotionSpace:
     """Return the motion space as one hand takes it. Internal."""
-    space = shipped_postures.motion_space()
-    return space.mapped(lambda pose: adapt(model, pose)) if model.table.is_tailored else space
+    return shipped_postures.motion_space().mapped(lambda pose: adapt(model, pose))
 
 
 def motion_pose(*, flexion: float, spread: float) -> Pose:

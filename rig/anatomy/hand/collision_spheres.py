@@ -35,6 +35,16 @@ class CollisionSpheres:
         """Return the numbers of the spheres on a digit's phalanges. The last is its tip."""
         return self.on(*self.model.digit(digit).segments[1:])
 
+    def outer_half(self, digit: str) -> Indices:
+        """Return the numbers of the spheres from the middle of a digit to its tip."""
+        own = self.of(digit)
+        return own[len(own) // 2 :]
+
+    @cached_property
+    def palm(self) -> Indices:
+        """The numbers of the spheres that line the palm."""
+        return self.on(*(digit.segments[0] for digit in self.model.table.digits[1:]))
+
     @cached_property
     def segment_numbers(self) -> list[int]:
         """The place in the skeleton of each sphere's segment."""

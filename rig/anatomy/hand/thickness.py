@@ -10,8 +10,10 @@ from .table import DigitRow, HandTable, SegmentRow, Sphere
 
 _STATIONS = (0.2, 0.55, 0.9)
 _PALM_STATIONS = (0.25, 0.45, 0.65, 0.85)
-_PALM_RADIUS, _PALM_DEPTH = 0.2, 0.095
+_PALM_RADIUS = 0.2
 """Against the hand's length. The palm's spheres are large, so no fingertip gets behind them."""
+_PALM_DEPTH = 18.05 / 86
+"""From a metacarpal to the palm's skin, against the hand's breadth, with which depth goes."""
 
 
 def flesh_of(table: HandTable, digit: DigitRow, row: SegmentRow) -> tuple[Sphere, ...]:
@@ -21,7 +23,7 @@ def flesh_of(table: HandTable, digit: DigitRow, row: SegmentRow) -> tuple[Sphere
     length, place = _length(row), digit.segments.index(row.name)
     if place == 0 and digit.name != "thumb":
         return tuple(
-            _palm_ball(table, length * along, table.length * _PALM_DEPTH)
+            _palm_ball(table, length * along, table.breadth * _PALM_DEPTH)
             for along in _PALM_STATIONS
         )
     taper = 0.43 + 0.035 * (len(digit.segments) - 1 - place)

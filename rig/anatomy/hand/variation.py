@@ -3,14 +3,15 @@
 Each digit has a row of them, and zero changes nothing. One is about as far as people differ.
 """
 
-from dataclasses import replace
-from math import radians
+from dataclasses import astuple, replace
+from math import isclose, radians
 
 import numpy as np
 
 from ...kinematics.constraints import Coupling, Habit, Rule
 from ...kinematics.curve import Curve
 from ...kinematics.transforms import Array, as_vector, rotation, unit
+from .default import default_table
 from .model import straight_frame
 from .pose import digit_of
 from .table import AxisRow, DigitRow, HandTable, SegmentRow
@@ -24,6 +25,28 @@ WIDTH = OWN.stop
 
 BASE_SPREAD, LINK_SPREAD, _SHIFT, _HABIT = 0.06, 0.2, 0.012, 0.25
 _ANGLE = radians(5)
+_SAME = 2e-5
+"""In metres or radians. It allows for a profile's rounding and for a bone's single precision."""
+
+
+def is_default(table: HandTable) -> bool:
+    """Whether a hand is the default one at some size.
+
+    Relaxed limits and the skin's motors make no difference. Nor do plain hinges, which are there to
+    be compared with the natural axes in the same pose.
+    """
+    usual = default_table().without_motors()
+    own = table.without_motors().resized(usual.length, table.breadth * usual.length / table.length)
+    numbers = astuple(replace(own, relaxed=False))
+    return any(_agree(numbers, astuple(each)) for each in (usual, usual.with_hinges()))
+
+
+def _agree(one: object, other: object) -> bool:
+    if isinstance(one, tuple) and isinstance(other, tuple):
+        return len(one) == len(other) and all(map(_agree, one, other))
+    if isinstance(one, float | int) and isinstance(other, float | int):
+        return isclose(one, other, abs_tol=_SAME)
+    return one == other
 
 
 def varied(table: HandTable, digits: Array, palm: float) -> HandTable:

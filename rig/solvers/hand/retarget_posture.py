@@ -1,240 +1,275 @@
 """Retargeting a pose that was made on the default hand to a hand of other proportions.
 
-Within the controls' limits, it minimises the weighted sum of the squares of:
+The pose's ``Meaning`` becomes goals for an ``Adaptation``, which minimises their squares together
+with the overlaps and the change of pose. The fingers are solved first and then the thumb, or the
+other way round where the fingers close over it. Solved at once, they would dodge each other by
+leaving a fist half open.
 
-- each control's change;
-- each overlap of two collision spheres, beyond a small allowance;
-- if the thumb touched a finger, its gap from that finger and its distance from the same spot.
+A character's spheres were measured on its mesh, so its contacts close on them. Our own hand's are
+presumed, so its contacts keep the gaps that the same spheres have on the default hand, and a hand
+that is nearly the default gets nearly the shipped values.
 
-The fingers' spreads, their bends and the thumb are solved in turn. Controls are radians, and
-residuals are metres in the hand model's space. The method is our own.
+Controls are radians, and lengths are shares of the hand's. The method is our own.
 """
 
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations, pairwise
+from math import radians
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...anatomy.hand.collision_spheres import CollisionSpheres, collision_spheres_of
-from ...anatomy.hand.controls import CONTROLS, FINGERS
-from ...anatomy.hand.default import default_table
+from ...anatomy.hand.controls import FINGERS, OFFSETS
 from ...anatomy.hand.model import HandModel
 from ...anatomy.hand.pose import Pose, digit_of, pose_array
-from ...kinematics.transforms import Array, Indices, transform_points, unit
-from .controls import chain_of, control_limits, solve_controls
+from ...anatomy.hand.variation import is_default
+from ...kinematics.transforms import Array, unit
+from . import posture_goals as goals
+from .adaptation import GIVE, PALM_GIVE, Adaptation, allowed_gaps
+from .finger_roles import cast_fingers, recast
+from .posture_goals import SOFTNESS, Goal
+from .posture_meaning import FOLDED, TOUCHING, default_spheres, meaning_of
+
+__all__ = ["Adaptation", "adapt"]
 
 # Tuning, by eye unless a source is given.
-# Lengths are shares of the hand's, and weights are such shares for each radian.
-_TOUCHING, _GIVE, _PALM_GIVE = 0.03, 0.006, 0.02
-"""The widest gap of a contact, and the overlap allowed between digits and with the palm."""
-_STAY = {"thumb": 0.02, "finger": 0.02, "offset": 0.03}
-"""The weights of a control's change."""
 _PINCH, _LEAN, _PLACE = 3.0, 0.3, 0.15
-"""The weights of closing a pinch, of any other contact, and of where on the finger it is."""
-_PINCH_ALONG, _PINCH_FACING = 0.8, -0.2
-"""A pinch lies beyond this share of the finger, and above this cosine from its palm side."""
-_SOFTNESS = 0.004
-"""The width over which an overlap's cost sets in."""
-_SEEDS, _SEED_SCATTER, _SEED_GAIN = 400, 0.45, 0.9
-"""Random starts, their deviation in radians, and the share of the cost that the best must beat."""
-_CLOSINGS = 21
-"""The samples of a finger's path from relaxed to posed."""
-_TOLERANCE, _STEPS = 4e-5, 40
+"""The weights of closing a pinch, of the thumb's other contacts, and of where they are."""
+_CLOSE, _CROSS = 0.15, 0.6
+"""The weights of a fingertip's gap from the palm, and of a crossing."""
+_SEAL, _SEAL_FIST = 0.25, 0.4
+"""The weights of a slit between open fingers, and between clenched ones."""
+_SIDE = 0.6
+"""How far a fingertip's sides stand out of its sphere, against how far its end does."""
+_NEARBY = 0.05
+"""The distance over which the palm's height is averaged."""
+_AIM, _BEND, _ABREAST = 0.05, 0.04, 0.6
+"""For each radian, the weights of a finger's aim, of its two bends, and of leaving its row."""
+_ROW_ANGLE = radians(12)
+"""The widest angle between any two fingers that lie side by side."""
+_CLENCHED = radians(180)
+"""The whole bend beyond which the palm, and not its neighbours, says where a finger lies."""
+_RESTING = 0.022
+"""On the default hand, spheres with a narrower gap than this are skin on skin."""
+_FOLDED_REACH = 0.2
+"""How far a thumb goes for another closed finger, if the one that it held is missing."""
 
 
-@dataclass(frozen=True)
-class DigitContact:
-    """Where the thumb's tip lies on a finger."""
-
-    finger: str
-    along: float
-    """From 0 at the first ball of the finger to 1 at its tip."""
-    direction: Array
-    """From the finger to the thumb, in the frame of the finger's bone."""
-
-    @property
-    def is_pinch(self) -> bool:
-        """Whether the finger meets the thumb halfway, rather than being leant on."""
-        return bool(self.along > _PINCH_ALONG and self.direction[2] > _PINCH_FACING)
-
-
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=1024)
 def adapt(model: HandModel, pose: Pose) -> Pose:
     """Return the pose that does on this hand what ``pose`` does on the default one."""
-    spheres, contact = collision_spheres_of(model), _contact(pose)
-    fingers = [digit.name for digit in model.table.digits[1:]]
-    if contact and contact.finger not in fingers:
-        place = FINGERS.index(contact.finger)
-        stand_in = min(fingers, key=lambda finger: abs(FINGERS.index(finger) - place))
-        pose, contact = _lent(pose, contact.finger, stand_in), replace(contact, finger=stand_in)
-    controls = list(model.mechanism.controls)
-    spreads = [name for name in controls if name.endswith("spread") and digit_of(name) != "thumb"]
-    bends = [name for name in controls if digit_of(name) != "thumb" and name not in spreads]
-    one, other = spheres.pair_digits
-    # In turn, since together they would dodge each other by leaving a fist half open.
-    parted = Adaptation(spheres, pose, spreads, (one != other) & (one != "thumb")).solve().values
-    pose = pose.replace(**{name: max(parted[name], pose.values[name]) for name in spreads})
-    pose = Adaptation(spheres, pose, bends, one == other).solve()
-    moving = ("thumb", contact.finger) if contact and contact.is_pinch else ("thumb",)
-    names = [name for name in controls if digit_of(name) in moving]
-    counted = (one == "thumb") | ((one == other) & np.isin(one, moving))
-    return Adaptation(spheres, pose, names, counted, contact).solve()
+    if pose == Pose() or _is_default(model):
+        return pose
+    return _Retargeting(model, pose).solve()
 
 
-class Adaptation:
-    """The change of pose, the overlaps and the miss of a contact, by some controls.
+@lru_cache(maxsize=32)
+def _is_default(model: HandModel) -> bool:
+    return is_default(model.table)
 
-    ``counted`` picks the pairs of spheres that are to be kept apart.
-    """
 
-    def __init__(
-        self,
-        spheres: CollisionSpheres,
-        pose: Pose,
-        names: list[str],
-        counted: NDArray[np.bool_],
-        contact: DigitContact | None = None,
-    ) -> None:
-        self._spheres, self._pose, self._names, self._contact = spheres, pose, names, contact
-        self._size = size = spheres.model.table.length
-        self._usual, self._stay = pose_array(pose, names), size * np.array([*map(_stay, names)])
-        one, other = spheres.pairs
-        self._one, self._other = one, other = one[counted], other[counted]
-        on_palm = np.char.endswith(np.array(spheres.segments)[other], "metacarpal")
-        touching = spheres.radii[one] + spheres.radii[other]
-        # Fat fingers overlap even when relaxed, and may go on doing so.
-        relaxed = np.linalg.norm(spheres.centres[one] - spheres.centres[other], axis=1)
-        self._least = np.minimum(relaxed, touching - size * np.where(on_palm, _PALM_GIVE, _GIVE))
-        self._points = dict(spheres.by_segment)
-        if contact:
-            along = spheres.of(contact.finger)
-            self._ends = spheres.of("thumb")[-1:], along[[round(contact.along * (len(along) - 1))]]
-            self._reach = float(spheres.radii[np.concatenate(self._ends)].sum())
-            segment = spheres.model.mechanism.skeleton[spheres.segments[self._ends[1][0]]]
-            spot = (
-                spheres.centres[self._ends[1][0]]
-                + segment.rest[:3, :3] @ contact.direction * self._reach
-            )
-            self._spot = {segment.name: np.append(spot, 1)[None]}
-            self._marker = chain_of(spheres.model, pose, self._spot, names)
-            self._firmness = _PINCH if contact.is_pinch else _LEAN
-        self._chain = chain_of(spheres.model, pose, self._points, names)
+class _Retargeting:
+    """The goals of one pose on one hand, and the order in which they are met."""
+
+    def __init__(self, model: HandModel, pose: Pose) -> None:
+        self._spheres, self._meaning = collision_spheres_of(model), meaning_of(pose)
+        self._model, self._is_character = self._spheres.model, model.table.is_tailored
+        self._roles = cast_fingers([d.name for d in model.table.digits[1:]], self._meaning)
+        self._start = recast(self._model, pose, self._meaning, self._roles)
+        self._clenched = [f for f, r in self._roles.items() if self._meaning.bend(r) > _CLENCHED]
+        self._overhangs = _overhangs(self._spheres) * self._is_character
+        self._least = self._least_gaps()
+        # On our own hand the pad leaves the offsets to the animator, so its postures need none.
+        with_offsets = {digit_of(name) for name, value in self._start.offsets.items() if value}
+        self._controls = [
+            name
+            for name in model.mechanism.controls
+            if self._is_character or name not in OFFSETS or digit_of(name) in with_offsets
+        ]
 
     def solve(self) -> Pose:
         """Return the adapted pose."""
-        model = self._spheres.model
-        starts = [self._usual, self._seed()] if self._contact else [self._closed()]
-        ends = [
-            solve_controls(model, self, self._names, each, tolerance=_TOLERANCE, steps=_STEPS)
-            for each in starts
-        ]
-        costs = [np.linalg.norm(self(each)[0]) for each in ends]
-        # A near tie goes to the plain start, so that like hands get like poses.
-        best = ends[-1] if costs[-1] < _SEED_GAIN * costs[0] else ends[0]
-        return self._pose.replace(**dict(zip(self._names, best, strict=True)))
+        one, other = self._spheres.pair_digits
+        shaping = list(self._finger_goals())
+        pose = self._shape_fingers(shaping)
+        finger = self._touched()
+        if self._meaning.is_thumb_on_palm or (finger is None and self._holds_a_finger()):
+            covering = self._players(self._meaning.covering)
+            counted = (one == "thumb") & ~np.isin(other, covering)
+            lying = list(self._palm_goals())
+            pose = self._step(pose, ["thumb"], counted, lying).solve()
+            if not covering:
+                return pose
+            everything = np.ones(len(one), dtype=bool)
+            return self._step(pose, ["thumb", *covering], everything, [*lying, *shaping]).solve()
+        if finger is None:
+            return self._step(pose, ["thumb"], one == "thumb", []).solve()
+        return self._meet(pose, finger)
 
-    def __call__(self, unknowns: Array) -> tuple[Array, Array]:
-        centres, speeds = map(np.concatenate, zip(*self._chain(unknowns).values(), strict=True))
+    def _shape_fingers(self, shaping: Sequence[Goal]) -> Pose:
+        """Solve the fingers. Clenched ones close first, and then part or join only by spreading."""
+        (one, other), clenched = self._spheres.pair_digits, self._clenched
+        in_fist = (one != other) & np.isin(one, clenched) & np.isin(other, clenched)
+        pose = self._step(self._start, self._roles, (one != "thumb") & ~in_fist, shaping).solve()
+        if not in_fist.any():
+            return pose
+        spreads = [f"{finger}_spread" for finger in clenched]
+        aims = [self._bends_of(pose), *self._seals(clenched, _SEAL_FIST)]
+        step = Adaptation(self._spheres, pose, spreads, one != "thumb", aims, self._least)
+        return step.solve(step.usual)
 
-        def apart(one: Indices, other: Indices) -> tuple[Array, Array]:
-            offsets = centres[one] - centres[other] + 1e-12 * self._size
-            jacobian = np.einsum("pk,pkn->pn", unit(offsets), speeds[one] - speeds[other])
-            return np.linalg.norm(offsets, axis=1), jacobian
+    def _step(
+        self, pose: Pose, digits: Collection[str], counted: NDArray[np.bool_], aims: Sequence[Goal]
+    ) -> Adaptation:
+        names = [name for name in self._controls if digit_of(name) in digits]
+        return Adaptation(self._spheres, pose, names, counted, aims, self._least)
 
-        distances, jacobian = apart(self._one, self._other)
-        # A soft edge, so that the solver sees a wall before it steps into it.
-        spare = distances - self._least
-        soft = np.hypot(spare, _SOFTNESS * self._size)
-        sunk = (1 - spare / soft) / 2
-        parts = [
-            (self._stay * (unknowns - self._usual), np.diag(self._stay)),
-            ((spare - soft) / 2, jacobian * sunk[:, None]),
-        ]
-        if self._contact:
-            (distance, gradient), tip = apart(*self._ends), self._ends[0][0]
-            ((spot, moving),) = self._marker(unknowns).values()
-            gap = distance - self._reach + 0.5 * _GIVE * self._size
-            parts += [
-                (self._firmness * gap, self._firmness * gradient),
-                (_PLACE * (centres[tip] - spot[0]), _PLACE * (speeds[tip] - moving[0])),
-            ]
-        rows, jacobian = map(np.concatenate, zip(*parts, strict=True))
-        return rows, jacobian
+    def _players(self, roles: Collection[str | None]) -> list[str]:
+        return [finger for finger, role in self._roles.items() if role in roles]
 
-    def _tried(self, seeds: Array) -> tuple[Array, Array, Array]:
-        """Return the segments' motions, the spheres' centres and the overlaps, for many poses."""
-        spheres, mechanism = self._spheres, self._spheres.model.mechanism
-        values = np.tile(pose_array(self._pose, mechanism.controls), (len(seeds), 1))
-        values[:, [list(mechanism.controls).index(name) for name in self._names]] = seeds
-        motions = mechanism.motions(values)
-        centres = transform_points(motions[:, spheres.segment_numbers], spheres.centres)
-        apart = np.linalg.norm(centres[:, self._one] - centres[:, self._other], axis=2)
-        return motions, centres, np.maximum(self._least - apart, 0)
+    def _gap(self, usual: float, give: float) -> float:
+        """Return the gap to aim for, given the one on the default hand."""
+        return -give / 2 if self._is_character and usual < _RESTING else usual
 
-    def _closed(self) -> Array:
-        """Return a start in which each finger has closed only as far as it meets itself."""
-        shares, segments = np.linspace(0, 1, _CLOSINGS), self._spheres.segments
-        overlaps = self._tried(shares[:, None] * self._usual)[2] > 0
-        one, other = (
-            np.array([digit_of(segments[n]) for n in e]) for e in (self._one, self._other)
-        )
-        start = self._usual.copy()
-        for place, digit in enumerate(map(digit_of, self._names)):
-            blocked = overlaps[:, (one == digit) & (other == digit)].any(axis=1)
-            start[place] *= shares[blocked.argmax()] if blocked.any() else 1.0
-        return start
+    def _least_gaps(self) -> Array:
+        least = allowed_gaps(self._spheres)
+        if self._is_character:
+            one, other = self._spheres.pairs
+            with_thumb = self._spheres.pair_digits[0] == "thumb"
+            is_pinch = np.isin(self._spheres.pair_digits[1], self._players([self._meaning.pinched]))
+            sides = _SIDE * (self._overhangs[one] + self._overhangs[other])
+            return np.asarray(least + sides * (with_thumb & ~is_pinch))
+        pairs = zip(*self._spheres.pair_digits, strict=True)
+        usual = [self._meaning.gaps[one, "palm" if one == other else other] for one, other in pairs]
+        return np.asarray(np.minimum(least, np.subtract(usual, SOFTNESS)))
 
-    def _seed(self) -> Array:
-        """Return the best of many starts. A thumb that starts among the fingers stays caught."""
-        spheres, mechanism = self._spheres, self._spheres.model.mechanism
-        steps = np.random.default_rng(0).normal(0, _SEED_SCATTER, (_SEEDS, len(self._names)))
-        seeds = np.clip(self._usual + steps, *control_limits(spheres.model, self._names))
-        motions, centres, overlaps = self._tried(seeds)
-        ((name, spot),) = self._spot.items()
-        spots = transform_points(motions[:, mechanism.skeleton.index[name]], spot[0, :3])
-        misses = (
-            self._stay * (seeds - self._usual),
-            overlaps,
-            2 * _PLACE * (centres[:, self._ends[0][0]] - spots),
-        )
-        return np.asarray(seeds[(np.hstack(misses) ** 2).sum(axis=1).argmin()])
+    def _bends_of(self, pose: Pose) -> Goal:
+        """Keep the fingers' outer joints, whose habits would change with their spreads."""
+        mechanism = self._model.mechanism
+        bends = [n for a, n in mechanism.skeleton.columns.items() if a.endswith(("pip", "dip"))]
+        angles = mechanism.angles(pose_array(pose, mechanism.controls))
+        return goals.bent(bends, angles[bends], _BEND)
 
+    def _finger_goals(self) -> Iterator[Goal]:
+        meaning, spheres = self._meaning, self._spheres
+        yield self._bends_of(self._start)
+        for finger, role in self._roles.items():
+            if (gap := meaning.gaps[role, "palm"]) < _RESTING:
+                gap = self._gap(gap, PALM_GIVE) + SOFTNESS
+                yield goals.gap_of(spheres.of(finger)[-2:], spheres.palm, gap, _CLOSE, most=True)
+        aiming = [finger for finger in self._roles if finger not in self._clenched]
+        if self._is_character and aiming:
+            roots = np.array([spheres.of(finger)[0] for finger in aiming])
+            aims = np.array([meaning.aims[self._roles[finger]] for finger in aiming])
+            aims[:, 0] *= len(self._roles) > 1  # A mitten has no neighbour to spread from.
+            yield goals.aimed(roots, unit(aims), _AIM)
+        yield from self._row_goals()
+        for one, other in meaning.crossed:
+            if len(pair := self._players((one, other))) == 2:
+                across = meaning.tips[other][0] - meaning.tips[one][0] + SOFTNESS
+                first, second = (spheres.of(finger)[-1] for finger in pair)
+                yield goals.crossing(first, second, across, _CROSS)
 
-def _stay(control: str) -> float:
-    if digit_of(control) == "thumb":
-        return _STAY["thumb"]
-    return _STAY["offset" if control.endswith(("curl", "tip")) else "finger"]
+    def _row_goals(self) -> Iterator[Goal]:
+        """Close the slits between fingers that are held together, and keep them side by side."""
+        for roles in self._meaning.together:
+            row = [finger for finger in self._players(roles) if finger not in self._clenched]
+            yield from self._seals(row, _SEAL)
+            if self._is_character and len(row) > 1:
+                bones = [self._phalanges(finger) for finger in row]
+                first, second = map(np.concatenate, zip(*combinations(bones, 2), strict=True))
+                yield goals.abreast(first, second, _ROW_ANGLE, _ABREAST)
 
+    def _seals(self, fingers: Sequence[str], weight: float) -> Iterator[Goal]:
+        for pair in pairwise(fingers):
+            one, other = (self._roles[finger] for finger in pair)
+            if any(one in row and other in row for row in self._meaning.together):
+                gap = 0.0 if self._is_character else self._meaning.slits[one] + SOFTNESS
+                first, second = map(self._spheres.outer_half, pair)
+                yield goals.gap_of(first, second, gap, weight, most=True)
 
-@cache
-def _default_spheres() -> CollisionSpheres:
-    return collision_spheres_of(HandModel(default_table().without_motors()))
+    def _phalanges(self, finger: str) -> list[int]:
+        """Return a sphere of each of three phalanges. A finger of two has its last one twice."""
+        _, *names = self._model.digit(finger).segments
+        return [self._spheres.segments.index(name) for name in (*names[:2], names[-1])]
 
+    def _holds_a_finger(self) -> bool:
+        contacts = self._meaning.contacts.items()
+        return any(c.gap < TOUCHING and self._meaning.bend(f) > FOLDED for f, c in contacts)
 
-def _contact(pose: Pose) -> DigitContact | None:
-    """Return where the default hand's thumb touches a finger in a pose, if it does."""
-    spheres = _default_spheres()
-    mechanism = spheres.model.mechanism
-    motions = mechanism.motions(pose_array(pose, mechanism.controls))[spheres.segment_numbers]
-    centres, tip = transform_points(motions, spheres.centres), spheres.of("thumb")[-1]
-    gaps = np.linalg.norm(centres - centres[tip], axis=1) - spheres.radii - spheres.radii[tip]
-    finger = min(FINGERS, key=lambda name: gaps[spheres.of(name)].min())
-    along = spheres.of(finger)
-    place = int(gaps[along].argmin())
-    if gaps[along[place]] > _TOUCHING * spheres.model.table.length:
+    def _touched(self) -> str | None:
+        """Return the finger of this hand that the thumb is to meet, if any."""
+        meaning, is_holding = self._meaning, self._holds_a_finger()
+        gaps = {finger: meaning.contacts[role].gap for finger, role in self._roles.items()}
+        for finger in sorted(gaps, key=gaps.__getitem__):
+            role = self._roles[finger]
+            reach = _FOLDED_REACH if is_holding and meaning.bend(role) > FOLDED else TOUCHING
+            if role == meaning.pinched or gaps[finger] < reach:
+                return finger
         return None
-    rest = spheres.model.mechanism.skeleton[spheres.segments[along[place]]].rest
-    bone = (motions[along[place]] @ rest)[:3, :3]
-    return DigitContact(
-        finger, place / (len(along) - 1), bone.T @ unit(centres[tip] - centres[along[place]])
-    )
+
+    def _meet(self, pose: Pose, finger: str) -> Pose:
+        """Bring the thumb to a finger. A pinching finger comes too, and takes its row along."""
+        meaning, spheres, role = self._meaning, self._spheres, self._roles[finger]
+        contact, along = meaning.contacts[role], spheres.of(finger)
+        tip, host = spheres.of("thumb")[-1], along[round(contact.along * (len(along) - 1))]
+        gap = self._gap(min(each.gap for each in meaning.contacts.values()), GIVE)
+        is_pinch, (one, other) = role == meaning.pinched, spheres.pair_digits
+        shares = np.square([contact.end_on, contact.direction[1]]) if is_pinch else (_SIDE, _SIDE)
+        gap += float(self._overhangs[[tip, host]] @ shares)
+        reach = spheres.radii[[tip, host]].sum() / self._model.table.length + gap
+        place = tip, host, contact.direction * reach, _PLACE
+        aims = [
+            goals.gap_of(np.array([tip]), np.array([host]), gap, _PINCH if is_pinch else _LEAN),
+            goals.placed_on(*place),
+        ]
+        moving = ["thumb"]
+        if is_pinch:
+            moving += self._players(next((row for row in meaning.together if role in row), [role]))
+            aims += self._row_goals()
+        step = self._step(pose, moving, np.isin(one, moving) | np.isin(other, moving), aims)
+        return step.solve(step.usual, step.seed(*place))
+
+    def _palm_goals(self) -> Iterator[Goal]:
+        """Lay the thumb's tip as far across the row of knuckles, and as far up the palm."""
+        spheres, thumb = self._spheres, self._spheres.of("thumb")
+        usual, own = (
+            _knuckles(default_spheres().model, FINGERS),
+            _knuckles(self._model, self._roles),
+        )
+        x, y, z = self._meaning.tips["thumb"]
+        across = (x - usual[0, 0]) / (usual[-1, 0] - usual[0, 0])
+        up = y / usual[:, 1].mean()
+        place = own[0, 0] + across * (own[-1, 0] - own[0, 0]), up * own[:, 1].mean()
+        gap = self._meaning.gaps["thumb", "palm"] if self._meaning.is_thumb_on_palm else 0.0
+        gap = self._gap(gap, GIVE)
+        height = z - _skin_under(default_spheres(), (x, y)) if self._meaning.is_thumb_on_palm else 0
+        height = min(height, -spheres.radii[thumb[-1]] / self._model.table.length)
+        yield goals.placed_at(
+            thumb[-1], np.append(place, _skin_under(spheres, place) + height), _PLACE
+        )
+        yield goals.gap_of(thumb[-2:], spheres.palm, gap, _LEAN)
 
 
-def _lent(pose: Pose, missing: str, stand_in: str) -> Pose:
-    """Give one finger the bend of another, which the hand lacks."""
-    values = pose.values
-    actions = [name.partition("_")[2] for name in CONTROLS if digit_of(name) == missing]
-    return pose.replace(
-        **{f"{stand_in}_{a}": values[f"{missing}_{a}"] for a in actions if a != "spread"}
-    )
+def _skin_under(spheres: CollisionSpheres, place: tuple[float, float]) -> float:
+    """Return the Z of the relaxed palm's skin about a place."""
+    size = spheres.model.table.length
+    centres, radii = spheres.centres[spheres.palm] / size, spheres.radii[spheres.palm] / size
+    weights = 1 / (((centres[:, :2] - place) ** 2).sum(axis=1) + _NEARBY**2) ** 2
+    return float(np.average(centres[:, 2] - radii, weights=weights))
+
+
+def _overhangs(spheres: CollisionSpheres) -> Array:
+    """Return how far each digit's end stands out of its last sphere, which is sized to its pad."""
+    overhangs = np.zeros(len(spheres.radii))
+    for digit in spheres.model.table.digits:
+        tip, end = spheres.of(digit.name)[-1], spheres.model.last_segment(digit.name).tail
+        overhangs[tip] = max(np.linalg.norm(end - spheres.centres[tip]) - spheres.radii[tip], 0)
+    return overhangs / spheres.model.table.length
+
+
+def _knuckles(model: HandModel, fingers: Collection[str]) -> Array:
+    heads = [model.mechanism.skeleton[f"{finger}_proximal"].head for finger in fingers]
+    return np.array(heads) / model.table.length
