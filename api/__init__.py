@@ -34,6 +34,7 @@ from .hand.capture_fit import Fit, fit_poses, read_capture
 from .hand.capture_keys import capture_armature
 from .hand.create import add_hand, find_hands
 from .hand.handle import Hand
+from .hand.motion import motions
 from .library.postures import (
     delete_posture,
     export_posture,
@@ -102,6 +103,7 @@ __all__ = [
     "load_bone_map",
     "mend_holds",
     "motion_pose",
+    "motions",
     "pose_distances",
     "posture_pose",
     "postures",

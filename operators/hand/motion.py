@@ -48,6 +48,8 @@ class Motion:
         overlap: float
         reverse: bool
         digits: set[str]
+        hold: float
+        repeats: int
     else:
         motion: EnumProperty(
             name="Motion",
@@ -56,6 +58,10 @@ class Motion:
                 ("GETTING", "Getting", "From HALT through GRASP to FIST"),
                 ("CONTAINING", "Containing", "From EMPTY through CUP to CAGE"),
                 ("POSTURES", "Postures", "Through a list of postures"),
+                ("DRUM", "Drum", "Lift the fingers and let them fall in turn, as on a table"),
+                ("WIGGLE", "Wiggle", "Send a wave through the open fingers"),
+                ("BECKON", "Beckon", "Curl the index finger to call someone"),
+                ("COUNT", "Count", "From a fist to five, a finger at a time"),
             ],
         )
         postures: CollectionProperty(type=NATURAL_HAND_PG_step, description="The list of postures")
@@ -93,11 +99,30 @@ class Motion:
         )
         reverse: BoolProperty(name="Reverse", description="Play the motion backwards")
         digits: digits_property()
+        hold: FloatProperty(
+            name="Hold",
+            description="The frames for which the hand rests in each posture",
+            min=0.0,
+            step=100,
+            precision=0,
+        )
+        repeats: IntProperty(
+            name="Repeats",
+            description="How often the motion plays between Start and End",
+            default=1,
+            min=1,
+            soft_max=20,
+            max=1000,
+        )
 
     def draw_motion(self, layout: bpy.types.UILayout) -> None:
         """Draw the fields."""
         layout.use_property_split = False
-        layout.row().prop(self, "motion", expand=True)
+        rows = layout.column(align=True)
+        for names in (("GETTING", "CONTAINING", "POSTURES"), ("DRUM", "WIGGLE", "BECKON", "COUNT")):
+            row = rows.row(align=True)
+            for name in names:
+                row.prop_enum(self, "motion", name)
         layout.row().prop(self, "digits")
         layout.use_property_split, layout.use_property_decorate = True, False
         if self.motion == "POSTURES":
@@ -108,7 +133,7 @@ class Motion:
         frames = layout.column(align=True)
         frames.prop(self, "start")
         frames.prop(self, "end")
-        for name in ("easing", "overlap", "reverse"):
+        for name in ("repeats", "hold", "easing", "overlap", "reverse"):
             layout.prop(self, name)
 
 
@@ -145,4 +170,9 @@ class NATURAL_HAND_OT_key_motion(Motion, HandOperator):
                     motion, self.start, self.end,
                     easing=self.easing, overlap=self.overlap,
                     reverse=self.reverse, digits=self.digits,
+                    hold=self.hold, repeats=self.repeats,
                 )  # fmt: skip
+        if any(hand.influence == 0 for hand in hands):
+            self.report(
+                {"WARNING"}, "The hand's influence is 0, so the motion does not show. Use Take Over"
+            )

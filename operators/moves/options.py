@@ -248,12 +248,13 @@ class NATURAL_HAND_OT_edit_motion(Motion, OptionsDialog):
     bl_label = "Motion Options"
 
     KINDS = ("MOTION",)
+    _SAME = ("start", "end", "easing", "overlap", "reverse", "hold", "repeats")
 
     def fields_for(self, context: bpy.types.Context, options: Options) -> dict[str, Any]:
         motion = options["motion"]
         stops = ["INACTIVE"] * 2 if isinstance(motion, str) else motion
         return {
-            **{name: options[name] for name in ("start", "end", "easing", "overlap", "reverse")},
+            **{name: options[name] for name in self._SAME},
             "motion": motion.upper() if isinstance(motion, str) else "POSTURES",
             "digits": set(options["digits"] or DIGITS),
             "postures": [each if isinstance(each, str) else _OWN_POSE for each in stops],
@@ -277,7 +278,7 @@ class NATURAL_HAND_OT_edit_motion(Motion, OptionsDialog):
             own.get(number, name) if name == _OWN_POSE else name
             for number, name in enumerate(self.read("postures"))
         ]
-        names = ("start", "end", "easing", "overlap", "reverse", "digits")
+        names = (*self._SAME, "digits")
         motion = stops if self.motion == "POSTURES" else self.motion
         return {name: getattr(self, name) for name in names} | {"motion": motion}
 
