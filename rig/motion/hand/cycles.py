@@ -20,7 +20,7 @@ _ARCH = {"flex": -4, "spread": 3, "curl": 16, "tip": 2}
 _ARCHED_THUMB = {"thumb_oppose": -5, "thumb_flex": -6, "thumb_spread": 4, "thumb_tip": -4}
 _HEEL = np.array([0.0, 0.08, -0.14])
 """Where a table meets the hand, in its lengths."""
-_LIFT, _LIFTED_CURL = 36, 0.75
+_LIFT, _LIFTED_CURL = 34, 0.9
 """How far a drumming finger rises, and the share of its bend that it keeps meanwhile."""
 _UP, _FALLS, _DOWN, _ROLL = 0.34, 0.46, 0.6, 0.33
 """When the first finger is up, starts to fall and lands, and how much later the last does."""
