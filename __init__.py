@@ -13,10 +13,12 @@ def register() -> None:
     import bpy
 
     from . import cli, operators, panels
+    from .api.interface import watch_clips
 
     for each in (*operators.CLASSES, *panels.CLASSES):
         bpy.utils.register_class(each)
     panels.register()
+    watch_clips()
     add_command: Any = bpy.utils.register_cli_command
     _commands.append(add_command("natural_hand", cli.run_in_blender))
 
@@ -26,8 +28,10 @@ def unregister() -> None:
     import bpy
 
     from . import operators, panels
+    from .api.interface import stop_watching
 
     bpy.utils.unregister_cli_command(_commands.pop())
+    stop_watching()
     panels.unregister()
     for each in reversed((*operators.CLASSES, *panels.CLASSES)):
         bpy.utils.unregister_class(each)

@@ -66,6 +66,7 @@ def parser(program: str) -> argparse.ArgumentParser:
     attach.add_argument("--rig", help="the armature's name, if there are several")
     attach.add_argument("--map", type=Path, help="a bone map; default: recognise the bones")
     attach.add_argument("--save-map", type=Path, help="write the bone map that was used")
+    attach.add_argument("--inside", action="store_true", help="build into the character's armature")
     attach.set_defaults(run="attach")
 
     bake = commands.add_parser("bake", help="turn a file's hands into plain keys")

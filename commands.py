@@ -60,7 +60,7 @@ def attach(options: argparse.Namespace) -> None:
     bone_map = api.load_bone_map(options.map) if options.map else None
     open_scene(options.file)
     character = scene_character(options.rig)
-    hands = list(api.attach_hands(character, bone_map=bone_map).values())
+    hands = list(api.attach_hands(character, bone_map=bone_map, inside=options.inside).values())
     for hand in hands:
         if options.take_over:
             hand.take_over()

@@ -6,6 +6,8 @@ Besides ``api`` itself, they may import only this module and each subject's ``in
 import bpy
 
 from ..rig.blender.animation.fcurves import SAME_FRAME
+from ..rig.blender.builders.bone_collections import find_collection
+from ..rig.blender.character.clip_switch import stop_watching, watch_clips
 from ..rig.blender.scene import armature_of, frames_per_second, units_per_metre
 from ..rig.blender.versions import select_bone
 from ..rig.errors import unknown
@@ -20,7 +22,9 @@ __all__ = [
     "go_to_frame",
     "is_current_frame",
     "select_only_bone",
+    "stop_watching",
     "units_per_metre",
+    "watch_clips",
 ]
 
 
@@ -31,7 +35,7 @@ def is_current_frame(frame: float) -> bool:
 
 def bone_collection(rig: bpy.types.Object, name: str) -> bpy.types.BoneCollection | None:
     """Return one of a rig's bone collections, unless the user has renamed or removed it."""
-    return armature_of(rig).collections_all.get(name)
+    return find_collection(armature_of(rig), name)
 
 
 def check_bone(rig: bpy.types.Object, name: str) -> None:
@@ -41,9 +45,10 @@ def check_bone(rig: bpy.types.Object, name: str) -> None:
         raise unknown("bone", name, bones.keys())
 
 
-def select_only_bone(rig: bpy.types.Object, name: str) -> None:
-    """Make one bone of a rig the active one, and the only one that is selected."""
+def select_only_bone(rig: bpy.types.Object, name: str | None) -> None:
+    """Make one bone of a rig, or none, the active one and the only one that is selected."""
     for bone in rig.pose.bones:
         select_bone(bone, bone.name == name)
-    bones = armature_of(rig).bones
-    bones.active = bones[name]
+    if name is not None:
+        bones = armature_of(rig).bones
+        bones.active = bones[name]

@@ -233,7 +233,6 @@ def test_rigify_with_ik_and_after_generating_again(capfd):
     before, points = snapshot(rig), skin_points(rig)
     hand = api.attach_hands(rig)["L"]
     assert np.abs(skin_points(rig) - points).max() < 0.05 * MM
-    assert "Natural Hand" in rig.pose.bones["ORG-f_index.02.L"].constraints
     api.detach_hands(rig)
     assert snapshot(rig) == before
 

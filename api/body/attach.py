@@ -32,7 +32,7 @@ from ...rig.blender.meshes.rest_character import in_position, read_rest_characte
 from ...rig.blender.reach.store import store_of
 from ...rig.blender.scene import all_or_nothing, link, units_per_metre
 from ...rig.errors import BadValueError, FormatError, RigError, brief, finite, positive, unknown
-from ..hand.attach import attach_hands, bone_map_of, character_behind
+from ..hand.attach import attach_hands, bone_map_of, character_behind, check_room_inside
 from ..hand.create import armatures_behind, hand_model
 from ..library.postures import FilePath
 from ..reach import volumes
@@ -78,11 +78,13 @@ def add_body(
     return Body(rig)
 
 
-def attach_body(armature: bpy.types.Object, *, body_map: Mapping[str, str] | None = None) -> Body:
+def attach_body(
+    armature: bpy.types.Object, *, body_map: Mapping[str, str] | None = None, inside: bool = False
+) -> Body:
     """Find the body of a character, and attach its hands if it has fingers. Nothing moves.
 
     The bones are recognised unless a ``body_map`` names them. A second call measures the character
-    again, and keeps its ranges.
+    again, and keeps its ranges. ``inside`` is for new hands, as in ``attach_hands``.
     """
     existing = find_body(armature)
     if existing and existing.rig == record_object(existing.rig):
@@ -93,6 +95,8 @@ def attach_body(armature: bpy.types.Object, *, body_map: Mapping[str, str] | Non
     check_character(character)
     rest = read_rest_character(character, hints_of)
     hands = _hands_of(character, rest)
+    if inside and hands and not rig_on(character):
+        check_room_inside(character)
     narrowed = {}
     if existing:
         try:
@@ -116,7 +120,7 @@ def attach_body(armature: bpy.types.Object, *, body_map: Mapping[str, str] | Non
     with all_or_nothing():
         write_body(character, record)
         if hands and not rig_on(character):
-            attach_hands(character, bone_map=map_to_data(hands))
+            attach_hands(character, bone_map=map_to_data(hands), inside=inside)
     return Body(character)
 
 

@@ -1,19 +1,21 @@
 """Baking hands to plain keys, for game engines and for other programs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import bpy
 
 from ...rig.blender.animation import bake_bones
+from ...rig.blender.animation.clips import LAYER
 from ...rig.blender.animation.fcurves import frame_range
 from ...rig.blender.animation.sampling import playing, sample
-from ...rig.blender.character import baked_actions, deform_copy
+from ...rig.blender.character import baked_actions, clip_fingers, clip_switch, deform_copy
 from ...rig.blender.character.lookup import character_of, needed_character
 from ...rig.blender.hand.pose import check_posable, evaluated_rig
 from ...rig.blender.hand.record import is_attached
-from ...rig.blender.names import ROLE
+from ...rig.blender.names import ROLE, is_inside
 from ...rig.blender.scene import all_or_nothing, armature_of, units_per_metre
 from ...rig.blender.versions import action_curves, assign_action
 from ...rig.errors import BadValueError, RigError, brief, finite, positive
@@ -45,10 +47,11 @@ def bake(
     """Write the animation as plain keys in a new action, and return the armature that has them.
 
     That is the character itself, or a deform-only copy: of our own hand, of a rig that constraints
-    drive, or when ``copy`` asks for it. ``frames`` is a first and a last frame, or a range, and by
+    drive, or when ``copy`` asks for it. A plain character with the hands inside it gets a copy with
+    all of its own bones. ``frames`` is a first and a last frame, or a range, and by
     default the scene's. Given an ``error`` in metres, keys are dropped while no joint or fingertip
     deviates more. Each of ``actions``, or each pair of a character's and its hands', is baked to
-    an action of its own, by default over its own frames.
+    an action of its own, by default over its own frames. A clip has the fingers that it plays with.
     """
     return bake_takes(armature, frames, step, error, actions, copy=copy)[0]
 
@@ -73,14 +76,15 @@ def bake_takes(
     _check_ready(rig, source)
     takes = _takes(rig, source, frames, positive("step", step), actions)
     error *= units_per_metre() / (source.matrix_world.median_scale or 1.0)
+    is_whole = is_inside(source.data) and not copy and deform_copy.is_plain(source)
     copy = copy or source == rig or not deform_copy.is_plain(source)
 
     baked_actions.take_off(rig)
     stale = baked_actions.earlier_bakes(source, [take.name for take in takes])
     old_copies = deform_copy.copies_of(source) if copy else []
     with all_or_nothing():
-        carrier = deform_copy.copy_skeleton(source) if copy else source
-        baked = [_bake_take(source, carrier, take, error) for take in takes]
+        carrier = deform_copy.copy_skeleton(source, whole=is_whole) if copy else source
+        baked = [_bake_take(rig, source, carrier, take, error) for take in takes]
     if copy:
         assign_action(carrier, baked[0])
     else:
@@ -101,10 +105,12 @@ def bakeable_actions(rig: bpy.types.Object) -> list[bpy.types.Action]:
     """Return the actions that move the bones of a rig or of its character. Internal."""
     armatures = filter(None, (rig, character_of(rig)))
     bones = tuple(bone.path_from_id() for each in armatures for bone in each.pose.bones)
+    kept = clip_fingers.kept_clips(rig).values()
+    parts = {action for each in kept for action in each.actions} - {*clip_fingers.kept_clips(rig)}
     return [
         action
         for action in bpy.data.actions
-        if not action.asset_data
+        if not (action.asset_data or action in parts or (is_inside(rig.data) and action.get(LAYER)))
         and not baked_actions.is_ours(action)
         and any(curve.data_path.startswith(bones) for curve in action_curves(action))
     ]
@@ -123,9 +129,13 @@ def _check_ready(rig: bpy.types.Object, source: bpy.types.Object) -> None:
 
 
 def _bake_take(
-    source: bpy.types.Object, carrier: bpy.types.Object, take: _Take, error: float
+    rig: bpy.types.Object,
+    source: bpy.types.Object,
+    carrier: bpy.types.Object,
+    take: _Take,
+    error: float,
 ) -> bpy.types.Action:
-    with playing(take.actions):
+    with _playing(rig, source, take):
         samples = sample(source, take.frames)
         action, curves = baked_actions.new_action(carrier, take.name, keep_others=carrier == source)
     bake_bones.write_bone_keys(carrier, curves, samples, error)
@@ -134,6 +144,19 @@ def _bake_take(
     baked_actions.mark(action, source, take.name)
     result: bpy.types.Action = action
     return result
+
+
+@contextmanager
+def _playing(rig: bpy.types.Object, source: bpy.types.Object, take: _Take) -> Iterator[None]:
+    """Let a take play. A character's clip has its own fingers, unless it is paired with others."""
+    with ExitStack() as stack:
+        stack.enter_context(clip_switch.paused())
+        actions = take.actions
+        if is_attached(rig.data) and actions.keys() == {source}:
+            is_alone = stack.enter_context(clip_switch.showing(rig, actions[source]))
+            actions = {} if is_alone and rig == source else actions
+        stack.enter_context(playing(actions))
+        yield
 
 
 def _takes(

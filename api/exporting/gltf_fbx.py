@@ -10,6 +10,7 @@ import numpy as np
 
 from ...rig.blender.animation import bake_bones
 from ...rig.blender.animation.sampling import Samples, evaluated_at
+from ...rig.blender.character import deform_copy
 from ...rig.blender.character.lookup import own_constraints
 from ...rig.blender.meshes.prop_mesh import parts_of
 from ...rig.blender.meshes.rest_character import meshes_of
@@ -50,6 +51,7 @@ def export(
 ) -> None:
     """Write an armature with its meshes, actions and props. It strips the scene."""
     kept = [armature, *meshes_of(armature), *(part for each in props for part in parts_of(each))]
+    deform_copy.take_names(armature)
     for bone, constraint in list(own_constraints(armature)):
         bone.constraints.remove(constraint)
     data = armature.animation_data

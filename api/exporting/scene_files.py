@@ -16,6 +16,7 @@ from ...rig.blender.animation.fcurves import checked_frame
 from ...rig.blender.hand.record import recorded_sides
 from ...rig.blender.meshes.rest_character import meshes_of
 from ...rig.blender.moves.record import moves_on
+from ...rig.blender.names import is_inside
 from ...rig.capture.text import open_text
 from ...rig.errors import BadValueError, unknown
 from ..body.attach import attach_body, find_body
@@ -109,7 +110,7 @@ def scene_character(name: str | None) -> bpy.types.Object:
     armatures = {
         each.name: each
         for each in bpy.context.scene.objects
-        if each.type == "ARMATURE" and not recorded_sides(each)
+        if each.type == "ARMATURE" and (is_inside(each.data) or not recorded_sides(each))
     }
     if name is not None and name not in armatures:
         raise unknown("armature", name, armatures)

@@ -8,6 +8,7 @@ from ...rig.anatomy.hand.default import BREADTH, LENGTH, default_table
 from ...rig.anatomy.hand.editing import BREADTH_SHARES
 from ...rig.anatomy.hand.model import SIDES, HandModel, Side
 from ...rig.blender.builders.skin_object import add_skin
+from ...rig.blender.character.clip_switch import watch_clips
 from ...rig.blender.character.lookup import rig_on
 from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.hand.rig import build_hand_rig
@@ -55,6 +56,7 @@ def find_hands(obj: bpy.types.Object) -> dict[str, Hand]:
     rig = rig_of(obj)
     if rig is None:
         return {}
+    watch_clips()  # A script need not have registered the add-on.
     return {side: Hand(rig, read_record(rig, side).side) for side in recorded_sides(rig)}
 
 

@@ -14,17 +14,19 @@ from ...rig.anatomy.hand.table import HandTable
 from ...rig.anatomy.recognition.find_hands import recognise_hands
 from ...rig.anatomy.recognition.hand_map import map_to_data
 from ...rig.blender.animation import fcurves
-from ...rig.blender.character import influence, lookup
+from ...rig.blender.character import clip_fingers, influence, lookup, own_actions, rigify
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
+from ...rig.blender.hand import shown_keys
+from ...rig.blender.hand.record import read_attachment
 from ...rig.blender.meshes.rest_character import read_rest_character
-from ...rig.blender.names import ROLE
+from ...rig.blender.names import INSIDE, ROLE, is_inside
 from ...rig.blender.scene import armature_of
 from ...rig.capture.capture import Capture
 from ...rig.kinematics.transforms import Array, transform_points
 from ...rig.work import Work
 from . import capture_keys, rebuild
-from .attach import character_behind
+from .attach import character_behind, check_room_inside
 from .capture_fit import Fit
 from .create import other_hand, rig_of
 from .handle import Hand, character_is_baked, hand_rig_of, is_keyed, model_of, set_table, table_of
@@ -41,6 +43,7 @@ __all__ = [
     "check_linked",
     "check_posable",
     "check_rebuildable",
+    "check_room_inside",
     "control_bones",
     "hand_of_active_bone",
     "has_animated_hands",
@@ -49,33 +52,62 @@ __all__ = [
     "is_fully_keyed",
     "is_keyed",
     "keying_capture",
+    "lacks_rigify_controls",
     "mark_frames",
     "other_hand",
     "recognised_bone_map",
     "rig_of",
     "set_table",
+    "show_keys",
     "stored_table",
     "table_of",
     "tweak_bones",
 ]
 
 
+_chosen: dict[int, str] = {}
+"""The side that was last worked on, for each character that has its hands inside it."""
+
+
 def hand_of_active_bone(hands: dict[str, Hand]) -> Hand:
-    """Return which of one rig's hands the active bone belongs to, or else the last of them."""
+    """Return which of one rig's hands the active bone belongs to, or else the last of them.
+
+    While a character's own bone is active, it is the hand that was last worked on.
+    """
     hand = next(reversed(hands.values()))
-    bone = armature_of(hand.rig).bones.active
-    return hands.get(str(bone.get(ROLE))[-1], hand) if bone else hand
+    bone, number = armature_of(hand.rig).bones.active, hand.rig.session_uid
+    if not is_inside(hand.rig.data):
+        return hands.get(str(bone.get(ROLE))[-1], hand) if bone else hand
+    if bone and bone.get(INSIDE):
+        _chosen[number] = str(bone.get(ROLE))[-1]
+    return hands.get(_chosen.get(number, ""), hand)
 
 
 def activate_hand(hand: Hand) -> None:
-    """Make a hand's wrist the active bone, so that ``hand_of_active_bone`` returns that hand."""
-    armature_of(hand.rig).bones.active = hand_pose.wrist_bone(hand_rig_of(hand)).bone
+    """Let ``hand_of_active_bone`` return a hand. A character's own bone stays the active one."""
+    bones = armature_of(hand.rig).bones
+    _chosen[hand.rig.session_uid] = hand.side
+    if not is_inside(hand.rig.data) or not bones.active or bones.active.get(INSIDE):
+        bones.active = hand_pose.wrist_bone(hand_rig_of(hand)).bone
 
 
 def check_posable(hand: Hand) -> None:
     """Raise the reason why a hand cannot be posed now, if there is one."""
-    hand_pose.check_posable(hand.rig)
+    hand_pose.check_editable(hand.rig)
     hand_pose.check_whole(hand_rig_of(hand))
+
+
+def show_keys(hand: Hand) -> None:
+    """Have the Timeline and the other editors list a hand's keys with those of its character."""
+    shown_keys.pin_keys(hand.rig)
+    shown_keys.list_with(hand.rig, hand.character or hand.rig)
+
+
+def lacks_rigify_controls(hand: Hand) -> bool:
+    """Whether a hand replaces Rigify's finger controls, as those of version 0.1 do."""
+    attachment = read_attachment(hand.rig, hand.side)
+    is_rigify = rigify.is_rigify_hand(lookup.needed_character(hand.rig), attachment.driven.values())
+    return is_rigify and not attachment.is_underlay
 
 
 def control_bones(hand: Hand) -> dict[str, bpy.types.PoseBone]:
@@ -137,10 +169,13 @@ def has_hands(character: bpy.types.Object) -> bool:
 
 
 def has_animated_hands(character: bpy.types.Object) -> bool:
-    """Whether the hands on a character have an action or NLA tracks, which detaching removes."""
+    """Whether the hands on a character have keys in any clip, which detaching removes."""
     rig = lookup.rig_on(character)
+    if rig == character:
+        return bool(own_actions.actions_with_keys(character))
     data = rig.animation_data if rig else None
-    return bool(data and (data.action or data.nla_tracks))
+    kept = clip_fingers.kept_clips(rig).values() if rig else ()
+    return bool(data and (data.action or data.nla_tracks)) or any(each.actions for each in kept)
 
 
 def recognised_bone_map(character: bpy.types.Object) -> dict[str, dict[str, Any]]:

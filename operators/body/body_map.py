@@ -1,12 +1,15 @@
 """Attaching a body to the active character, and finding, saving and loading its map."""
 
+from typing import TYPE_CHECKING
+
 import bpy
 
 from ... import api
 from ...api.body.interface import recognised_map
+from ...api.hand.interface import has_hands
 from ...rig.anatomy.recognition.body_map import BodyMap
 from ..file_browser import FileDialog, SaveDialog
-from ..hand.attach import CharacterOperator, active_character
+from ..hand.attach import CharacterOperator, active_character, inside_property, obstacle_inside
 
 drafts: dict[int, BodyMap] = {}
 """The maps that the panel edits, by character. One may be incomplete until Attach checks it."""
@@ -24,12 +27,21 @@ class NATURAL_HAND_OT_attach_body(CharacterOperator):
     bl_idname = "natural_hand.attach_body"
     bl_label = "Attach Body"
 
+    if TYPE_CHECKING:
+        inside: bool
+    else:
+        inside: inside_property()
+
     def run(self, context: bpy.types.Context) -> None:
         character = active_character(context)
-        body = api.attach_body(character, body_map=drafts.get(character.session_uid))
+        obstacle = obstacle_inside(character) if self.inside and not has_hands(character) else None
+        body_map, inside = drafts.get(character.session_uid), self.inside and not obstacle
+        body = api.attach_body(character, body_map=body_map, inside=inside)
         drafts.pop(character.session_uid, None)
         hands = ("no fingers", "one hand", "both hands")[len(body.hands)]
         self.report({"INFO"}, f"Attached a body of {body.stature:.2f} m, with {hands}")
+        if obstacle and body.hands:
+            self.report({"WARNING"}, f"{obstacle}. They have an armature of their own.")
 
 
 class NATURAL_HAND_OT_detach_body(CharacterOperator):

@@ -10,6 +10,7 @@ from ...api.hand.interface import (
     activate_hand,
     auto_key_influence,
     character_behind,
+    check_room_inside,
     has_animated_hands,
     has_hands,
     stored_table,
@@ -58,6 +59,15 @@ def describe(hand: api.Hand) -> str:
     return f"{word} hand, {len(stored_table(hand).digits)} digits"
 
 
+def obstacle_inside(character: bpy.types.Object) -> str | None:
+    """Return why hands cannot be built into a character's own armature, or None."""
+    try:
+        check_room_inside(character)
+    except RigError as error:
+        return str(error)
+    return None
+
+
 def inside_property() -> Any:
     """Return the property that asks for hands inside the character's own armature."""
     bool_property: Any = BoolProperty
@@ -82,9 +92,12 @@ class NATURAL_HAND_OT_attach(CharacterOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         character = active_character(context)
-        hands = api.attach_hands(character, bone_map=bone_map_draft.edited(character))
+        bone_map, obstacle = bone_map_draft.edited(character), obstacle_inside(character)
+        hands = api.attach_hands(character, bone_map=bone_map, inside=self.inside and not obstacle)
         bone_map_draft.forget(character)
         self.report({"INFO"}, f"Attached: {'; '.join(map(describe, hands.values()))}")
+        if self.inside and obstacle:
+            self.report({"WARNING"}, f"{obstacle}. They have an armature of their own.")
 
 
 class NATURAL_HAND_OT_reattach(CharacterOperator):
@@ -94,9 +107,20 @@ class NATURAL_HAND_OT_reattach(CharacterOperator):
     bl_label = "Reattach Hands"
     needs_hands = True
 
+    if TYPE_CHECKING:
+        inside: bool
+    else:
+        inside: inside_property()
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        if properties.inside:
+            return "Move the hands into the character's own armature, with their keys and moves"
+        return str(cls.__doc__)
+
     def run(self, context: bpy.types.Context) -> None:
         character = active_character(context)
-        api.reattach_hands(character, bone_map=bone_map_draft.edited(character))
+        api.reattach_hands(character, bone_map=bone_map_draft.edited(character), inside=self.inside)
         bone_map_draft.forget(character)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import EnumProperty, FloatProperty
 
-from ...api.hand.interface import auto_keyed, control_bones
+from ...api.hand.interface import auto_keyed, control_bones, show_keys
 from ...api.interface import select_only_bone
 from ...rig.anatomy.hand.controls import CONTROLS, JOINTS, OFFSETS, WORDS
 from ...rig.errors import RigError
@@ -60,7 +60,9 @@ class NATURAL_HAND_OT_insert_keys(HandOperator):
     def run(self, context: bpy.types.Context) -> None:
         if not self.properties.is_property_set("frame"):
             self.frame = context.scene.frame_float
-        posable_hand(context).insert_keys(self.frame)
+        hand = posable_hand(context)
+        hand.insert_keys(self.frame)
+        show_keys(hand)
 
 
 class NATURAL_HAND_OT_select_control(HandOperator):
@@ -89,14 +91,26 @@ class NATURAL_HAND_OT_select_control(HandOperator):
             raise RigError(f"This hand has no joint for {WORDS[self.control].title}")
         if not hand.rig.visible_get():
             raise RigError(f"'{hand.rig.name}' is hidden. Show it to select its bones.")
-        if hand.rig.mode != "POSE":
-            if context.mode != "OBJECT":
-                bpy.ops.object.mode_set(mode="OBJECT")
-            if hand.character:  # It would enter Pose Mode too, and take the clicks.
-                hand.character.select_set(False)
-            hand.rig.select_set(True)
-            context.view_layer.objects.active = hand.rig
-            bpy.ops.object.mode_set(mode="POSE")
+        _pose_too(context, hand.rig, hand.character)
+        collection: Any
         for collection in chosen.bone.collections:
-            collection.is_visible = True
-        select_only_bone(hand.rig, chosen.name)
+            while collection:
+                collection.is_visible, collection = True, collection.parent
+        for each in context.objects_in_mode:
+            select_only_bone(each, chosen.name if each == hand.rig else None)
+
+
+def _pose_too(context: bpy.types.Context, rig: bpy.types.Object, character: Any) -> None:
+    """Make a rig the active object in Pose Mode. Armatures that are in that mode stay in it."""
+    objects = context.view_layer.objects
+    if rig.mode != "POSE":
+        posed = [each for each in objects if each.mode == "POSE"]
+        if context.mode not in ("OBJECT", "POSE"):
+            bpy.ops.object.mode_set(mode="OBJECT")
+        if character and character not in (rig, *posed):  # It would enter too, and take the clicks.
+            character.select_set(False)
+        rig.select_set(True)
+        objects.active = rig
+        bpy.ops.object.mode_set(mode="POSE")
+    rig.select_set(True)
+    objects.active = rig

@@ -8,9 +8,15 @@ import bpy
 from bpy.props import EnumProperty, FloatProperty, StringProperty
 
 from ... import api
-from ...api.hand.interface import character_is_baked, check_linked, has_hands, influence_holder
+from ...api.hand.interface import (
+    character_is_baked,
+    check_linked,
+    has_hands,
+    influence_holder,
+    lacks_rigify_controls,
+)
 from ...operators.hand import bone_map_draft
-from ...operators.hand.attach import active_character
+from ...operators.hand.attach import active_character, obstacle_inside
 from ...rig.anatomy.hand.model import DIGITS
 from ..common import Sidebar, draw_button, draw_message, is_shown, settings, usable_hand
 
@@ -179,6 +185,7 @@ class NATURAL_HAND_PT_character(CharacterPanel):
             draw_button(row, "reattach", "Reattach", "FILE_REFRESH")
             row.alert = False
             draw_button(row, "detach", "Detach", "X")
+            self._draw_offers(context, character)
         row = layout.row(align=True)
         draw_button(row, "find_bones", "Find Bones", "VIEWZOOM")
         draw_button(row, "load_bone_map", "", "FILE_FOLDER")
@@ -190,6 +197,18 @@ class NATURAL_HAND_PT_character(CharacterPanel):
             return
         if shown is not None:
             self._draw_map(settings(context).bone_map, character, shown)
+
+    def _draw_offers(self, context: bpy.types.Context, character: bpy.types.Object) -> None:
+        try:
+            hands = list(api.find_hands(character).values())
+            lacks_controls = any(map(lacks_rigify_controls, hands))
+        except api.NaturalHandError:
+            return
+        if hands[0].rig != character and not obstacle_inside(character):
+            draw_button(self.layout, "reattach", "Move Inside", "ARMATURE_DATA", inside=True)
+        if lacks_controls:
+            text = "To use Rigify's finger controls on top, clear their pose and Reattach."
+            draw_message(self.layout, context, text, "INFO")
 
     def _draw_map(self, state: Any, character: Any, shown: bone_map_draft.Draft) -> None:
         layout, hand = self.layout, shown.get(state.side, {})

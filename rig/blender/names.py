@@ -10,7 +10,25 @@ from ..errors import RigError
 
 ROLE = "natural_hand"
 """The custom property in which each of our bones keeps the name that we gave it."""
+INSIDE = "natural_hand_inside"
+"""Marks a character's armature that has hands inside it, and our bones and collections there."""
 WRIST = "wrist"
+
+
+def is_inside(data: bpy.types.ID | None) -> bool:
+    """Whether an object's data is a character's own armature, with our hands built into it."""
+    return isinstance(data, bpy.types.Armature) and data.get(INSIDE) is not None
+
+
+def added_bones(rig: bpy.types.Object) -> set[str]:
+    """Return the bones that we have put among a character's own."""
+    data: Any = rig.data
+    return {each.name for each in data.bones if each.get(INSIDE)} if is_inside(data) else set()
+
+
+def spare_name(role: str) -> str:
+    """The name of a bone whose own a character uses. Blender can still flip it."""
+    return f"{role[:-2]}_nh{role[-2:]}"
 
 
 def control_bone(control: str, side: str) -> str:
@@ -54,9 +72,17 @@ def bones_by_role(rig: bpy.types.Object, roles: list[str]) -> list[bpy.types.Pos
     found = {
         role: bone for role in roles if (bone := bones.get(role)) and bone.bone.get(ROLE) == role
     }
+    for role in () if len(found) == len(roles) else set(roles) - found.keys():
+        if (bone := bones.get(spare_name(role))) and bone.bone.get(ROLE) == role:
+            found[role] = bone
     if len(found) < len(roles):
         found = {bone.bone.get(ROLE): bone for bone in reversed(bones)} | found
     missing = [role for role in roles if role not in found]
+    if missing and is_inside(rig.data):
+        raise RigError(
+            f"'{rig.name}' has lost bones of its natural hands, as it does when Rigify generates "
+            "again. Use Reattach."
+        )
     if missing:
         more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
         raise RigError(

@@ -50,13 +50,15 @@ def editing(rig: bpy.types.Object) -> Iterator[bpy.types.ArmatureEditBones]:
         bpy.ops.object.mode_set(mode="OBJECT")
     for each in selected:  # Any selected armature would enter Edit Mode with ours.
         each.select_set(False)
-    objects.active = rig
+    objects.active, armature = rig, armature_of(rig)
+    mirrors, armature.use_mirror_x = armature.use_mirror_x, False  # It would copy edits across.
     try:
         bpy.ops.object.mode_set(mode="EDIT")
-        yield armature_of(rig).edit_bones
+        yield armature.edit_bones
     finally:
         if rig.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
+        armature.use_mirror_x = mirrors
         rig.select_set(False)
         for each in selected:
             each.select_set(True)

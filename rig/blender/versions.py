@@ -4,6 +4,9 @@ from typing import Any
 
 import bpy
 
+HAND_GROUPS = ("Hand.L", "Hand.R")
+"""The channel groups of finger keys, which start pinned so that the editors list them."""
+
 
 def node_tree_of(owner: Any) -> bpy.types.NodeTree:
     """Return the nodes of a new material or world. From 5.0 they always exist."""
@@ -64,12 +67,17 @@ def assign_action(animated: bpy.types.Object, action: Any) -> None:
         data.action_slot = next(named, slots[0] if slots else None)
 
 
+def curve_collections(action: Any) -> list[Any]:
+    """Return an action's collections of F-curves, of which each slot has one."""
+    if bpy.app.version < (4, 4):
+        return [action.fcurves]
+    strips = (strip for layer in action.layers for strip in layer.strips)
+    return [bag.fcurves for strip in strips for bag in strip.channelbags]
+
+
 def action_curves(action: Any) -> list[bpy.types.FCurve]:
     """Return an action's F-curves, in all of its slots."""
-    if bpy.app.version < (4, 4):
-        return list(action.fcurves)
-    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
-    return [curve for bag in bags for curve in bag.fcurves]
+    return [curve for curves in curve_collections(action) for curve in curves]
 
 
 def curves_for(action: Any, animated: bpy.types.Object) -> Any:
@@ -89,12 +97,14 @@ def curves_for(action: Any, animated: bpy.types.Object) -> Any:
 def new_curve(curves: Any, path: str, index: int, group: str) -> bpy.types.FCurve:
     """Add an F-curve in a named group to a collection of them."""
     if bpy.app.version < (4, 4):
-        grouped: bpy.types.FCurve = curves.new(path, index=index, action_group=group)
-        return grouped
-    curve: bpy.types.FCurve = curves.new(path, index=index)
-    groups = curves.data.groups
-    curve.group = groups.get(group) or groups.new(group)
-    return curve
+        curve = curves.new(path, index=index, action_group=group)
+    else:
+        curve, groups = curves.new(path, index=index), curves.data.groups
+        curve.group = groups.get(group) or groups.new(group)
+    if group in HAND_GROUPS and len(curve.group.channels) == 1:
+        curve.group.use_pin = True
+    added: bpy.types.FCurve = curve
+    return added
 
 
 def new_curves(action: Any) -> Any:

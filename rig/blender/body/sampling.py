@@ -15,6 +15,7 @@ from ..animation.clips import clips_of, holds_still, is_static
 from ..animation.fcurves import KeyChannel, Name, rotation_path
 from ..animation.ownership import bone_in
 from ..animation.sampling import Sampler
+from ..names import added_bones
 from .control_bones import is_in_use
 from .pose import BodyPoser
 
@@ -138,7 +139,7 @@ class BodySampler(Sampler):
         hands = [self.poser.layout.shown.get(f"hand.{side}") for side in "LR"]
         bones = self.rig.pose.bones
         fingers = {b.name for name in hands if name for b in bones[name].children_recursive}
-        return set(bones.keys()) - fingers
+        return set(bones.keys()) - fingers - added_bones(self.rig)
 
     @cached_property
     def _followed(self) -> set[Any]:

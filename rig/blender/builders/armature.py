@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 
 import bpy
 import numpy as np
@@ -20,12 +20,21 @@ from ...kinematics.axis import Axis
 from ...kinematics.mechanism import Mechanism
 from ...kinematics.skeleton import Segment
 from ...kinematics.transforms import Array, frame
-from ..names import ROLE, bones_by_role, control_bone, deform_bone, mechanism_bone, table_property
+from ..names import (
+    INSIDE,
+    ROLE,
+    bones_by_role,
+    control_bone,
+    deform_bone,
+    is_inside,
+    mechanism_bone,
+    spare_name,
+    table_property,
+)
 from ..scene import armature_of, editing
+from .bone_collections import BoneCollection, ensure_collection
 from .driver_expressions import Channel, Formula, Formulas
 from .drivers import add_driver, remove_drivers
-
-BoneCollection = Literal["Body", "Controls", "Offsets", "Deform", "Mechanism"]
 
 _AXIS_BONE_SHARE = 0.4
 """The length of an axis's bone, against its segment's."""
@@ -158,20 +167,24 @@ def write_bones(
     """Make the bones match the plans. ``names`` has those that exist, and gains the new ones."""
     armature, scale = armature_of(rig), float(np.linalg.norm(place[:3, 0]))
     new = [plan for plan in plans if plan.name not in names]
-    for name in dict.fromkeys(plan.collection for plan in new):
-        if name not in armature.collections_all:
-            armature.collections.new(name).is_visible = name in ("Body", "Controls")
+    for kind in dict.fromkeys(plan.collection for plan in new):
+        ensure_collection(armature, kind)
+    is_guest = is_inside(armature)
+    theirs = {each.name for each in armature.bones if is_guest and not each.get(INSIDE)}
 
     with editing(rig) as edit_bones:
         for plan in new:
-            bone = edit_bones.new(plan.name)
+            is_taken = any(f"{plan.name[:-1]}{side}" in theirs for side in "LR")
+            bone = edit_bones.new(spare_name(plan.name) if is_taken else plan.name)
             names[plan.name], bone[ROLE] = bone.name, plan.name
-            bone.use_deform = plan.collection in ("Body", "Deform")
+            bone.use_deform = plan.collection in ("Body", "Deform") and not is_guest
+            if is_guest:
+                bone[INSIDE] = True
             bone.bbone_x = bone.bbone_z = bone.head_radius = bone.tail_radius = (
                 plan.length * scale / 10
             )
             bone.envelope_distance = plan.length * scale / 4
-            armature.collections_all[plan.collection].assign(bone)
+            ensure_collection(armature, plan.collection).assign(bone)
         for plan in plans:
             bone = edit_bones[names[plan.name]]
             bone.head, bone.tail = (0, 0, 0), (0, plan.length * scale, 0)

@@ -1,9 +1,10 @@
 """Joining hands to a character, and parting them.
 
-Our rig is a child of the character and shares its space, so the object's scale never matters. For
-each bone that we drive it has a socket, which rides on our model and lies on that bone at rest, and
-a relay, which copies the socket inside a copy of the character's own hierarchy. The bone copies its
-relay in local space. A partial influence thus blends joint angles, and no finger comes apart.
+Our bones are in the character's armature or in a child of it, and share its space either way, so
+the object's scale never matters. None of them hangs from a bone of the character's. Each bone that
+we drive has a socket, which rides on our model and lies on that bone at rest, and a relay, which
+copies the socket inside a copy of the character's own hierarchy. The bone copies its relay in local
+space. A partial influence thus blends joint angles, and no finger comes apart.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,7 +14,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...anatomy.hand.model import HandModel
+from ...anatomy.hand.model import SIDES, HandModel
 from ...anatomy.hand.pose import pose_array
 from ...anatomy.recognition.hand_map import HandMap
 from ...anatomy.recognition.measure_hand import HandShape
@@ -21,14 +22,26 @@ from ...errors import RigError
 from ...kinematics.transforms import Array, as_vector, inverse
 from ...solvers.hand.fit_to_character import CharacterFit
 from ..builders.armature import BonePlan, write_bones
+from ..builders.bone_collections import ensure_collection, remove_collections
 from ..builders.widgets import remove_unused_shapes
 from ..hand.record import Attachment, HandRig, clear_records, write_attachment
 from ..hand.rig import WRIST_SHARE, build_hand_rig
-from ..names import ROLE, WRIST, control_bone, deform_bone, follower_bone, socket_bone
+from ..names import (
+    INSIDE,
+    ROLE,
+    WRIST,
+    control_bone,
+    deform_bone,
+    follower_bone,
+    influence_property,
+    is_inside,
+    socket_bone,
+)
 from ..scene import armature_of, editing, link
 from ..versions import curve_collection
+from . import rigify
 from .influence import add_influence
-from .lookup import CONSTRAINT, own_constraints
+from .lookup import CONSTRAINT, TWIST, own_constraints
 
 _INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location")
 
@@ -40,6 +53,8 @@ class SocketLayout:
     follows: str
     drives: Mapping[str, str]
     """The bone to drive for each bone of the map, and for each between those and the wrist."""
+    is_underlay: bool = False
+    """Whether our pose goes under that of the character's own controls."""
 
 
 def wire(character: bpy.types.Object, hand: HandMap) -> SocketLayout:
@@ -56,9 +71,9 @@ def wire(character: bpy.types.Object, hand: HandMap) -> SocketLayout:
     ):
         raise RigError(f"The wrist '{hand.wrist}' hangs from one of its digits. Correct the map.")
     between = {name for line in lines if follows in line for name in line[: line.index(follows)]}
-    return SocketLayout(
-        follows, drives | {name: name for name in sorted(between - {*drives.values()})}
-    )
+    drives |= {name: name for name in sorted(between - {*drives.values()})}
+    is_underlay = follows == shared and rigify.is_rigify_hand(character, drives.values())
+    return SocketLayout(follows, drives, is_underlay)
 
 
 def _same_place(one: bpy.types.PoseBone, other: bpy.types.PoseBone) -> bool:
@@ -72,6 +87,7 @@ def _source(bone: Any, hand: HandMap) -> str:
         for each in bone.constraints
         if each.type == "COPY_TRANSFORMS"
         and each.target == bone.id_data
+        and not each.name.startswith(CONSTRAINT)
         and each.enabled
         and each.influence == 1
     ] or [bone.parent]
@@ -97,9 +113,10 @@ def new_rig(character: bpy.types.Object) -> bpy.types.Object:
 
 def empty_rig(rig: bpy.types.Object) -> None:
     """Take the hands out of a rig. Its animation, and any bones of the user's, stay."""
-    ours = [bone for bone in rig.pose.bones if bone.bone.get(ROLE)]
+    mark = INSIDE if is_inside(rig.data) else ROLE
+    ours = [bone for bone in rig.pose.bones if bone.bone.get(mark)]
     paths = (*(bone.path_from_id() for bone in ours), '["nh_table_')
-    for curve in list(rig.animation_data.drivers):
+    for curve in list(rig.animation_data.drivers if rig.animation_data else ()):
         if curve.data_path.startswith(paths):
             rig.animation_data.drivers.remove(curve)
     for name in [name for name in rig.keys() if name.startswith("nh_table_")]:  # noqa: SIM118
@@ -111,6 +128,16 @@ def empty_rig(rig: bpy.types.Object) -> None:
     clear_records(armature_of(rig))
 
 
+def vacate(character: bpy.types.Object) -> None:
+    """Take all that the hands have built into a character out of it, but their keys."""
+    release(character, keep_keys=False)
+    empty_rig(character)
+    remove_collections(armature_of(character))
+    for side in SIDES:
+        character.pop(influence_property(side), None)
+    remove_unused_shapes()
+
+
 def build_hand(
     rig: bpy.types.Object,
     character: bpy.types.Object,
@@ -120,6 +147,8 @@ def build_hand(
 ) -> None:
     """Build one hand into a character's rig, and constrain the character to it."""
     side, bones = fit.model.side, armature_of(character).bones
+    if rig == character:
+        armature_of(rig)[INSIDE] = True
     hand, shape, had_animation_data = record
     sockets = {
         fit.segments.get(name, f"palm_{number}"): driven
@@ -130,24 +159,37 @@ def build_hand(
     names = {str(bone.get(ROLE)): bone.name for bone in armature_of(rig).bones}
     write_bones(rig, plans, np.eye(4), names)
 
-    wrist, collections = (
-        rig.pose.bones[names[control_bone(WRIST, side)]],
-        armature_of(rig).collections_all,
-    )
+    wrist = rig.pose.bones[names[control_bone(WRIST, side)]]
     wrist.lock_location = wrist.lock_rotation = wrist.lock_scale = (True, True, True)
-    collections["Controls"].unassign(wrist)
-    collections["Mechanism"].assign(wrist)
+    ensure_collection(armature_of(rig), "Controls").unassign(wrist)
+    ensure_collection(armature_of(rig), "Mechanism").assign(wrist)
     _copy(rig.pose.bones[names[follower_bone(side)]], character, layout.follows, "POSE")
     for socket, driven in sockets.items():
         relay = rig.pose.bones[names[socket_bone(socket, side, relayed=True)]]
+        _copy(relay, rig, names[socket_bone(socket, side)], "POSE")
+        if layout.is_underlay:
+            sockets[socket] = _underlay(character, driven, relay)
+            continue
         for flag in _INHERITANCE:
             setattr(relay.bone, flag, getattr(bones[driven], flag))
-        _copy(relay, rig, names[socket_bone(socket, side)], "POSE")
         # A bone that does not hang from the wrist has no local space in common with its relay.
         _copy(character.pose.bones[driven], rig, relay.name, "LOCAL" if relay.parent else "POSE")
     tips = {digit: as_vector(joints[-1]) for digit, joints in shape.joints.items()}
-    write_attachment(armature_of(rig), side, Attachment(hand, sockets, tips, had_animation_data))
+    stored = Attachment(
+        hand, sockets, tips, had_animation_data, dict(fit.rest.values), layout.is_underlay
+    )
+    write_attachment(armature_of(rig), side, stored)
     add_influence(rig, side)
+
+
+def _underlay(character: bpy.types.Object, driven: str, relay: Any) -> str:
+    """Put a relay's turn under that of a Rigify bone's controls. Return the bone that takes it."""
+    bones, (carrier, aimer) = character.pose.bones, rigify.inlets(character, driven)
+    _copy(bones[carrier], relay.id_data, relay.name, "LOCAL").mix_mode = "BEFORE_SPLIT"
+    if aimer:
+        _copy(bones[aimer], relay.id_data, relay.name, "LOCAL").name = TWIST
+        bones[aimer].constraints.move(len(bones[aimer].constraints) - 1, 0)
+    return carrier
 
 
 def _plans(
@@ -187,11 +229,12 @@ def _plans(
         yield BonePlan(relay, carrier(driven), rest, size, "Mechanism")
 
 
-def _copy(bone: bpy.types.PoseBone, target: bpy.types.Object, source: str, space: str) -> None:
+def _copy(bone: bpy.types.PoseBone, target: bpy.types.Object, source: str, space: str) -> Any:
     constraint: Any = bone.constraints.new("COPY_TRANSFORMS")
     constraint.name, constraint.show_expanded = CONSTRAINT, False
     constraint.target, constraint.subtarget = target, source
     constraint.owner_space = constraint.target_space = space
+    return constraint
 
 
 def socket_plans(

@@ -5,7 +5,9 @@ from typing import Any
 import bpy
 
 from ...anatomy.recognition.finger_chains import outline
+from ..animation.ownership import bone_in
 from ..meshes.rest_character import carrying_bone, meshes_of, read_skeleton
+from ..names import added_bones, is_inside
 from ..scene import armature_of, editing, link
 from .lookup import CONSTRAINT
 
@@ -14,7 +16,8 @@ _SOURCE = "natural_hand_copy_of"
 
 def is_plain(armature: bpy.types.Object) -> bool:
     """Whether keys on an armature's own bones would show: nothing but our hands drives them."""
-    drivers = armature.animation_data.drivers if armature.animation_data else ()
+    every, added = getattr(armature.animation_data, "drivers", ()), added_bones(armature)
+    drivers = (each for each in every if bone_in(each.data_path) not in added)
     return not any(
         each.enabled and not each.name.startswith(CONSTRAINT)
         for bone in armature.pose.bones
@@ -25,21 +28,25 @@ def is_plain(armature: bpy.types.Object) -> bool:
     )
 
 
-def copy_skeleton(source: bpy.types.Object) -> bpy.types.Object:
-    """Add an armature with another's deform bones, and linked duplicates of its meshes."""
+def copy_skeleton(source: bpy.types.Object, *, whole: bool = False) -> bpy.types.Object:
+    """Add an armature with another's deform bones, and linked duplicates of its meshes.
+
+    A ``whole`` one has all of a character's own bones, in the hierarchy that they have.
+    """
     meshes, name = meshes_of(source), f"{source.name} Baked"
     copy = bpy.data.objects.new(name, bpy.data.armatures.new(name))
     copy[_SOURCE] = source
     link(copy, beside=source)
     bones, rest = armature_of(source).bones, read_skeleton(source)
-    kept = {bone.name for bone in bones if bone.use_deform}
-    kept |= {str(carrying_bone(source, each)) for each in meshes} & set(bones.keys())
-    parents = {child: parent for parent, below in outline(rest).items() for child in below}
+    kept = {name for name in rest.names if whole or bones[name].use_deform}
+    kept |= {str(carrying_bone(source, each)) for each in meshes} & set(rest.names)
+    joints = {} if whole else outline(rest)
+    parents = {child: parent for parent, below in joints.items() for child in below}
     with editing(copy) as edit_bones:
         for bone in (each for each in bones if each.name in kept):
             new = edit_bones.new(bone.name)
             new.tail = (0, bone.length, 0)
-            new.matrix = bone.matrix_local
+            new.matrix, new.use_deform = bone.matrix_local, bone.use_deform or not whole
         for new in edit_bones:
             above = rest.index[new.name]
             for _ in rest.names:
@@ -92,3 +99,12 @@ def tidy_names(copy: bpy.types.Object) -> None:
     for each in (copy, armature_of(copy), *meshes_of(copy)):
         stem, word, _ = each.name.rpartition(" Baked")
         each.name = stem + word or each.name
+
+
+def take_names(copy: bpy.types.Object) -> None:
+    """Give the copy of a character with hands inside it, and its meshes, the originals' names."""
+    source = copy.get(_SOURCE)
+    for each in (copy, *meshes_of(copy)) if source and is_inside(source.data) else ():
+        name = each.name.removesuffix(" Baked")
+        if name != each.name and (original := bpy.data.objects.get((name, None))):
+            original.name, each.name = f"{name} Source", name

@@ -12,7 +12,7 @@ from ...anatomy.hand.model import Side
 from ..animation.fcurves import KeyChannel, insert_keys
 from ..names import influence_property
 from ..versions import animation_curves
-from .lookup import links, needed_character
+from .lookup import hand_constraints, needed_character
 
 
 def add_influence(rig: bpy.types.Object, side: Side) -> None:
@@ -28,7 +28,7 @@ def add_influence(rig: bpy.types.Object, side: Side) -> None:
         description="From the character's own finger animation at 0 to the natural hand at 1",
     )
     rig.property_overridable_library_set(f'["{name}"]', True)
-    for _, constraint in links(rig, side).values():
+    for *_, constraint in hand_constraints(rig, side):
         constraint.influence = rig[name]
         if not needed_character(rig).override_library:
             curve = constraint.driver_add("influence")
@@ -42,7 +42,7 @@ def add_influence(rig: bpy.types.Object, side: Side) -> None:
 
 def holders(rig: bpy.types.Object, side: Side) -> list[tuple[Any, str]]:
     """Return each struct and property that holds a hand's influence. All have the same value."""
-    constraints = [constraint for _, constraint in links(rig, side).values()]
+    constraints = [constraint for *_, constraint in hand_constraints(rig, side)]
     data = needed_character(rig).animation_data
     if not constraints or (data and data.drivers.find(constraints[0].path_from_id("influence"))):
         return [(rig, f'["{influence_property(side)}"]')]
@@ -59,7 +59,7 @@ def write_influence(rig: bpy.types.Object, side: Side, value: float) -> None:
     """Set a hand's influence."""
     rig[influence_property(side)] = value
     rig.update_tag()
-    for _, constraint in links(rig, side).values():
+    for *_, constraint in hand_constraints(rig, side):
         constraint.influence = value
 
 

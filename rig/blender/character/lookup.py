@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import bpy
 import numpy as np
-from mathutils import Vector
+from mathutils import Matrix, Quaternion, Vector
 
 from ...anatomy.hand.model import DIGITS, LANDMARK_COUNT, SIDES, Side
 from ...errors import RigError
@@ -14,15 +14,19 @@ from ..animation.clips import playing_curves
 from ..hand.pose import check_posable, evaluated_rig
 from ..hand.record import HandRig, is_attached, read_attachment
 from ..hand.rig import rest_placement
-from ..names import ROLE, bones_by_role, follower_bone, socket_bone
+from ..names import INSIDE, ROLE, bones_by_role, follower_bone, is_inside, socket_bone
 from ..scene import armature_of
 
 CONSTRAINT = "Natural Hand"
 """The name of every constraint that we put on a character."""
+TWIST = f"{CONSTRAINT} Twist"
+"""The name of one that only helps the constraint on another bone."""
 
 
 def character_of(rig: bpy.types.Object) -> bpy.types.Object | None:
-    """Return the armature that a rig's hands follow, if it has one."""
+    """Return the armature that a rig's hands follow, if it has one. It may be the rig itself."""
+    if is_inside(rig.data):
+        return rig
     if not is_attached(rig.data) or rig.pose is None:
         return None
     roles = {follower_bone(side) for side in SIDES}
@@ -36,7 +40,9 @@ def character_of(rig: bpy.types.Object) -> bpy.types.Object | None:
 
 
 def rig_on(character: bpy.types.Object) -> bpy.types.Object | None:
-    """Return the rig that holds a character's hands, if they are attached."""
+    """Return the rig that holds a character's hands, if they are attached. It may be its own."""
+    if is_inside(character.data):
+        return character
     if character.type != "ARMATURE" or not any(map(is_attached, bpy.data.armatures)):
         return None
     rigs = [
@@ -73,21 +79,31 @@ def own_constraints(character: bpy.types.Object) -> Iterator[tuple[bpy.types.Pos
     """Yield each constraint that we put on a character, with its bone."""
     for bone in character.pose.bones:
         for constraint in bone.constraints:
-            if constraint.name.startswith(CONSTRAINT) and constraint.type == "COPY_TRANSFORMS":
+            is_ours = constraint.name.startswith(CONSTRAINT) and not bone.bone.get(INSIDE)
+            if is_ours and constraint.type == "COPY_TRANSFORMS":
                 yield bone, constraint
 
 
 def links(rig: bpy.types.Object, side: Side) -> dict[str, tuple[bpy.types.PoseBone, Any]]:
     """Return the character's bone and our constraint on it, for each socket that still has one."""
+    return {
+        socket: (bone, constraint)
+        for socket, bone, constraint in hand_constraints(rig, side)
+        if not constraint.name.startswith(TWIST)
+    }
+
+
+def hand_constraints(rig: bpy.types.Object, side: Side) -> list[tuple[str, Any, Any]]:
+    """Return the socket, the character's bone and the constraint, for all that a hand has."""
     bones, sockets = armature_of(rig).bones, read_attachment(rig, side).driven
     roles = {socket_bone(socket, side, relayed=True): socket for socket in sockets}
-    return {
-        roles[role]: (bone, constraint)
+    return [
+        (roles[role], bone, constraint)
         for bone, constraint in own_constraints(needed_character(rig))
         if constraint.target == rig
         and constraint.subtarget in bones
         and (role := bones[constraint.subtarget].get(ROLE)) in roles
-    }
+    ]
 
 
 def check_linked(rig: bpy.types.Object, side: Side) -> None:
@@ -103,6 +119,8 @@ def present_names(rig: bpy.types.Object, side: Side) -> dict[str, str]:
     """Return the present name of each of the character's bones that the user has renamed."""
     attachment, bones = read_attachment(rig, side), needed_character(rig).pose.bones
     if all(name in bones for name in (attachment.hand.wrist, *attachment.hand.bones)):
+        return {}
+    if not links(rig, side) and is_inside(rig.data):
         return {}
     names = {attachment.driven[socket]: bone.name for socket, (bone, _) in links(rig, side).items()}
     return {attachment.hand.wrist: followed(rig, side), **names}
@@ -135,17 +153,35 @@ def character_landmarks(hand: HandRig) -> Array:
 
 
 def segment_rotations(hand: HandRig, names: Iterable[str]) -> dict[str, Array]:
-    """Return the (3, 3) turns from rest that would lay some segments on the character's pose."""
+    """Return the (3, 3) turns from rest that would lay some segments on the character's pose.
+
+    What its own controls add on top of ours is left out, since they will go on adding it.
+    """
     side, place = hand.model.side, rest_placement(hand)
     posed, linked = evaluated_rig(needed_character(hand.rig)).pose.bones, links(hand.rig, side)
     wrist = posed[followed(hand.rig, side)]
     to_model = inverse(np.array(wrist.matrix @ wrist.bone.matrix_local.inverted()) @ place)
-    turns = {}
+    turns, is_underlay = {}, read_attachment(hand.rig, side).is_underlay
     for name in (name for name in names if name in linked):
         socket = bones_by_role(hand.rig, [socket_bone(name, side)])[0].bone
-        moved = posed[linked[name][0].name].matrix @ socket.matrix_local.inverted()
+        bone, constraint = linked[name]
+        shown = posed[bone.name].matrix
+        if is_underlay:
+            share = posed[bone.name].constraints[constraint.name].influence
+            shown = _weakened(evaluated_rig(hand.rig).pose.bones[constraint.subtarget], share)
+        moved = shown @ socket.matrix_local.inverted()
         turns[name] = nearest_rotation((to_model @ np.array(moved) @ place)[:3, :3])
     return turns
+
+
+def _weakened(relay: bpy.types.PoseBone, share: float) -> Matrix:
+    """Return where a relay would be, if it and those above it turned only a share of their way."""
+    if relay.parent is None:
+        return relay.matrix
+    offset = relay.parent.bone.matrix_local.inverted() @ relay.bone.matrix_local
+    turn = ((relay.parent.matrix @ offset).inverted_safe() @ relay.matrix).to_quaternion()
+    part = Quaternion().slerp(turn, share).to_matrix().to_4x4()
+    return _weakened(relay.parent, share) @ offset @ part
 
 
 def finger_animation(

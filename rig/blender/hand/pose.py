@@ -1,7 +1,7 @@
 """Reading and writing the pose of a hand's rig."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import bpy
 import numpy as np
@@ -13,10 +13,12 @@ from ...errors import RigError
 from ...kinematics.skeleton import Tweaks
 from ...kinematics.transforms import Array, Vector, transform_points
 from ..names import WRIST, bones_by_role, control_bone, deform_bone
-from .record import HandRig
+from .record import HandRig, is_attached
 from .rig import hand_plan, rest_placement
 
 _found_whole: deque[object] = deque(maxlen=4)
+before_posing: list[Callable[[bpy.types.Object], None]] = []
+"""Handlers that are given a rig before a tool changes it."""
 
 
 def control_bones(hand: HandRig) -> dict[str, bpy.types.PoseBone]:
@@ -27,9 +29,13 @@ def control_bones(hand: HandRig) -> dict[str, bpy.types.PoseBone]:
     bones = bones_by_role(hand.rig, [*roles, *(bone.name for bone in plan.bones)])
     for channel, _ in plan.drivers:
         if not channel.is_bone and hand.rig.get(channel.name) is None:
+            advice = (
+                "Use Reattach"
+                if is_attached(hand.rig.data)
+                else "Undo the deletion, or add a new hand"
+            )
             raise RigError(
-                f"'{hand.rig.name}' has lost its custom property {channel.name}. "
-                "Undo the deletion, or add a new hand."
+                f"'{hand.rig.name}' has lost its custom property {channel.name}. {advice}."
             )
     return dict(zip(names, bones, strict=False))
 
@@ -43,7 +49,14 @@ def check_whole(hand: HandRig) -> None:
 
 
 def check_posable(rig: bpy.types.Object) -> None:
-    """Refuse a rig on which a pose would be lost."""
+    """Refuse a rig on which a pose would be lost, and let any other catch up with its clip."""
+    check_editable(rig)
+    for handler in before_posing:
+        handler(rig)
+
+
+def check_editable(rig: bpy.types.Object) -> None:
+    """Refuse a rig on which a pose would be lost. A panel may ask this as it draws."""
     if rig.library or (rig.override_library and rig.override_library.is_system_override):
         raise RigError(
             f"'{rig.name}' is linked from another file. "

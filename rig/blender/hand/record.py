@@ -1,7 +1,7 @@
 """What a rig stores about its hands, so that it never depends on this release's defaults."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -10,12 +10,15 @@ import bpy
 from ...anatomy.hand.model import SIDES, HandModel, Side
 from ...anatomy.hand.table_format import table_from_data, table_to_data
 from ...anatomy.recognition.hand_map import HandMap, map_from_data, map_to_data
-from ...errors import FormatError, vector
+from ...errors import FormatError, finite, vector
 from ...kinematics.transforms import Vector
 from .. import stored
+from ..names import INSIDE, is_inside
 from ..scene import armature_of
 
 FORMAT = 1
+_FORMAT_INSIDE = 2
+"""Of an attachment inside a character, which an older release must not take for a rig of ours."""
 _PROPERTY = "natural_hand"
 _ATTACHED = "natural_hand_attached"
 
@@ -38,6 +41,10 @@ class Attachment:
     tips: Mapping[str, Vector]
     """The end of each digit at rest, in the armature's space."""
     had_animation_data: bool
+    rest: Mapping[str, float] = field(default_factory=dict)
+    """The controls' values at which the character's fingers are at rest. Version 0.1 has none."""
+    is_underlay: bool = False
+    """Whether the character's own finger controls add to our pose, and are not replaced by it."""
 
 
 def write_record(armature: bpy.types.Armature, model: HandModel) -> None:
@@ -52,13 +59,16 @@ def write_attachment(armature: bpy.types.Armature, side: Side, attachment: Attac
         "driven": attachment.driven,
         "tips": attachment.tips,
         "had_animation_data": attachment.had_animation_data,
+        "rest": attachment.rest,
+        "underlay": attachment.is_underlay,
     }
-    _store(armature, _ATTACHED, side, stored.dumps(FORMAT, record))
+    number = _FORMAT_INSIDE if is_inside(armature) else FORMAT
+    _store(armature, _ATTACHED, side, stored.dumps(number, record))
 
 
 def clear_records(armature: bpy.types.Armature) -> None:
     """Forget an armature's hands."""
-    for name in (_PROPERTY, _ATTACHED):
+    for name in (_PROPERTY, _ATTACHED, INSIDE):
         armature.pop(name, None)
 
 
@@ -108,11 +118,13 @@ def _parse(text: str, side: Side) -> HandModel:
 
 @lru_cache(maxsize=32)
 def _parse_attachment(text: str, side: Side) -> Attachment:
-    record = stored.loads(text, "the rig", FORMAT)
+    record = stored.loads(text, "the rig", _FORMAT_INSIDE)
     hand = map_from_data({side: record["hand"]})[side]
     return Attachment(
         hand,
         {str(socket): str(bone) for socket, bone in record["driven"].items()},
         {digit: vector(digit, record["tips"][digit]) for digit in hand.digits},
         bool(record["had_animation_data"]),
+        {str(name): finite(name, value) for name, value in record.get("rest", {}).items()},
+        bool(record.get("underlay")),
     )

@@ -11,12 +11,12 @@ from ...kinematics.mechanism import Control
 from ...kinematics.skeleton import Segment
 from ...kinematics.transforms import Array, frame
 from ..builders.armature import (
-    BoneCollection,
     BonePlan,
     MechanismPlan,
     build_mechanism,
     plan_mechanism,
 )
+from ..builders.bone_collections import BoneCollection, ensure_collection
 from ..builders.widgets import shape_object
 from ..names import WRIST, bones_by_role, control_bone, deform_bone
 from ..scene import armature_of
@@ -40,7 +40,7 @@ def build_hand_rig(hand: HandRig, place: Array | None = None) -> None:
     side, (wrist, *controls) = hand.model.side, _control_plans(hand.model)
     build_mechanism(hand.rig, hand_plan(hand.model), [wrist, *controls], place=place)
 
-    bone = hand.rig.pose.bones[wrist.name]
+    (bone,) = bones_by_role(hand.rig, [wrist.name])
     bone.rotation_mode = "QUATERNION"
     bone.lock_location = bone.lock_rotation = bone.lock_scale = (False, False, False)
     dress(bone, "wrist", COLOURS[side])
@@ -87,14 +87,10 @@ def _control_plans(model: HandModel) -> list[BonePlan]:
 
 def _set_up_tweaks(hand: HandRig) -> None:
     """The deform bones are in the chain and have no drivers, so turning them is a free tweak."""
-    armature = armature_of(hand.rig)
-    collection = armature.collections_all.get("Tweaks")
-    if collection is None:
-        collection = armature.collections.new("Tweaks")
-        collection.is_visible = False
+    collection = ensure_collection(armature_of(hand.rig), "Tweaks")
     for digit in hand.model.table.digits:
         for name in (name for name in digit.segments if name in JOINTS):
-            bone = hand.rig.pose.bones[deform_bone(name, hand.model.side)]
+            (bone,) = bones_by_role(hand.rig, [deform_bone(name, hand.model.side)])
             bone.lock_rotation = (False, False, False)
             collection.assign(bone)
             dress(bone, "frame", _TWEAK_COLOUR)
@@ -103,7 +99,9 @@ def _set_up_tweaks(hand: HandRig) -> None:
 
 
 def _set_up_control(hand: HandRig, control: Control, segment: Segment) -> None:
-    bone = hand.rig.pose.bones[control_bone(control.name, hand.model.side)]
+    side = hand.model.side
+    roles = [control_bone(control.name, side), deform_bone(segment.name, side)]
+    bone, moved = bones_by_role(hand.rig, roles)
     bone.lock_rotation = (False, True, True)
     action = control.name.partition("_")[2]
     shape = {"oppose": "swing", "flex": "lever", "spread": "arrows"}.get(action, "band")
@@ -113,7 +111,7 @@ def _set_up_control(hand: HandRig, control: Control, segment: Segment) -> None:
         (_SPREAD_COLOURS if action in ("spread", "oppose") else COLOURS)[hand.model.side],
     )
     # The shape rides on the segment that it moves, and is sized by the digit's girth.
-    bone.custom_shape_transform = hand.rig.pose.bones[deform_bone(segment.name, hand.model.side)]
+    bone.custom_shape_transform = moved
     width = next(digit.width for digit in hand.model.table.digits if segment.name in digit.segments)
     size = width * (1.45 if shape == "band" else 2.15) / segment.length
     bone.custom_shape_scale_xyz = (size, size, size)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...anatomy.recognition.rest_character import RestCharacter, WeightedSurface
 from ...kinematics.transforms import Array, Indices, inverse
+from ..names import added_bones
 from ..scene import armature_of
 
 
@@ -23,13 +24,14 @@ def read_rest_character(
 
 
 def read_skeleton(character: bpy.types.Object) -> RestCharacter:
-    """Return an armature's bones alone."""
-    bones, nothing = armature_of(character).bones, np.empty((0, 3), dtype=np.intp)
+    """Return an armature's bones alone, without those of hands that we have built into it."""
+    added, nothing = added_bones(character), np.empty((0, 3), dtype=np.intp)
+    bones = [bone for bone in armature_of(character).bones if bone.name not in added]
     index = {bone.name: number for number, bone in enumerate(bones)}
     return RestCharacter(
         names=tuple(index),
-        parents=tuple(index[bone.parent.name] if bone.parent else -1 for bone in bones),
-        heads=read_floats(bones, "head_local", 3),
+        parents=tuple(index.get(bone.parent.name, -1) if bone.parent else -1 for bone in bones),
+        heads=np.array([bone.head_local for bone in bones], dtype=float).reshape(-1, 3),
         deforming=frozenset(index[bone.name] for bone in bones if bone.use_deform),
         hints=(frozenset(),) * len(index),
         surface=WeightedSurface(np.empty((0, 3)), nothing, nothing[:, 0], frozenset()),
@@ -104,6 +106,7 @@ def _read_surface(character: bpy.types.Object, index: dict[str, int]) -> Weighte
     owners = [np.empty(0, dtype=np.intp)]
     weighted: set[int] = set()
     deforming = {bone.name for bone in armature_of(character).bones if bone.use_deform}
+    deforming &= index.keys()
     with in_position(character, "REST") as depsgraph:
         to_armature = inverse(np.array(character.matrix_world))
         for each in meshes_of(character):
