@@ -48,7 +48,7 @@ def play(hand, name):
 def layered(hand):
     """Key a motion over a cycle of finger keys, which takes a layer."""
     hand.key_motion("GETTING", 1, 20)
-    for curve in animation_curves(hand.rig):
+    for curve in (each for each in animation_curves(hand.rig) if each.group.name == "Hand.R"):
         curve.modifiers.new("CYCLES")
         curve.id_data.update_tag()
     hand.key_motion(["FIST", "PEACE"], 6, 12)
