@@ -3,7 +3,7 @@
 They know a move by its name, which outlives an undo. All that only reads may be called in a draw.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,8 @@ from typing import Any
 import bpy
 
 from ...rig.blender import stored
+from ...rig.blender.animation import fcurves
+from ...rig.blender.character.lookup import character_of
 from ...rig.blender.animation.clips import clips_of, is_static
 from ...rig.blender.animation.ownership import PROPERTY, own_keys
 from ...rig.blender.moves import watch
@@ -19,11 +21,16 @@ from ...rig.errors import RigError
 from ..body.attach import find_body
 from ..body.moves import VERBS as BODY_VERBS
 from ..hand.create import find_hands
+from ..hand.handle import Hand, hand_rig_of
+from ..hand.pins import PARTS as PIN_PARTS
+from ..hand.pins import pin_hands
+from ..hand.rest import auto_key_rest, nearest_surface, rest_on
 from ..hand.moves import VERBS as HAND_VERBS
 from .handle import Move, stored_move, update_stale
 from .staleness import reason_for_update
 
 __all__ = [
+    "PIN_PARTS",
     "Summary",
     "enter_tweak_mode",
     "is_static",
@@ -32,10 +39,13 @@ __all__ = [
     "motion_signature",
     "move_named",
     "options_of",
+    "pin_as_shown",
+    "rest_and_key",
     "rigs_with_moves",
     "stale_reason",
     "summaries",
     "summary_of",
+    "surface_under",
     "update_all",
 ]
 
@@ -101,7 +111,7 @@ def _summary(move: StoredMove) -> Summary:
         move.side if move.is_whole or move.kind == "MOTION" or prop else "",
         move.label,
         move.frames,
-        move.times[0 if move.kind in ("SPELL", "CAPTURE") else 1],
+        move.times[0 if move.kind in ("SPELL", "CAPTURE", "PIN") else 1],
         target.name if target else "",
         prop.name if prop else "",
         float(move.request.get("miss", 0.0)),
@@ -197,3 +207,30 @@ def leave_tweak_mode(rigs: Rigs) -> None:
 def motion_signature(obj: bpy.types.Object, frames: Sequence[float]) -> list[float]:
     """Return numbers that change with an object's place at some frames, but not in playback."""
     return [round(each, 4) for each in watch.signature(obj, frames)]
+
+
+def pin_as_shown(
+    hands: Sequence[Hand],
+    start: float,
+    end: float,
+    digits: Collection[str],
+    target: bpy.types.Object | None,
+) -> list[str]:
+    """Pin all of some hands or none, with any pose that has no keys. Return the moves' names."""
+    return pin_hands([*map(hand_rig_of, hands)], start, end, digits, target, as_shown=True)
+
+
+def surface_under(hand: Hand, at: Sequence[float] | None) -> bpy.types.Object | None:
+    """Return the visible object that a hand would rest on, or that is nearest to a point."""
+    return nearest_surface(hand_rig_of(hand), at)
+
+
+def rest_and_key(hand: Hand, surface: bpy.types.Object, at: Sequence[float] | None) -> list[str]:
+    """Do ``Hand.rest_on``, and key it as Auto Keying says. Return the parts that do not touch."""
+    options = fcurves.auto_key_options()
+    for rig in filter(None, (hand.rig, character_of(hand.rig))) if options is not None else ():
+        fcurves.check_keyable(rig)
+    rested = rest_on(hand_rig_of(hand), surface, at=at)
+    if options is not None:
+        auto_key_rest(hand_rig_of(hand), rested, options)
+    return list(rested.loose)

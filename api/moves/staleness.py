@@ -20,11 +20,14 @@ _REASONS = {
     "body": "The body plays differently",
     "prop": "Its prop has moved, or lies otherwise in the hand",
     "before": "The pose before it has changed",
+    "fingers": "The fingers play differently",
     "scene": "The frame rate or gravity has changed",
 }
 _TOGETHER = 0.03
 _FOLLOW_THE_WRIST, _WATCHED_FRAMES = ("LIFE", "PIN"), 9
 """These kinds depend on all their frames, of which so many are watched."""
+_PINNED_FRAMES, _BESIDE = 121, 0.02
+"""A pin is watched at every frame, up to so many, and this far outside its ends."""
 
 
 def note_move(
@@ -86,7 +89,11 @@ def _signatures(move: StoredMove) -> dict[str, list[float]]:
     found, owner = {}, character_of(move.rig) or move.rig
     arrival = moment + move.request.get("flight", 0.0)
     target, prop = move.object("target"), move.prop
-    if target:
+    count = min(round(move.times[2] - first) + 1, _PINNED_FRAMES)
+    every = np.linspace(*move.times[::2], count if move.kind == "PIN" else _WATCHED_FRAMES).tolist()
+    if target and move.kind == "PIN":
+        found["target"] = watch.signature(target, every)
+    elif target:
         frame = holds.free_until(target, (owner, move.side), (first, arrival))
         found["target"] = watch.signature(target, [frame])
     if prop and move.switches and target != prop:
@@ -96,8 +103,12 @@ def _signatures(move: StoredMove) -> dict[str, list[float]]:
         bones = [renamed.get(name, name) for name in places]
         frames = [first, moment] if move.kind in BODY_KINDS else [moment]
         if move.kind in _FOLLOW_THE_WRIST:
-            frames = np.linspace(*move.times[::2], _WATCHED_FRAMES).tolist()
+            frames = every
         found["body"] = watch.signature(owner, frames, bones)
+    if places := move.request.get("controls"):
+        renamed = present_bones(move.rig, places)
+        frames = [every[0] - _BESIDE, *every, every[-1] + _BESIDE]
+        found["fingers"] = watch.turns(move.rig, [renamed.get(n, n) for n in places], frames)
     if move.kind in BODY_KINDS and not move.main.clip.is_layer:
         found["before"] = watch.gap_before(move.main)
     if move.kind == "THROW":

@@ -48,9 +48,17 @@ def check_layerable(owner: bpy.types.Object, move: str) -> None:
 
 
 def add_layer(
-    edit: AnimationEdit, owner: bpy.types.Object, name: str, blend: str, tracks: Sequence[Track]
+    edit: AnimationEdit,
+    owner: bpy.types.Object,
+    name: str,
+    blend: str,
+    tracks: Sequence[Track],
+    under: Collection[Clip] | None = None,
 ) -> Clip:
-    """Return an empty strip in which some tracks will play over all but our later layers."""
+    """Return an empty strip in which some tracks will play over all but our later layers.
+
+    If the layers that it is to lie ``under`` are given, it plays over the later ones too.
+    """
     check_layerable(owner, name)
     data: Any = owner.animation_data
     if data is None:
@@ -65,6 +73,8 @@ def add_layer(
     keep_unkeyed(edit, owner, [each.channel for each in tracks])
     start, below = min(active.to_action(each.frames[0]) for each in tracks), data.nla_tracks[:]
     while len(below) > 1 and _is_later_layer(owner, below[-1], float(start)):
+        if under is not None and not any(each.track in below for each in under):
+            break
         below.pop()
     return _new_strip(edit, owner, name, blend, below[-1] if below else None)
 

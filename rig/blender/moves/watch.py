@@ -22,7 +22,16 @@ _SAME = 2e-4
 
 def signature(obj: Any, frames: Sequence[float], bones: Collection[str] = ()) -> list[float]:
     """Return two numbers that change when an object, or some of its bones, move at some frames."""
-    values = _values(obj, frames, bones, {})
+    return _sums(_values(obj, frames, bones, {}))
+
+
+def turns(rig: bpy.types.Object, controls: Sequence[str], frames: Sequence[float]) -> list[float]:
+    """Return the signature of some of a hand's controls at some frames."""
+    channels = [KeyChannel(rig.pose.bones[name]) for name in controls if name in rig.pose.bones]
+    return _sums(played(rig, {each.name: each for each in channels}, frames).ravel())
+
+
+def _sums(values: Array) -> list[float]:
     places = np.arange(1, len(values) + 1)
     return [float(values @ np.sin(places * step)) for step in (1.0, 2.718)]
 

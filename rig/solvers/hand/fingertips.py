@@ -83,7 +83,7 @@ def touch_problem(
     model: HandModel, pose: Pose, finger: str, usual: Array, names: Sequence[str]
 ) -> Residuals:
     """Return the gap between two pads, then how far they are from facing and from ``usual``."""
-    pads = dict(_pad(model, digit) for digit in ("thumb", finger))
+    pads = dict(pad_of(model, digit) for digit in ("thumb", finger))
     chain = chain_of(model, pose, pads, names)
     weights = [_STAY if name == f"{finger}_flex" else _HABIT for name in names]
     habit, facing = np.diag(weights) * model.table.length, _FACING * model.table.length
@@ -115,7 +115,7 @@ def touch(model: HandModel, pose: Pose, finger: str, pinch: Pose) -> tuple[Pose,
     )
 
 
-def _pad(model: HandModel, digit: str) -> tuple[str, Array]:
+def pad_of(model: HandModel, digit: str) -> tuple[str, Array]:
     """Return a digit's last segment, with the point and the normal of its pad."""
     last = model.last_segment(digit)
     point = np.array((0, last.length * _PAD_ALONG, model.digit(digit).width * _PAD_DEPTH, 1))
