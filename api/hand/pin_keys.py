@@ -1,6 +1,6 @@
 """Keying one pin in layers above all that plays, and checking that it holds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
 from typing import Any
@@ -11,9 +11,9 @@ import numpy as np
 from ...rig.anatomy.hand.grip_style import HAND_MM
 from ...rig.anatomy.hand.pose import digit_of
 from ...rig.blender.animation import destination, layers
-from ...rig.blender.animation.clips import Clip, played
+from ...rig.blender.animation.clips import Clip, clips_of, played
 from ...rig.blender.animation.edit import AnimationEdit
-from ...rig.blender.animation.fcurves import KeyChannel, Name, Track
+from ...rig.blender.animation.fcurves import KeyChannel, Name, Track, read_keys
 from ...rig.blender.animation.ownership import OwnKeys
 from ...rig.blender.animation.sampling import world_matrices
 from ...rig.blender.character.hand_sampling import HandSampler
@@ -22,7 +22,7 @@ from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig
 from ...rig.blender.scene import frames_per_second, units_per_metre
 from ...rig.errors import BadValueError, ReachError
-from ...rig.kinematics.channels import LOCATION
+from ...rig.kinematics.channels import LOCATION, ROTATION
 from ...rig.kinematics.controls import neutral
 from ...rig.kinematics.transforms import (
     Array,
@@ -43,10 +43,10 @@ OWNER = "Pin"
 """Whose a pin's keys are. Were they a hand's, a later motion would take them away."""
 
 _SLIDE, _GIANT = 0.0015, 4.0
-"""The metres that a pin may slide. That scales with a hand that is small, or so many times large."""
-# By eye. The first three are shares of the slide.
-_KEYED, _GOOD, _SHORT = 0.36, 0.55, 0.7
-"""What few keys may cost, what needs no correction, and by how much a solve may fall short."""
+"""The metres that a pin may slide. They scale with a small hand, and with one this much larger."""
+# By eye. The first four are shares of the slide.
+_KEYED, _GOOD, _SHORT, _PASSED = 0.36, 0.55, 0.7, 0.93
+"""What few keys may cost, what needs no correction, what a solve may miss, and what may play."""
 _CORRECTIONS = 4
 _STRAY, _STILL = 0.05, 2e-5
 """The radians by which a finger's keys may leave its solved motion, and those that need none."""
@@ -56,7 +56,10 @@ _EASE, _EASE_A_LENGTH, _LONGEST_EASE = 0.25, 0.25, 0.75
 """Seconds: the least, more by the root of the hand's lengths that the wrist travels, the most."""
 _HAND = np.array([[0.0, 0, 0], [-70, 110, -30], [0, 190, -20], [55, 150, -20]])
 """Points that span a hand, in hand millimetres."""
-_BESIDE = 0.01
+_FEW, _APART, _FEWER = 4, 5.0, 0.7
+"""Few keys cannot cancel a lively arm. If that takes more than some, and one in so many frames, the
+pin replaces the arm's animation, provided that this share of the keys then does."""
+_BESIDE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +70,8 @@ class _Layer:
     blend: str
     channels: Sequence[KeyChannel]
     poses: KeyPoses
-    outside: Callable[[Array], Array]
-    """Gives the (frames, channels) values at which the strip changes nothing."""
+    beside: Array
+    """The (4, channels) values at which the strip would change nothing, at ``PinKeys._beside``."""
     group: str | None = None
 
 
@@ -87,18 +90,14 @@ class PinKeys:
     ) -> None:
         self._edit, self._hand, self._pose, self._edits = edit, hand, pose, edits
         self._under, self.sampler = under, HandSampler(hand)
-        self.frames = frames = sampled_frames(*span)
+        self.frames = frames = sampled_frames(*span, _corners(self.sampler.armature, span))
         self._played = self.sampler.read(frames)
         self._first = np.reshape((pose or {}).get("wrist", self._played.wrists[0]), (4, 4))
-        self._carried = np.tile(np.eye(4), (len(frames), 1, 1))
-        """How the target has moved since the first frame."""
-        if target:
-            places = world_matrices(target, frames)
-            if not np.abs(determinant(places)).min() > 1e-24:
-                raise BadValueError(f"'{target.name}' has a scale of zero, so nothing holds on it")
-            self._carried = places @ inverse(places[0])
-            if pose and "on_target" in pose:
-                self._first = places[0] @ np.reshape(pose["on_target"], (4, 4))
+        self._target = target
+        self._carried = self._motion_of_target(frames)
+        if target and pose and "on_target" in pose:
+            place = world_matrices(target, frames[:1])[0]
+            self._first = place @ np.reshape(pose["on_target"], (4, 4))
         self._size = float(np.linalg.norm(self._played.wrists[0, :3, 1]))
         """The world's units in a hand millimetre."""
         share = self._size * 1000 / units_per_metre()
@@ -110,6 +109,15 @@ class PinKeys:
         self.watched: list[str] = []
         """The controls on which the pinned tips depend."""
 
+    def _motion_of_target(self, frames: Array) -> Array:
+        """Return how the target has moved at some frames, since the first of them."""
+        if self._target is None:
+            return np.tile(np.eye(4), (len(frames), 1, 1))
+        places, name = world_matrices(self._target, frames), self._target.name
+        if not np.abs(determinant(places)).min() > 1e-24:
+            raise BadValueError(f"'{name}' has a scale of zero, so nothing holds on it")
+        return np.asarray(places @ inverse(places[0]))
+
     def _set_times(self, *lengths: float) -> None:
         """Give it the frames in which it eases in and out, over some of the hand's lengths."""
         seconds = (min(_EASE + _EASE_A_LENGTH * sqrt(each), _LONGEST_EASE) for each in lengths)
@@ -117,52 +125,76 @@ class PinKeys:
         start, end = self.frames[[0, -1]].tolist()
         self.times = start - before * bool(self._pose), end, end + after
 
+    @property
+    def _beside(self) -> Array:
+        """Two frames up to the move's first, and two from its last."""
+        first, _, last = self.times
+        return np.array([first - _BESIDE, first, last, last + _BESIDE])
+
     def hold_palm(self) -> None:
         """Key the arm, or the wrist, so that the whole hand stays."""
-        carrier, shown = Carrier(self._hand, self.sampler).at(self.frames), self._played.wrists
-        wanted = self._carried @ self._first
-        # A target that is scaled takes the hand along, but does not scale it.
-        sizes = np.linalg.norm(shown[:, :3, :3], axis=1)
-        wanted[:, :3, :3] = nearest_rotation(wanted[:, :3, :3]) * sizes[:, None]
-        places = transform_points(self._carried @ self._first, PALM)
-        wanted[:, :3, 3] += places - transform_points(wanted, PALM)
+        limb, shown = Carrier(self._hand, self.sampler), self._played.wrists
+        wanted = self._palm_at(self._carried)
         self._wrists, self._places["palm"] = wanted, transform_points(wanted[:, None], _HAND)
         self._set_times(*self._palm_misses(shown)[[0, -1]] / (self._size * HAND_MM))
+        carrier, beside = limb.at(self.frames), limb.at(self._beside).rows
         aim, ease = wanted, list(self._pose["arm"]) if self._pose else []
         for number in range(_CORRECTIONS):
             carried = carrier.carry(shown, aim, ease)
             if not number:
                 advice = "Bring the body nearer, or end the pin sooner."
                 self._check({"palm": self._palm_misses(carried.wrists)}, _SHORT, advice)
-            self._write(self._wrist_layer(carrier, carried))
+            self._write(self._wrist_layer(carrier, carried, beside))
             seen = self.sampler.read(self.frames).wrists
             if self._palm_misses(seen).max() < _GOOD * self.slide:
                 break
             aim = wanted @ inverse(seen) @ aim
 
+    def _palm_at(self, carried: Array) -> Array:
+        """Return the wrists that go with a target. If that is scaled, the hand keeps its size."""
+        wrists = carried @ self._first
+        places, sizes = transform_points(wrists, PALM), np.linalg.norm(self._first[:3, :3], axis=0)
+        wrists[:, :3, :3] = nearest_rotation(wrists[:, :3, :3] / sizes) * sizes
+        wrists[:, :3, 3] += places - transform_points(wrists, PALM)
+        return np.asarray(wrists)
+
     def _palm_misses(self, wrists: Array) -> Array:
         gaps = transform_points(wrists[:, None], _HAND) - self._places["palm"]
         return np.asarray(np.linalg.norm(gaps, axis=2).max(axis=1))
 
-    def _wrist_layer(self, carrier: Arm | Wrist, carried: Carried) -> _Layer:
+    def _wrist_layer(self, carrier: Arm | Wrist, carried: Carried, beside: Array) -> _Layer:
+        """``beside`` has the controls' channels as they play just outside the move's ends."""
         controls, to_armature = carried.controls, inverse(carrier.world)
         rests = np.array([neutral(mode) for mode in controls.chain.modes])
         gaps = np.abs(controls.keyed - rests).max(axis=0)
         gaps[:, LOCATION] /= controls.size
         chosen = (gaps > _STILL) & [[bool(each) for each in row] for row in carrier.channels]
         chosen[carrier.ends, 3] |= not chosen[carrier.ends].any()
+        is_quaternion = np.array(controls.chain.modes) == "QUATERNION"
+        chosen[is_quaternion & chosen[:, ROTATION].any(axis=1), ROTATION] = True
         weights, pins = carrier.world[:, :3, :3] / (_KEYED * self.slide), []
         for point in _HAND:
             places = transform_points(to_armature @ carried.wrists, point)
             for end in carrier.ends:
                 offsets = transform_points(inverse(carried.matrices[:, end]), places)
                 pins.append(Pin(end, places, weights, offsets))
-        pinned = controls.pinned(chosen, pins)
-        assert pinned is not None
-        poses = holding_keys(controls.sampled(chosen, from_rest=False), pinned, self._edited())
+
+        def fitted(*, is_difference: bool) -> KeyPoses:
+            own = replace(controls, is_difference=is_difference)
+            pinned = own.pinned(chosen, pins)
+            assert pinned is not None
+            return holding_keys(own.sampled(chosen, from_rest=False), pinned, self._edited())
+
         channels = [c for n, place in np.argwhere(chosen) if (c := carrier.channels[n][place])]
-        title = f"Pin Palm.{self._hand.model.side}"
-        return _Layer(title, "COMBINE", channels, poses, _level(rests[chosen]))
+        title, poses = f"Pin Palm.{self._hand.model.side}", fitted(is_difference=True)
+        if len(poses.frames) > _FEW + np.ptp(self.frames) / _APART:
+            whole = fitted(is_difference=False)
+            if len(whole.frames) < _FEWER * len(poses.frames):
+                turns = beside[..., ROTATION] * controls.wanted[[0, 0, -1, -1]][..., ROTATION]
+                beside = beside.copy()
+                beside[is_quaternion & (turns.sum(axis=2) < 0), ROTATION] *= -1
+                return _Layer(title, "REPLACE", channels, whole, beside[:, chosen])
+        return _Layer(title, "COMBINE", channels, poses, np.tile(rests[chosen], (4, 1)))
 
     def hold_tips(self, digits: Sequence[str]) -> None:
         """Key some digits so that their tips stay, and any others that have to make room."""
@@ -244,12 +276,15 @@ class PinKeys:
         motion = SampledMotion(self.frames, values, slopes, np.full(len(columns), 1 / _STRAY))
         pins = Pins(np.arange(len(columns)), np.array([-endless, endless]), linearised)
         poses, model = holding_keys(motion, pins, self._edited()), self._hand.model
-        for title, blend, part in (("Pin", "REPLACE", replaces), ("Pin Give", "COMBINE", ~replaces)):
+        for title, blend, part in (
+            ("Pin", "REPLACE", replaces),
+            ("Pin Give", "COMBINE", ~replaces),
+        ):
             own, title = [channels[n] for n in columns[part]], f"{title}.{model.side}"
             for each in own:
                 if each.owner.rotation_mode != "XYZ":
                     self._edit.set(each.owner, "rotation_mode", "XYZ")
-            outside = _level(np.zeros(len(own))) if blend == "COMBINE" else _below(own)
+            outside = _played(own, self._beside) * (blend == "REPLACE") if own else np.zeros(0)
             keys = KeyPoses(poses.frames, poses.values[:, part], poses.slopes[:, part])
             self._write(_Layer(title, blend, own, keys, outside, hand_keys.group_of(model)))
 
@@ -262,12 +297,12 @@ class PinKeys:
         if not layer.channels:
             return
         frames, values, slopes = layer.poses.frames, layer.poses.values, layer.poses.slopes
-        for frame, way in ((self.times[0], -1), (self.times[2], 1)):
+        rates = np.diff(layer.beside, axis=0)[::2] / _BESIDE
+        for frame, level, rate in zip(self.times[::2], layer.beside[1:3], rates, strict=True):
             if not frames[0] <= frame <= frames[-1]:
-                level, beside = layer.outside(frame + way * np.array([0, _BESIDE]))
-                place = len(frames) * (way > 0)
+                place = int(frames.searchsorted(frame))
                 frames, values = np.insert(frames, place, frame), np.insert(values, place, level, 0)
-                slopes = np.insert(slopes, place, way * (beside - level) / _BESIDE, 0)
+                slopes = np.insert(slopes, place, rate, 0)
         columns = zip(layer.channels, values.T, slopes.T, strict=True)
         tracks = [Track(c, frames, v, s, group=layer.group) for c, v, s in columns]
         rig = layer.channels[0].owner.id_data
@@ -275,6 +310,7 @@ class PinKeys:
             clip = self._written[layer.title][0]
         else:
             clip = layers.add_layer(self._edit, rig, layer.title, layer.blend, tracks, self._under)
+        self._edit.set(clip.strip, "blend_type", layer.blend)
         written = self._put(clip, layer.title, tracks)
         self._written[layer.title] = clip, tracks, written
 
@@ -290,25 +326,31 @@ class PinKeys:
             self._written[title] = clip, [], {}
 
     def _misses(self) -> dict[str, Array]:
-        seen = self.sampler.read(self.frames)
-        return {
-            part: self._palm_misses(seen.wrists)
-            if part == "palm"
-            else np.linalg.norm(seen.tips[part] - places, axis=1)
-            for part, places in self._places.items()
-        }
+        """Return each part's worst miss at each sample, or half way to it from the one before."""
+        frames = np.append(self.frames, (self.frames[:-1] + self.frames[1:]) / 2)
+        seen, found = self.sampler.read(frames), {}
+        carried = self._motion_of_target(frames)[:, None]
+        for part, places in self._places.items():
+            if part == "palm":
+                wanted = transform_points(self._palm_at(carried[:, 0])[:, None], _HAND)
+                gaps = transform_points(seen.wrists[:, None], _HAND) - wanted
+            else:
+                gaps = seen.tips[part][:, None] - transform_points(carried, places[0])
+            own, between = np.split(np.linalg.norm(gaps, axis=2).max(axis=1), [len(self.frames)])
+            found[part] = np.maximum(own, np.append(0, between))
+        return found
 
     def _check(self, misses: Mapping[str, Array], share: float, advice: str) -> None:
         """Refuse misses beyond a share of the slide, by the part that fails first."""
-        firsts = {
+        firsts: dict[str, int] = {
             part: int((each > share * self.slide).argmax())
             for part, each in misses.items()
             if not each.max() <= share * self.slide
         }
         if firsts:
             part, *others = sorted(firsts, key=firsts.__getitem__)
-            first, worst = self.frames[[firsts[part], misses[part].argmax()]]
-            too = f" The {' and the '.join(map(_name, others))} would slide too." * bool(others)
+            first, worst = self.frames[firsts[part]], self.frames[misses[part].argmax()]
+            too = f" So would: {', '.join(others)}." * bool(others)
             raise ReachError(
                 f"The pin cannot hold from frame {min(np.ceil(first), self.frames[-1]):g}: the "
                 f"{_name(part)} would slide, by {_in_mm(misses[part].max())} at frame "
@@ -319,7 +361,7 @@ class PinKeys:
         """Check it as it plays, and add the user's edits. Return its main keys, and its miss."""
         misses, rig = self._misses(), self._hand.rig
         advice = "A constraint, a driver or a very quick motion overrules its keys."
-        self._check(misses, 1.0, advice)
+        self._check(misses, _PASSED, advice)
         if not any(clip.owner == rig for clip, _, _ in self._written.values()):
             self._write(self._marker())
         found, edits = [], replace(self._edits, delays=np.zeros(0))
@@ -333,33 +375,34 @@ class PinKeys:
                 written = unedited_rows(clip, tracks, edited, self._put(clip, title, edited))
             found.append(self._edit.record(clip, {"side": OWNER, "move": name}, written))
         worst = max(float(each.max()) for each in (self._misses() if edits else misses).values())
-        main = max((each for each in found if each.clip.owner == rig), key=_is_replacing)
+        main = max((each for each in found if each.clip.owner == rig), key=_is_main)
         return main, worst / units_per_metre() * (worst > self.slide)
 
     def _marker(self) -> _Layer:
         """A hand's moves are found on its own rig, so that gets keys which add nothing."""
         channel = KeyChannel(hand_pose.wrist_bone(self._hand), 0, "location")
         poses = KeyPoses(self.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1)))
-        model, none = self._hand.model, _level(np.zeros(1))
+        model, none = self._hand.model, np.zeros((4, 1))
         return _Layer(
             f"Pin.{model.side}", "COMBINE", [channel], poses, none, hand_keys.group_of(model)
         )
 
 
-def _is_replacing(own: OwnKeys) -> bool:
-    return own.clip.blend == "REPLACE"
+def _is_main(own: OwnKeys) -> bool:
+    return not own.clip.strip.name.startswith(("Pin Palm", "Pin Give"))
 
 
 def _played(channels: Sequence[KeyChannel], frames: Array) -> Array:
     return played(channels[0].owner.id_data, {c.name: c for c in channels}, frames.tolist())
 
 
-def _level(values: Array) -> Callable[[Array], Array]:
-    return lambda frames: np.tile(values, (len(frames), 1))
-
-
-def _below(channels: Sequence[KeyChannel]) -> Callable[[Array], Array]:
-    return lambda frames: _played(channels, frames)
+def _corners(armature: bpy.types.Object, span: tuple[float, float]) -> Array:
+    """Return the frames of some keys of the curve that has the most."""
+    curves = [(clip, curve) for clip in clips_of(armature) for curve in clip.playing().values()]
+    if not curves:
+        return np.array(span)
+    clip, curve = max(curves, key=lambda each: len(each[1].keyframe_points))
+    return clip.to_scene(read_keys(curve)[:60, 0])
 
 
 def _name(part: str) -> str:

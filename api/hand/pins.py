@@ -135,7 +135,9 @@ def _checked_parts(hand: HandRig, digits: Collection[str] | None) -> list[str]:
     own = [each.name for each in hand.model.table.digits]
     if digits is None:
         return own
-    names = list(digits) if isinstance(digits, Iterable) and not isinstance(digits, str) else [digits]
+    names = (
+        list(digits) if isinstance(digits, Iterable) and not isinstance(digits, str) else [digits]
+    )
     for name in names:
         if not isinstance(name, str) or name not in PARTS:
             raise unknown("digit", name, (*own, "palm"))

@@ -22,14 +22,13 @@ from ...rig.blender.hand.record import HandRig
 from ...rig.blender.meshes.prop_mesh import PropMesh, checked_prop, parts_of, read_surface
 from ...rig.blender.meshes.rest_character import deforms, read_floats, read_triangles
 from ...rig.blender.reach.display import is_display
-from ...rig.blender.scene import armature_of, units_per_metre
+from ...rig.blender.scene import armature_of
 from ...rig.errors import BadValueError, ReachError, RigError, brief, vector
 from ...rig.kinematics.transforms import (
     Array,
     Indices,
     frame,
     inverse,
-    rotated,
     transform_points,
     unit,
 )
@@ -230,7 +229,7 @@ class _Resting:
     def _out_of_reach(self, gap: float) -> ReachError:
         return ReachError(
             f"The arm cannot lay the hand flat on '{self._name}' there: it stays "
-            f"{self._space.in_mm(gap)} off. Bring the body nearer, lean it, or choose another place."
+            f"{self._space.in_mm(gap)} off. Bring the body nearer, lean it, or pick another place."
         )
 
     def _wrist(self, place: Array) -> Array:
@@ -240,14 +239,16 @@ class _Resting:
         """Return the frame on the surface in which the hand is to lie, with its palm over z = 0."""
         from_world, tree = self._space.from_world, self._tree
         source = PALM if at is None else transform_points(from_world, at)
-        point, normal, _, distance = tree.find_nearest(source)
+        point, normal, _, _ = tree.find_nearest(source)
         if point is None:
             raise BadValueError(f"'{self._name}' is too far away, or has no size")
         point, normal = np.array(point), np.array(normal)
         if at is None:
             point, normal = self._over_top(point, normal) or (point, normal)
         # A closed mesh has an outside. An open one is met from the side that the hand is on.
-        blocked = [tree.ray_cast(point + way * 0.05, way)[0] is not None for way in (normal, -normal)]
+        blocked = [
+            tree.ray_cast(point + way * 0.05, way)[0] is not None for way in (normal, -normal)
+        ]
         is_back = blocked[0] if blocked[0] != blocked[1] else (PALM - point) @ normal < 0
         normal = -normal if is_back else normal
         heading = np.array([0.0, 1, 0])
@@ -283,7 +284,9 @@ class _Resting:
     def _lying_at(self, point: Array, normal: Array, heading: Array) -> Array:
         """Return the frame with a palm on a point, tilted as the surface is under all the hand."""
         for number in range(3):
-            place = frame(point, x=np.cross(heading, normal), y=np.cross(normal, np.cross(heading, normal)))
+            place = frame(
+                point, x=np.cross(heading, normal), y=np.cross(normal, np.cross(heading, normal))
+            )
             place = place @ _shift(-PALM * (1, 1, 0))
             heights = self._heights(place)
             is_borne = np.isfinite(heights)

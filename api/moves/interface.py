@@ -12,9 +12,9 @@ import bpy
 
 from ...rig.blender import stored
 from ...rig.blender.animation import fcurves
-from ...rig.blender.character.lookup import character_of
 from ...rig.blender.animation.clips import clips_of, is_static
 from ...rig.blender.animation.ownership import PROPERTY, own_keys
+from ...rig.blender.character.lookup import character_of
 from ...rig.blender.moves import watch
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on
 from ...rig.errors import RigError
@@ -22,10 +22,10 @@ from ..body.attach import find_body
 from ..body.moves import VERBS as BODY_VERBS
 from ..hand.create import find_hands
 from ..hand.handle import Hand, hand_rig_of
+from ..hand.moves import VERBS as HAND_VERBS
 from ..hand.pins import PARTS as PIN_PARTS
 from ..hand.pins import pin_hands
 from ..hand.rest import auto_key_rest, nearest_surface, rest_on
-from ..hand.moves import VERBS as HAND_VERBS
 from .handle import Move, stored_move, update_stale
 from .staleness import reason_for_update
 

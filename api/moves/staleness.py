@@ -84,13 +84,20 @@ def _is_in_step(move: StoredMove) -> bool:
     return bool(np.allclose(np.add(frames[0], shifts), frames[1], rtol=0, atol=_TOGETHER))
 
 
+def _watched_frames(move: StoredMove) -> list[float]:
+    first, _, last = move.times
+    if move.kind != "PIN":
+        return list(np.linspace(first, last, _WATCHED_FRAMES).tolist())
+    inside = np.linspace(first, last, min(round(last - first) + 1, _PINNED_FRAMES))
+    return [first - _BESIDE, *inside.tolist(), last + _BESIDE]
+
+
 def _signatures(move: StoredMove) -> dict[str, list[float]]:
     first, moment, _ = move.times
     found, owner = {}, character_of(move.rig) or move.rig
     arrival = moment + move.request.get("flight", 0.0)
     target, prop = move.object("target"), move.prop
-    count = min(round(move.times[2] - first) + 1, _PINNED_FRAMES)
-    every = np.linspace(*move.times[::2], count if move.kind == "PIN" else _WATCHED_FRAMES).tolist()
+    every = _watched_frames(move)
     if target and move.kind == "PIN":
         found["target"] = watch.signature(target, every)
     elif target:
@@ -107,8 +114,7 @@ def _signatures(move: StoredMove) -> dict[str, list[float]]:
         found["body"] = watch.signature(owner, frames, bones)
     if places := move.request.get("controls"):
         renamed = present_bones(move.rig, places)
-        frames = [every[0] - _BESIDE, *every, every[-1] + _BESIDE]
-        found["fingers"] = watch.turns(move.rig, [renamed.get(n, n) for n in places], frames)
+        found["fingers"] = watch.turns(move.rig, [renamed.get(n, n) for n in places], every)
     if move.kind in BODY_KINDS and not move.main.clip.is_layer:
         found["before"] = watch.gap_before(move.main)
     if move.kind == "THROW":

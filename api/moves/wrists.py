@@ -68,23 +68,25 @@ class Carried:
 class Wrist:
     """A bone that moves freely, and takes a hand along. Without frames, it is as it shows now."""
 
-    def __init__(self, bone: bpy.types.PoseBone, frames: Array | None) -> None:
+    def __init__(self, bone: Any, frames: Array | None) -> None:
         self.rig, self.ends = bone.id_data, [0]
         paths = {"location": 3, rotation_path(bone): 4, "scale": 3}
         places = [(path, n) for path, size in paths.items() for n in range(size)]
         own = [KeyChannel(bone, n, p) if n < len(getattr(bone, p)) else None for p, n in places]
         self.channels = [own]
         self._frames, read = np.zeros(1) if frames is None else frames, []
-        for shown in [evaluated_rig(self.rig)] if frames is None else evaluated_at(self.rig, frames):
+        for shown in (
+            [evaluated_rig(self.rig)] if frames is None else evaluated_at(self.rig, frames)
+        ):
             posed = shown.pose.bones[bone.name]
             row = [getattr(posed, each.path)[each.index] if each else 0.0 for each in own]
             read.append((np.array(shown.matrix_world), np.array(posed.matrix), row))
         self.world, self._matrices, rows = map(np.array, zip(*read, strict=True))
-        self._rows, axes = rows[:, None], np.eye(3)
+        self.rows, axes = rows[:, None], np.eye(3)
         if not bone.bone.use_local_location:
             axes = np.array(bone.bone.matrix).T
         chain = ControlChain((-1,), (bone.rotation_mode,), axes[None], self._matrices[:, None])
-        self._bases = chain.bases(self._rows)
+        self._bases = chain.bases(self.rows)
         self._chain = replace(chain, links=chain.links @ inverse(self._bases))
 
     def joints(self) -> list[float]:
@@ -95,9 +97,9 @@ class Wrist:
         """Return what takes the hand from some wrists to others."""
         goals = inverse(self.world) @ wanted @ inverse(played) @ self.world @ self._matrices
         free = np.ones(1, bool)
-        rows, matrices = self._chain.solved(goals[:, None], self._rows, self._bases, free, free)
+        rows, matrices = self._chain.solved(goals[:, None], self.rows, self._bases, free, free)
         size = 1000 * float(np.linalg.norm((inverse(self.world[0]) @ played[0])[:3, 0]))
-        motion = ControlMotion(self._chain, self._frames, self._rows, rows, True, ["hand"], size)
+        motion = ControlMotion(self._chain, self._frames, self.rows, rows, True, ["hand"], size)
         return Carried(motion, matrices, wanted)
 
     def nearest(self, played: Array, wanted: Array, *, slides: bool) -> tuple[Array, list[float]]:
@@ -114,6 +116,7 @@ class Arm:
         with BodySampler(self._poser) as sampler:
             base = sampler.read(self._frames, self._poser.evaluate() if frames is None else None)
         self._base, self.world, self.channels = base, base.world, sampler.channels
+        self.rows = base.rows
         self._chain, self._bases = sampler.chain(base)
         self._arm = PlayedArm(body.model, side, base.motions, sampler.values(base))
         self._controls = controls = self._poser.layout.controls
@@ -174,7 +177,9 @@ class Arm:
         """
         seeds = np.vstack([self.joints(), _SEEDS])
         same, goal = np.zeros(len(seeds), dtype=int), self._goal(played, wanted)
-        arm = PlayedArm(self._arm.model, self._side, self._base.motions[same], self._arm.values[same])
+        arm = PlayedArm(
+            self._arm.model, self._side, self._base.motions[same], self._arm.values[same]
+        )
         normal = goal.motion[0, :3, :3] @ goal.ways[0, 0]
         across, facing = np.outer(normal, normal), goal.way_weights[0]
         weights = FIRM * across + (_SLIDING if slides else FIRM) * (np.eye(3) - across)

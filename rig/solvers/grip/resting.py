@@ -26,9 +26,7 @@ _DEGREES = {
     "ring": {"flex": -18, "spread": 3, "curl": 11, "tip": 2},
     "little": {"flex": -19, "spread": 8, "curl": 8, "tip": 2},
 }
-RESTING = Pose(
-    **{f"{d}_{n}": np.radians(a) for d, own in _DEGREES.items() for n, a in own.items()}
-)
+RESTING = Pose(**{f"{d}_{n}": np.radians(a) for d, own in _DEGREES.items() for n, a in own.items()})
 """A low arch, with the fingers a little apart and the thumb on its side."""
 _HEEL = 55.0
 """The heel lies less far than this from the wrist."""
@@ -81,7 +79,9 @@ def lay_hand(
     for number in range(1 + _POLISHES):
         parts = _parts(skin)
         pulls = [
-            Pull(own, _PULLS.get(name, _PULLS["pad"]), 30.0) for name, own in parts.items() if len(own)
+            Pull(own, _PULLS.get(name, _PULLS["pad"]), 30.0)
+            for name, own in parts.items()
+            if len(own)
         ]
         state = SkinGaps(skin, ground).settle(
             state, usual, pulls, strides=_STRIDES[number > 0], clearance=clearance, pivot=_PIVOT
@@ -133,8 +133,8 @@ def _plane_under(skin: SkinSpheres, values: Array) -> Array:
         design = np.column_stack([x - x.mean(), y - y.mean()])
         slopes = np.linalg.solve(design.T @ design + 300 * np.eye(2), design.T @ (z - z.mean()))
         normal = unit(np.append(-slopes, 1))
-    motion = frame(normal * (centres @ normal - skin.radii).min(), x=np.cross((0, 1, 0), normal), y=(0, 1, 0))
-    return motion
+    origin = normal * (centres @ normal - skin.radii).min()
+    return frame(origin, x=np.cross((0, 1, 0), normal), y=(0, 1, 0))
 
 
 def _real_gaps(
@@ -148,7 +148,9 @@ def _real_gaps(
     if not len(near) or not len(points):
         return gaps
     squares = np.square(points).sum(axis=1)[:, None] - 2 * points @ centres[near].T
-    apart = np.sqrt(np.maximum(squares + np.square(centres[near]).sum(axis=1), 0)) - skin.radii[near]
+    apart = (
+        np.sqrt(np.maximum(squares + np.square(centres[near]).sum(axis=1), 0)) - skin.radii[near]
+    )
     own = apart.min(axis=1) < _ON_SKIN
     found, real = transform_points(inverse(state.offset_in_hand), points[own]), gaps.copy()
     np.minimum.at(real, near[apart[own].argmin(axis=1)], distances(ground, found))

@@ -123,8 +123,8 @@ class Fingers:
         self, values: Array, columns: Indices, digits: Sequence[str]
     ) -> tuple[Array, Array]:
         """Return (samples, 3 * digits) tips, and their derivative by some columns of the values."""
-        segments, rest = (each[: len(digits)] for each in self.tips(digits))
-        places, speeds = self.points(self.posed(values), segments, rest)
+        (segments, rest), count = self.tips(digits), len(digits)
+        places, speeds = self.points(self.posed(values), segments[:count], rest[:count])
         nudges = _NUDGE * np.eye(values.shape[1])[columns, None]
         rates = (self.hinges(values + nudges) - self.hinges(values - nudges)) / (2 * _NUDGE)
         return places.reshape(len(values), -1), speeds @ rates.transpose(1, 2, 0)
