@@ -33,7 +33,7 @@ from ...rig.kinematics.transforms import (
     unit,
 )
 from ...rig.solvers.grip.contact import motions_of
-from ...rig.solvers.grip.resting import Lying, lay_hand, resting_values
+from ...rig.solvers.grip.resting import Lying, lay_hand, resting_values, with_stump
 from ..grip.solve import hand_space
 from ..moves.wrists import PALM, Carrier
 
@@ -42,8 +42,10 @@ _CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis
 _SPAN = np.array([[0.0, 0, 0], [-70, 110, -30], [0, 190, -20]])
 _SAME, _PLACED, _PASSES = 0.5, 0.05, 8
 """How near two places of a hand are the same, and how near it is brought in some passes."""
-_UNDER = np.array([(x, y, 0.0) for x in (-25, 0, 25) for y in (20, 55, 90, 125, 160)])
-"""Where the slope of a surface is felt, under a hand that lies on it."""
+_UNDER = np.array(
+    [*((x, y, 0.0) for x in (-32, 4, 40) for y in (15, 55, 95, 135, 175)), (-88, 100, 0)]
+)
+"""Where the slope of a surface is felt, under a hand that lies on it and under its thumb."""
 _AROUND, _INSIDE, _STEP = 320.0, 120.0, 25.0
 """How much of a surface counts, how deep in it a hand may start, and a step away from an edge."""
 _TOUCHING, _SUNK, _OUT_OF_REACH = 2.5, 2.0, 12.0
@@ -309,7 +311,8 @@ class _Resting:
             hand_keys.write_whole(hand, pose)
             motions = motions_of(spheres.model, values)
             skin = skin_spheres_of(spheres, reader.read(motions), motions)
-            return skin, self._skin_points(from_world)
+            points = self._skin_points(from_world)
+            return skin if self._carrier.is_arm else with_stump(skin, points), points
 
         return lay_hand(skin_in, resting_values(spheres.model), whole.near(PALM, _AROUND))
 

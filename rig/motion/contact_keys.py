@@ -35,9 +35,7 @@ def holding_keys(motion: SampledMotion, pins: Pins, needed: Sequence[float] = ()
     kept = {*ends, *(int(np.abs(frames - each).argmin()) for each in needed)}
     tried: list[tuple[float, KeyPoses]] = []
     grids = np.flatnonzero(frames % 1 == 0).tolist(), list(range(len(frames)))
-    for allowed, allowance in (
-        (g, a) for g, own in zip(grids, _ATTEMPTS, strict=True) for a in own
-    ):
+    for allowed, allowance in ((grids[n], each) for n in (0, 1) for each in _ATTEMPTS[n]):
 
         def scaled(first: int, last: int, allowance: float = allowance) -> float:
             return error(first, last) / allowance

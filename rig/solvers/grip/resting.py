@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...anatomy.hand.model import HandModel
 from ...anatomy.hand.pose import Pose, pose_array
-from ...anatomy.hand.skin_spheres import SkinSpheres
+from ...anatomy.hand.skin_spheres import SPACING, SkinSpheres
 from ...kinematics.transforms import Array, Indices, frame, inverse, transform_points, unit
 from ..hand.controls import control_limits
 from .contact import GripState, Pull, SkinGaps, motions_of
@@ -102,6 +102,21 @@ def resting_values(model: HandModel) -> Array:
     """Return the values of a hand's controls from which it settles."""
     names = list(model.mechanism.controls)
     return np.asarray(pose_array(RESTING, names).clip(*control_limits(model, names)))
+
+
+def with_stump(skin: SkinSpheres, points: Array) -> SkinSpheres:
+    """Return the spheres with those of a stump of forearm, which goes rigidly with the wrist."""
+    own = points[(points[:, 1] < 0) & (points[:, 2] < 0)]
+    own = own[np.argsort(own[:, 2])]
+    own = own[np.unique((own[:, :2] // SPACING).astype(int), axis=0, return_index=True)[1]]
+    down, count = np.tile([0.0, 0, -1], (len(own), 1)), len(own)
+    return SkinSpheres(
+        skin.spheres,
+        np.append(skin.segments, np.zeros(count, dtype=np.intp)),
+        np.vstack([skin.centres, own - down]),
+        np.vstack([skin.normals, down]),
+        np.append(skin.radii, np.ones(count)),
+    )
 
 
 def _parts(skin: SkinSpheres) -> dict[str, Indices]:
