@@ -46,6 +46,11 @@ class CollisionSpheres:
         return self.on(*(digit.segments[0] for digit in self.model.table.digits[1:]))
 
     @cached_property
+    def thenar(self) -> Indices:
+        """The numbers of the spheres in the ball of the thumb."""
+        return self.on(self.model.digit("thumb").segments[0])
+
+    @cached_property
     def segment_numbers(self) -> list[int]:
         """The place in the skeleton of each sphere's segment."""
         return [self.model.mechanism.skeleton.index[name] for name in self.segments]

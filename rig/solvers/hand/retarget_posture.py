@@ -13,8 +13,8 @@ Controls are radians, and lengths are shares of the hand's. The method is our ow
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
-from itertools import combinations, pairwise
+from functools import cached_property, lru_cache
+from itertools import combinations, pairwise, product
 from math import radians
 
 import numpy as np
@@ -37,8 +37,8 @@ __all__ = ["Adaptation", "adapt"]
 # Tuning, by eye unless a source is given.
 _PINCH, _LEAN, _PLACE = 3.0, 0.3, 0.15
 """The weights of closing a pinch, of the thumb's other contacts, and of where they are."""
-_CLOSE, _CROSS = 0.15, 0.6
-"""The weights of a fingertip's gap from the palm, and of a crossing."""
+_CLOSE, _KEEP, _CROSS = 0.15, 0.5, 0.6
+"""The weights of a fingertip's gap from a character's palm and from our own, and of a crossing."""
 _SEAL, _SEAL_FIST = 0.25, 0.4
 """The weights of a slit between open fingers, and between clenched ones."""
 _SIDE = 0.6
@@ -78,7 +78,8 @@ class _Retargeting:
         self._model, self._is_character = self._spheres.model, model.table.is_tailored
         self._roles = cast_fingers([d.name for d in model.table.digits[1:]], self._meaning)
         self._start = recast(self._model, pose, self._meaning, self._roles)
-        self._clenched = [f for f, r in self._roles.items() if self._meaning.bend(r) > _CLENCHED]
+        clenched = {role for role in FINGERS if self._meaning.bend(role) > _CLENCHED}
+        self._clenched = self._players(clenched.difference(self._meaning.covering))
         self._overhangs = _overhangs(self._spheres) * self._is_character
         self._least = self._least_gaps()
         # On our own hand the pad leaves the offsets to the animator, so its postures need none.
@@ -124,7 +125,15 @@ class _Retargeting:
         self, pose: Pose, digits: Collection[str], counted: NDArray[np.bool_], aims: Sequence[Goal]
     ) -> Adaptation:
         names = [name for name in self._controls if digit_of(name) in digits]
+        aims = [*aims, self._clear_of_thenar]
         return Adaptation(self._spheres, pose, names, counted, aims, self._least)
+
+    @cached_property
+    def _clear_of_thenar(self) -> Goal:
+        spheres = self._spheres
+        tips = [sphere for finger in self._roles for sphere in spheres.of(finger)[-2:]]
+        one, other = np.array([*product(tips, spheres.thenar)]).T
+        return goals.kept_apart(one, other, np.full(len(one), -PALM_GIVE))
 
     def _players(self, roles: Collection[str | None]) -> list[str]:
         return [finger for finger, role in self._roles.items() if role in roles]
@@ -156,9 +165,11 @@ class _Retargeting:
         meaning, spheres = self._meaning, self._spheres
         yield self._bends_of(self._start)
         for finger, role in self._roles.items():
-            if (gap := meaning.gaps[role, "palm"]) < _RESTING:
-                gap = self._gap(gap, PALM_GIVE) + SOFTNESS
-                yield goals.gap_of(spheres.of(finger)[-2:], spheres.palm, gap, _CLOSE, most=True)
+            end, gap = spheres.of(finger)[-2:], meaning.gaps[role, "palm"]
+            if not self._is_character and finger in self._clenched:
+                yield goals.gap_of(end, spheres.palm, gap, _KEEP)
+            elif gap < _RESTING:
+                yield goals.gap_of(end, spheres.palm, SOFTNESS - PALM_GIVE / 2, _CLOSE, most=True)
         aiming = [finger for finger in self._roles if finger not in self._clenched]
         if self._is_character and aiming:
             roots = np.array([spheres.of(finger)[0] for finger in aiming])
@@ -217,6 +228,7 @@ class _Retargeting:
         tip, host = spheres.of("thumb")[-1], along[round(contact.along * (len(along) - 1))]
         gap = self._gap(min(each.gap for each in meaning.contacts.values()), GIVE)
         is_pinch, (one, other) = role == meaning.pinched, spheres.pair_digits
+        host = host if is_pinch else _nearest_edge(spheres, host)
         shares = np.square([contact.end_on, contact.direction[1]]) if is_pinch else (_SIDE, _SIDE)
         gap += float(self._overhangs[[tip, host]] @ shares)
         reach = spheres.radii[[tip, host]].sum() / self._model.table.length + gap
@@ -251,6 +263,14 @@ class _Retargeting:
             thumb[-1], np.append(place, _skin_under(spheres, place) + height), _PLACE
         )
         yield goals.gap_of(thumb[-2:], spheres.palm, gap, _LEAN)
+
+
+def _nearest_edge(spheres: CollisionSpheres, sphere: int) -> int:
+    """Return the sphere on the thumb's side of a section. Only a mitten's has more than one."""
+    name = spheres.segments[sphere]
+    own, axes = spheres.on(name), spheres.model.mechanism.skeleton[name].rest[:3, :2]
+    aside, along = ((spheres.centres[own] - spheres.centres[sphere]) @ axes).T
+    return int(own[np.where(np.abs(along) < 0.01 * spheres.radii[sphere], aside, -1).argmax()])
 
 
 def _skin_under(spheres: CollisionSpheres, place: tuple[float, float]) -> float:
