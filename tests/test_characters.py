@@ -3,8 +3,9 @@
 import bpy
 import numpy as np
 import pytest
+from measures.characters import fanning
 from skeletons import disguise, snapshot, to_rest
-from support import FILES, MM, Flesh, load, shared_data, skin_points
+from support import FILES, MM, Flesh, load, make_hand, shared_data, skin_points
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
@@ -37,6 +38,8 @@ def test_it_attaches_unmoved_pinches_and_detaches(name):
         for finger in fingers[: {"vrm": 0, "robot": 2}.get(name)]:
             hand.apply_posture(f"PINCH_{finger.upper()}")
             assert flesh.pinch_gap(finger) < 3
+        hand.apply_posture("CUP")
+        assert max(fanning(hand).values()) < 15
     api.detach_hands(character)
     assert snapshot(character) == before
 
@@ -74,6 +77,21 @@ def test_a_disguise_gives_the_same_fingertips(name, options):
         other = {"L": "R", "R": "L"}[side] if "mirror" in options else side
         misses = np.linalg.norm(actual[other] - transform_points(moved, points), axis=-1)
         assert np.nanmax(misses) < 1 * MM * size
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["makehuman", "rocketbox", "godot", "webxr_left", "robot"])
+def test_no_digit_sinks_into_another_in_the_taxonomy(name):
+    shared_data("characters")
+    hand = make_hand(name)
+    hand.take_over()
+    flesh = Flesh(hand)
+    for posture in api.postures(category="Taxonomy"):
+        hand.apply_posture(posture)
+        assert flesh.sinking() < 3.5, posture
+    hand.apply_posture("EMPTY")
+    hand.set_parameters(index_spread=-0.3, middle_spread=0.25)
+    assert flesh.sinking() > 3.5  # The measure can tell.
 
 
 def test_a_character_with_no_fingers_is_refused():

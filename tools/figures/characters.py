@@ -1,4 +1,4 @@
-"""Draw natural hands on real characters, on one sheet, and print how well their pinches close.
+"""Draw natural hands on real characters, on one sheet, and print how the postures measure.
 
 The characters are those of ``../shared/data/characters``.
 """
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import bpy
-from measures.characters import Flesh
+from measures.characters import Flesh, fanning, phalanges
 from scenes.characters import FILES, ROOT, load
 
 from figures.studio import Cell, render_sheet
@@ -20,10 +20,10 @@ SHOWN = (
     ("FIST", "palm quarter"),
     ("FIST", "thumb side"),
     ("CUP", "palm quarter"),
+    ("CUP", "little side"),
+    ("POINT", "palm"),
     ("GRASP", "palm quarter"),
     ("PINCH_INDEX", "thumb side"),
-    ("PINCH_MIDDLE", "palm quarter"),
-    ("PINCH_RING", "palm"),
     ("PINCH_LITTLE", "little quarter"),
 )
 
@@ -37,17 +37,29 @@ def main() -> None:
     for name in options.names:
         hand = list(api.attach_hands(load(name)).values())[-1]
         hand.take_over()
-        flesh, row, gaps = Flesh(hand), [], []
+        flesh, row = Flesh(hand), []
         for posture, view in SHOWN:
             hand.apply_posture(posture)
             row.append((flesh.shape(), view, posture if row else f"{name}: {posture}"))
-            if (finger := posture.removeprefix("PINCH_").lower()) in flesh.bones:
-                gaps.append(f"{finger} {flesh.pinch_gap(finger):.1f}")
-        print(f"{name}: pinch gaps in mm per 19 cm: {', '.join(gaps)}")
+        print(f"{name}, in degrees and in mm per 19 cm")
+        for title, figures in _figures(flesh).items():
+            print(f"  {title}:", ", ".join(f"{key} {each:.1f}" for key, each in figures.items()))
         rows.append(row)
     open_scene(None)
     sheet = [[Cell(_mesh(*shape), view, label) for shape, view, label in row] for row in rows]
     render_sheet(sheet, options.output, cell_pixels=170)
+
+
+def _figures(flesh: Flesh) -> dict[str, dict[str, float]]:
+    hand, gaps, depths = flesh.hand, {}, {}
+    for finger in phalanges(hand):
+        hand.apply_posture(f"PINCH_{finger.upper()}")
+        gaps[finger] = flesh.pinch_gap(finger)
+    for posture in api.postures(category="Taxonomy"):
+        hand.apply_posture(posture)
+        depths[posture] = flesh.sinking()
+    hand.apply_posture("CUP")
+    return {"Pinch gaps": gaps, "Digit in digit": depths, "CUP's fingers apart": fanning(hand)}
 
 
 def _mesh(points: list, faces: list) -> bpy.types.Mesh:

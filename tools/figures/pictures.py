@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from build import ROOT
 from demo import write_postures
-from measures.skin import FINGERS, Anatomy
+from measures.skin import FINGERS, Anatomy, Surface
 from shot import draw_shot, write_shot
 
 from figures.studio import Cell, frozen, render_sheet
@@ -44,10 +44,16 @@ def hinges() -> None:
     render_sheet(list(rows.values()), PICTURES / "hinges.jpg", cell_pixels=210)
 
 
+def adapted(body: Anatomy, name: str) -> Surface:
+    """Return the skin in a posture, as its hand takes it."""
+    body.hand.apply_posture(name)
+    return Surface(body)
+
+
 def skin_figures(breadth: float | None) -> None:
     """What the postures measure on the evaluated skin, at one breadth."""
     body = Anatomy(api.add_hand(breadth=breadth))
-    rest, fist, cup = map(body.posed, ("INACTIVE", "FIST", "CUP"))
+    rest, fist, cup = (adapted(body, name) for name in ("INACTIVE", "FIST", "CUP"))
     areas = [area / rest.loop_areas()[name] for name, area in fist.loop_areas().items()]
     figures = {
         "quads": len(body.hand.skin.data.polygons),
@@ -59,9 +65,11 @@ def skin_figures(breadth: float | None) -> None:
         "CUP gaps": [
             cup.gap(body.digit(one), body.digit(other)) for one, other in pairwise(DIGITS)
         ],
-        "Hollow of EMPTY and CUP": [body.posed("EMPTY").palm_hollow(), cup.palm_hollow()],
-        "GRASP pads off their sphere": body.posed("GRASP").pad_sphere()[2],
-        "Pinch gaps and degrees": [body.posed(f"PINCH_{each}").pinch(each) for each in FINGERS],
+        "Hollow of EMPTY and CUP": [adapted(body, "EMPTY").palm_hollow(), cup.palm_hollow()],
+        "GRASP pads off their sphere": adapted(body, "GRASP").pad_sphere()[2],
+        "Pinch gaps and degrees": [
+            adapted(body, f"PINCH_{each.upper()}").pinch(each) for each in FINGERS
+        ],
     }
     print(f"Breadth {breadth or 'in proportion'}, lengths in mm")
     for name, values in figures.items():

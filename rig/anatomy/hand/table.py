@@ -88,7 +88,7 @@ class HandTable:
     relaxed: bool = False
     """Whether the joints that have controls may pass their end ranges."""
     is_tailored: bool = False
-    """Whether it was measured on a character, so that postures must be adapted to it."""
+    """Whether it was measured on a character, so that its flesh is its own and not presumed."""
 
     def stretch_to(self, length: float, breadth: float) -> Array:
         """Return the factors on X, Y and Z that give another size. Depth goes with breadth."""

@@ -29,7 +29,7 @@ _SEED_GAIN = 0.9
 """The share of the cost that a later start must beat, so that like hands get like poses."""
 _CLOSINGS = 21
 """The samples of a finger's path from relaxed to posed."""
-_TOLERANCE, _STEPS = 4e-5, 40
+_TOLERANCE, _STEPS = 2e-5, 50
 
 
 def allowed_gaps(spheres: CollisionSpheres) -> Array:
@@ -56,7 +56,7 @@ class Adaptation:
         goals: Sequence[Goal] = (),
         least: Array | None = None,
     ) -> None:
-        self._spheres, self._pose, self._names = spheres, pose, names
+        self._spheres, self._pose, self.names = spheres, pose, names
         self._size, self._poser = spheres.model.table.length, SpherePoser(spheres, pose, names)
         self.usual = np.clip(pose_array(pose, names), *control_limits(spheres.model, names))
         self._stay = np.where(np.isin(names, OFFSETS), _STAY_OFFSET, _STAY)
@@ -69,12 +69,10 @@ class Adaptation:
         """Return the best pose that some starts lead to. With none, it starts from ``closed``."""
         model, best, lowest = self._spheres.model, self.usual, np.inf
         for start in starts or [self.closed()]:
-            end = solve_controls(
-                model, self, self._names, start, tolerance=_TOLERANCE, steps=_STEPS
-            )
+            end = solve_controls(model, self, self.names, start, tolerance=_TOLERANCE, steps=_STEPS)
             if (cost := float(np.linalg.norm(self(end)[0]))) < _SEED_GAIN * lowest:
                 best, lowest = end, cost
-        return self._pose.replace(**dict(zip(self._names, best.tolist(), strict=True)))
+        return self._pose.replace(**dict(zip(self.names, best.tolist(), strict=True)))
 
     def __call__(self, unknowns: Array) -> Rows:
         posed, change = self._poser(unknowns), self._stay * (unknowns - self.usual)
@@ -87,7 +85,7 @@ class Adaptation:
 
         A fingertip that starts deep in the palm would be pushed out at its back.
         """
-        digits = np.array([*map(digit_of, self._names)])
+        digits = np.array([*map(digit_of, self.names)])
         shares, (one, other) = np.linspace(0, 1, _CLOSINGS), self._digits
         overlaps = self._tried(np.where(digits == "thumb", 1, shares[:, None]) * self.usual)[2] > 0
         start = self.usual.copy()
@@ -99,9 +97,9 @@ class Adaptation:
     def seed(self, sphere: int, host: int, offset: Array, weight: float) -> Array:
         """Return the best of many starts for ``placed_on``. A thumb among fingers stays caught."""
         model, name = self._spheres.model, self._spheres.segments[host]
-        steps = np.random.default_rng(0).normal(0, _SEED_SCATTER, (_SEEDS, len(self._names)))
-        steps[:, [digit_of(each) not in ("thumb", digit_of(name)) for each in self._names]] = 0
-        seeds = np.clip(self.usual + steps, *control_limits(model, self._names))
+        steps = np.random.default_rng(0).normal(0, _SEED_SCATTER, (_SEEDS, len(self.names)))
+        steps[:, [digit_of(each) not in ("thumb", digit_of(name)) for each in self.names]] = 0
+        seeds = np.clip(self.usual + steps, *control_limits(model, self.names))
         motions, centres, overlaps = self._tried(seeds)
         arms = motions[:, host, :3, :3] @ (model.mechanism.skeleton[name].rest[:3, :3] @ offset)
         misses = (
@@ -115,7 +113,7 @@ class Adaptation:
         """Return the spheres' motions, their centres and the overlaps, for many poses."""
         spheres, mechanism = self._spheres, self._spheres.model.mechanism
         values = np.tile(pose_array(self._pose, mechanism.controls), (len(seeds), 1))
-        values[:, [list(mechanism.controls).index(name) for name in self._names]] = seeds
+        values[:, [list(mechanism.controls).index(name) for name in self.names]] = seeds
         motions = mechanism.motions(values)[:, spheres.segment_numbers]
         centres = transform_points(motions, spheres.centres) / self._size
         offsets = centres[:, self._one] - centres[:, self._other]

@@ -41,7 +41,7 @@ from .controls import point_bones
 _TRUST = {"thumb": 0.12, "finger": 0.06}
 """How much bend, as a variance in square radians, counts as much as the first guess."""
 _MOST_ROLL = {"thumb": radians(30), "finger": radians(1)}
-"""How far a hinge may roll from the first guess."""
+"""How far a hinge may roll from the first guess. More closes a finger into its neighbour."""
 _THUMB_SLACK = radians(15)
 """Further range for the thumb's base. Few characters can hollow the palm to meet it halfway."""
 _CARPUS = 0.12

@@ -15,8 +15,11 @@ from .posed_spheres import PosedSpheres, Rows
 
 Goal: TypeAlias = Callable[[PosedSpheres], Rows]
 
+# Tuning, by eye.
 SOFTNESS = 0.004
 """Half the width over which a limit's cost sets in, so that the solver sees a wall coming."""
+_BLUR = 0.003
+"""The difference within which two gaps both count as the least."""
 _ALONG = np.array([0.0, 1.0, 0.0])
 
 
@@ -30,15 +33,30 @@ def kept_apart(one: Indices, other: Indices, least: Array) -> Goal:
     return goal
 
 
-def gap_of(one: Indices, other: Indices, gap: float, weight: float, *, most: bool = False) -> Goal:
-    """The nearest spheres of two sets are to have one gap, or with ``most`` no wider a gap."""
+def gap_of(one: Indices, other: Indices, gap: float, weight: float) -> Goal:
+    """The nearest spheres of two sets are to have one gap."""
     pairs = np.repeat(one, len(other)), np.tile(other, len(one))
 
     def goal(posed: PosedSpheres) -> Rows:
         gaps, jacobian = posed.gaps(*pairs)
         nearest = [gaps.argmin()]
-        rows = gaps[nearest] - gap, jacobian[nearest]
-        miss, slope = _excess(*rows) if most else rows
+        return weight * (gaps[nearest] - gap), weight * jacobian[nearest]
+
+    return goal
+
+
+def no_further(one: Indices, other: Indices, gap: float, weight: float) -> Goal:
+    """Two sets of spheres are to come at least this near.
+
+    Their least gap is a log-sum-exp, since the solver stalls where the nearest pair changes.
+    """
+    pairs = np.repeat(one, len(other)), np.tile(other, len(one))
+
+    def goal(posed: PosedSpheres) -> Rows:
+        gaps, jacobian = posed.gaps(*pairs)
+        shares = np.exp((gaps.min() - gaps) / _BLUR)
+        least = gaps.min() - _BLUR * np.log(shares.sum(keepdims=True))
+        miss, slope = _excess(least - gap, (shares @ jacobian)[None] / shares.sum())
         return weight * miss, weight * slope
 
     return goal
@@ -81,15 +99,30 @@ def aimed(spheres: Indices, directions: Array, weight: float) -> Goal:
     return goal
 
 
-def abreast(one: Indices, other: Indices, most: float, weight: float) -> Goal:
-    """The bones of pairs of spheres are to be within an angle of each other."""
+def abreast(spheres: Indices, lengths: Array, most: float, weight: float, level: float) -> Goal:
+    """Any two fingers are to be within an angle, bone by bone and from knuckle to tip.
+
+    ``spheres`` has one on each of the (fingers, 3) phalanges, and ``lengths`` has their lengths.
+    ``level`` weighs any angle at all between last phalanges, which close no slit by leaning.
+    """
+    one, other = np.triu_indices(len(spheres), 1)
+    sums = np.concatenate([np.tile(np.eye(3), (len(spheres), 1, 1)), lengths[:, None]], axis=1)
 
     def goal(posed: PosedSpheres) -> Rows:
-        (first, turning), (second, following) = (posed.vectors(e, _ALONG) for e in (one, other))
-        chords = first - second + 1e-9
-        angles = np.linalg.norm(chords, axis=1)
-        jacobian = ((chords / angles[:, None])[:, None] @ (turning - following))[:, 0]
-        return _excess(weight * (angles - most), weight * jacobian)
+        along, turning = posed.vectors(spheres.ravel(), _ALONG)
+        lines, jacobian = _normalised(
+            sums @ along.reshape(*spheres.shape, 3),
+            (sums @ turning.reshape(*spheres.shape, -1)).reshape(len(spheres), 4, 3, -1),
+        )
+        chords = (lines[one] - lines[other] + 1e-9).reshape(-1, 3)
+        parting = np.concatenate(jacobian[one] - jacobian[other])
+        # As a vector, the excess shows the solver how its limit curves. As a number it zigzags.
+        ways, veering = _normalised(chords, parting)
+        angles, opening = np.linalg.norm(chords, axis=1), (ways[:, None] @ parting)[:, 0]
+        excess, rates = _excess(weight * (angles - most), weight * opening)
+        rows = np.vstack([excess[:, None] * ways, level * chords[2::4]])
+        slopes = excess[:, None, None] * veering + ways[..., None] * rates[:, None]
+        return rows.ravel(), np.concatenate([*slopes, *level * parting[2::4]])
 
     return goal
 
@@ -100,6 +133,14 @@ def bent(columns: Sequence[int], angles: Array, weight: float) -> Goal:
         weight * (posed.angles[0][columns] - angles),
         weight * posed.angles[1][columns],
     )
+
+
+def _normalised(vectors: Array, jacobian: Array) -> Rows:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    units = vectors / lengths
+    return units, (jacobian - units[..., None] * (units[..., None, :] @ jacobian)) / lengths[
+        ..., None
+    ]
 
 
 def _excess(values: Array, jacobian: Array) -> Rows:

@@ -14,7 +14,7 @@ Controls are radians, and lengths are shares of the hand's. The method is our ow
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import combinations, pairwise, product
+from itertools import pairwise, product
 from math import radians
 
 import numpy as np
@@ -39,14 +39,18 @@ _PINCH, _LEAN, _PLACE = 3.0, 0.3, 0.15
 """The weights of closing a pinch, of the thumb's other contacts, and of where they are."""
 _CLOSE, _KEEP, _CROSS = 0.15, 0.5, 0.6
 """The weights of a fingertip's gap from a character's palm and from our own, and of a crossing."""
-_SEAL, _SEAL_FIST = 0.25, 0.4
-"""The weights of a slit between open fingers, and between clenched ones."""
+_SEAL = 0.3
+"""The weight of a slit between fingers that are held together."""
 _SIDE = 0.6
 """How far a fingertip's sides stand out of its sphere, against how far its end does."""
+_PAD = 0.55
+"""Below this cosine from its bone, a fingertip is met on the pad that its sphere was sized to."""
 _NEARBY = 0.05
 """The distance over which the palm's height is averaged."""
-_AIM, _BEND, _ABREAST = 0.05, 0.04, 0.6
-"""For each radian, the weights of a finger's aim, of its two bends, and of leaving its row."""
+_AIM, _BEND = 0.05, 0.04
+"""For each radian, the weights of a finger's aim and of its two bends."""
+_LEVEL, _ABREAST = 0.04, 0.7
+"""The same for the angle between the fingertips of a row, and for any past the widest."""
 _ROW_ANGLE = radians(12)
 """The widest angle between any two fingers that lie side by side."""
 _CLENCHED = radians(180)
@@ -117,9 +121,15 @@ class _Retargeting:
         if not in_fist.any():
             return pose
         spreads = [f"{finger}_spread" for finger in clenched]
-        aims = [self._bends_of(pose), *self._seals(clenched, _SEAL_FIST)]
+        aims = [self._bends_of(pose), *self._seals(clenched)]
         step = Adaptation(self._spheres, pose, spreads, one != "thumb", aims, self._least)
         return step.solve(step.usual)
+
+    def _rows(self) -> list[list[str]]:
+        """Return the rows of fingers that lie side by side, without the clenched ones."""
+        rows = map(self._players, self._meaning.together)
+        rows_open = ([finger for finger in row if finger not in self._clenched] for row in rows)
+        return [row for row in rows_open if len(row) > 1]
 
     def _step(
         self, pose: Pose, digits: Collection[str], counted: NDArray[np.bool_], aims: Sequence[Goal]
@@ -169,7 +179,7 @@ class _Retargeting:
             if not self._is_character and finger in self._clenched:
                 yield goals.gap_of(end, spheres.palm, gap, _KEEP)
             elif gap < _RESTING:
-                yield goals.gap_of(end, spheres.palm, SOFTNESS - PALM_GIVE / 2, _CLOSE, most=True)
+                yield goals.no_further(end, spheres.palm, SOFTNESS - PALM_GIVE / 2, _CLOSE)
         aiming = [finger for finger in self._roles if finger not in self._clenched]
         if self._is_character and aiming:
             roots = np.array([spheres.of(finger)[0] for finger in aiming])
@@ -185,26 +195,26 @@ class _Retargeting:
 
     def _row_goals(self) -> Iterator[Goal]:
         """Close the slits between fingers that are held together, and keep them side by side."""
-        for roles in self._meaning.together:
-            row = [finger for finger in self._players(roles) if finger not in self._clenched]
-            yield from self._seals(row, _SEAL)
-            if self._is_character and len(row) > 1:
-                bones = [self._phalanges(finger) for finger in row]
-                first, second = map(np.concatenate, zip(*combinations(bones, 2), strict=True))
-                yield goals.abreast(first, second, _ROW_ANGLE, _ABREAST)
+        for row in self._rows():
+            yield from self._seals(row)
+            if self._is_character:
+                bones, lengths = map(np.array, zip(*map(self._phalanges, row), strict=True))
+                yield goals.abreast(bones, lengths, _ROW_ANGLE, _ABREAST, _LEVEL)
 
-    def _seals(self, fingers: Sequence[str], weight: float) -> Iterator[Goal]:
+    def _seals(self, fingers: Sequence[str]) -> Iterator[Goal]:
         for pair in pairwise(fingers):
             one, other = (self._roles[finger] for finger in pair)
             if any(one in row and other in row for row in self._meaning.together):
                 gap = 0.0 if self._is_character else self._meaning.slits[one] + SOFTNESS
                 first, second = map(self._spheres.outer_half, pair)
-                yield goals.gap_of(first, second, gap, weight, most=True)
+                yield goals.no_further(first, second, gap, _SEAL)
 
-    def _phalanges(self, finger: str) -> list[int]:
-        """Return a sphere of each of three phalanges. A finger of two has its last one twice."""
-        _, *names = self._model.digit(finger).segments
-        return [self._spheres.segments.index(name) for name in (*names[:2], names[-1])]
+    def _phalanges(self, finger: str) -> tuple[list[int], list[float]]:
+        """Return a sphere of each of three phalanges, and their lengths. Two have one halved."""
+        _, *own = self._model.digit(finger).segments
+        names, skeleton = [*own[:2], own[-1]], self._model.mechanism.skeleton
+        lengths = [skeleton[name].length / names.count(name) for name in names]
+        return [self._spheres.segments.index(name) for name in names], lengths
 
     def _holds_a_finger(self) -> bool:
         contacts = self._meaning.contacts.items()
@@ -229,7 +239,8 @@ class _Retargeting:
         gap = self._gap(min(each.gap for each in meaning.contacts.values()), GIVE)
         is_pinch, (one, other) = role == meaning.pinched, spheres.pair_digits
         host = host if is_pinch else _nearest_edge(spheres, host)
-        shares = np.square([contact.end_on, contact.direction[1]]) if is_pinch else (_SIDE, _SIDE)
+        cosines = contact.end_on, contact.direction[1]
+        shares = np.interp(cosines, (_PAD, 1), (0, 1)) if is_pinch else (_SIDE, _SIDE)
         gap += float(self._overhangs[[tip, host]] @ shares)
         reach = spheres.radii[[tip, host]].sum() / self._model.table.length + gap
         place = tip, host, contact.direction * reach, _PLACE
@@ -242,7 +253,11 @@ class _Retargeting:
             moving += self._players(next((row for row in meaning.together if role in row), [role]))
             aims += self._row_goals()
         step = self._step(pose, moving, np.isin(one, moving) | np.isin(other, moving), aims)
-        return step.solve(step.usual, step.seed(*place))
+        starts = [step.usual, step.seed(*place)]
+        if is_pinch and self._is_character:
+            # Spread the other way, a well bent finger brings its tip nearer to a short thumb.
+            starts.append(np.where(np.array(step.names) == f"{finger}_spread", np.pi, starts[1]))
+        return step.solve(*starts)
 
     def _palm_goals(self) -> Iterator[Goal]:
         """Lay the thumb's tip as far across the row of knuckles, and as far up the palm."""
