@@ -194,6 +194,71 @@ def test_clips_keep_their_fingers_in_any_order_of_work(inside, seed):
             looks[name] = film(hand.character, FRAMES)
 
 
+def test_life_stays_with_its_clip_and_goes_with_the_hands(inside):
+    hand, looks = with_clips(inside)
+    character = hand.character
+    hand.key_motion(["HALT", "CUP"], 1, 17)
+    hand.key_life(1, 20, amount=2)
+    alive = film(character, FRAMES)
+    assert farthest(play(hand, "Type"), looks["Type"]) < 0.01 * MM
+    assert character.animation_data.action_blend_type == "REPLACE"
+    assert farthest(play(hand, "Wave"), alive) < 0.01 * MM
+    hand = api.reattach_hands(character, inside=True)["R"]
+    assert any(curve.group.name == "Hand.R" for curve in animation_curves(character))
+    assert farthest(play(hand, "Bow"), looks["Bow"]) < 0.01 * MM
+    assert farthest(play(hand, "Wave"), alive) < 0.01 * MM
+    assert [each.kind for each in hand.moves()] == ["MOTION", "LIFE"]
+    api.detach_hands(character)
+    data = character.animation_data
+    assert (len(data.nla_tracks), data.action_blend_type, [*data.action.keys()]) == (
+        0,
+        "REPLACE",
+        [],
+    )
+    assert sorted(bpy.data.actions.keys()) == sorted(looks)
+
+
+@pytest.mark.parametrize("exporter", ["fbx", "gltf"])
+def test_an_exporter_leaves_every_clip_as_it_was(exporter, tmp_path):
+    hand, looks = with_clips(True)
+    play(hand, "Bow")
+    hand.apply_posture("POINT")
+    looks["Bow"] = film(hand.character, FRAMES)
+    play(hand, "Wave")
+    layered(hand)
+    looks["Wave"] = film(hand.character, FRAMES)
+    options = {"export_reset_pose_bones": False} if exporter == "gltf" else {}
+    getattr(bpy.ops.export_scene, exporter)(filepath=str(tmp_path / "out"), **options)
+    assert farthest(film(hand.character, FRAMES), looks["Wave"]) < 0.01 * MM
+    for name, look in looks.items():
+        assert farthest(play(hand, name), look) < 0.01 * MM, name
+
+
+def test_hands_from_a_library_keep_the_fingers_of_local_clips(inside, tmp_path):
+    hand, looks = with_clips(inside)
+    collection = bpy.data.collections.new("Library")
+    for each in (hand.character, *hand.character.children):
+        collection.objects.link(each)
+    bpy.data.libraries.write(str(tmp_path / "library.blend"), {collection, *bpy.data.actions})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, loaded):
+        loaded.collections, loaded.actions = ["Library"], [*looks]
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    loaded.collections[0].override_hierarchy_create(scene, layer, do_fully_editable=True)
+    for action in loaded.actions:
+        action.copy().name = f"Own {action.name}"
+    hand = api.find_hands(bpy.data.objects["Character", None])["R"]
+    play(hand, "Own Wave")
+    layered(hand)
+    waving = film(hand.character, FRAMES)
+    assert farthest(play(hand, "Own Type"), looks["Type"]) < 0.01 * MM
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    hand = api.find_hands(bpy.data.objects["Character", None])["R"]
+    assert farthest(film(hand.character, FRAMES), looks["Type"]) < 0.01 * MM
+    assert farthest(play(hand, "Own Wave"), waving) < 0.01 * MM
+
+
 def listed_bones():
     """The bones whose channels the Dope Sheet lists, with Only Show Selected."""
     area = bpy.context.screen.areas[0]

@@ -22,6 +22,7 @@ from test_bake import assert_same_cloud, farthest, film
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.api.hand.interface import hand_of_active_bone, recognised_bone_map
+from natural_hand.api.interface import select_only_bone
 from natural_hand.rig.blender.names import added_bones
 from natural_hand.rig.blender.versions import animation_curves
 
@@ -52,12 +53,14 @@ def test_attach_moves_nothing_and_detach_leaves_nothing(character):
     wave(character, "arm1R")
     select_only(character)
     bpy.ops.object.mode_set(mode="POSE")
+    select_only_bone(character, "chest")
     before, points, own = state(character), skin_points(character), character.data.bones.keys()
     bone_map = api.bone_map_of(character)
 
     hands = api.attach_hands(character, inside=True)
     assert hands["L"].rig == hands["L"].character == character
-    assert bpy.context.mode == "POSE"
+    assert [bpy.context.active_pose_bone] == bpy.context.selected_pose_bones
+    assert bpy.context.active_pose_bone.name == "chest"
     assert np.abs(skin_points(character) - points).max() < 0.01 * MM
     added = [character.data.bones[name] for name in added_bones(character)]
     assert len(added) + len(own) == len(character.data.bones)

@@ -1,6 +1,7 @@
 """Putting natural hands on the user's own character, and taking them off."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -24,7 +25,7 @@ from ...rig.anatomy.recognition.hand_map import (
 from ...rig.anatomy.recognition.measure_hand import HandShape, measure_hand
 from ...rig.anatomy.recognition.rest_character import RestCharacter
 from ...rig.blender.animation.clips import clips_of
-from ...rig.blender.animation.edit import check_untweaked
+from ...rig.blender.animation.edit import AnimationEdit, check_untweaked
 from ...rig.blender.builders.widgets import remove_unused_shapes
 from ...rig.blender.character import (
     attachment,
@@ -47,10 +48,12 @@ from ...rig.blender.character.lookup import (
 )
 from ...rig.blender.hand.record import is_attached, read_attachment, read_record, recorded_sides
 from ...rig.blender.meshes.rest_character import read_rest_character
+from ...rig.blender.moves.record import moves_on
+from ...rig.blender.moves.removal import withdraw_move
 from ...rig.blender.names import ROLE, WRIST, control_bone, is_inside
 from ...rig.blender.scene import all_or_nothing, armature_of, pose_kept
 from ...rig.blender.versions import assign_action
-from ...rig.errors import BadValueError, RigError, brief
+from ...rig.errors import BadValueError, NaturalHandError, RigError, brief
 from ...rig.solvers.hand.fit_to_character import CharacterFit, fit_to_character
 from ..library.postures import FilePath
 from .create import armatures_behind, find_hands
@@ -222,6 +225,9 @@ def detach_hands(armature: bpy.types.Object) -> None:
         check_rebuildable(rig)
         check_untweaked(rig, "The hands' animation")
     with clip_switch.paused():
+        with AnimationEdit() as edit:  # A pinned palm has keys on the arm too.
+            while pin := next((each for each in moves_on(rig) if each.kind == "PIN"), None):
+                withdraw_move(edit, pin)
         own_actions.remove_keys(rig)
         rig.pop(clip_switch.NOTE, None)
         if rig == character:
@@ -305,6 +311,8 @@ def _attached(obj: bpy.types.Object) -> tuple[bpy.types.Object, bpy.types.Object
     rig = rig_on(character)
     if rig is None:
         raise RigError(f"'{character.name}' has no natural hands. Use Attach first.")
+    with suppress(NaturalHandError):  # Hands that are damaged can still be mended or removed.
+        clip_switch.follow_clip(rig)
     return character, rig
 
 

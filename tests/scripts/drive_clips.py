@@ -7,7 +7,11 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.natural_hand import api
-from bl_ext.user_default.natural_hand.rig.blender.versions import animation_curves, assign_action
+from bl_ext.user_default.natural_hand.rig.blender.versions import (
+    animation_curves,
+    assign_action,
+    select_bone,
+)
 
 sys.path.insert(0, str(Path(__file__).parent))
 from window import Window, play
@@ -38,6 +42,9 @@ def lay_out():
     for old, new in (("OUTLINER", "DOPESHEET"), ("PROPERTIES", "FCURVES")):
         editor(old).ui_type = new
     yield
+    for kind in EDITORS[1:]:
+        editor(kind).spaces[0].show_region_ui = False
+        editor(kind).spaces[0].dopesheet.show_only_selected = True
     graph = editor("FCURVES")
     yield from ui.tap("ESC")
     yield from ui.drag(*[(graph.x - 1 - step, 400) for step in range(0, 400, 40)])
@@ -69,6 +76,8 @@ def key_and_retime(inside):
     yield from ui.show_panels()
     hand().take_over()
     yield from ui.find_buttons(across=(0.14,))
+    for bone in character().pose.bones:
+        select_bone(bone, bone.name == "DEF-head")
     for frame, posture in ((4, "HALT"), (16, "POINT")):
         bpy.context.scene.frame_set(frame)
         hand().apply_posture(posture)
@@ -79,15 +88,15 @@ def key_and_retime(inside):
         yield from ui.tap("HOME")
     yield from ui.picture(f"keys_{'inside' if inside else 'separate'}")
 
-    body = animation_curves(character())[0].keyframe_points[0].co.x
+    head = next(each for each in animation_curves(character()) if "DEF-head" in each.data_path)
+    start = head.range()[0]
     area = editor("TIMELINE")
     yield from ui.move(area.x + area.width / 2, area.y + 20)
     yield from ui.tap("A")
     yield from ui.tap("G")
     yield from ui.send("FIVE", "PRESS", unicode="5")
     yield from ui.tap("RET")
-    assert finger_frames() == {9, 21}
-    print("The body's keys moved by", animation_curves(character())[0].keyframe_points[0].co.x - body)
+    assert (finger_frames(), head.range()[0]) == ({9, 21}, start + 5)
 
 
 def change_clips():

@@ -12,6 +12,8 @@ from .clips import Clip
 
 PUSHED = " (under moves)"
 """Ends the name of a track that has an action which a move has pushed down."""
+MOVED = " (fingers)"
+"""Ends that of one with finger keys which a character has from a separate rig."""
 _STRIP = (
     *("name", "blend_type", "extrapolation", "use_sync_length", "use_reverse", "repeat", "scale"),
     *("action_frame_start", "action_frame_end", "frame_start_raw", "frame_end_raw"),
@@ -38,10 +40,12 @@ def is_simple(track: Any) -> bool:
 
 
 def is_ours(track: Any) -> bool:
-    """Whether a track holds one of our layers, or an action that we pushed down under one."""
-    if not is_simple(track):
+    """Whether a track holds one of our layers, or an action that we put under those."""
+    if not is_simple(track) or (track.id_data.override_library and track.is_override_data):
         return False
-    return bool(track.name.endswith(PUSHED) or Clip(track.id_data, track.strips[0]).is_layer)
+    return bool(
+        track.name.endswith((PUSHED, MOVED)) or Clip(track.id_data, track.strips[0]).is_layer
+    )
 
 
 def read_track(track: Any) -> StoredTrack:

@@ -7,6 +7,7 @@ on the rig while another plays. docs/formats.md describes the record.
 
 import json
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import bpy
@@ -137,8 +138,7 @@ def clear_layers(rig: bpy.types.Object) -> None:
     """Take our tracks off a character and its rig."""
     for data in filter(None, (each.animation_data for each in owners_of(rig).values())):
         for track in [each for each in data.nla_tracks if tracks.is_ours(each)]:
-            if track.name.endswith(tracks.PUSHED):
-                data.action_blend_type = "REPLACE"
+            data.action_blend_type = "REPLACE"
             data.nla_tracks.remove(track)
 
 
@@ -163,10 +163,11 @@ def put_aside(rig: bpy.types.Object, clip: Any, kept: ClipFingers) -> None:
         pointers |= {f"{owner} {number}": each.action for number, each in enumerate(listed)}
     layers = {owner: [each.fields for each in listed] for owner, listed in kept.layers.items()}
     fields = {"hands": kept.hands, "layers": layers, "blends": kept.blends, "loose": clip is None}
-    if rig.get(PROPERTY) is None:
-        rig[PROPERTY] = {}
-    name = next(str(n) for n in range(len(rig[PROPERTY]) + 1) if str(n) not in rig[PROPERTY])
-    rig[PROPERTY][name] = {"record": stored.dumps(FORMAT, fields)} | {
+    holder = _holder(rig, for_writing=True)
+    if holder.get(PROPERTY) is None:
+        holder[PROPERTY] = {}
+    name = next(str(n) for n in count() if str(n) not in holder[PROPERTY])
+    holder[PROPERTY][name] = {"record": stored.dumps(FORMAT, fields)} | {
         role: each for role, each in pointers.items() if each
     }
 
@@ -176,7 +177,7 @@ def kept_clips(rig: bpy.types.Object) -> dict[Any, ClipFingers]:
     found = {}
     what = f"The property {PROPERTY} of '{rig.name}'"
     with stored.reading(what, "Delete it."):
-        for entry in rig.get(PROPERTY, {}).values():
+        for entry in _holder(rig).get(PROPERTY, {}).values():
             record = stored.loads(entry["record"], what, FORMAT)
             layers = {
                 owner: [
@@ -194,10 +195,22 @@ def kept_clips(rig: bpy.types.Object) -> dict[Any, ClipFingers]:
 
 def forget(rig: bpy.types.Object, clip: Any) -> None:
     """Drop what is stored for a clip, and for those that have been deleted."""
-    entries = rig.get(PROPERTY, {})
+    holder = _holder(rig, for_writing=rig.get(PROPERTY) is not None)
+    entries = holder.get(PROPERTY, {})
     for name in list(entries.keys()):
         own = entries[name].get("clip")
         if own == clip or not (own or json.loads(entries[name]["record"])["loose"]):
             del entries[name]
-    if not entries:
+    if not entries and holder == rig:
         rig.pop(PROPERTY, None)
+
+
+def _holder(rig: bpy.types.Object, *, for_writing: bool = False) -> Any:
+    """Return what has a rig's record. Blender saves none on an override, so that gets an empty."""
+    if not rig.override_library:
+        return rig
+    found = next((each for each in rig.children if each.get(PROPERTY) is not None), None)
+    if found is None and for_writing:
+        found = bpy.data.objects.new(f"{rig.name} Clips", None)
+        found.parent, found.use_fake_user, found[PROPERTY] = rig, True, rig.get(PROPERTY, {})
+    return found or rig

@@ -4,6 +4,7 @@ Blender has no event for it, so handlers compare the active action with the last
 evaluation. The last one is noted on the rig, where an undo takes it back along with the rest.
 """
 
+import inspect
 import json
 import zlib
 from collections.abc import Iterator
@@ -34,19 +35,38 @@ _SHARE = 0.5
 """By eye: how much of a clip another has, if it is a copy of it or a clip for the same body."""
 
 
-def follow_clip(rig: bpy.types.Object) -> None:
-    """Give a rig the fingers of its character's clip, if that has changed since the last call."""
+def follow_clip(rig: bpy.types.Object, *, is_due: bool = True) -> None:
+    """Give a rig the fingers of its character's clip, if that has changed since the last call.
+
+    Unless it ``is_due``, that waits for the end of any operator that is running.
+    """
     character, note = character_of(rig), rig.get(NOTE)
     data: Any = character and character.animation_data
     if data is None or character.mode == "EDIT":
         return
     own = None if rig == character else getattr(rig.animation_data, "action", None)
-    if not hasattr(note, "get"):
+    # An override that has just been loaded has the note of its library.
+    is_foreign = rig.override_library and not str(note and note.get("stamp")).startswith(
+        _stamp(rig)
+    )
+    if is_foreign or not hasattr(note, "get"):
         _note(rig, _pushed(data) or data.action)
     elif note.get("stamp") != _stamp(rig, data.action, own):
-        _changed(rig, data, note)
+        if is_due or not _is_operator_running():
+            _changed(rig, data, note)
     elif note.get("waiting") and (own or rig.animation_data.nla_tracks):
         _wake(rig)
+
+
+def _is_operator_running() -> bool:
+    """An exporter goes through the actions, and holds on to the strips and the pose meanwhile."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_name == "execute":
+            operator = frame.f_locals.get("self")
+            if isinstance(operator, bpy.types.Operator):
+                return not operator.bl_idname.startswith("NATURAL_HAND_OT_")
+    return False
 
 
 def noted_clip(rig: bpy.types.Object) -> Any:
@@ -281,7 +301,7 @@ class _Watcher:
             self._posed.add(rig.session_uid)
         # A damaged rig is for the panel to report, and nothing may be written while that draws.
         with paused(), suppress(NaturalHandError, AttributeError):
-            follow_clip(rig)
+            follow_clip(rig, is_due=is_posed)
 
     def show_keys(self, rig: bpy.types.Object) -> None:
         """A group is pinned only once, so that the user can unpin it."""

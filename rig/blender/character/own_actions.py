@@ -92,17 +92,22 @@ def _move_keys(
     """Let a character play all that its separate rig plays. ``names`` gives each bone's new one."""
     data: Any = rig.animation_data
     own: Any = character.animation_data
-    is_layered = bool(strips_of(rig))
+    active, clip = Clip(rig), Clip(character)
+    blend, is_alone = active.blend, not strips_of(character)
     for track in (each for each in data.nla_tracks if each.strips):
         stored = tracks.read_track(track)
         action = _adapted(stored.action, character, names)
-        tracks.add_track(character, replace(stored, action=action))
-    active, clip = Clip(rig), Clip(character)
+        added = tracks.add_track(character, replace(stored, action=action))
+        if own.action or not is_alone:  # It must not be taken for the clip.
+            added.name = added.name.replace(tracks.PUSHED, tracks.MOVED)
+    if is_alone and strips_of(character):  # With nothing below them, its keys play the same.
+        own.use_nla, own.action_blend_type = True, blend
+        own.action_influence, own.action_extrapolation = 1.0, "HOLD"
     if not active.curves() and not ownership.entries_of(active.action):
         return
     is_linked = own.action and (own.action.library or own.action.override_library)
-    is_blended = own.action_blend_type != "REPLACE" or own.action_influence != 1
-    if is_layered or is_linked or is_shared(clip) or (is_blended and strips_of(character)):
+    is_weak = own.action_influence != 1 and not is_alone
+    if is_linked or is_shared(clip) or is_weak or clip.blend != blend:
         _add_as_strip(character, active, names)
         return
     if own.action is None:
@@ -129,7 +134,7 @@ def _add_as_strip(character: bpy.types.Object, active: Clip, names: Mapping[str,
     strip: Any = track.strips.new(action.name, int(first), action)
     strip.frame_start_raw, strip.frame_end_raw = first, max(last, first + 1)
     strip.blend_type, strip.extrapolation, strip.use_sync_length = active.blend, "HOLD", True
-    track.name, track.select, strip.select = action.name[:40] + tracks.PUSHED, False, False
+    track.name, track.select, strip.select = action.name[:40] + tracks.MOVED, False, False
 
 
 def _adapted(action: Any, character: bpy.types.Object, names: Mapping[str, str]) -> Any:
@@ -222,12 +227,15 @@ def remove_keys(rig: bpy.types.Object) -> None:
     """
     character, kept = needed_character(rig), clip_fingers.kept_clips(rig)
     actions = actions_with_keys(rig) if rig == character else []
+    was_layered = any(each.is_layer for each in strips_of(character))
     _strip(character, actions)
     rig.pop(clip_fingers.PROPERTY, None)
     with AnimationEdit() as edit:
         for clip in reversed(strips_of(character, muted=True)):
             if clip.action in actions and not action_curves(clip.action):
                 layers.tidy(edit, clip)
+    if was_layered and not strips_of(character):
+        character.animation_data.action_blend_type = "REPLACE"
     spare = {each for fingers in kept.values() for each in fingers.actions if each}
     for fingers in kept.values():
         listed = fingers.layers.get("character", [])
@@ -253,7 +261,7 @@ def _strip(character: bpy.types.Object, actions: Collection[Any]) -> None:
         entries = []
         for entry in ownership.entries_of(action):
             keys = [row for row in entry["keys"] if not _is_ours(row[0], bones)]
-            if entry["side"] not in ("L", "R") and (keys or "request" in entry):
+            if entry["side"] not in ("L", "R") and (keys or not entry["keys"]):
                 places = {n: place for n, place in entry.get("bones", {}).items() if n not in bones}
                 entries.append(Entry(entry, keys=keys, bones=places))
         _write_entries(action, entries)
