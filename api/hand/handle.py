@@ -39,6 +39,7 @@ from . import capture_keys, life, pins, rebuild, search
 from .capture_fit import Fit
 from .motion import Motion, key_motion
 from .moves import VERBS
+from .untangle import Tangle, Untangled, tangles, untangle
 
 
 class Hand:
@@ -236,6 +237,17 @@ class Hand:
             easing=easing, overlap=overlap, reverse=reverse, digits=digits,
             hold=hold, repeats=repeats,
         )  # fmt: skip
+
+    def tangles(self, frames: Iterable[float] | None = None) -> list[Tangle]:
+        """Return where digits pass through each other between their keys, in some frames or all."""
+        return tangles(hand_rig_of(self), frames)
+
+    def untangle(self, frames: Iterable[float] | None = None) -> Untangled:
+        """Take the digits round each other with few breakdown keys. The keyed poses stay.
+
+        ``frames`` are the first and the last to look at. It replaces its own earlier breakdowns.
+        """
+        return untangle(hand_rig_of(self), frames)
 
     def key_life(self, start: float, end: float, *, amount: float = 1.0, seed: int = 0) -> Move:
         """Lay the small motion of living fingers over what plays from one frame to another."""

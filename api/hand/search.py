@@ -82,7 +82,8 @@ def spell(
     with keying_fingers(hand, "SPELL", former) as move:
         tracks = hand_keys.motion_tracks(hand, [pose for _, pose in stops], by_digit, "SMOOTH")
         options = {"text": text, "frames": float(frames)}
-        return times[-1], move.note(move.key(tracks, span), span, options)
+        main = move.key(tracks, span, inner=times[2::3])
+        return times[-1], move.note(main, span, options)
 
 
 def _between(one: Pose, other: Pose) -> Pose:

@@ -14,10 +14,11 @@ from ...rig.blender.character import baked_actions, influence
 from ...rig.blender.character.lookup import character_of
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig
-from ...rig.kinematics.curve import monotone_spline
+from ...rig.kinematics.curve import monotone_spline, monotone_tangents
 from ...rig.kinematics.transforms import Array
 from ...rig.motion.control_keys import FLAT
 from .edits import unedited_rows
+from .in_betweens import untangled_keys
 from .shot import Room, Shot
 
 
@@ -29,6 +30,9 @@ class Fingers:
     values: Array
     """(frames, channels)"""
     frames: Array
+    hand: HandRig
+    poses: Array
+    """The frames of the poses that it passes through, by the digit that comes last."""
 
 
 def pose_at(hand: HandRig, frame: float) -> Pose:
@@ -65,7 +69,8 @@ def planned_fingers(
     for channel in influence_channels(hand):
         channels.append(channel)
         columns.append(_eased([at for at, _ in influences], [v for _, v in influences], frames))
-    return Fingers(channels, np.column_stack(columns), frames)
+    latest = np.max([timing[each.name] for each in hand.model.table.digits], axis=0)
+    return Fingers(channels, np.column_stack(columns), frames, hand, latest)
 
 
 def _eased(knots: Sequence[float], values: Sequence[float], frames: Array) -> Array:
@@ -90,15 +95,16 @@ def key_fingers(
 ) -> None:
     """Key the channels that change, at the frames of the body's ``keys``. ``owner`` is recorded."""
     is_key, times = among(fingers.frames, keys), (keys[0], moment, keys[-1])
+    every, detoured = _tracks(fingers, keys, moment)
     for rig in dict.fromkeys(each.owner.id_data for each in fingers.channels):
         columns = {c.name: n for n, c in enumerate(fingers.channels) if c.owner.id_data == rig}
         channels = {name: fingers.channels[number] for name, number in columns.items()}
         values, below = fingers.values[is_key][:, [*columns.values()]], played(rig, channels, keys)
         is_changed = np.abs(values - below).max(axis=0) > FLAT
         tracks = [
-            Track(channel, keys, each)
-            for channel, each, own in zip(channels.values(), values.T, is_changed, strict=True)
-            if own or (rig, channel.name) in shot.edits.offsets
+            every[number]
+            for (name, number), own in zip(columns.items(), is_changed, strict=True)
+            if own or number in detoured or (rig, name) in shot.edits.offsets
         ]
         if not tracks:
             continue
@@ -114,6 +120,22 @@ def key_fingers(
             )
         fields = {"side": owner, "move": shot.name, "joins": bool(joins)}
         shot.edit.record(clip, fields, unedited_rows(clip, tracks, edited, written))
+
+
+def _tracks(fingers: Fingers, keys: Array, moment: float) -> tuple[list[Track], set[int]]:
+    """Return each channel's track, and the numbers of those that take a digit round another."""
+    values = fingers.values[among(fingers.frames, keys)]
+    chords = np.diff(values, axis=0) / np.diff(keys)[:, None]
+    slopes = np.pad(monotone_tangents(chords[:-1], chords[1:]), ((1, 1), (0, 0)))
+    poses = np.array([keys[0], keys[-1], moment, *fingers.poses])
+    poses = np.unique(keys[np.abs(keys - poses[:, None]).argmin(axis=1)])
+    controls = slice(len(fingers.hand.model.mechanism.controls))
+    found = untangled_keys(fingers.hand, keys, values[:, controls], slopes[:, controls], poses)
+    tracks = [
+        Track(channel, *found.get(number, (keys, values[:, number], slopes[:, number])))
+        for number, channel in enumerate(fingers.channels)
+    ]
+    return tracks, set(found)
 
 
 def _destination(shot: Shot, tracks: list[Track], room: Room) -> Clip | None:

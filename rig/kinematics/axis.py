@@ -56,6 +56,12 @@ class Axis:
         """The ``rotation_terms`` about its centre."""
         return rotation_terms(self.direction, self.centre)
 
+    @cached_property
+    def shifted_terms(self) -> Array:
+        """The (6, 16) ``rotation_terms`` about the extension pivot, and then the flexion pivot."""
+        pivots = self.extension_pivot, self.flexion_pivot
+        return np.reshape([rotation_terms(self.direction, each) for each in pivots], (6, 16))
+
     def motion(self, angles: ArrayLike) -> Array:
         """Return the (..., 4, 4) transforms that take the bone from rest to these angles."""
         if not self.shift:

@@ -44,7 +44,7 @@ class Arrays:
     """The algebra of numpy arrays."""
 
     def clamp(self, value: Array, low: float, high: float) -> Array:
-        return np.clip(value, low, high)
+        return np.minimum(np.maximum(value, low), high)  # Several times quicker than clip.
 
     def lookup(self, curve: Curve, at: Array) -> Array:
         return curve(at)
@@ -53,7 +53,7 @@ class Arrays:
         return np.where(sign > 0, above(at), below(at))
 
     def blend(self, start: Array, end: Array, by: Array, low: float, high: float) -> Array:
-        t = np.clip((by - low) / (high - low), 0.0, 1.0)
+        t = self.clamp((by - low) / (high - low), 0.0, 1.0)
         return start + (end - start) * t * t * (3 - 2 * t)
 
 

@@ -39,7 +39,10 @@ class Curve:
         return float(hull.min()), float(hull.max())
 
     def __call__(self, at: ArrayLike) -> Array:
-        return np.asarray(self.values_and_derivatives(np.asarray(at, dtype=float))[0])
+        held = np.minimum(np.maximum(at, self.x[0]), self.x[-1])
+        start, a, b, c, d = self._cubics.take(self._cubics[0, 1:].searchsorted(held, "right"), 1)
+        t = held - start
+        return np.asarray(a + t * (b + t * (c + t * d)))
 
     @cached_property
     def _cubics(self) -> Array:
@@ -93,12 +96,14 @@ def hermite(knots: Array, values: Array, tangents: Array, at: ArrayLike) -> Arra
 
 
 def monotone_spline(knots: Sequence[float], values: Array, at: ArrayLike) -> Array:
-    """Interpolate (knots, ...) values smoothly and with no overshoot, so that contacts hold.
-
-    The tangent at a knot is the harmonic mean of its two chords (Fritsch and Butland 1984).
-    """
+    """Interpolate (knots, ...) values smoothly and with no overshoot, so that contacts hold."""
     x = np.array(knots, dtype=float)
     chords = (np.diff(values, axis=0).T / np.diff(x)).T
-    product, total = chords[:-1] * chords[1:], chords[:-1] + chords[1:]
-    inner = np.divide(2 * product, total, out=np.zeros_like(total), where=product > 0)
+    inner = monotone_tangents(chords[:-1], chords[1:])
     return hermite(x, values, np.concatenate([chords[:1], inner, chords[-1:]]), at)
+
+
+def monotone_tangents(before: Array, after: Array) -> Array:
+    """Return the tangents between chords that overshoot neither (Fritsch and Butland 1984)."""
+    product, total = before * after, before + after
+    return np.asarray(np.divide(2 * product, total, out=np.zeros_like(total), where=product > 0))

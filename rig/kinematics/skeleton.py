@@ -8,7 +8,7 @@ space: the hand model's for a hand, and body space for a body. Every axis is giv
 Angles are (..., axes) radians from rest. The axes are those of van Nierop et al. 2007, section 6.1.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import atan2, hypot
@@ -51,8 +51,8 @@ class Segment:
         """Return the point that lies a share of the way from the head to the tail."""
         return self.rest[:3, 3] + self.rest[:3, 1] * (self.length * along)
 
-    def tweak(self, angles: Vector) -> Array:
-        """Return the (4, 4) transform of a rotation about the head, by local XYZ angles."""
+    def tweak(self, angles: Vector | Array) -> Array:
+        """Return the (..., 4, 4) transform of a turn about the head, by (3, ...) XYZ angles."""
         x, y, z = (
             rotation_about(self.head, self.rest[:3, n], angle) for n, angle in enumerate(angles)
         )
@@ -96,7 +96,7 @@ class Skeleton:
         """Return the segments from the root to this one."""
         return [] if name is None else [*self.lineage(self[name].parent), self[name]]
 
-    def motions(self, angles: Array, tweaks: Tweaks | None = None) -> Array:
+    def motions(self, angles: Array, tweaks: Mapping[str, Vector | Array] | None = None) -> Array:
         """Return (..., segments, 4, 4) transforms from rest to the pose of (..., axes) angles."""
         batch = angles.shape[:-1]
         result = np.empty((len(self.segments), *batch, 4, 4))
@@ -117,9 +117,16 @@ class Skeleton:
         axes = (axis for segment in self.segments for axis in segment.axes)
         for axis, angle, wave in zip(axes, angles, waves, strict=False):
             if axis.shift:
-                yield axis.motion(angle)
+                flexed = wave * (angle > 0)[..., None]
+                turn = np.concatenate([wave - flexed, flexed], axis=-1) @ axis.shifted_terms
             else:
-                yield (wave @ axis.terms.reshape(3, 16)).reshape(*angles.shape[1:], 4, 4)
+                turn = wave @ axis.terms.reshape(3, 16)
+            yield turn.reshape(*angles.shape[1:], 4, 4)
+
+    def carrying(self, names: Iterable[str]) -> "Skeleton":
+        """Return the part of the skeleton that moves some segments."""
+        needed = {each.name for name in names for each in self.lineage(name)}
+        return Skeleton(tuple(each for each in self.segments if each.name in needed))
 
     def mirrored(self) -> "Skeleton":
         """Return the skeleton of the other side."""
