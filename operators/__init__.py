@@ -5,7 +5,7 @@ from typing import Any
 from . import add, export, grip, throw
 from .body import body_map, segmented_mesh
 from .body import pose as body_pose
-from .hand import anatomy, attach, bone_map, capture, fingertips, motion, pad
+from .hand import anatomy, attach, bone_map, capture, fingertips, motion, pad, untangle
 from .hand import pose as hand_pose
 from .library import apply, manage, similarity
 from .moves import life, pins
@@ -94,6 +94,7 @@ CLASSES: tuple[Any, ...] = (
     manage.NATURAL_HAND_OT_refresh_postures,
     manage.NATURAL_HAND_OT_publish_postures,
     motion.NATURAL_HAND_OT_key_motion,
+    untangle.NATURAL_HAND_OT_untangle,
     pad.NATURAL_HAND_OT_motion_pad,
     hand_pose.NATURAL_HAND_OT_reset,
     hand_pose.NATURAL_HAND_OT_insert_keys,

@@ -13,6 +13,7 @@ from ..operators.modal_drag import redraw_views
 from ..operators.moves.manage import active_rigs, chosen
 from .body import usable_body
 from .common import Sidebar, draw_button, draw_message, is_shown, settings, usable_hand
+from .hand.tangles import lookout
 
 ROWS = 6
 _KINDS = {
@@ -64,6 +65,7 @@ class Survey:
         self.moves, self.reasons, self._rigs, self._waiting, self._is_shown = [], {}, [], [], False
         if bpy.app.timers.is_registered(self._timer):
             bpy.app.timers.unregister(self._timer)
+        lookout.forget()
 
     def notice(self) -> None:
         """Learn that the scene has changed. While the panel is closed, nothing more happens."""
@@ -127,8 +129,9 @@ survey = Survey()
 
 
 def notice_change(*_: object) -> None:
-    """Tell the survey of an edit, an undo or a load."""
+    """Tell the survey, and the search for tangles, of an edit, an undo or a load."""
     survey.notice()
+    lookout.notice()
 
 
 bpy.app.handlers.persistent(notice_change)

@@ -1,6 +1,6 @@
 """What ``Hand.tangles`` and ``Hand.untangle`` do."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 
@@ -10,7 +10,7 @@ from ...rig.anatomy.hand.grip_style import HAND_MM
 from ...rig.anatomy.hand.model import DIGITS
 from ...rig.blender.animation.clips import Clip
 from ...rig.blender.animation.edit import AnimationEdit
-from ...rig.blender.animation.fcurves import SAME_FRAME, checked_frame, read_keys
+from ...rig.blender.animation.fcurves import SAME_FRAME, checked_frame
 from ...rig.blender.animation.ownership import own_keys
 from ...rig.blender.hand import breakdowns
 from ...rig.blender.hand import keys as hand_keys
@@ -22,8 +22,6 @@ from .rebuild import metres_per_unit
 
 _NOTICED = 2.5
 """By eye: the hand millimetres of excess depth from which a tangle is worth a word."""
-_AT_ONCE = 40
-"""The keys that are looked through in one step."""
 
 
 @dataclass(frozen=True)
@@ -50,36 +48,18 @@ class Untangled:
     """The tangles that it found no way round."""
 
 
-def finding_tangles(hand: HandRig, frames: Iterable[float] | None) -> Iterator[list[Tangle]]:
-    """Yield the tangles of a few keys at a time, so that a caller can pause."""
-    span, names = _checked_span(frames), {each.name for each in hand_keys.channels(hand).values()}
-    metres = hand.model.table.length * metres_per_unit(hand) / HAND_MM
-    for clip in breakdowns.finger_clips(hand):
-        curves = (curve for name, curve in clip.playing().items() if name in names)
-        keys = np.concatenate([read_keys(each)[:, 0] for each in curves])
-        keys = np.unique(np.clip(keys, *_times(clip, span)))
-        for start in range(0, len(keys) - 1, _AT_ONCE):
-            first, last = keys[start : start + _AT_ONCE + 1][[0, -1]].tolist()
-            keyed = breakdowns.read_finger_curves(hand, spheres_of(hand), clip, (first, last)).keyed
-            yield [
-                Tangle(each.pair, float(clip.to_scene(each.frame)), each.excess * metres)
-                for each in untangling.Untangling(keyed, ()).tangles(first, last, _NOTICED)
-            ]
-
-
 def tangles(hand: HandRig, frames: Iterable[float] | None) -> list[Tangle]:
     """Return the tangles in a hand's keys, in order of time."""
-    found = (each for some in finding_tangles(hand, frames) for each in some)
+    span, found = _checked_span(frames), []
+    metres = hand.model.table.length * metres_per_unit(hand) / HAND_MM
+    for clip in breakdowns.finger_clips(hand):
+        times = _times(clip, span)
+        keyed = breakdowns.read_finger_curves(hand, spheres_of(hand), clip, times).keyed
+        found += [
+            Tangle(each.pair, float(clip.to_scene(each.frame)), each.excess * metres)
+            for each in untangling.Untangling(keyed, ()).tangles(*times, _NOTICED)
+        ]
     return sorted(found, key=lambda each: each.frame)
-
-
-def keys_signature(hand: HandRig) -> object:
-    """Return something that changes whenever a hand's tangles may."""
-    names = {each.name for each in hand_keys.channels(hand).values()}
-    return hand.model, [
-        (clip.timing(), breakdowns.shapes_of(c for n, c in clip.playing().items() if n in names))
-        for clip in breakdowns.finger_clips(hand)
-    ]
 
 
 def untangle(hand: HandRig, frames: Iterable[float] | None) -> Untangled:
@@ -89,7 +69,10 @@ def untangle(hand: HandRig, frames: Iterable[float] | None) -> Untangled:
     clips = breakdowns.finger_clips(hand)
     if not clips:
         raise RigError("This hand has no finger keys to untangle. Key two poses first.")
-    owner, names = f"Untangle {hand.model.side}", {c.name for c in hand_keys.channels(hand).values()}
+    owner, names = (
+        f"Untangle {hand.model.side}",
+        {c.name for c in hand_keys.channels(hand).values()},
+    )
     with AnimationEdit() as edit:
         for clip in clips:
             first, last = _times(clip, span)
@@ -135,6 +118,9 @@ def _checked_span(frames: Iterable[float] | None) -> tuple[float, float]:
 def _times(clip: Clip, span: tuple[float, float]) -> tuple[float, float]:
     """Return the times of a clip's action that play within some frames."""
     first, last = np.sort(clip.to_action(np.array(span))).tolist()
-    if clip.strip and clip.strip.repeat == 1:
-        return max(first, clip.strip.action_frame_start), min(last, clip.strip.action_frame_end)
-    return (clip.strip.action_frame_start, clip.strip.action_frame_end) if clip.strip else (first, last)
+    if clip.strip is None:
+        return first, last
+    start, end = clip.strip.action_frame_start, clip.strip.action_frame_end
+    if clip.strip.repeat != 1 and last > end:
+        return start, end
+    return min(max(first, start), end), max(min(last, end), start)

@@ -90,7 +90,8 @@ def untangled_keys(
         dict.fromkeys(spheres.digits, poses),
         dict.fromkeys(spheres.digits, frames[~among(frames, poses)]),
     )
-    untangling, found = Untangling(keyed, spheres.digits, _NEW_FRAME), {}
+    untangling = Untangling(keyed, spheres.digits, _NEW_FRAME)
+    found: dict[int, Array] = {}
     untangling.mend(frames[0], frames[-1])
     for detour in untangling.detours.values():
         at, new_values, new_slopes = detour.keys()

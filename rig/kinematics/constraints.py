@@ -44,7 +44,7 @@ class Arrays:
     """The algebra of numpy arrays."""
 
     def clamp(self, value: Array, low: float, high: float) -> Array:
-        return np.minimum(np.maximum(value, low), high)  # Several times quicker than clip.
+        return np.asarray(np.minimum(np.maximum(value, low), high))  # Quicker than clip.
 
     def lookup(self, curve: Curve, at: Array) -> Array:
         return curve(at)

@@ -11,7 +11,27 @@ from measures.skin import Anatomy, evaluated_points
 from natural_hand import api
 from natural_hand.api.hand.handle import model_of
 
+LIMIT = 3.0
+"""How much deeper than at either end a digit may lie in another."""
 _DEEPEST = 12.0
+
+
+def key_transition(hand: api.Hand, first: str, last: str, keys: str) -> np.ndarray:
+    """Give a hand no animation but that from one posture to another. Return frames to measure.
+
+    ``keys`` is an easing of Key Motion, or "plain" or "untangled" for a key of each posture.
+    """
+    if action := getattr(hand.rig.animation_data, "action", None):
+        bpy.data.actions.remove(action)
+    if keys in ("plain", "untangled"):
+        for frame, name in ((1, first), (13, last)):
+            hand.apply_posture(name)
+            hand.insert_keys(frame)
+        if keys == "untangled":
+            hand.untangle()
+    else:
+        hand.key_motion([first, last], 1, 13, easing=keys)
+    return np.linspace(1, 13, 25)
 
 
 class Digits:
@@ -43,7 +63,10 @@ class Digits:
         points = self._points()
         parts = {name: (points[used], faces) for name, (used, faces) in self._parts.items()}
         return np.array(
-            [max(_depth(parts[a][0], *parts[b]), _depth(parts[b][0], *parts[a])) for a, b in self.pairs]
+            [
+                max(_depth(parts[a][0], *parts[b]), _depth(parts[b][0], *parts[a]))
+                for a, b in self.pairs
+            ]
         )
 
     def excess(self, frames: np.ndarray, ends: np.ndarray | None = None) -> tuple[float, str]:

@@ -6,7 +6,7 @@ spans that get a detour.
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from math import inf
 from typing import Any
 
@@ -115,7 +115,7 @@ def _easing(interpolation: str, easing: str) -> Easing | None:
         key.interpolation, key.easing = interpolation, easing
     shape = [curve.evaluate(100 * each) for each in shares]
     bpy.data.actions.remove(action)
-    return partial(np.interp, xp=shares, fp=shape)
+    return lambda at: np.interp(at, shares, shape)
 
 
 def write_detours(
@@ -160,11 +160,6 @@ def _handles(curve: bpy.types.FCurve) -> Array:
     return found.transpose(1, 0, 2).astype(float)
 
 
-def shapes_of(curves: Iterable[bpy.types.FCurve]) -> int:
-    """Return a number that changes with any key or handle of some curves."""
-    return hash(b"".join(_handles(each).tobytes() for each in curves))
-
-
 def _slopes(handles: Array) -> Array:
     arms = handles[..., ::2, :] - handles[..., 1:2, :]
     return np.asarray(arms[..., 1] / np.where(np.abs(arms[..., 0]) > 1e-6, arms[..., 0], inf))
@@ -183,7 +178,10 @@ def _fit_in(curve: bpy.types.FCurve, rows: Array, before: Array, inner: Array) -
         key: Any = points[number]
         key.type = key.type if is_inner else "BREAKDOWN"
         if number:
-            key.interpolation, key.easing = points[number - 1].interpolation, points[number - 1].easing
+            key.interpolation, key.easing = (
+                points[number - 1].interpolation,
+                points[number - 1].easing,
+            )
         _set_handles(key, np.outer((-thirds[number], thirds[number + 1]), (1, slope)))
     curve.update()
     now, is_new = _handles(curve), set(new)

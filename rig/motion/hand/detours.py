@@ -109,11 +109,11 @@ class Detours:
     def counts(self) -> Array:
         """How many breakdowns each has, and how many of those are new keys, as (2, detours)."""
         used = np.column_stack([np.ones(len(self), bool), np.ptp(self.frames, axis=1) > 0])
-        used &= self.changed.any(axis=1)[:, None]
+        used &= self.changed.any(axis=1, keepdims=True)
         return np.array([used.sum(axis=1), (used & ~np.isin(self.frames, self.span.inner)).sum(1)])
 
     def knots(self) -> tuple[Array, Array, Array]:
-        """Return each curve's (detours, 4) frames, and its (detours, 4, channels) values and slopes.
+        """Return the curves' (detours, 4) frames, and (detours, 4, channels) values and slopes.
 
         A breakdown has the slope that overshoots neither of its neighbours. A detour with only one
         ends in a spare knot.
@@ -152,8 +152,8 @@ class Detours:
         They are its ends, its breakdowns, and the span's inner keys.
         """
         frames = np.unique([*self.span.ends, *self.frames[0], *self.span.inner])
-        knots = [each[0] for each in self.knots()]
-        early, late = (hermite(*knots, frames + each) for each in (-1e-4, 1e-4))
+        knots, values, tangents = (each[0] for each in self.knots())
+        early, late = (hermite(knots, values, tangents, frames + each) for each in (-1e-4, 1e-4))
         slopes = (late - early) / 2e-4
         slopes[[0, -1]] = self.span.slopes
         return frames, self(frames, self.span.straight(frames))[0], slopes
@@ -183,7 +183,9 @@ def proposed(
     else:
         frames = span.snapped(frames)
     straight = _straight_at(span, frames)
-    paces = np.concatenate([straight[None], np.broadcast_to(span.values[:, None, None], (2, *straight.shape))])
+    paces = np.concatenate(
+        [straight[None], np.broadcast_to(span.values[:, None, None], (2, *straight.shape))]
+    )
     pace = random.choice(3, (count, 2, 1), p=(0.4, 0.3, 0.3))
     pace = np.where(is_double[:, None, None] & (shares[:, :1, None] < 0.7), [[1], [2]], pace)
     is_own = random.random((count, 1, 1)) < 0.3
@@ -222,7 +224,9 @@ def _straight_at(span: Span, frames: Array) -> Array:
 def _detours(span: Span, frames: Array, values: Array, straight: Array) -> Detours:
     single = frames[:, 0] == frames[:, 1]
     values[single, 1] = values[single, 0]
-    values = np.clip(values, np.minimum(span.limits[0], straight), np.maximum(span.limits[1], straight))
+    values = np.clip(
+        values, np.minimum(span.limits[0], straight), np.maximum(span.limits[1], straight)
+    )
     return Detours(span, frames, values, np.abs(values - straight).max(axis=1) > _UNCHANGED)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -32,8 +33,8 @@ _TAPER = 1.25
 _ROUND = 0.6
 """A section that is less than twice this wider than it is thick needs only one sphere."""
 _SLICE, _WIDEST, _SECTIONS = 0.012, 0.2, 7
-"""Half a measured section's thickness and its largest half size, as shares of the hand's length, and
-how many a phalanx has."""
+"""Half a measured section's thickness and its largest half size, as shares of the hand's length,
+and how many a phalanx has."""
 _PALM = "palm"
 
 Pair = tuple[str, str]
@@ -90,9 +91,14 @@ class DigitSpheres:
     def _skeletons(self) -> dict[bool, Skeleton]:
         whole, roots = self.model.mechanism.skeleton, self._segments[_PALM]
         every = [name for names in self._segments.values() for name in names]
-        return {True: whole.carrying([*roots, *self._segments["thumb"]]), False: whole.carrying(every)}
+        return {
+            True: whole.carrying([*roots, *self._segments["thumb"]]),
+            False: whole.carrying(every),
+        }
 
-    def motions(self, values: Array, angles: Array, *, thumb_only: bool = False) -> dict[str, Array]:
+    def motions(
+        self, values: Array, angles: Array, *, thumb_only: bool = False
+    ) -> dict[str, Array]:
         """Return the (..., 4, 4) motion of each segment, or of the thumb's and the palm's alone."""
         skeleton, whole = self._skeletons[thumb_only], self.model.mechanism.skeleton
         turns = np.moveaxis(values[..., len(self.model.mechanism.controls) :], -1, 0)
@@ -126,8 +132,12 @@ class DigitSpheres:
         for rows in np.array_split(values, len(values) // 500 + 1):
             motions = self.motions(rows, self.angles(rows))
             centres = {part: self.centres(motions, part) for pair in pairs for part in pair}
-            found.append(np.column_stack([self._depth(centres, *pair) for pair in pairs]))
+            found.append(self.depths_of(centres, pairs))
         return np.concatenate(found)
+
+    def depths_of(self, centres: Mapping[str, Array], pairs: Collection[Pair]) -> Array:
+        """Return the same from the digits' (poses, 3, spheres) centres."""
+        return np.column_stack([self._depth(centres, *pair) for pair in pairs])
 
     def _depth(self, centres: Mapping[str, Array], one: str, other: str) -> Array:
         """Find the deepest two spheres by their power distance, and then measure those."""
@@ -147,12 +157,12 @@ def lifted(centres: Array, radii: Array, *, other: bool = False) -> Array:
     of the distance between their centres, less the square of the sum of their radii. So one product
     of matrices tests every sphere of a digit against every sphere of another.
     """
-    found = np.empty((*centres.shape[:-2], 6, centres.shape[-1]), np.float32)
+    found: Any = np.empty((*centres.shape[:-2], 6, centres.shape[-1]), np.float32)
     found[..., :3, :] = -2 * centres if other else centres
     found[..., 3, :] = -2 * radii if other else radii
     found[..., 4 + other, :] = np.einsum("...kn,...kn->...n", centres, centres) - radii * radii
     found[..., 5 - other, :] = 1
-    return found
+    return np.asarray(found)
 
 
 def digit_spheres_of(model: HandModel, surface: Mapping[str, Array] | None = None) -> DigitSpheres:
@@ -168,7 +178,9 @@ def digit_spheres_of(model: HandModel, surface: Mapping[str, Array] | None = Non
             ends = name == digit.segments[1], name == digit.segments[-1]
             rows = np.array(sections) if len(sections) > 1 else presumed
             if ends[0]:  # A web, or a glove's, is no part of the digit.
-                rows[:, 3:] = np.minimum(rows[:, 3:], _TAPER * rows[rows[:, 0] < segment.length][-1, 3:])
+                rows[:, 3:] = np.minimum(
+                    rows[:, 3:], _TAPER * rows[rows[:, 0] < segment.length][-1, 3:]
+                )
             found[name] = local = _along(rows * scale, segment.length * scale, *ends)
             local[:, :3] = transform_points(segment.rest, local[:, :3] / scale) * scale
     return DigitSpheres(right, found)
