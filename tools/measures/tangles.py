@@ -7,7 +7,7 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 
 from measures.characters import Flesh
-from measures.skin import Anatomy, evaluated_points
+from measures.skin import evaluated_points, evaluated_shape
 from natural_hand import api
 from natural_hand.api.hand.handle import model_of
 
@@ -47,9 +47,9 @@ class Digits:
             )
             masks = {name: _mask(flesh, name) for name in names}
         else:
-            anatomy = Anatomy(hand)
-            self._points, faces = lambda: evaluated_points(hand.skin) * 1000, anatomy.quads
-            masks = {name: anatomy.digit(name) for name in names}
+            self._points = lambda: evaluated_points(hand.skin) * 1000
+            faces = np.array(evaluated_shape(hand.skin)[1])
+            masks = {name: _own_mask(hand.skin, name) for name in names}
         self._parts = {}
         for name, mask in masks.items():
             own = faces[mask[faces].all(axis=1)]
@@ -81,6 +81,13 @@ class Digits:
         more = np.array(depths) - (np.maximum(depths[0], depths[-1]) if ends is None else ends)
         row, pair = np.unravel_index(more.argmax(), more.shape)
         return float(more.max()), f"{' in '.join(self.pairs[pair])} at {frames[row]:g}"
+
+
+def _own_mask(skin: bpy.types.Object, digit: str) -> np.ndarray:
+    parts = tuple(f"DEF-{digit}_{each}." for each in ("proximal", "pad", "middle", "distal"))
+    own = {each.index for each in skin.vertex_groups if each.name.startswith(parts)}
+    vertices = skin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices
+    return np.array([sum(g.weight for g in v.groups if g.group in own) > 0.97 for v in vertices])
 
 
 def _mask(flesh: Flesh, digit: str) -> np.ndarray:

@@ -3,6 +3,7 @@
     sum over digits of effort  +  a large weight * sum over pairs of digits of excess depth
 
 where a digit's effort grows with its keys, with how far it strays, and with how fast it must go.
+A finger that strays without its neighbours costs more, since it catches the eye.
 Each round tries many detours for the thumb and a few for each finger. Since only the thumb and its
 neighbours can meet a finger, the best of all their combinations is found exactly, by dynamic
 programming along the row of fingers. The next round tries variations of that, and new detours while
@@ -29,8 +30,10 @@ _SEARCHED = 9
 """The frames at which a round tries its detours, besides those at which some have tangled."""
 _ROUNDS, _THUMBS, _FINGERS = 24, 40, 10
 """The most rounds, and the detours that one tries for the thumb and for each finger."""
-_KEY, _CHANNEL, _STRAY, _HASTE, _FINGER_EFFORT = 7.0, 0.5, 0.3, 0.3, 1.3
+_KEY, _CHANNEL, _STRAY, _HASTE, _FINGER_EFFORT = 7.0, 0.5, 0.3, 0.45, 1.3
 """The effort of a breakdown, of each channel, and of a millimetre of the tip's stray and travel."""
+_ALONE, _UNSEEN = 0.8, 10.0
+"""The cost of each millimetre, beyond some, that a finger strays further than its neighbour."""
 _DEPTH, _TANGLED = 30.0, 60.0
 """The cost of a millimetre of excess depth, and of having any."""
 _PALM_GIVE = 2.0
@@ -44,7 +47,7 @@ class DetourSearch:
         self, spheres: DigitSpheres, at: Array, straight: Array, allowed: Array, new_key: float
     ) -> None:
         self._spheres, self._at, self._straight, self._allowed = spheres, at, straight, allowed
-        self._new_key, self._random = new_key, np.random.default_rng(0)
+        self._new_key = new_key
         self._pairs = [*spheres.pairs, ("thumb", "palm")]
         motions = spheres.motions(straight, spheres.angles(straight))
         centres = {part: spheres.centres(motions, part) for part in (*spheres.digits, "palm")}
@@ -66,6 +69,7 @@ class DetourSearch:
             rows |= set(excess.argmax(axis=0)[tangled])
             involved = {digit for n in tangled for digit in self._pairs[n]}
             worst = float(self._at[excess.max(axis=1).argmax()])
+            involved |= {*best} if number else set()
             tried = {
                 digit: self._candidates(each, number, worst, is_clear, digit in involved)
                 for digit, each in best.items()
@@ -84,11 +88,11 @@ class DetourSearch:
         """Return the detours of one digit for a round. The first is its best so far."""
         span, count = best.span, _THUMBS if best.span.digit == "thumb" else _FINGERS
         tried, is_used = best, bool(best.changed.any())
+        random = np.random.default_rng(number)  # All fingers get alike ones, to go together.
+        if not is_clear and is_involved:
+            tried += proposed(span, count // (1 + is_used), worst, 0.6 if number else 0.15, random)
         if is_used:
-            tried += no_detour(span) + varied(best, count // (1 if is_clear else 2), self._random)
-        if not is_clear and (is_involved or number > 1):
-            doubles = 0.15 if number == 0 else 0.6
-            tried += proposed(span, count // (1 + is_used), worst, doubles, self._random)
+            tried += no_detour(span) + varied(best, count // (1 if is_clear else 2), random)
         return tried
 
     def _measured(self, detours: Mapping[str, Detours]) -> tuple[Array, Array]:
@@ -104,7 +108,7 @@ class DetourSearch:
     def _chosen(
         self, tried: Mapping[str, Detours], values: Array, rows: Indices
     ) -> tuple[dict[str, Detours], float]:
-        """Return the best combination of some detours at some samples, and its effort."""
+        """Return the best combination of some detours at some samples, and its cost."""
         spheres, (thumb, *fingers) = self._spheres, self._spheres.digits
         counts = {digit: len(tried[digit]) if digit in tried else 1 for digit in spheres.digits}
         most = max(counts[each] for each in fingers)
@@ -126,21 +130,25 @@ class DetourSearch:
             seen = centres[one] if seen is None else seen
             return _costs(seen, spheres.radii[one], centres[other], spheres.radii[other], allowed)
 
+        def beside(one: str, other: str) -> Array:
+            a, b = (centres[each][..., -1] - self._tips[each][rows] for each in (one, other))
+            apart = np.linalg.norm(a[:, None] - b, axis=3).max(axis=2)
+            return np.asarray(cost(one, other) + _ALONE * np.maximum(apart - _UNSEEN, 0))
+
         totals, trail = (efforts[thumb] + cost(thumb, "palm")[:, 0])[:, None], []
         for before, finger in zip([None, *fingers], fingers, strict=False):
             # The thumb folds the palm, so each finger sees it from its own metacarpal.
             root = of_thumb[spheres.model.digit(finger).segments[0]]
             back = (root[0] @ _inverted(root))[..., :3, :].astype(np.float32)
             seen = back[..., :3] @ centres[thumb] + back[..., 3:]
-            steps = totals[:, :, None] + (cost(before, finger) if before else 0)
+            steps = totals[:, :, None] + (beside(before, finger) if before else 0)
             trail.append(steps.argmin(axis=1))
             totals = steps.min(axis=1) + efforts[finger] + cost(thumb, finger, seen)
         way, last = np.unravel_index(totals.argmin(), totals.shape)
         numbers = {thumb: int(way)}
         for finger, came in zip(fingers[::-1], trail[::-1], strict=True):
             numbers[finger], last = int(last), came[way, min(last, came.shape[1] - 1)]
-        effort = sum(float(efforts[digit][n]) for digit, n in numbers.items())
-        return {digit: each[numbers[digit]] for digit, each in tried.items()}, effort
+        return {digit: each[numbers[digit]] for digit, each in tried.items()}, float(totals.min())
 
     def _effort(self, tried: Detours | None, tips: Array, rows: Indices) -> Array:
         """Return the effort of each detour, from its tip's (detours, frames, 3) path."""
