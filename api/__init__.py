@@ -35,6 +35,7 @@ from .hand.capture_keys import capture_armature
 from .hand.create import add_hand, find_hands
 from .hand.handle import Hand
 from .hand.motion import motions
+from .hand.untangle import Tangle, Untangled
 from .library.postures import (
     delete_posture,
     export_posture,
@@ -72,7 +73,9 @@ __all__ = [
     "NaturalHandError",
     "Pose",
     "Reach",
+    "Tangle",
     "Throw",
+    "Untangled",
     "Volume",
     "active_phase",
     "add_body",

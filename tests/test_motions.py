@@ -11,7 +11,6 @@ from support import (
     Surface,
     assert_same_pose,
     enter_tweak_mode,
-    keyed_frames,
     keys_of,
 )
 
@@ -24,13 +23,21 @@ def go_to(frame):
     bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
 
 
+def pose_keys(curve):
+    return [key for key in curve.keyframe_points if key.type != "BREAKDOWN"]
+
+
+def keyed_frames(rig):
+    return sorted({key.co.x for curve in animation_curves(rig) for key in pose_keys(curve)})
+
+
 @given(st.integers(-40, 40), st.floats(3, 90), st.floats(0, 1), st.sampled_from(sorted(EASINGS)))
 def test_a_motion_fills_its_range_with_one_key_a_posture(bare, start, length, overlap, easing):
     bare.rig.animation_data.action = None
     names = ["HALT", "OK", "POINT"]
     bare.key_motion(names, start, start + length, overlap=overlap, easing=easing)
     curves = animation_curves(bare.rig)
-    assert [(len(each.keyframe_points), each.group.name) for each in curves] == [(3, "Hand.R")] * 20
+    assert [(len(pose_keys(each)), each.group.name) for each in curves] == [(3, "Hand.R")] * 20
     assert start <= keyed_frames(bare.rig)[0] < keyed_frames(bare.rig)[-1] < start + length + 1e-4
     for frame, name in ((start, "HALT"), (start + length, "POINT")):
         go_to(frame)
@@ -94,7 +101,7 @@ def test_a_rerun_replaces_its_own_keys_and_no_others(bare, tmp_path):
     hand = api.find_hands(bpy.data.objects["Hand.R"])["R"]
     hand.key_motion(["CUP", "POINT"], 3, 40, overlap=0)
     assert theirs <= keys_of(hand.rig)
-    assert {key[2] for key in keys_of(hand.rig) - theirs} == {3, 40}
+    assert {key[2] for key in keys_of(hand.rig) - theirs} & {*keyed_frames(hand.rig)} == {3, 40}
 
 
 def test_chosen_digits_are_keyed_alone_and_keep_the_other_digits_motion(bare):

@@ -45,6 +45,7 @@ class Digits:
             faces = np.array(
                 [(f[0], *f[n : n + 2]) for f in flesh.faces for n in range(1, len(f) - 1)]
             )
+            faces = faces[:, :: model_of(hand).sign]  # A left hand's points are mirrored.
             masks = {name: _mask(flesh, name) for name in names}
         else:
             self._points = lambda: evaluated_points(hand.skin) * 1000
