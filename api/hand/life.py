@@ -1,7 +1,7 @@
 """What ``Hand.key_life`` does."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -16,11 +16,12 @@ from ...rig.blender.animation.fcurves import SAME_FRAME, KeyChannel, Track, chec
 from ...rig.blender.character import baked_actions
 from ...rig.blender.character import lookup as character
 from ...rig.blender.hand import keys as hand_keys
+from ...rig.blender.hand import life_layer
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig, read_record
-from ...rig.blender.moves import life_layer
 from ...rig.blender.moves.record import StoredMove, moves_on
 from ...rig.blender.moves.removal import withdraw_move
+from ...rig.blender.names import bone_places
 from ...rig.errors import BadValueError, NaturalHandError, RigError, brief, finite
 from ...rig.kinematics.transforms import Array, smoothstep
 from ...rig.motion.hand.life import WristMotion, life_offsets
@@ -29,11 +30,14 @@ from ..grip.carry import prop_holder
 from ..moves.finger_moves import keying_fingers
 from ..moves.fingers import influence_channels
 from ..moves.handle import Verb
+from ..moves.staleness import note_move
 from . import life_shot
 
 MOST_AMOUNT, _MOST_SEED, _MOST_FRAMES = 5.0, 2**31 - 1, 50_000
 _HAND_OVER = 0.35
 """The seconds in which new life takes over from older life that goes on round it, by eye."""
+_STEP, _BRIDGE = 0.01, 0.2
+"""The radians that show as a step, and the seconds over which one is spread, by eye."""
 
 
 def key_life(
@@ -61,18 +65,23 @@ def key_life(
     offsets, size = life_offsets(wrist, 2 * (int(seed) % 2**32) + (hand.model.side == "L"))
     offsets = amount * offsets[:, [CONTROLS.index(name) for name in names]]
     offsets = fitted_offsets(posed, wrist, offsets, life_shot.free_shares(hand, carried, posed))
+    offsets += _bridges(hand, frames, wrist)
     covered, under = _earlier(hand, start, end, former)
     if under:
         offsets = _in_place_of(hand, under, frames, wrist, offsets)
     tracks = _tracks(hand, frames, wrist, offsets, size * max(amount, 0.5 * bool(under)))
     options = {"amount": float(amount), "seed": int(seed), "over": [each.name for each in under]}
+    unkeyed, bones = life_layer.unkeyed_pose(hand), hand_pose.control_bones(hand).values()
     with keying_fingers(hand, "LIFE", former) as move:
         for each in covered:
             withdraw_move(move.edit, each)
+        life_layer.keep_pose(move.edit, hand.rig, unkeyed)
         times = start, end, end
         main = move.key(tracks, times, write=partial(life_layer.write_life, move.edit))
         main = move.edit.amend(main, {**main.entry, "side": life_layer.OWNER})
-        return move.note(main, times, options, bones=[prop_holder(hand).bone])
+        request = {"kind": "LIFE", "side": hand.model.side, "options": options, "times": [*times]}
+        request["controls"] = bone_places(hand.rig, [each.name for each in bones])
+        return note_move(move.edit, main, request, {}, [prop_holder(hand).bone])
 
 
 def _checked_frames(start: float, end: float) -> Array:
@@ -124,11 +133,26 @@ def _in_place_of(
     hand: HandRig, lives: Collection[StoredMove], frames: Array, wrist: WristMotion, offsets: Array
 ) -> Array:
     """Return offsets that also cancel some other lives, which so need no change."""
-    channels = {c.name: c for c in map(KeyChannel, hand_pose.control_bones(hand).values())}
-    added = sum(life_layer.added_by(each.main.clip, channels, frames) for each in lives)
+    added = life_layer.added_by(hand, frames, [each.main.clip for each in lives])
     times = wrist.times
     share = smoothstep(0, min(_HAND_OVER, times[-1] / 2), np.minimum(times, times[::-1]))
     return np.asarray((offsets - added) * share[:, None])
+
+
+def _bridges(hand: HandRig, frames: Array, wrist: WristMotion) -> Array:
+    """Return offsets that smooth the steps at the ends of layers that were keyed over life.
+
+    Such a layer starts from the pose with the life that it had then.
+    """
+    offsets = np.zeros((len(frames), len(hand.model.mechanism.controls)))
+    for frame in (at for at in life_layer.layer_ends(hand.rig) if frames[0] < at < frames[-1]):
+        before, at, after = life_shot.controls_at(hand, frame + np.array([-0.03, 0, 0.03]))
+        if np.abs(after - before).max() > _STEP:
+            is_past = frames > frame + (0.005 if np.allclose(at, before, atol=_STEP) else -0.005)
+            seconds = wrist.times - np.interp(frame, frames, wrist.times)
+            share = is_past * (1 - smoothstep(0, min(_BRIDGE, seconds[-1]), seconds))
+            offsets -= np.outer(share, after - before)
+    return offsets
 
 
 def _tracks(
@@ -152,15 +176,11 @@ def _tracks(
     return tracks
 
 
-@contextmanager
-def under_life(hand: HandRig) -> Iterator[None]:
-    """Let the block key the fingers as if they had no life, and lay that anew."""
-    names = [m.name for m in _lives(hand) if not m.main.clip.is_muted]
-    with life_layer.without_life(hand.rig):
-        yield
-    for name in names:
+def renew(hand: HandRig) -> None:
+    """Lay a hand's life anew, since its fingers have been keyed."""
+    for name in [m.name for m in _lives(hand) if not m.main.clip.is_muted]:
         for move in (each for each in _lives(hand) if each.name == name):
-            with suppress(NaturalHandError):  # It then stays as it was.
+            with suppress(NaturalHandError):  # It then stays as it was, and is stale.
                 VERB.key(move, **VERB.options(move))
 
 

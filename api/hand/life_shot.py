@@ -14,12 +14,13 @@ from ...rig.blender.animation.clips import is_static, played, playing_curves
 from ...rig.blender.animation.fcurves import SAME_FRAME, KeyChannel
 from ...rig.blender.animation.sampling import Samples, sample, world_matrices
 from ...rig.blender.character.lookup import character_of
+from ...rig.blender.hand import life_layer
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig
 from ...rig.blender.hand.rig import rest_placement
 from ...rig.blender.meshes.prop_mesh import PropMesh, parts_of, read_surface
 from ...rig.blender.meshes.rest_character import carrying_bone
-from ...rig.blender.moves import life_layer, watch
+from ...rig.blender.moves import watch
 from ...rig.blender.moves.record import moves_on
 from ...rig.blender.props import holds
 from ...rig.blender.scene import frames_per_second
@@ -110,18 +111,25 @@ def _seams(hand: HandRig, start: float, end: float, *, ends_match: bool) -> tupl
     return np.array([start, end] * ends_match), ends_match
 
 
+def controls_at(hand: HandRig, frames: Array) -> Array:
+    """Return the (frames, controls) values that play, without any life."""
+    channels, unkeyed = life_layer.control_channels(hand), life_layer.unkeyed_pose(hand)
+    values = played(hand.rig, channels, frames.tolist()) - life_layer.added_by(hand, frames)
+    for column, channel in zip(values.T, channels.values(), strict=True):
+        if channel in unkeyed:
+            column[:] = unkeyed[channel]
+    return np.asarray(values)
+
+
 def read_pose(hand: HandRig, frames: Array) -> Posed:
     """Return the pose that plays at some frames, without any life."""
-    controls = [KeyChannel(each) for each in hand_pose.control_bones(hand).values()]
     keyed, tweaks = {each.data_path for each in playing_curves(hand.rig)}, {}
-    with life_layer.without_life(hand.rig):
-        values = played(hand.rig, {each.name: each for each in controls}, frames.tolist())
     for name, bone in hand_pose.tweak_bones(hand).items():
         parts = {each.name: each for each in (KeyChannel(bone, n) for n in range(3))}
         if any(bone.rotation_euler[:]) or bone.path_from_id("rotation_euler") in keyed:
             signs = 1, hand.model.sign, hand.model.sign
             tweaks[name] = played(hand.rig, parts, frames.tolist()) * signs
-    return Posed(hand.model, values, tweaks)
+    return Posed(hand.model, controls_at(hand, frames), tweaks)
 
 
 def free_shares(hand: HandRig, carried: Carried, posed: Posed) -> Array:

@@ -11,6 +11,7 @@ from ...rig.anatomy.hand.model import HandModel
 from ...rig.anatomy.hand.pose import Pose, checked_digits
 from ...rig.blender.animation.fcurves import checked_frame
 from ...rig.blender.hand import keys as hand_keys
+from ...rig.blender.hand.life_layer import without_life
 from ...rig.blender.hand.record import HandRig
 from ...rig.blender.moves.record import StoredMove
 from ...rig.errors import BadValueError, brief, finite, unknown
@@ -77,7 +78,7 @@ def key_motion(
     options = {"easing": easing, "overlap": float(overlap), "reverse": bool(reverse)}
     options |= {"motion": motion if isinstance(motion, str) else listed, "digits": chosen}
     options |= {"hold": hold, "repeats": int(repeats)}
-    with life.under_life(hand), keying_fingers(hand, "MOTION", former) as move:
+    with without_life(hand.rig), keying_fingers(hand, "MOTION", former) as move:
         if isinstance(motion, str) and motion.upper() == "DRUM":
             legs = legs_from(life_shot.resting_pose(hand, start))
         tracks = []
@@ -86,7 +87,9 @@ def key_motion(
                 frames, poses = zip(*keys, strict=True)
                 tracks += hand_keys.motion_tracks(hand, poses, {digit: frames}, easing)
         main = move.key(tracks, (start, end, end))
-        return move.note(main, (start, end, end), options)
+        name = move.note(main, (start, end, end), options)
+    life.renew(hand)
+    return name
 
 
 def options_of(move: StoredMove) -> dict[str, Any]:

@@ -78,7 +78,7 @@ class Leg:
 
 
 def _whole(frames: Sequence[float], least: float = 1.0) -> list[float]:
-    """Return frames that are whole between the first and the last, if those keep far enough apart."""
+    """Return frames with all but the two ends whole, if they so keep far enough apart."""
     whole = [frames[0], *(float(np.floor(each + 0.5 + 1e-6)) for each in frames[1:-1]), frames[-1]]
     return whole if np.diff(whole).min() >= least else list(frames)
 
