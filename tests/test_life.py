@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from measures.life import joint_angles, landmarks_at, liveliness
+from measures.life import joint_angles, landmarks_at, liveliness, values_at
 from scenes.life import CLIPS, acting
 from support import (
     MM,
@@ -25,7 +25,7 @@ from natural_hand.api.hand.handle import hand_rig_of, model_of
 from natural_hand.rig.anatomy.hand.collision_spheres import collision_spheres_of
 from natural_hand.rig.anatomy.hand.controls import CONTROLS
 from natural_hand.rig.anatomy.hand.model import DIGITS
-from natural_hand.rig.anatomy.hand.pose import digit_of, pose_array
+from natural_hand.rig.anatomy.hand.pose import digit_of
 from natural_hand.rig.blender.hand.life_layer import lives_on
 from natural_hand.rig.blender.hand.pose import wrist_bone
 from natural_hand.rig.blender.versions import animation_curves
@@ -47,15 +47,6 @@ def gesture(hand, end=97, metres=0.3, every=12):
 @pytest.fixture
 def talker(bare):
     return gesture(bare)
-
-
-def values_at(hand, frames):
-    """The (frames, CONTROLS) values as they play."""
-    rows = []
-    for frame in frames:
-        go_to_frame(float(frame))
-        rows.append(pose_array(hand.pose, CONTROLS))
-    return np.array(rows)
 
 
 def moving(values):
@@ -382,3 +373,48 @@ def test_the_operators_add_it_over_the_playback_range_and_change_it(addon, activ
     assert move.options == {"start": 1, "end": 30, "amount": 2, "seed": 4}
     with pytest.raises(RuntimeError, match="end must be"):
         addon.add_life(start=9, end=9)
+
+
+@pytest.mark.parametrize("is_pinned_first", [True, False])
+def test_pinned_fingertips_stay_in_place(bare, is_pinned_first):
+    gesture(bare, metres=0.008)
+    steps = [
+        lambda: bare.pin(30, 60, digits=["index", "ring"]),
+        lambda: bare.key_life(1, 97, amount=3),
+    ]
+    for step in steps if is_pinned_first else steps[::-1]:
+        step()
+    for _ in range(2):
+        tips = landmarks_at(bare, np.arange(30, 60.1, 1.5))[:, 4::4]
+        assert np.ptp(tips[:, [1, 3]], axis=0).max() < 1.5 * MM
+        assert "middle" in moving(values_at(bare, range(30, 60, 3)))
+        for move in bare.moves():
+            move.update()
+    assert not any(each.stale for each in bare.moves())
+
+
+def test_it_is_stale_once_the_fingers_under_it_are_keyed(talker):
+    move = talker.key_life(1, 97)
+    key_postures(talker, FIST=1)
+    assert move.stale == "The fingers play differently"
+    assert move.update().stale is None
+    assert not moving(values_at(talker, range(1, 97, 5)))
+
+
+@pytest.mark.long
+def test_hands_inside_a_character_leave_its_clip_as_it_is():
+    shared_data("characters")
+    hands, (start, end) = acting("Walk_Loop", inside=True)
+    hand, frames = hands["R"], np.arange(start, end, 3)
+    action, keys, before = (
+        hand.rig.animation_data.action,
+        keys_of(hand.rig),
+        landmarks_at(hand, frames),
+    )
+    move = hand.key_life(start, end)
+    after = landmarks_at(hand, frames)
+    assert (hand.rig.animation_data.action, keys_of(hand.rig)) == (action, keys)
+    assert after[:, 0] == pytest.approx(before[:, 0], abs=0.2 * MM)
+    assert 1 < (joint_angles(after) - joint_angles(before)).std(axis=0).mean() < 2.5
+    move.remove()
+    assert landmarks_at(hand, frames) == pytest.approx(before, abs=0.001 * MM)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...rig.anatomy.hand.controls import CONTROLS
 from ...rig.anatomy.hand.pose import digit_of
-from ...rig.blender.animation.clips import played
+from ...rig.blender.animation.clips import Clip, played
 from ...rig.blender.animation.edit import check_untweaked
 from ...rig.blender.animation.fcurves import SAME_FRAME, KeyChannel, Track, checked_frame
 from ...rig.blender.character import baked_actions
@@ -60,24 +60,29 @@ def key_life(
     check_untweaked(hand.rig, "Life")
     check_shown(hand, frames, "life")
     carried, posed = life_shot.read_wrist(hand, frames), life_shot.read_pose(hand, frames)
+    clip, pins = _place(hand, former)
     names, wrist = list(hand.model.mechanism.controls), carried.motion
     # Two hands with one seed must not move as one.
     offsets, size = life_offsets(wrist, 2 * (int(seed) % 2**32) + (hand.model.side == "L"))
     offsets = amount * offsets[:, [CONTROLS.index(name) for name in names]]
-    offsets = fitted_offsets(posed, wrist, offsets, life_shot.free_shares(hand, carried, posed))
-    offsets += _bridges(hand, frames, wrist)
+    offsets = fitted_offsets(
+        posed, wrist, offsets, life_shot.free_shares(hand, carried, posed, pins)
+    )
+    if clip is None or not life_layer.hiding(hand, clip):
+        offsets += _bridges(hand, frames, wrist)
     covered, under = _earlier(hand, start, end, former)
     if under:
         offsets = _in_place_of(hand, under, frames, wrist, offsets)
     tracks = _tracks(hand, frames, wrist, offsets, size * max(amount, 0.5 * bool(under)))
     options = {"amount": float(amount), "seed": int(seed), "over": [each.name for each in under]}
+    options["pins"] = [each.name for each in pins]
     unkeyed, bones = life_layer.unkeyed_pose(hand), hand_pose.control_bones(hand).values()
     with keying_fingers(hand, "LIFE", former) as move:
         for each in covered:
             withdraw_move(move.edit, each)
         life_layer.keep_pose(move.edit, hand.rig, unkeyed)
         times = start, end, end
-        main = move.key(tracks, times, write=partial(life_layer.write_life, move.edit))
+        main = move.key(tracks, times, write=partial(life_layer.write_life, move.edit, clip))
         main = move.edit.amend(main, {**main.entry, "side": life_layer.OWNER})
         request = {"kind": "LIFE", "side": hand.model.side, "options": options, "times": [*times]}
         request["controls"] = bone_places(hand.rig, [each.name for each in bones])
@@ -145,14 +150,33 @@ def _bridges(hand: HandRig, frames: Array, wrist: WristMotion) -> Array:
     Such a layer starts from the pose with the life that it had then.
     """
     offsets = np.zeros((len(frames), len(hand.model.mechanism.controls)))
-    for frame in (at for at in life_layer.layer_ends(hand.rig) if frames[0] < at < frames[-1]):
-        before, at, after = life_shot.controls_at(hand, frame + np.array([-0.03, 0, 0.03]))
-        if np.abs(after - before).max() > _STEP:
-            is_past = frames > frame + (0.005 if np.allclose(at, before, atol=_STEP) else -0.005)
-            seconds = wrist.times - np.interp(frame, frames, wrist.times)
-            share = is_past * (1 - smoothstep(0, min(_BRIDGE, seconds[-1]), seconds))
-            offsets -= np.outer(share, after - before)
+    for frame, way in life_layer.layer_ends(hand.rig):
+        if frames[0] < frame < frames[-1]:
+            inside, outside = life_shot.controls_at(hand, frame + np.array([0, 0.03 * way]))
+            seconds = way * (wrist.times - np.interp(frame, frames, wrist.times))
+            share = (seconds > 1e-4) * (1 - smoothstep(0, min(_BRIDGE, seconds.max()), seconds))
+            offsets += np.outer(share, inside - outside) * (np.abs(inside - outside).max() > _STEP)
     return offsets
+
+
+def _place(hand: HandRig, former: StoredMove | None) -> tuple[Clip | None, list[StoredMove]]:
+    """Return the strip in which life can stay, if any, and the pins that it must keep off.
+
+    A pin that was keyed over it has allowed for it. Anything else up there would hide it.
+    """
+    rigs = dict.fromkeys((hand.rig, prop_holder(hand).armature))
+    pins = [
+        m for rig in rigs for m in moves_on(rig) if m.kind == "PIN" and m.side == hand.model.side
+    ]
+    clip = former.main.clip if former and life_layer.is_life(former.main.clip) else None
+    above = life_layer.hiding(hand, clip) if clip else []
+    clips = {each.name: [own.clip for own in each.parts()] for each in pins}
+    if not all(any(each in own for own in clips.values()) for each in above):
+        clip, above = None, []
+    kept_off = former.request["options"].get("pins", ()) if former else ()
+    return clip, [
+        m for m in pins if m.name in kept_off or not any(c in above for c in clips[m.name])
+    ]
 
 
 def _tracks(

@@ -1,5 +1,6 @@
 """What life reads from the shot: the wrist as it plays, the pose, and which digits are busy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor
 
@@ -21,7 +22,7 @@ from ...rig.blender.hand.rig import rest_placement
 from ...rig.blender.meshes.prop_mesh import PropMesh, parts_of, read_surface
 from ...rig.blender.meshes.rest_character import carrying_bone
 from ...rig.blender.moves import watch
-from ...rig.blender.moves.record import moves_on
+from ...rig.blender.moves.record import StoredMove
 from ...rig.blender.props import holds
 from ...rig.blender.scene import frames_per_second
 from ...rig.errors import BadValueError, RigError
@@ -34,7 +35,9 @@ from ..grip.carry import prop_holder
 # By eye. Lengths are shares of the hand's.
 _EVALUATED, _SLOWEST = 300, 8.0
 """The body is evaluated at no more frames than this, but at least so often a second."""
-_LEGS, _TALL = 0.3, 3.0
+_HEIGHT = 1.6
+"""The metres from a person's lowest joint to their highest."""
+_LEGS, _TALL = 0.3, 2.5
 """The share of a skeleton's height that is its shins and feet, if it is as tall as the second."""
 _SAME_WAY, _SAME_HEIGHT, _SAME_SPEED = 0.06, 0.08, 0.4
 """By how much the ends of a loop may differ. The last is a share of its highest speed."""
@@ -89,12 +92,12 @@ def _stride(samples: Samples, length: float) -> Array:
     """Return the metres a frame by which a skeleton's lowest bones pass each other."""
     heads = np.array([each[:, :, 3] for each in samples.bones.values()])
     heads = np.einsum("fij,bfj->bfi", samples.world[:, :3], heads) / length
-    heights = heads[:, :, 2].mean(axis=1)
+    heights = np.percentile(heads[:, :, 2], 15, axis=1)
     if np.ptp(heights) < _TALL:
         return np.zeros(len(samples.frames))
     feet = heads[heights < heights.min() + _LEGS * np.ptp(heights)]
-    speeds = np.ptp(np.gradient(feet, samples.frames, axis=1), axis=0)
-    return np.asarray(np.linalg.norm(speeds, axis=1) * LENGTH)
+    steps = np.linalg.norm(np.ptp(np.diff(feet, axis=1), axis=0), axis=1) / np.diff(samples.frames)
+    return np.asarray(np.append(steps, steps[-1]) * _HEIGHT / np.ptp(heights))
 
 
 def _seams(hand: HandRig, start: float, end: float, *, ends_match: bool) -> tuple[Array, bool]:
@@ -132,14 +135,15 @@ def read_pose(hand: HandRig, frames: Array) -> Posed:
     return Posed(hand.model, controls_at(hand, frames), tweaks)
 
 
-def free_shares(hand: HandRig, carried: Carried, posed: Posed) -> Array:
+def free_shares(
+    hand: HandRig, carried: Carried, posed: Posed, pins: Sequence[StoredMove] = ()
+) -> Array:
     """Return (frames, digits) shares: 0 for a digit that is pinned, or grips or touches a thing."""
     frames, shares = carried.frames, np.ones((len(carried.frames), len(DIGITS)))
-    armature = prop_holder(hand).armature
-    for move in (move for rig in {hand.rig, armature} for move in moves_on(rig)):
-        if move.kind == "PIN" and move.side == hand.model.side and not move.main.clip.is_muted:
+    for move in pins:
+        if not move.main.clip.is_muted:
             pinned = np.isin(DIGITS, list(move.request["options"].get("digits") or DIGITS))
-            shares[np.ix_(_within(frames, *move.times[::2]), pinned)] = 0
+            shares[np.ix_(_within(frames, move.times[0] - 1, move.times[2] + 1), pinned)] = 0
     skip = max(round(1 / (_LOOKS * carried.motion.step)), 1)
     rows = np.union1d(np.arange(0, len(frames), skip), [len(frames) - 1])
     around = _Surroundings(hand, carried, posed, rows)

@@ -1,11 +1,14 @@
 """How much fingers move and how quickly, measured on evaluated bones as real ones were."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import go_to_frame
+from natural_hand.rig.anatomy.hand.controls import CONTROLS
+from natural_hand.rig.anatomy.hand.pose import pose_array
 from natural_hand.rig.blender.scene import frames_per_second
 from natural_hand.rig.kinematics.transforms import unit
 
@@ -21,6 +24,15 @@ def landmarks_at(hand: api.Hand, frames: np.ndarray) -> np.ndarray:
         go_to_frame(float(frame))
         found.append(hand.landmarks())
     return np.array(found)
+
+
+def values_at(hand: api.Hand, frames: Iterable[float]) -> np.ndarray:
+    """Return the (frames, CONTROLS) values as they play."""
+    rows = []
+    for frame in frames:
+        go_to_frame(float(frame))
+        rows.append(pose_array(hand.pose, CONTROLS))
+    return np.array(rows)
 
 
 def joint_angles(landmarks: np.ndarray) -> np.ndarray:

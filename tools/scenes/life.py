@@ -22,7 +22,9 @@ CLIPS = {
 """Those of Rocketbox's gestures start with "m_", and the others are Quaternius's."""
 
 
-def acting(clip: str, *, cycles: bool = False) -> tuple[dict[str, api.Hand], tuple[float, float]]:
+def acting(
+    clip: str, *, cycles: bool = False, inside: bool = False
+) -> tuple[dict[str, api.Hand], tuple[float, float]]:
     """Start a scene in which a clip plays, perhaps on and on. Return the hands, and its frames."""
     if clip.startswith("m_"):
         start_scene(clip, lambda: open_scene(FOLDER.parent / "gestures" / f"{clip}.fbx"))
@@ -30,7 +32,7 @@ def acting(clip: str, *, cycles: bool = False) -> tuple[dict[str, api.Hand], tup
     else:
         armature = load("quaternius")
         assign_action(armature, next(a for a in bpy.data.actions if a.name.startswith(clip)))
-    hands = api.attach_hands(armature)
+    hands = api.attach_hands(armature, inside=inside)
     bones = [bone for hand in hands.values() for bone, _ in links(hand.rig, hand.side).values()]
     paths = tuple(each.path_from_id() for each in bones)
     for curve in list(animation_curves(armature)):

@@ -7,6 +7,7 @@ it stays where they can edit it, and is set to Combine, which plays it just as b
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -17,13 +18,14 @@ from ..animation import destination, layers
 from ..animation.clips import LAYER, Clip, clips_of, played, strips_of, time_stretch
 from ..animation.edit import AnimationEdit
 from ..animation.fcurves import KeyChannel, Name, Track
+from ..animation.ownership import entries_of
 from .pose import control_bones
 from .record import HandRig, read_record, recorded_sides
 
 OWNER = "Life"
 """The name of the strips, and who owns their keys. As that is no side, no motion replaces them."""
 _UNKEYED = "Unkeyed Pose"
-_AFTER_ALL, _SAME = np.array([1e7]), 1e-5
+_SAME = 1e-5
 
 
 def is_life(clip: Clip) -> bool:
@@ -31,8 +33,19 @@ def is_life(clip: Clip) -> bool:
     return bool(clip.strip) and clip.action.get(LAYER) == OWNER
 
 
-def write_life(edit: AnimationEdit, tracks: Sequence[Track]) -> tuple[Clip, dict[Name, Array]]:
-    """Key tracks in a new Combine strip above all others. Return that, and the keys as written."""
+def hiding(hand: HandRig, life: Clip) -> list[Clip]:
+    """Return the clips above a strip of life that replace some of a hand's controls."""
+    clips, names = clips_of(hand.rig, muted=True), control_channels(hand).keys()
+    above = (each for each in clips[clips.index(life) + 1 :] if not each.is_muted)
+    return [each for each in above if each.blend == "REPLACE" and names & each.playing().keys()]
+
+
+def write_life(
+    edit: AnimationEdit, clip: Clip | None, tracks: Sequence[Track]
+) -> tuple[Clip, dict[Name, Array]]:
+    """Key tracks in a strip of life, or in a new one on top. Return that, and the keys written."""
+    if clip:
+        return destination.write_layer(edit, OWNER, tracks, "COMBINE", stays=False, clip=clip)
     rig, channels = tracks[0].channel.owner.id_data, [each.channel for each in tracks]
     layers.check_layerable(rig, OWNER)
     if rig.animation_data is None:
@@ -45,14 +58,12 @@ def write_life(edit: AnimationEdit, tracks: Sequence[Track]) -> tuple[Clip, dict
     can_add = is_plain and not any(names & each.playing().keys() for each in strips)
     if can_add:
         edit.set(data, "action_blend_type", "REPLACE")
-    # A layer goes above the strips that start before its tracks, and above an active action that
-    # has one of their channels. None has this spare one.
-    spare = [KeyChannel(channels[0].owner, 0, "rotation_axis_angle")]
+    # A layer pushes down an active action that has one of its channels. None has this spare one.
+    spare = replace(tracks[0], channel=KeyChannel(channels[0].owner, 0, "rotation_axis_angle"))
     if stays := can_add or active.blend == "COMBINE":
         edit.set(data, "use_nla", True)
         layers.keep_unkeyed(edit, rig, channels)
-    placed = [Track(each, _AFTER_ALL, np.zeros(1)) for each in (spare if stays else channels)]
-    clip = layers.add_layer(edit, rig, OWNER, "COMBINE", placed)
+    clip = layers.add_layer(edit, rig, OWNER, "COMBINE", [spare] if stays else tracks, under=())
     if can_add:
         edit.set(data, "action_blend_type", "COMBINE")
     return clip, destination.write_covered(edit, clip, tracks, OWNER)
@@ -168,7 +179,8 @@ def leave(edit: AnimationEdit, clip: Clip) -> None:
         strips, active = strips_of(rig, muted=True), Clip(rig)
         unkeyed = [each for each in strips if each.action.get(LAYER) == _UNKEYED]
         others = [each for each in strips if each != clip and each not in unkeyed]
-        if any(each.is_layer for each in others) or active.user.action_blend_type != "COMBINE":
+        is_last = not entries_of(clip.action) and not any(each.is_layer for each in others)
+        if not is_last or active.user.action_blend_type != "COMBINE":
             return
         curves = active.playing()
         for name, held in (item for each in unkeyed for item in each.playing().items()):
@@ -183,10 +195,11 @@ def leave(edit: AnimationEdit, clip: Clip) -> None:
         edit.on_commit(commit)
 
 
-def layer_ends(rig: bpy.types.Object) -> list[float]:
-    """Return the frames at which our layers start or stop to replace what is below them."""
+def layer_ends(rig: bpy.types.Object) -> set[tuple[float, int]]:
+    """Return the first frame of each of our Replace layers with -1, and its last with 1."""
     strips = [each.strip for each in strips_of(rig) if each.is_layer and each.blend == "REPLACE"]
-    return sorted({at / time_stretch() for s in strips for at in (s.frame_start, s.frame_end)})
+    ends = [(each.frame_start, -1) for each in strips] + [(each.frame_end, 1) for each in strips]
+    return {(time / time_stretch(), way) for time, way in ends}
 
 
 def cycle_at(owner: bpy.types.Object, frame: float) -> tuple[float, float] | None:

@@ -45,12 +45,12 @@ _THUMB = {"thumb_oppose": (0.2, 0.2), "thumb_flex": (0.3, 0.25), "thumb_tip": (0
 """The shares that each of these takes of the shared curl, and of the thumb's own noise."""
 _SPLAY = {"index": 0.2, "ring": 0.12, "little": 0.3}
 """How far a finger spreads as it opens."""
-_HANGING, _HANGING_IN_STRIDE = (0.45, 0.75), (0.1, 0.4)
+_HANGING, _HANGING_IN_STRIDE = (0.74, 0.87), (0.1, 0.4)
 """The sines below the horizontal between which a hand comes to hang."""
-_WALKING, _RUNNING, _RUNNING_TRAVEL = (0.6, 1.4), (3.2, 4.2), (1.8, 2.4)
-"""The speeds of one foot against the other at which those set in, and of a hand with no legs."""
-_BOUNCE = (2.0, 4.0)
-"""The m/s^2 up and down at which a hand that travels so fast is a runner's."""
+_WALKING, _RUNNING, _STRIDE = (0.6, 1.4), (3.3, 4.2), 1.6
+"""The speeds of one foot against the other at which those set in, and that over the body's."""
+_RUNNING_HAND, _BOUNCE = (1.1, 1.5), (2.0, 4.0)
+"""The speeds and the m/s^2 up and down at which a hand that is on its way becomes a runner's."""
 _MOOD, _STROKE = 0.6, 0.08
 """The seconds over which the wrist's speed sets the noise's size, and its pace."""
 _CUT = 20.0
@@ -142,16 +142,19 @@ def _size(wrist: WristMotion, velocity: Array, speed: Array) -> Array:
     reach = ceil(_MOOD / wrist.step)
     least_droop = sliding_window_view(wrist.padded(droop, reach), 2 * reach + 1).min(axis=1)
     travel = np.hypot(*(wrist.blurred(each, _MOOD) for each in velocity.T[:2]))
+    usual = wrist.blurred(speed, _MOOD)
     bounce = wrist.blurred(np.abs(wrist.rates(velocity)[:, 2]), _MOOD)
+    hand = np.maximum(travel, usual * smoothstep(*_WALKING, stride))
+    is_walking = smoothstep(*_WALKING, np.maximum(stride, _STRIDE * travel))
     is_swinging = np.maximum.reduce(
         [
             smoothstep(*_HANGING, least_droop),
-            smoothstep(*_HANGING_IN_STRIDE, droop) * smoothstep(*_WALKING, stride),
+            smoothstep(*_HANGING_IN_STRIDE, droop) * is_walking,
             smoothstep(*_RUNNING, stride),
-            smoothstep(*_RUNNING_TRAVEL, travel) * smoothstep(*_BOUNCE, bounce),
+            smoothstep(*_RUNNING_HAND, hand) * smoothstep(*_BOUNCE, bounce),
         ]
     )
-    least = np.interp(wrist.blurred(speed, _MOOD), *_SWINGING)
+    least = np.interp(usual, *_SWINGING)
     gesture = (wrist.blurred(speed * (1 - is_swinging), _MOOD) / _HALF_SPEED) ** 2
     return np.asarray(np.radians(least + (_GESTURING - least) * gesture / (1 + gesture)))
 
@@ -231,6 +234,6 @@ def _on_controls(noise: Array, lag: Array) -> Array:
     for finger, flex, curl in zip(FINGERS, flexes.T, curls.T, strict=True):
         columns |= {f"{finger}_flex": flex, f"{finger}_curl": curl}
         if finger in _SPLAY:  # Never towards a neighbour.
-            opening = np.maximum(-flex, 0)
+            opening = np.maximum(-flex, 0.1 * flex)
             columns[f"{finger}_spread"] = _SPLAY[finger] * opening**2 / (opening + radians(4))
     return np.column_stack([columns.get(name, np.zeros(len(lag))) for name in CONTROLS])

@@ -29,6 +29,8 @@ _TOUCHING = 0.025, 0.06
 """The gaps within which a tip touches, and beyond which it is free."""
 _GIVE = 0.005
 """How much deeper than before two spheres may lie in each other."""
+_SLIP = 0.25
+"""How much more life a finger may have than one that it lies against."""
 _FADE = 0.2
 """Half the seconds in which a digit's life comes or goes."""
 _ROUNDS, _CHUNK = 8, 2000
@@ -66,6 +68,8 @@ class _Pairs:
     """(digits, pairs): whether a digit's life changes the gap."""
     holds: NDArray[np.bool_]
     """(digits, pairs): whether a contact there keeps a digit still."""
+    beside: list[tuple[int, int, NDArray[np.bool_]]]
+    """Each two neighbouring fingers, and the pairs at which they would lie side by side."""
 
 
 @lru_cache(maxsize=16)
@@ -83,7 +87,21 @@ def _pairs_of(spheres: CollisionSpheres) -> _Pairs:
     in_palm = is_tip[one] & is_palm[other]
     leans = is_thumb[one] & is_outer[one] & ~is_thumb[other]
     holds = (first & (in_palm | leans)) | (second & leans & is_outer[other])
-    return _Pairs(one, other, first | (second & (is_thumb | ~is_palm)[other]), holds)
+    fingers = [DIGITS.index(each.name) for each in digits if each.name != "thumb"]
+    beside = [
+        (a, b, first[a] & second[b] & is_outer[one] & is_outer[other]) for a, b in pairwise(fingers)
+    ]
+    return _Pairs(one, other, first | (second & (is_thumb | ~is_palm)[other]), holds, beside)
+
+
+@lru_cache(maxsize=16)
+def _moved_digits(model: HandModel) -> NDArray[np.bool_]:
+    """Return (controls, digits): whether a control moves a tip, if only by folding the palm."""
+    count = len(model.mechanism.controls)
+    tips = model.landmarks(np.vstack([np.zeros(count), 0.3 * np.eye(count)]))[:, 4::4]
+    is_own = np.array([digit_of(name) for name in model.mechanism.controls])[:, None] == DIGITS
+    travel = np.nan_to_num(np.linalg.norm(tips[1:] - tips[0], axis=2)) / model.table.length
+    return np.asarray(is_own | (travel > 1e-3))
 
 
 def _gaps(posed: Posed, rows: Indices, offsets: Array | float = 0.0) -> Array:
@@ -98,7 +116,7 @@ def fitted_offsets(posed: Posed, wrist: WristMotion, offsets: Array, shares: Arr
     """Return offsets that keep within the limits, within some ``shares``, and off all contacts."""
     controls = posed.model.mechanism.controls
     pairs, shares = _pairs_of(collision_spheres_of(posed.model)), shares.copy()
-    owners = [DIGITS.index(digit_of(name)) for name in controls]
+    moved = _moved_digits(posed.model)
     low, high = np.array([(each.low, each.high) for each in controls.values()]).T
     room = np.maximum(np.where(offsets > 0, high - posed.values, posed.values - low), 1e-9)
     chunks = np.array_split(np.arange(len(offsets)), ceil(len(offsets) / _CHUNK))
@@ -106,10 +124,13 @@ def fitted_offsets(posed: Posed, wrist: WristMotion, offsets: Array, shares: Arr
     for rows, gaps in zip(chunks, before, strict=True):
         nearest = np.column_stack([gaps[:, own].min(axis=1, initial=1) for own in pairs.holds])
         shares[rows] = np.minimum(shares[rows], smoothstep(*_TOUCHING, nearest))
+        for one, other, own in (*pairs.beside, *((b, a, own) for a, b, own in pairs.beside[::-1])):
+            most = shares[rows, one] + _SLIP + smoothstep(*_TOUCHING, gaps[:, own].min(axis=1))
+            shares[rows, other] = np.minimum(shares[rows, other], most)
     checked = np.full(shares.shape, -1.0)
     for number in range(_ROUNDS + 1):
         eased = np.column_stack([_eased(wrist, each) for each in shares.T])
-        fitted = _within(offsets * eased[:, owners], room)
+        fitted = _within(offsets * np.where(moved, eased[:, None], 1).min(axis=2), room)
         is_new, checked = np.abs(eased - checked).max(axis=1) > 1e-3, eased
         if number == _ROUNDS or not is_new.any():
             break
@@ -123,7 +144,7 @@ def fitted_offsets(posed: Posed, wrist: WristMotion, offsets: Array, shares: Arr
             for digit, own in enumerate(pairs.moves[:, pair]):
                 places = rows[at[own]]
                 np.minimum.at(shares[:, digit], places, eased[places, digit] * kept[own])
-    return np.where(np.abs(fitted) > 1e-7, fitted, 0.0)
+    return np.where(np.abs(fitted) > 1e-12, fitted, 0.0)
 
 
 def _within(offsets: Array, room: Array) -> Array:
@@ -142,17 +163,14 @@ def _eased(wrist: WristMotion, shares: Array) -> Array:
 def digit_keys(wrist: WristMotion, offsets: Array, size: Array) -> SmoothKeys:
     """Return few keys, counted in samples, for the (samples, parts) offsets of one digit.
 
-    Where the offsets are zero for a while or at a seam, the keys' spline is exactly so.
+    Where a part is zero for a while or at a seam, the keys' spline is exactly so.
     """
     numbers, slopes = np.arange(len(offsets)), wrist.rates(offsets) * wrist.step
-    is_zero = ~offsets.any(axis=1)
-    beside = wrist.padded(np.asarray(is_zero, dtype=float), 1) > 0
-    is_still = is_zero & (beside[:-2] | beside[2:])
-    slopes[is_still] = 0
-    seams = (wrist.seams / wrist.step).round()
-    is_needed = (is_still & ~(beside[:-2] & beside[2:])) | np.isin(
-        numbers, [0, numbers[-1], *seams]
-    )
+    is_needed = np.isin(numbers, [0, numbers[-1], *(wrist.seams / wrist.step).round()])
+    for own, is_zero in zip(slopes.T, offsets.T == 0, strict=True):
+        beside = wrist.padded(np.asarray(is_zero, dtype=float), 1) > 0
+        own[is_zero & (beside[:-2] | beside[2:])] = 0
+        is_needed |= is_zero & (beside[:-2] != beside[2:])
     scale = np.maximum(_TOLERANCE * size, _FINEST)[:, None]
     kept = [numbers[is_needed]]
     for first, last in pairwise(kept[0].tolist()):
