@@ -4,11 +4,14 @@ from typing import TYPE_CHECKING
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
+from mathutils import Vector
 
 from .. import api
+from ..api.interface import units_per_metre
 from ..rig.anatomy.body.table import STATURE
 from ..rig.anatomy.hand.default import BREADTH, LENGTH
 from .base import ReportingOperator
+from .framing import bring_into_view
 
 
 def make_active(context: bpy.types.Context, rig: bpy.types.Object) -> None:
@@ -112,6 +115,8 @@ class NATURAL_HAND_OT_add_hand(AddOperator):
             self.breadth, self.use_breadth = self.length * BREADTH / LENGTH, False
         hand.rig.location = context.scene.cursor.location
         make_active(context, hand.rig)
+        size = self.length * units_per_metre()
+        bring_into_view(context, hand.rig.location + Vector((0, 0.4 * size, 0)), size)
 
 
 class NATURAL_HAND_OT_add_body(AddOperator):

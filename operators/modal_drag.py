@@ -12,9 +12,24 @@ from .. import api
 from .base import HandOperator, ReportingOperator, Result
 
 
+def views_of(context: bpy.types.Context) -> list[Any]:
+    """Return the regions of an area that show the scene. In Quad View the free view is last."""
+    return [each for each in context.area.regions if each.type == "WINDOW"]
+
+
+def is_over(region: bpy.types.Region, event: bpy.types.Event) -> bool:
+    """Whether the mouse is in a region."""
+    x, y = event.mouse_x - region.x, event.mouse_y - region.y
+    return 0 <= x < region.width and 0 <= y < region.height
+
+
 def under_mouse(context: bpy.types.Context, event: bpy.types.Event, depth: Any) -> Vector:
-    """Return the point under the mouse that is as far from the view as another."""
-    region: Any = next(each for each in context.area.regions if each.type == "WINDOW")
+    """Return the point under the mouse that is as far from the view as another.
+
+    A drag keeps to the view in which it began. One from the sidebar uses the view under the mouse.
+    """
+    views: list[Any] = [context.region] if is_in_viewport(context) else views_of(context)
+    region = next((each for each in views if is_over(each, event)), views[-1])
     mouse = event.mouse_x - region.x, event.mouse_y - region.y
     point: Vector = region_2d_to_location_3d(region, region.data, mouse, Vector(depth))
     return point

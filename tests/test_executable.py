@@ -68,6 +68,7 @@ def test_a_background_script(blender):
         ("drive_body", "The body works"),
         ("drive_reach", "The reach works"),
         ("drive_throw", "The throw works"),
+        ("drive_quad_view", "Quad View works"),
     ],
 )
 def test_the_panels_by_mouse(blender, script, verdict):

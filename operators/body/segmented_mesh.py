@@ -12,6 +12,7 @@ from ...api.interface import armatures_behind, check_bone, select_only_bone
 from ...rig.errors import RigError
 from ..add import AddOperator, make_active
 from ..base import ReportingOperator, Result
+from ..modal_drag import is_over
 
 
 def selected_surfaces(context: bpy.types.Context) -> list[bpy.types.Object]:
@@ -113,12 +114,7 @@ class NATURAL_HAND_OT_pick_part(ReportingOperator):
         if event.value != "PRESS" or event.type not in ("LEFTMOUSE", "ESC", "RIGHTMOUSE"):
             return {"PASS_THROUGH"}
         regions = context.area.regions if context.area else ()
-        under = [
-            each
-            for each in regions
-            if 0 <= event.mouse_x - each.x < each.width
-            and 0 <= event.mouse_y - each.y < each.height
-        ]
+        under = [each for each in regions if is_over(each, event)]
         if event.type != "LEFTMOUSE" or [each.type for each in under] != ["WINDOW"]:
             self.cancel(context)
             return {"FINISHED"} if self.bone else {"CANCELLED"}

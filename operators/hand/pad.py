@@ -11,7 +11,7 @@ from ... import api
 from ...api.hand.interface import auto_keyed
 from ...api.library.interface import pad_values
 from ..base import Result, posable_hand
-from ..modal_drag import HandDragOperator
+from ..modal_drag import HandDragOperator, is_in_viewport, views_of
 
 _REACH, _BORDER, _GAP = 72, 36, 10
 """In interface pixels: from the centre to a posture, on to the pad's edge, and round it."""
@@ -45,6 +45,13 @@ class PadArea:
             for offset in (x - self.x, y - self.y)
         )
         return flexion, spread
+
+
+def has_pad(context: bpy.types.Context) -> bool:
+    """Whether the pad belongs in this region. Of Quad View's four, the lower right one has it."""
+    return is_in_viewport(context) and context.region == max(
+        views_of(context), key=lambda each: each.x - each.y
+    )
 
 
 def pad_area(context: bpy.types.Context) -> PadArea:
@@ -92,11 +99,8 @@ class NATURAL_HAND_OT_motion_pad(HandDragOperator):
             hand.set_parameters(**values)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        in_viewport = (
-            context.area and context.area.type == "VIEW_3D" and context.region.type == "WINDOW"
-        )
         if not (
-            in_viewport and pad_area(context).holds(event.mouse_region_x, event.mouse_region_y)
+            has_pad(context) and pad_area(context).holds(event.mouse_region_x, event.mouse_region_y)
         ):
             return self.execute(context)
         hint = "Drag to pose.  Ctrl: snap to a posture."

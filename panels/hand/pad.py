@@ -10,7 +10,7 @@ import gpu
 from gpu_extras.batch import batch_for_shader
 
 from ...api.library.interface import motion_space_of
-from ...operators.hand.pad import PadArea, pad_area
+from ...operators.hand.pad import PadArea, has_pad, pad_area
 from ...presets import shipped_postures
 from ..common import TAB, HandPanel, press_keymap, settings, usable_hand
 
@@ -115,7 +115,7 @@ class NATURAL_HAND_GGT_pad(bpy.types.GizmoGroup):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         sidebar = next(region for region in context.area.regions if region.type == "UI")
-        shown = sidebar.width > 1 and sidebar.active_panel_category == TAB
+        shown = sidebar.width > 1 and sidebar.active_panel_category == TAB and has_pad(context)
         return shown and settings(context).show_pad and HandPanel.poll(context)
 
     def setup(self, context: bpy.types.Context) -> None:

@@ -11,6 +11,8 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Euler
 
 ACROSS = (0.14, 0.42, 0.62, 0.76)
+MOST_BLANK = 9
+"""The steps without a button after which a sweep has passed the last open panel."""
 
 
 class Window:
@@ -87,7 +89,7 @@ class Window:
                 text = self.hovered()
                 self.buttons.setdefault(text, []).append(self.mouse)
                 blank = 0 if text else blank + 1
-                if blank > 14:
+                if blank > MOST_BLANK:
                     break
 
     def places(self, *words, without="\0"):
@@ -110,9 +112,9 @@ class Window:
             yield from self.find_buttons()
         yield from self.click(*self.button(*words))
 
-    def pixel(self, point):
-        region = self.region("WINDOW")
-        x, y = location_3d_to_region_2d(region, self.area.spaces[0].region_3d, point)
+    def pixel(self, point, region=None):
+        region = region or self.region("WINDOW")
+        x, y = location_3d_to_region_2d(region, region.data, point)
         return region.x + x, region.y + y
 
     def clear_scene(self, centre, distance, turn):
