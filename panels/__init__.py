@@ -4,9 +4,10 @@ from typing import Any
 
 import bpy
 
-from . import body, grip, library, moves, state
+from ..operators.library.manage import NATURAL_HAND_OT_favourite_posture
+from . import body, grip, library, moves, posture_grid, state
 from .common import SETTINGS
-from .hand import capture, character, pad, tools
+from .hand import capture, character, limits, pad, tools
 from .hand import overlays as hand_overlays
 from .hand import sidebar as hand_sidebar
 from .reach import overlays as reach_overlays
@@ -20,15 +21,19 @@ CLASSES: tuple[Any, ...] = (
     grip.NATURAL_HAND_PG_grip,
     reach_sidebar.NATURAL_HAND_PG_reach,
     throw_sidebar.NATURAL_HAND_PG_throw,
+    posture_grid.NATURAL_HAND_PG_row,
     state.NATURAL_HAND_PG_state,
+    NATURAL_HAND_OT_favourite_posture,
+    posture_grid.NATURAL_HAND_UL_postures,
     library.NATURAL_HAND_MT_library,
     library.NATURAL_HAND_MT_pie,
     hand_sidebar.NATURAL_HAND_PT_hand,
     hand_sidebar.NATURAL_HAND_PT_postures,
+    hand_sidebar.NATURAL_HAND_PT_parameters,
+    tools.NATURAL_HAND_PT_animate,
     hand_sidebar.NATURAL_HAND_PT_apply_to,
     library.NATURAL_HAND_PT_browser,
     grip.NATURAL_HAND_PT_grip,
-    hand_sidebar.NATURAL_HAND_PT_parameters,
     hand_sidebar.NATURAL_HAND_PT_offsets,
     tools.NATURAL_HAND_PT_fingertips,
     tools.NATURAL_HAND_PT_tweaks,
@@ -62,7 +67,12 @@ _OVERLAYS: tuple[tuple[Any, Any], ...] = (
     (preview.draw_readout, "POST_PIXEL"),
 )
 _draw_handlers: list[object] = []
-_CHANGES = ("depsgraph_update_post", "undo_post", "redo_post", "load_post")
+_RESTORES = ("undo_post", "redo_post", "load_post")
+_HANDLERS: tuple[tuple[str, Any], ...] = (
+    *((name, moves.notice_change) for name in ("depsgraph_update_post", *_RESTORES)),
+    *((name, limits.after_restore) for name in _RESTORES),
+    ("depsgraph_update_pre", limits.before_update),
+)
 
 
 def _draw_add_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
@@ -77,18 +87,18 @@ def register() -> None:
     bpy.types.VIEW3D_MT_armature_add.append(_draw_add_entry)
     for draw, stage in _OVERLAYS:
         _draw_handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
-    for name in _CHANGES:
-        getattr(bpy.app.handlers, name).append(moves.notice_change)
+    for name, handler in _HANDLERS:
+        getattr(bpy.app.handlers, name).append(handler)
 
 
 def unregister() -> None:
     """Remove what ``register`` added."""
-    for name in _CHANGES:
-        getattr(bpy.app.handlers, name).remove(moves.notice_change)
+    for name, handler in _HANDLERS:
+        getattr(bpy.app.handlers, name).remove(handler)
     moves.survey.forget()
     while _draw_handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     bpy.types.VIEW3D_MT_armature_add.remove(_draw_add_entry)
     delattr(bpy.types.WindowManager, SETTINGS)
-    library.release_previews()
+    posture_grid.release_previews()
     preview.preview.forget()

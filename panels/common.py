@@ -49,13 +49,20 @@ def draw_message(
 
 
 def draw_button(
-    layout: bpy.types.UILayout, operator: str, text: str, icon: Any = "NONE", **values: object
+    layout: bpy.types.UILayout,
+    operator: str,
+    text: str,
+    icon: Any = "NONE",
+    *,
+    emboss: bool = True,
+    **values: object,
 ) -> None:
     """Draw a button for one of our operators, with some of its properties set."""
     button = layout.operator(
         f"natural_hand.{operator}",
         text=text,
         icon=icon,
+        emboss=emboss,
         translate=not {"posture", "strategy"} & {*values},
     )
     for name, value in values.items():
@@ -85,6 +92,7 @@ def draw_posture(
     text: str,
     *,
     drag: bool = False,
+    emboss: bool = True,
 ) -> None:
     """Draw a button that applies a posture to the chosen digits and hands."""
     state, icon = settings(context), "ARROW_LEFTRIGHT" if drag else "NONE"
@@ -93,6 +101,7 @@ def draw_posture(
         "apply_posture",
         text,
         icon,
+        emboss=emboss,
         posture=name,
         digits=state.digits,
         hands=state.hands,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import (
     BoolProperty,
+    CollectionProperty,
     EnumProperty,
     FloatProperty,
     FloatVectorProperty,
@@ -27,6 +28,7 @@ from .grip import NATURAL_HAND_PG_grip
 from .hand.character import NATURAL_HAND_PG_bone_map
 from .hand.tools import curves_of, shown_table
 from .moves import survey
+from .posture_grid import NATURAL_HAND_PG_row
 from .reach.sidebar import NATURAL_HAND_PG_reach
 from .throw.sidebar import NATURAL_HAND_PG_throw
 
@@ -43,10 +45,6 @@ def _edit(change: Callable[[HandTable], HandTable]) -> None:
 def _redraw(state: object, context: bpy.types.Context) -> None:
     if context.area:
         context.area.tag_redraw()
-
-
-def _first_page(state: Any, context: bpy.types.Context) -> None:
-    state.page = 1
 
 
 def _no_page_past_the_last(state: Any, context: bpy.types.Context) -> None:
@@ -132,22 +130,38 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
         digits: digits_property()
         hands: hands_property()
         filter: StringProperty(
-            name="Filter",
-            description="Show the postures with this in their name",
+            name="Search",
+            description="Show the postures with these words in their name or their description",
             options={"TEXTEDIT_UPDATE"},
-            update=_first_page,
         )
         category: StringProperty(
             name="Category",
             description="Show one category; all if empty",
-            update=_first_page,
             search=lambda self, context, text: list(
                 dict.fromkeys(
                     each.category for each in posture_library(thorough=False).postures.values()
                 )
             ),
         )
-        page: IntProperty(name="Page", description="The page of postures to show", default=1, min=1)
+        shelf: EnumProperty(
+            name="Show",
+            description="Which postures to show",
+            items=[
+                ("ALL", "All", "Every posture"),
+                ("FAVOURITES", "Favourites", "The postures that you gave a star"),
+                ("RECENT", "Recent", "The postures that you applied last"),
+            ],
+        )
+        rows: CollectionProperty(type=NATURAL_HAND_PG_row, description="The rows of the library")
+        row: IntProperty(
+            name="Library",
+            description="Scroll for more postures",
+            get=lambda _: -1,
+            set=lambda _, number: None,
+        )
+        page: IntProperty(
+            name="Page", description="Has no effect, as the library scrolls", default=1, min=1
+        )
         moves_page: IntProperty(
             name="Page",
             description="The page of moves to show",

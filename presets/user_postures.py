@@ -12,6 +12,7 @@ from ..rig.skin.hand.thumbnail import portrait_png
 from . import shipped_postures
 from .documents import write_atomically
 from .posture_file import Posture, read_posture, write_posture
+from .posture_marks import PostureMarks, stamp_of
 
 
 def key_of(name: str) -> str:
@@ -26,23 +27,25 @@ class PostureLibrary:
         self.folder = folder
         self.postures: dict[str, Posture] = {}
         self.problems: list[str] = []
+        self.marks = PostureMarks(folder.with_name("posture_marks.json"))
+        self._words: list[tuple[Posture, str, str]] = []
         self._files: dict[Path, tuple[object, Posture | str]] = {}
         self._stamp: object = ()
 
     def refresh(self, *, thorough: bool = True) -> "PostureLibrary":
         """Read what has changed. Unless ``thorough``, only look if a file has come or gone."""
-        stamp = _stamp_of(self.folder)
+        stamp = stamp_of(self.folder)
         if not thorough and stamp == self._stamp:
             return self
         self._stamp, known, self._files = stamp, self._files, {}
         self.postures = {
             key_of(name): posture for name, posture in shipped_postures.postures().items()
         }
-        self.problems, own = [], []
+        self.problems, self._words, own = [], [], []
         for path in sorted(
             path for path in self.folder.glob("[!.]*") if path.suffix.lower() == ".json"
         ):
-            stamp = _stamp_of(path)
+            stamp = stamp_of(path)
             self._files[path] = (
                 known[path] if path in known and known[path][0] == stamp else (stamp, _read(path))
             )
@@ -65,6 +68,20 @@ class PostureLibrary:
             return self.postures[key_of(name)]
         raise unknown("posture", name, (posture.name for posture in self.postures.values()))
 
+    def search(self, text: str) -> list[Posture]:
+        """Return the postures that have every word of a text: in their names first, then at all."""
+        if not self._words:
+            for key, each in self.postures.items():
+                names = f"{key} {key_of(each.label)}"
+                self._words.append((each, names, f"{names} {key_of(each.description)}"))
+        found, words = self._words, key_of(text).split()
+        for word in words:
+            found = [each for each in found if word in each[2]]
+        if words:
+            whole = " ".join(words)
+            found.sort(key=lambda each: (key_of(each[0].label) != whole, whole not in each[1]))
+        return [each[0] for each in found]
+
     def file_of(self, name: object) -> Path:
         """Return the file of one of the user's own postures."""
         posture = self.find(name)
@@ -82,10 +99,13 @@ class PostureLibrary:
                     f"A posture named '{existing.name}' exists. Confirm, or give overwrite=True."
                 )
         file = file or self._new_file(posture.name)
+        earlier = [key for key, each in self.postures.items() if each.file == file]
         picture = portrait_png(posture.pose)
         _on_disk(lambda: self.folder.mkdir(parents=True, exist_ok=True))
         write_posture(file, posture, overwrite=True)
         write_atomically(file.with_suffix(".png"), picture)
+        for key in earlier:
+            self.marks.follow(key, key_of(posture.name))
         self._files.pop(file, None)
         self.refresh()
 
@@ -94,6 +114,7 @@ class PostureLibrary:
         file = self.file_of(name)
         _on_disk(file.unlink)
         _on_disk(lambda: file.with_suffix(".png").unlink(missing_ok=True))
+        self.marks.follow(key_of(name), None)
         self.refresh()
 
     def draw_missing_thumbnails(self) -> None:
@@ -121,14 +142,6 @@ def _read(path: Path) -> Posture | str:
         return replace(read_posture(path), file=path, thumbnail=path.with_suffix(".png"))
     except FormatError as error:
         return str(error)
-
-
-def _stamp_of(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def _on_disk(action: Callable[[], None]) -> None:

@@ -13,6 +13,7 @@ from support import MM, ROOT, assert_same_pose, census
 
 from natural_hand import api
 from natural_hand.panels.library import matching
+from natural_hand.presets.user_postures import key_of, library_in
 
 POSE = api.Pose(index_flex=0.5, ring_tip=-0.2, tweaks={"index_middle": (0.1, 0.2, -0.3)})
 ODD_NAMES = ["../../up", "a/b\\c", "..", "CON", 'q"]+1#', "=1+1", "手 ✋", "إشارة", "{0}%s"]
@@ -124,3 +125,56 @@ def test_a_pose_asset_gives_its_posture_and_publishing_again_replaces_it(side):
     hand.rig.pose.apply_pose_from_action(asset)
     hand.rig.update_tag()
     np.testing.assert_allclose(hand.landmarks(), expected, atol=0.01 * MM)
+
+
+def names(text="", shelf="ALL"):
+    return [each.name for each in matching(text, "", shelf)]
+
+
+def test_search_finds_plain_words_and_puts_names_first():
+    assert "CUP" in names("WATER hold")
+    assert "FIST" not in names("water")
+    assert names("fist")[:2] == ["FIST", "FALSE_FIST"]
+    assert "THUMB_UP" in names("fist")
+    assert names(" ") == api.postures()
+
+
+def test_marks_outlast_the_session_and_follow_a_posture(addon, folder):
+    api.save_posture("Mine", POSE)
+    for name in ("mine", "CUP", "FIST"):
+        addon.favourite_posture(posture=name)
+    addon.favourite_posture(posture="FIST", favourite=False)
+    for key in (*map(key_of, api.postures()), "cup", "mine"):
+        library_in(folder).marks.note_use(key)
+    api.rename_posture("Mine", "Ours")
+    library_in.cache_clear()
+    assert names(shelf="FAVOURITES") == ["Ours", "CUP"]
+    assert names("water", "FAVOURITES") == ["CUP"]
+    assert (names(shelf="RECENT")[:2], len(names(shelf="RECENT"))) == (["Ours", "CUP"], 12)
+    api.delete_posture("Ours")
+    api.save_posture("Ours", POSE)
+    assert names(shelf="FAVOURITES") == ["CUP"]
+    with pytest.raises(RuntimeError, match="Unknown posture"):
+        addon.favourite_posture(posture="Mine")
+
+
+def test_what_a_script_applies_is_not_recent(addon, active):
+    addon.apply_posture(posture="FIST")
+    assert names(shelf="RECENT") == []
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"format": 1, "favourites": [1, "x"], "recent": 2}'])
+def test_damaged_marks_count_as_none(addon, folder, text):
+    folder.mkdir(parents=True)
+    folder.with_name("posture_marks.json").write_text(text)
+    assert names(shelf="FAVOURITES") == names(shelf="RECENT") == []
+    addon.favourite_posture(posture="CUP")
+    assert names(shelf="FAVOURITES") == ["CUP"]
+
+
+def test_a_folder_that_cannot_be_written_keeps_recent_postures_for_the_session(addon, folder):
+    folder.parent.write_text("a file is in the way")
+    library_in(folder).marks.note_use("cup")
+    assert names(shelf="RECENT") == ["CUP"]
+    with pytest.raises(RuntimeError, match="Cannot write"):
+        addon.favourite_posture(posture="CUP")

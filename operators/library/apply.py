@@ -21,6 +21,17 @@ from ..base import (
 from ..modal_drag import HandDragOperator
 
 _DRAG_PIXELS = 250
+CELL = "natural_hand_posture"
+"""The member of the context that names the posture of a cell in a grid."""
+
+
+def posture_in_cell(context: bpy.types.Context, properties: Any) -> str:
+    """Return the name of the posture that a button is for.
+
+    When a grid scrolls under the mouse, Blender leaves the button there its old properties, and
+    only renews its context.
+    """
+    return str(getattr(context, CELL, None) or properties.posture)
 
 
 class NATURAL_HAND_OT_apply_posture(HandDragOperator):
@@ -61,20 +72,26 @@ class NATURAL_HAND_OT_apply_posture(HandDragOperator):
         )
 
     _origin: int
+    _is_chosen = False
+    """Whether the user picked it. What a script applies is not among the recent postures."""
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: Any) -> str:
         if properties.drag:
             return "Blend towards this posture: move the mouse sideways, then click"
-        posture = posture_library(thorough=False).postures.get(key_of(properties.posture))
+        name = posture_in_cell(context, properties)
+        posture = posture_library(thorough=False).postures.get(key_of(name))
         return posture.description if posture else ""
 
     def run(self, context: bpy.types.Context) -> None:
         hands = chosen_hands(context, self.hands)
         with auto_keyed(hands, names_of(self.digits)):
             self._apply(hands)
+        if self._is_chosen:
+            posture_library(thorough=False).marks.note_use(key_of(self.posture))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        self._is_chosen, self.posture = True, posture_in_cell(context, self)
         if not self.drag:
             return self.execute(context)
         self._origin = event.mouse_x

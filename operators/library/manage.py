@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import CollectionProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, StringProperty
 
 from ... import api
 from ...api.library.interface import NEARLY_THE_SAME, posture_library
@@ -11,6 +11,7 @@ from ...presets.posture_file import OWN_CATEGORY
 from ...presets.user_postures import key_of
 from ..base import HandOperator, ReportingOperator, Result, posable_hand
 from ..file_browser import FileDialog, overwrite_property
+from .apply import posture_in_cell
 
 
 def _own_names() -> list[str]:
@@ -128,6 +129,36 @@ class NATURAL_HAND_OT_delete_posture(_OwnPostureOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         api.delete_posture(self.posture)
+
+
+class NATURAL_HAND_OT_favourite_posture(_LibraryOperator):
+    """Keep this posture among your favourites, or take it out"""
+
+    bl_idname = "natural_hand.favourite_posture"
+    bl_label = "Favourite"
+    bl_options = {"INTERNAL"}
+
+    if TYPE_CHECKING:
+        posture: str
+        favourite: bool
+    else:
+        posture: StringProperty(name="Posture", description="The name of the posture")
+        favourite: BoolProperty(
+            name="Favourite",
+            description="Whether it is to be a favourite",
+            default=True,
+            options={"SKIP_SAVE"},
+        )
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        self.posture = posture_in_cell(context, self)
+        marks = posture_library(thorough=False).marks.refresh()
+        self.favourite = key_of(self.posture) not in marks.favourites
+        return self.execute(context)
+
+    def run(self, context: bpy.types.Context) -> None:
+        library = posture_library(thorough=False)
+        library.marks.set_favourite(key_of(library.find(self.posture).name), self.favourite)
 
 
 class NATURAL_HAND_OT_import_postures(FileDialog, _LibraryOperator):

@@ -6,7 +6,7 @@ from ...api.library.interface import posture_library
 from ...operators.library.similarity import found
 from ...presets.user_postures import key_of
 from ..common import HandPanel, draw_button, settings
-from ..library import draw_thumbnails
+from ..posture_grid import draw_thumbnails
 
 
 class NATURAL_HAND_PT_similar(HandPanel):

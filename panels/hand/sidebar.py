@@ -8,6 +8,7 @@ import bpy
 from ... import api
 from ...api.hand.interface import control_bones, is_fully_keyed
 from ...api.interface import bone_collection
+from ...api.library.interface import ROUNDING
 from ...operators.base import active_hand, posable_hand
 from ...operators.body.pose import active_body
 from ...presets import shipped_postures
@@ -15,13 +16,18 @@ from ...rig.anatomy.hand.controls import OFFSETS, PARAMETERS, WORDS
 from ...rig.anatomy.hand.model import DIGITS
 from ..common import HandPanel, Sidebar, draw_button, draw_message, draw_posture, is_shown, settings
 from .character import draw_influence
+from .limits import draw_slider
+from .tangles import draw_tangle
 
 _UNNAMED_CELLS = {-1: "Open", 1: "Closed"}
+_ALL_DIGITS = [name.title() for name in DIGITS]
 
 
-def _draw_controls(layout: bpy.types.UILayout, hand: api.Hand, names: Collection[str]) -> None:
-    """Draw the bones' own channels, which show and take keys like any other."""
-    bones = control_bones(hand)
+def _draw_controls(
+    layout: bpy.types.UILayout, context: bpy.types.Context, hand: api.Hand, names: Collection[str]
+) -> None:
+    """Draw some controls' sliders. The name is red where keys take one past its limit."""
+    bones, limits = control_bones(hand), hand.limits
     for digit in DIGITS:
         own = [name for name in names if name in bones and WORDS[name].digit == digit]
         column = layout.column(align=True) if own else layout
@@ -30,11 +36,13 @@ def _draw_controls(layout: bpy.types.UILayout, hand: api.Hand, names: Collection
             # The channel's tooltip is Blender's, so the label beside it carries ours.
             label = row.row()
             label.alignment = "RIGHT"
+            low, high = limits[name]
+            label.alert = not low - ROUNDING <= bones[name].rotation_euler.x <= high + ROUNDING
             button: Any = label.operator(
                 "natural_hand.select_control", text=WORDS[name].title, emboss=False
             )
             button.control = name
-            row.prop(bones[name], "rotation_euler", index=0, text="")
+            draw_slider(row, context, bones[name])
 
 
 def _draw_start(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
@@ -43,7 +51,7 @@ def _draw_start(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         return
     draw_message(layout, context, "Select a character, and attach:", "INFO")
     row = layout.row(align=True)
-    draw_button(row, "attach", "Hands", "VIEW_PAN")
+    draw_button(row, "attach", "Hands", "VIEW_PAN", inside=True)
     draw_button(row, "attach_body", "Body", "USER")
     layout.label(text="Or add ours:", icon="ADD")
     row = layout.row(align=True)
@@ -74,6 +82,7 @@ class NATURAL_HAND_PT_hand(Sidebar):
             draw_button(grid, "bake", "Bake", "ACTION")
             if hand.character:
                 draw_influence(layout, context, hand)
+            draw_tangle(layout, context, hand)
         except api.NaturalHandError as error:
             draw_message(layout, context, str(error), "ERROR")
             return
@@ -85,9 +94,12 @@ class NATURAL_HAND_PT_hand(Sidebar):
 class NATURAL_HAND_PT_postures(HandPanel):
     bl_label = "Postures"
 
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        self.layout.prop(settings(context), "show_pad")
+        self.layout.separator()
+
     def draw(self, context: bpy.types.Context) -> None:
         state, grid = settings(context), self.layout.column(align=True)
-        grid.scale_y = 1.2
         for path in reversed(shipped_postures.motion_space().paths):
             row = grid.row(align=True)
             for stop in path.stops:
@@ -98,7 +110,6 @@ class NATURAL_HAND_PT_postures(HandPanel):
                 elif stop.flexion in _UNNAMED_CELLS:
                     text = _UNNAMED_CELLS[int(stop.flexion)]
                     draw_button(row, "motion_pad", text, flexion=stop.flexion, spread=path.spread)
-        self.layout.prop(state, "show_pad")
         space: Any = context.space_data
         if state.show_pad and not space.show_gizmo:
             draw_message(self.layout, context, "The pad needs Show Gizmo, in the header.", "INFO")
@@ -106,7 +117,16 @@ class NATURAL_HAND_PT_postures(HandPanel):
 
 class NATURAL_HAND_PT_apply_to(HandPanel):
     bl_label = "Apply To"
-    bl_parent_id = "NATURAL_HAND_PT_postures"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        """Say when postures leave something out, since this panel may be closed."""
+        state = settings(context)
+        chosen = [name.title() for name in DIGITS if name in state.digits]
+        parts = chosen if len(chosen) == 1 else [f"{len(chosen)} digits"] * (chosen != _ALL_DIGITS)
+        parts += {"OTHER": ["other hand"], "BOTH": ["both hands"]}.get(state.hands, [])
+        if parts:
+            self.layout.label(text=f"{', '.join(parts).capitalize()}  ")
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, settings(context)
@@ -122,7 +142,7 @@ class NATURAL_HAND_PT_parameters(HandPanel):
     bl_label = "Fingers"
 
     def draw(self, context: bpy.types.Context) -> None:
-        _draw_controls(self.layout, posable_hand(context), PARAMETERS)
+        _draw_controls(self.layout, context, posable_hand(context), PARAMETERS)
 
 
 class NATURAL_HAND_PT_offsets(HandPanel):
@@ -131,7 +151,7 @@ class NATURAL_HAND_PT_offsets(HandPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         hand = posable_hand(context)
-        _draw_controls(self.layout, hand, OFFSETS)
+        _draw_controls(self.layout, context, hand, OFFSETS)
         row = self.layout.row(align=True)
         collection = bone_collection(hand.rig, "Offsets")
         if collection:

@@ -1,4 +1,4 @@
-"""The panels for fingertips, tweaks and the hand's tables."""
+"""The panels for animating, fingertips, tweaks and the hand's tables."""
 
 from math import degrees
 
@@ -25,6 +25,19 @@ def shown_table() -> HandTable:
 def curves_of(table: HandTable, axis: str) -> list[str]:
     """Return the names of an axis's curves. There are two at most."""
     return [name for name in editing.curves(table) if name.partition(".")[0] == axis]
+
+
+class NATURAL_HAND_PT_animate(HandPanel):
+    bl_label = "Animate"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        column = self.layout.column(align=True)
+        row = column.row(align=True)
+        draw_button(row, "add_life", "Add Life", "FORCE_WIND")
+        draw_button(row, "untangle", "Untangle", "MOD_SIMPLIFY")
+        row = column.split(factor=0.36, align=True)
+        draw_button(row, "pin", "Pin", "PINNED")
+        draw_button(row, "rest_on_surface", "Rest on Surface", "TRIA_DOWN_BAR")
 
 
 class NATURAL_HAND_PT_fingertips(HandPanel):

@@ -30,6 +30,19 @@ def keyed_frames():
     return {key.co.x for curve in animation_curves(hand().rig) for key in curve.keyframe_points}
 
 
+def degrees_of(control):
+    """Return a control's own channel, and its key at the current frame."""
+    bone, frame = hand().rig.pose.bones[f"{control}.R"], bpy.context.scene.frame_current
+    path = bone.path_from_id("rotation_euler")
+    curves = (c for c in animation_curves(hand().rig) if (c.data_path, c.array_index) == (path, 0))
+    keys = (key.co.y for curve in curves for key in curve.keyframe_points if key.co.x == frame)
+    return np.degrees([bone.rotation_euler.x, *keys]).round(2).tolist()
+
+
+def limit_of(control, end):
+    return round(np.degrees(hand().limits[control][end]), 2)
+
+
 def on_pad(flexion, spread):
     with ui.inside("WINDOW"):
         x, y = pad_area(bpy.context).pixel(flexion, spread)
@@ -41,13 +54,16 @@ def undo():
 
 
 def add_from_the_menu():
-    yield from ui.clear_scene((0.02, 0.07, -0.02), 0.42, (0.75, 0, -0.9))
+    yield from ui.clear_scene((0, 0, 0), 18.0, (0.75, 0, -0.9))
     yield from ui.tap("A", shift=True)
     yield from ui.type("hand")  # Typing in the Add menu searches it and its submenus.
     yield from ui.picture("menu")
     yield from ui.tap("RET")
     assert bpy.context.view_layer.objects.active == hand().rig
     assert hand().skin
+    wrist, tip = (ui.pixel(point) for point in hand().landmarks()[[0, 12]])
+    assert 150 < np.linalg.norm(np.subtract(wrist, tip)) < 500  # It was four pixels long.
+    ui.look((0.02, 0.07, -0.02), 0.42, (0.75, 0, -0.9))
     yield from ui.open_tab()
     yield from ui.picture("added")
     yield from ui.find_buttons()
@@ -98,6 +114,19 @@ def key_and_auto_key():
     yield from ui.drag(*[(x - step, y) for step in range(0, 60, 10)])
     assert hand().parameters["index_flex"] < before - 0.02
     assert keyed_frames() == {1, 10, 20}
+    yield from ui.drag(*[(x + step, y) for step in (0, 20, 40, 250)], release=False)
+    yield from ui.picture("limit")
+    assert degrees_of("index_flex")[0] == limit_of("index_flex", 1)
+    yield from ui.move(x - 250, y)
+    yield
+    yield from ui.send("LEFTMOUSE", "RELEASE")
+    yield
+    assert degrees_of("index_flex") == [limit_of("index_flex", 0)] * 2
+    yield from ui.click(x, y)
+    for _ in range(3):
+        yield from ui.send("NINE", "PRESS", unicode="9")
+    yield from ui.tap("RET")
+    assert degrees_of("index_flex") == [limit_of("index_flex", 1)] * 2
     scene.tool_settings.use_keyframe_insert_auto = False
 
 
@@ -122,6 +151,25 @@ def turn_a_control_in_the_viewport():
     assert_pose(api.posture_pose("CUP"))
 
 
+def turn_past_the_limit():
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+    centre = hand().rig.pose.bones["middle_flex.R"].head
+    ui.look(centre, 0.4, (np.pi / 2, 0, np.pi / 2))
+    yield
+    x, y = ui.pixel(centre)
+    for end, sign in enumerate((1, -1)):
+        yield from ui.move(x + 100, y)
+        yield from ui.tap("R")
+        for angle in np.radians(range(70, 420, 70)):  # Nearly a whole turn.
+            yield from ui.move(x + 100 * np.cos(angle), y + sign * 100 * np.sin(angle))
+        yield
+        assert degrees_of("middle_flex")[0] == limit_of("middle_flex", end)
+        yield from ui.tap("LEFTMOUSE")
+        assert degrees_of("middle_flex") == [limit_of("middle_flex", end)] * 2
+    yield from undo()
+    assert degrees_of("middle_flex") == [limit_of("middle_flex", 0)] * 2
+
+
 def see_a_damaged_rig():
     with ui.inside("WINDOW"):
         bpy.ops.object.mode_set(mode="EDIT")
@@ -138,6 +186,7 @@ def journey():
     yield from drag_the_pad()
     yield from key_and_auto_key()
     yield from turn_a_control_in_the_viewport()
+    yield from turn_past_the_limit()
     yield from see_a_damaged_rig()
     print("The panel works")
 

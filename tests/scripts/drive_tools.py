@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.natural_hand import api
+from bl_ext.user_default.natural_hand.panels.library import matching
 from bl_ext.user_default.natural_hand.rig.blender.versions import animation_curves
 
 sys.path.insert(0, str(Path(__file__).parent))
@@ -55,12 +56,19 @@ def choose_digits_and_hands():
 
 
 def browse_blend_and_save():
-    yield from ui.show_panels("browser")
+    yield from ui.show_panels("browser", across=(0.14,))
     yield from ui.picture("library")
+    x, y = ui.places("apply_posture", '"CAGE"')[1]  # On its picture.
+    yield from ui.move(x, y)
+    yield from ui.send("WHEELDOWNMOUSE", "PRESS")
+    yield from ui.click(x, y)
+    assert_pose(api.posture_pose("EMPTY"))
     yield from ui.press("natural_hand.filter")
     yield from ui.type("rock")
     yield from ui.tap("RET")
-    yield from ui.find_buttons(across=(0.14, 0.38, 0.42, 0.76))
+    yield from ui.find_buttons(across=(0.14, 0.38, 0.76))
+    yield from ui.click(*ui.places("favourite_posture", "ROCK_N_ROLL")[0])
+    assert [each.name for each in matching("", "", "FAVOURITES")] == ["ROCK_N_ROLL"]
     hand().apply_pose(api.Pose())
     x, y = ui.button("ROCK_N_ROLL", "drag=True")
     yield from ui.click(x, y)
@@ -73,6 +81,7 @@ def browse_blend_and_save():
     assert_pose(api.Pose().blend(api.posture_pose("ROCK_N_ROLL"), blend))
     yield from ui.click(*ui.button("ROCK_N_ROLL", without="drag=True"))
     assert_pose(api.posture_pose("ROCK_N_ROLL"))
+    assert [each.name for each in matching("", "", "RECENT")][:2] == ["ROCK_N_ROLL", "EMPTY"]
     yield from ui.press("save_posture")
     yield from ui.type("rocket")
     yield from ui.picture("save")

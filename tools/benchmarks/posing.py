@@ -14,6 +14,8 @@ import natural_hand
 from benchmarks.stopwatch import report, timed
 from natural_hand import api, panels
 from natural_hand.api.hand.handle import model_of
+from natural_hand.panels.common import settings
+from natural_hand.panels.posture_grid import NATURAL_HAND_UL_postures
 from natural_hand.presets.posture_file import Posture, write_posture
 from natural_hand.rig.anatomy.hand.model import DIGITS
 from natural_hand.rig.solvers.hand import fingertips
@@ -30,6 +32,18 @@ class Layout:
 
     def __call__(self, *arguments: object, **options: object) -> "Layout":
         return self
+
+    def template_list(self, *arguments: object, rows: int, **options: object) -> None:
+        """Draw the last items of the library's list, as Blender does when it is scrolled down."""
+        count, draw = len(settings(bpy.context).rows), NATURAL_HAND_UL_postures.draw_item
+        for number in range(count - rows, count):
+            draw(None, bpy.context, self, None, None, 0, None, "", number)
+
+
+class Region:
+    """The sidebar at its default width."""
+
+    width = 280
 
 
 def solves() -> bool:
@@ -61,10 +75,11 @@ def solves() -> bool:
 def draw_sidebar() -> None:
     """Poll and draw the panels that are open at first, and the library."""
     context = SimpleNamespace(
-        **bpy.context.copy()
-        | {"region": SimpleNamespace(width=280), "space_data": SimpleNamespace(show_gizmo=True)}
+        **bpy.context.copy() | {"region": Region(), "space_data": SimpleNamespace(show_gizmo=True)}
     )
-    context.preferences = SimpleNamespace(system=SimpleNamespace(ui_scale=1.0))
+    context.preferences = SimpleNamespace(
+        system=SimpleNamespace(ui_scale=1.0), ui_styles=bpy.context.preferences.ui_styles
+    )
     for kind in (each for each in panels.CLASSES if issubclass(each, bpy.types.Panel)):
         shown = not hasattr(kind, "poll") or kind.poll(context)
         closed = "DEFAULT_CLOSED" in getattr(kind, "bl_options", ())
@@ -81,15 +96,16 @@ def drawing() -> bool:
         for number in range(SAVED):
             posture = Posture(f"Pose {number}", f"Pose {number}", "Mine", "", api.Pose())
             write_posture(folder / f"{number}.json", posture, overwrite=True)
-        costs = {"none saved": [], f"{SAVED:,} saved": []}
+        costs = {"none saved": [], f"{SAVED:,} saved": [], "and a search": []}
         for _ in range(40):
-            for rounds, library in zip(costs.values(), (empty, full), strict=True):
+            for (name, rounds), library in zip(costs.items(), (empty, full, full), strict=True):
+                settings(bpy.context).filter = "pose 1" if "search" in name else ""
                 os.environ["NATURAL_HAND_LIBRARY"] = library
                 rounds.append(timed(draw_sidebar))
         del os.environ["NATURAL_HAND_LIBRARY"]
     natural_hand.unregister()
     report(f"Drawing the sidebar (target {DRAW_SECONDS * 1000:g} ms)", costs, {})
-    return statistics.median(costs[f"{SAVED:,} saved"]) <= DRAW_SECONDS
+    return max(map(statistics.median, costs.values())) <= DRAW_SECONDS
 
 
 def run() -> list[bool]:
