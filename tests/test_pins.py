@@ -75,7 +75,12 @@ def test_fingers_follow_any_small_motion_without_clawing(seed, side):
     for frame in (4, 7, 10, 13):
         go_to_frame(frame)
         angles = mechanism.angles([hand.pose.values[name] for name in mechanism.controls])
-        assert np.abs(angles).max() < np.radians(50)
+        bends = dict(zip(mechanism.skeleton.axes, np.degrees(angles), strict=True))
+        for finger in ("index", "middle", "ring", "little"):
+            knuckle, middle, last = (bends[f"{finger}_{n}"] for n in ("mcp_x", "pip", "dip"))
+            assert knuckle > -35
+            assert middle < 60
+            assert -19 < last < 25
 
 
 def test_the_solver_s_jacobian_is_that_of_its_points(bare):

@@ -2,8 +2,9 @@
 
 At each sample, within the joints' ranges, it minimises the sum of the squares of:
 
-- each pinned tip's miss, and with less weight its pad's, so that the pad rolls little;
+- each pinned tip's miss, and with less weight how far its pad rolls beyond a millimetre;
 - each joint's change from the starting shape, and each offset's, so that the habit is kept;
+- how unevenly a digit's last two joints bend, and how far a finger's last bends backwards;
 - each overlap of two digits' collision spheres, beyond what they started with.
 
 The result is smoothed in time and solved again near to that. Tweaks take part only for a digit that
@@ -34,6 +35,10 @@ from .fingertips import pad_of
 _TIP, _PAD, _APART = 6.0, 1.3, 1.5
 _JOINT, _HABIT, _TWEAK, _FREE, _STEADY = 4.0, 3.0, 25.0, 14.0, 8.0
 """A pinned digit's joints, offsets and tweaks; a free digit's joints; and the smoothed motion."""
+_EVEN, _BACKWARDS = {"thumb": (3.5, 0.8), "finger": (2.0, 0.35)}, 12.0
+"""The weight of uneven bending, with the last joint's share of the one before; and of reversing."""
+_ROLL, _FAR_ROLL = 0.7, 6.0
+"""How far a pad rolls freely, and how much further until its pull weakens."""
 _MOST_TWEAK = radians(12)
 _MISSED, _GIVE, _PRESSED, _NEAR = 0.35, 1.0, 0.8, 7.0
 """The miss that calls for tweaks, how far flesh gives, the overlap beyond that which moves a free
@@ -166,6 +171,12 @@ def hold_tips(
         roots = [fingers.model.digit(d).segments[d != "thumb"] for d in missed]
         own += [fingers.channels.index((n, i)) for n in roots if n in JOINTS for i in (0, 2)]
         held = problem.solved(own, held.values)
+        if held.misses.max() > _MISSED:  # A digit may be caught on the wrong side of a fold.
+            bent = held.values.copy()
+            stuck = [n for n, name in enumerate(fingers.controls) if digit_of(name) in missed]
+            bent[:, stuck] = control_limits(fingers.model, fingers.controls).mean(axis=0)[stuck]
+            other = problem.solved(own, bent)
+            held = other if other.misses.max() < held.misses.max() - _MISSED else held
     smooth = _blurred(frames, held.values - usual) + usual
     return problem.solved(own, smooth, steady=smooth)
 
@@ -177,6 +188,16 @@ def _blurred(frames: Array, values: Array) -> Array:
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * step / _BLUR) ** 2)
     padded = np.pad(values, ((reach, reach), (0, 0)), mode="reflect", reflect_type="odd")
     return np.column_stack([np.convolve(each, kernel / kernel.sum(), "valid") for each in padded.T])
+
+
+def _rolling(misses: Array) -> tuple[Array, Array]:
+    """Return what counts of some pads' (..., 3) misses, and its (..., 3, 3) derivative by those."""
+    lengths = np.linalg.norm(misses, axis=-1, keepdims=True) + 1e-9
+    ways, beyond = misses / lengths, np.maximum(lengths - _ROLL, 0)
+    root = np.sqrt(1 + beyond / _FAR_ROLL)
+    counted, slope = beyond / root, (beyond > 0) * (1 + root**-2) / (2 * root)
+    along = ways[..., None] * ways[..., None, :]
+    return ways * counted, slope[..., None] * along + (counted / lengths)[..., None] * (np.eye(3) - along)
 
 
 class _Problem:
@@ -229,6 +250,22 @@ class _Problem:
         values[..., self._offsets] = joints[..., self._offsets] - habits
         return values
 
+    def _bends(self) -> tuple[Array, list[int], Array]:
+        """Return how hinges make each digit's bend uneven, and the fingers' last with its zero."""
+        fingers, rows = self._fingers, {each.name: each for each in self._fingers.model.table.segments}
+        uneven, lasts, zeros = np.zeros((len(self._digits), fingers.moved.shape[1])), [], []
+        for row, digit in zip(uneven, self._digits, strict=True):
+            names = fingers.model.digit(digit).segments[1:]
+            axes = [axis for name in names for axis in rows[name].axes if axis.turn == "x"]
+            columns = [fingers.skeleton.columns[each.name] for each in axes]
+            weight, share = _EVEN["thumb" if digit == "thumb" else "finger"]
+            if len(axes) > 1 + (digit != "thumb"):
+                row[columns[-2:]] = -weight * share, weight
+            if axes and digit != "thumb":
+                lasts.append(columns[-1])
+                zeros.append(-axes[-1].neutral)
+        return uneven, lasts, np.array(zeros)
+
     def solved(self, columns: list[int], start: Array, steady: Array | None = None) -> Held:
         """Solve for some channels, from some values. The others stay as usual."""
         fingers, values = self._fingers, start
@@ -258,7 +295,9 @@ class _Problem:
             stays = np.hypot(stays, _STEADY)
             rests = rests / stays**2
         offsets = [n for n in self._offsets if n in columns]
-        weights = np.repeat([_TIP, _PAD], 3 * len(self._digits))
+        count, (uneven, lasts, straight) = len(self._digits), self._bends()
+        first_bends = fingers.hinges(self._usual[:1])
+        straight = np.minimum(straight, first_bends[0, lasts])
         moved = fingers.moved[self._segments[pairs[0]]] - fingers.moved[self._segments[pairs[1]]]
         low, high = self._limits[:, columns]
 
@@ -267,24 +306,34 @@ class _Problem:
             joints = np.tile(usual[rows], (1 + len(columns), 1, 1))
             joints[..., columns] = unknowns
             joints[1 + np.arange(len(columns)), :, columns] += steps.T
-            values = self._values(joints)
+            hinges = fingers.hinges(values := self._values(joints))
             rates, changes = (
                 (each[1:] - each[0]).transpose(1, 2, 0) / steps[:, None]
-                for each in (fingers.hinges(values), values[..., offsets])
+                for each in (hinges, values[..., offsets])
             )
             posed = fingers.posed(values[0])
             places, speeds = fingers.points(posed, *self._tips)
             centres, apart = self._between(posed, pairs)
             spare, ways = np.linalg.norm(apart, axis=2) - self._least[rows][:, near], unit(apart)
             parting = np.concatenate([crossed(centres, ways), ways], axis=2) @ posed.twists * moved
+            misses, speeds = places - self._goals[rows], speeds @ rates
+            rolls, by_miss = _rolling(misses[:, count:])
+            rolling = by_miss @ speeds[:, 3 * count :].reshape(len(rows), count, 3, -1)
+            back = np.minimum(hinges[0][:, lasts] - straight, 0)
             found = [
-                (places - self._goals[rows]).reshape(len(rows), -1) * weights,
+                misses[:, :count].reshape(len(rows), -1) * _TIP,
+                rolls.reshape(len(rows), -1) * _PAD,
+                (hinges[0] - first_bends) @ uneven.T,
+                back * _BACKWARDS,
                 np.minimum(spare, 0) * _APART,
                 (values[0] - self._usual[rows])[:, offsets] * _HABIT,
                 (unknowns - rests[rows]) * stays,
             ]
             jacobians = [
-                speeds * weights[:, None] @ rates,
+                speeds[:, : 3 * count] * _TIP,
+                rolling.reshape(len(rows), 3 * count, -1) * _PAD,
+                uneven @ rates,
+                rates[:, lasts] * (back < 0)[..., None] * _BACKWARDS,
                 parting * (spare < 0)[..., None] * _APART @ rates,
                 changes * _HABIT,
                 np.tile(np.diag(stays), (len(rows), 1, 1)),
