@@ -86,10 +86,9 @@ class PinKeys:
         target: bpy.types.Object | None,
         pose: Mapping[str, Any] | None,
         edits: Edits,
-        under: Sequence[Clip],
     ) -> None:
         self._edit, self._hand, self._pose, self._edits = edit, hand, pose, edits
-        self._under, self.sampler = under, HandSampler(hand)
+        self.sampler = HandSampler(hand)
         self.frames = frames = sampled_frames(*span, _corners(self.sampler.armature, span))
         self._played = self.sampler.read(frames)
         self._first = np.reshape((pose or {}).get("wrist", self._played.wrists[0]), (4, 4))
@@ -309,7 +308,7 @@ class PinKeys:
         if layer.title in self._written:
             clip = self._written[layer.title][0]
         else:
-            clip = layers.add_layer(self._edit, rig, layer.title, layer.blend, tracks, self._under)
+            clip = layers.add_layer(self._edit, rig, layer.title, layer.blend, tracks, self.times[1])
         self._edit.set(clip.strip, "blend_type", layer.blend)
         written = self._put(clip, layer.title, tracks)
         self._written[layer.title] = clip, tracks, written
@@ -369,6 +368,7 @@ class PinKeys:
             if not tracks:
                 layers.tidy(self._edit, clip)
                 continue
+            layers.name_at_commit(self._edit, clip, title)
             if edits:
                 edited = edits.applied(tracks, self.times)
                 self._clear(title)

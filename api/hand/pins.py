@@ -111,9 +111,7 @@ def _key(
         if pose is None and abs(_span_of(other)[0] - span[0]) < SAME_FRAME:
             pose = _kept_pose(other, target, parts)
         withdraw_move(edit, other)
-    later = [each for each in _pins_of(hand) if _span_of(each)[0] > span[1] - SAME_FRAME]
-    under = [own.clip for each in later if each.frames[0] < span[1] + 30 for own in each.parts()]
-    keys = PinKeys(edit, hand, span, target, pose, edits, under)
+    keys = PinKeys(edit, hand, span, target, pose, edits)
     if "palm" in parts:
         keys.hold_palm()
     if tips := [each for each in parts if each != "palm"]:

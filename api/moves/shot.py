@@ -218,6 +218,16 @@ class Shot:
 
     def check_free(self, needs: Collection[str], first: float, last: float) -> None:
         """Refuse frames in which another move needs the same regions."""
+        for pin in () if self.former else moves_on(rig_on(self.rig) or self.rig):
+            options = pin.request["options"]
+            if pin.kind == "PIN" and "palm" in options["digits"] and f"arm.{pin.side}" in needs:
+                held = pin.times[1] - (options["end"] - options["start"]), pin.times[1]
+                if _overlap(held, (first, last)) and not pin.main.clip.is_muted:
+                    raise self.error(
+                        f"This {self.kind.lower()} at frames {first:g} to {last:g} needs "
+                        f"{_LIMBS[f'arm.{pin.side}']}, whose palm is pinned from frame "
+                        f"{held[0]:g} to {held[1]:g}. Retime or remove the pin."
+                    )
         for other in self.conflicts(needs, first, last):
             shared = (
                 text

@@ -53,11 +53,11 @@ def add_layer(
     name: str,
     blend: str,
     tracks: Sequence[Track],
-    under: Collection[Clip] | None = None,
+    until: float | None = None,
 ) -> Clip:
     """Return an empty strip in which some tracks will play over all but our later layers.
 
-    If the layers that it is to lie ``under`` are given, it plays over the later ones too.
+    Those are the ones that start after it, or else those that start from a frame ``until``.
     """
     check_layerable(owner, name)
     data: Any = owner.animation_data
@@ -72,9 +72,11 @@ def add_layer(
     edit.set(data, "use_nla", True)
     keep_unkeyed(edit, owner, [each.channel for each in tracks])
     start, below = min(active.to_action(each.frames[0]) for each in tracks), data.nla_tracks[:]
-    while len(below) > 1 and _is_later_layer(owner, below[-1], float(start)):
-        if under is not None and not any(each.track in below for each in under):
-            break
+    start = start if until is None else active.to_action(until) - SAME_FRAME
+    while len(below) > 1 and (
+        _is_later_layer(owner, below[-1], float(start))
+        or (until is not None and _is_emptied(owner, below[-1]))
+    ):
         below.pop()
     return _new_strip(edit, owner, name, blend, below[-1] if below else None)
 
@@ -83,6 +85,21 @@ def _is_later_layer(owner: bpy.types.Object, track: Any, start: float) -> bool:
     strip = track.strips[0] if len(track.strips) == 1 else None
     is_ours = strip and strip.action and strip.action.get(LAYER) not in (None, _UNKEYED)
     return bool(is_ours and strip.frame_start > start)
+
+
+def _is_emptied(owner: bpy.types.Object, track: Any) -> bool:
+    """Whether a track has the layer of a move that is being withdrawn."""
+    is_ours = _is_later_layer(owner, track, -np.inf)
+    return is_ours and not Clip(owner, track.strips[0], track).playing()
+
+
+def name_at_commit(edit: AnimationEdit, clip: Clip, name: str) -> None:
+    """Give a layer its name without a number, once the one that it replaces has gone."""
+
+    def commit() -> None:
+        clip.strip.name, clip.action.name = name, f"{clip.owner.name} {name}"
+
+    edit.on_commit(commit)
 
 
 def _new_strip(
