@@ -1,7 +1,7 @@
 """Keying one pin in layers above all that plays, and checking that it holds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import sqrt
 from typing import Any
 
@@ -10,13 +10,12 @@ import numpy as np
 
 from ...rig.anatomy.hand.grip_style import HAND_MM
 from ...rig.anatomy.hand.pose import digit_of
-from ...rig.blender.animation import destination, layers
-from ...rig.blender.animation.clips import Clip, clips_of, played
+from ...rig.blender.animation.clips import clips_of, played
 from ...rig.blender.animation.edit import AnimationEdit
-from ...rig.blender.animation.fcurves import KeyChannel, Name, Track, read_keys
+from ...rig.blender.animation.fcurves import KeyChannel, read_keys
 from ...rig.blender.animation.ownership import OwnKeys
 from ...rig.blender.animation.sampling import world_matrices
-from ...rig.blender.character.hand_sampling import HandSampler
+from ...rig.blender.character.hand_sampling import HandFrames, HandSampler
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig
@@ -36,11 +35,9 @@ from ...rig.motion.control_keys import Pin
 from ...rig.motion.key_poses import KeyPoses, Pins, SampledMotion
 from ...rig.solvers.hand.controls import control_limits
 from ...rig.solvers.hand.pinned_fingers import Fingers, Held, hold_tips
-from ..moves.edits import Edits, unedited_rows
+from ..moves.edits import Edits
 from ..moves.wrists import PALM, Arm, Carried, Carrier, Wrist
-
-OWNER = "Pin"
-"""Whose a pin's keys are. Were they a hand's, a later motion would take them away."""
+from .pin_layers import Layer, Layers, beside
 
 _SLIDE, _GIANT = 0.0015, 4.0
 """The metres that a pin may slide. They scale with a small hand, and with one this much larger."""
@@ -59,20 +56,6 @@ _HAND = np.array([[0.0, 0, 0], [-70, 110, -30], [0, 190, -20], [55, 150, -20]])
 _FEW, _APART, _FEWER = 4, 5.0, 0.7
 """Few keys cannot cancel a lively arm. If that takes more than some, and one in so many frames, the
 pin replaces the arm's animation, provided that this share of the keys then does."""
-_BESIDE = 0.05
-
-
-@dataclass(frozen=True, eq=False)
-class _Layer:
-    """The key poses of one strip while the pin holds."""
-
-    title: str
-    blend: str
-    channels: Sequence[KeyChannel]
-    poses: KeyPoses
-    beside: Array
-    """The (4, channels) values at which the strip would change nothing, at ``PinKeys._beside``."""
-    group: str | None = None
 
 
 class PinKeys:
@@ -104,7 +87,8 @@ class PinKeys:
         self._wrists, self._places = self._played.wrists, dict[str, Array]()
         self.times = frames[0], frames[-1], frames[-1]
         self._set_times(0.0, 0.0)
-        self._written: dict[str, tuple[Clip, list[Track], dict[Name, Array]]] = {}
+        self._layers = Layers(edit)
+        self._seen: HandFrames | None = None
         self.watched: list[str] = []
         """The controls on which the pinned tips depend."""
 
@@ -124,28 +108,22 @@ class PinKeys:
         start, end = self.frames[[0, -1]].tolist()
         self.times = start - before * bool(self._pose), end, end + after
 
-    @property
-    def _beside(self) -> Array:
-        """Two frames up to the move's first, and two from its last."""
-        first, _, last = self.times
-        return np.array([first - _BESIDE, first, last, last + _BESIDE])
-
     def hold_palm(self) -> None:
         """Key the arm, or the wrist, so that the whole hand stays."""
         limb, shown = Carrier(self._hand, self.sampler), self._played.wrists
         wanted = self._palm_at(self._carried)
-        self._wrists, self._places["palm"] = wanted, transform_points(wanted[:, None], _HAND)
-        self._set_times(*self._palm_misses(shown)[[0, -1]] / (self._size * HAND_MM))
-        carrier, beside = limb.at(self.frames), limb.at(self._beside).rows
+        self._wrists, self._places["palm"] = wanted, transform_points(wanted, PALM)
+        self._set_times(*_apart(shown, wanted)[[0, -1]] / (self._size * HAND_MM))
+        carrier, outside = limb.at(self.frames), limb.at(beside(self.times)).rows
         aim, ease = wanted, list(self._pose["arm"]) if self._pose else []
         for number in range(_CORRECTIONS):
             carried = carrier.carry(shown, aim, ease)
             if not number:
-                advice = "Bring the body nearer, or end the pin sooner."
-                self._check({"palm": self._palm_misses(carried.wrists)}, _SHORT, advice)
-            self._write(self._wrist_layer(carrier, carried, beside))
-            seen = self.sampler.read(self.frames).wrists
-            if self._palm_misses(seen).max() < _GOOD * self.slide:
+                advice = "Bring the body nearer, or end the pin sooner." + limb.caveat
+                self._check({"palm": _apart(carried.wrists, wanted)}, _SHORT, advice)
+            self._write(self._wrist_layer(carrier, carried, outside))
+            seen = self._as_played().wrists
+            if _apart(seen, wanted).max() < _GOOD * self.slide:
                 break
             aim = wanted @ inverse(seen) @ aim
 
@@ -157,12 +135,8 @@ class PinKeys:
         wrists[:, :3, 3] += places - transform_points(wrists, PALM)
         return np.asarray(wrists)
 
-    def _palm_misses(self, wrists: Array) -> Array:
-        gaps = transform_points(wrists[:, None], _HAND) - self._places["palm"]
-        return np.asarray(np.linalg.norm(gaps, axis=2).max(axis=1))
-
-    def _wrist_layer(self, carrier: Arm | Wrist, carried: Carried, beside: Array) -> _Layer:
-        """``beside`` has the controls' channels as they play just outside the move's ends."""
+    def _wrist_layer(self, carrier: Arm | Wrist, carried: Carried, outside: Array) -> Layer:
+        """``outside`` has the controls' channels as they play just outside the move's ends."""
         controls, to_armature = carried.controls, inverse(carrier.world)
         rests = np.array([neutral(mode) for mode in controls.chain.modes])
         gaps = np.abs(controls.keyed - rests).max(axis=0)
@@ -189,11 +163,11 @@ class PinKeys:
         if len(poses.frames) > _FEW + np.ptp(self.frames) / _APART:
             whole = fitted(is_difference=False)
             if len(whole.frames) < _FEWER * len(poses.frames):
-                turns = beside[..., ROTATION] * controls.wanted[[0, 0, -1, -1]][..., ROTATION]
-                beside = beside.copy()
-                beside[is_quaternion & (turns.sum(axis=2) < 0), ROTATION] *= -1
-                return _Layer(title, "REPLACE", channels, whole, beside[:, chosen])
-        return _Layer(title, "COMBINE", channels, poses, np.tile(rests[chosen], (4, 1)))
+                turns = outside[..., ROTATION] * controls.wanted[[0, 0, -1, -1]][..., ROTATION]
+                outside = outside.copy()
+                outside[is_quaternion & (turns.sum(axis=2) < 0), ROTATION] *= -1
+                return Layer(title, "REPLACE", channels, whole, outside[:, chosen])
+        return Layer(title, "COMBINE", channels, poses, np.tile(rests[chosen], (4, 1)))
 
     def hold_tips(self, digits: Sequence[str]) -> None:
         """Key some digits so that their tips stay, and any others that have to make room."""
@@ -224,7 +198,7 @@ class PinKeys:
             if not number:
                 self._check_held(held, digits)
             self._write_fingers(fingers, channels, digits, held, values)
-            seen = self.sampler.read(self.frames)
+            seen = self._as_played()
             slips = np.stack([seen.tips[each] - self._places[each] for each in digits], axis=1)
             if np.linalg.norm(slips, axis=2).max() < _SHORT * self.slide:
                 break
@@ -283,61 +257,38 @@ class PinKeys:
             for each in own:
                 if each.owner.rotation_mode != "XYZ":
                     self._edit.set(each.owner, "rotation_mode", "XYZ")
-            outside = _played(own, self._beside) * (blend == "REPLACE") if own else np.zeros(0)
+            outside = (
+                _played(own, beside(self.times)) * (blend == "REPLACE") if own else np.zeros(0)
+            )
             keys = KeyPoses(poses.frames, poses.values[:, part], poses.slopes[:, part])
-            self._write(_Layer(title, blend, own, keys, outside, hand_keys.group_of(model)))
+            self._write(Layer(title, blend, own, keys, outside, hand_keys.group_of(model)))
 
     def _edited(self) -> list[float]:
         return list(self._edits.frames(self.times)[1].tolist())
 
-    def _write(self, layer: _Layer) -> None:
-        """Write a layer, with the keys that ease it in and out, in place of its last attempt."""
-        self._clear(layer.title)
-        if not layer.channels:
-            return
-        frames, values, slopes = layer.poses.frames, layer.poses.values, layer.poses.slopes
-        rates = np.diff(layer.beside, axis=0)[::2] / _BESIDE
-        for frame, level, rate in zip(self.times[::2], layer.beside[1:3], rates, strict=True):
-            if not frames[0] <= frame <= frames[-1]:
-                place = int(frames.searchsorted(frame))
-                frames, values = np.insert(frames, place, frame), np.insert(values, place, level, 0)
-                slopes = np.insert(slopes, place, rate, 0)
-        columns = zip(layer.channels, values.T, slopes.T, strict=True)
-        tracks = [Track(c, frames, v, s, group=layer.group) for c, v, s in columns]
-        rig = layer.channels[0].owner.id_data
-        if layer.title in self._written:
-            clip = self._written[layer.title][0]
-        else:
-            clip = layers.add_layer(self._edit, rig, layer.title, layer.blend, tracks, self.times[1])
-        self._edit.set(clip.strip, "blend_type", layer.blend)
-        written = self._put(clip, layer.title, tracks)
-        self._written[layer.title] = clip, tracks, written
+    def _write(self, layer: Layer) -> None:
+        self._layers.write(layer, self.times)
+        self._seen = None
 
-    def _put(self, clip: Clip, title: str, tracks: Sequence[Track]) -> dict[Name, Array]:
-        return destination.write_layer(
-            self._edit, title, tracks, clip.blend, stays=False, clip=clip
-        )[1]
-
-    def _clear(self, title: str) -> None:
-        if title in self._written:
-            clip, _, written = self._written[title]
-            self._edit.remove_keys(clip, {name: rows[:, 0] for name, rows in written.items()})
-            self._written[title] = clip, [], {}
+    def _as_played(self) -> HandFrames:
+        """Return the hand at the samples, with the keys that have been written so far."""
+        self._seen = self._seen or self.sampler.read(self.frames)
+        return self._seen
 
     def _misses(self) -> dict[str, Array]:
         """Return each part's worst miss at each sample, or half way to it from the one before."""
-        frames = np.append(self.frames, (self.frames[:-1] + self.frames[1:]) / 2)
-        seen, found = self.sampler.read(frames), {}
-        carried = self._motion_of_target(frames)[:, None]
-        for part, places in self._places.items():
-            if part == "palm":
-                wanted = transform_points(self._palm_at(carried[:, 0])[:, None], _HAND)
-                gaps = transform_points(seen.wrists[:, None], _HAND) - wanted
-            else:
-                gaps = seen.tips[part][:, None] - transform_points(carried, places[0])
-            own, between = np.split(np.linalg.norm(gaps, axis=2).max(axis=1), [len(self.frames)])
-            found[part] = np.maximum(own, np.append(0, between))
-        return found
+        between = np.append(self.frames[0], (self.frames[:-1] + self.frames[1:]) / 2)
+        one = self._misses_of(self._as_played(), self._carried)
+        other = self._misses_of(self.sampler.read(between), self._motion_of_target(between))
+        return {part: np.maximum(one[part], other[part]) for part in one}
+
+    def _misses_of(self, seen: HandFrames, carried: Array) -> dict[str, Array]:
+        return {
+            part: _apart(seen.wrists, self._palm_at(carried))
+            if part == "palm"
+            else np.linalg.norm(seen.tips[part] - transform_points(carried, places[0]), axis=1)
+            for part, places in self._places.items()
+        }
 
     def _check(self, misses: Mapping[str, Array], share: float, advice: str) -> None:
         """Refuse misses beyond a share of the slide, by the part that fails first."""
@@ -361,31 +312,30 @@ class PinKeys:
         misses, rig = self._misses(), self._hand.rig
         advice = "A constraint, a driver or a very quick motion overrules its keys."
         self._check(misses, _PASSED, advice)
-        if not any(clip.owner == rig for clip, _, _ in self._written.values()):
+        if not self._layers.is_on(rig):
             self._write(self._marker())
-        found, edits = [], replace(self._edits, delays=np.zeros(0))
-        for title, (clip, tracks, written) in list(self._written.items()):
-            if not tracks:
-                layers.tidy(self._edit, clip)
-                continue
-            layers.name_at_commit(self._edit, clip, title)
-            if edits:
-                edited = edits.applied(tracks, self.times)
-                self._clear(title)
-                written = unedited_rows(clip, tracks, edited, self._put(clip, title, edited))
-            found.append(self._edit.record(clip, {"side": OWNER, "move": name}, written))
-        worst = max(float(each.max()) for each in (self._misses() if edits else misses).values())
+        found = self._layers.record(name, self._edits, self.times)
+        if self._edits:
+            self._seen = None
+            misses = self._misses()
+        worst = max(float(each.max()) for each in misses.values())
         main = max((each for each in found if each.clip.owner == rig), key=_is_main)
         return main, worst / units_per_metre() * (worst > self.slide)
 
-    def _marker(self) -> _Layer:
+    def _marker(self) -> Layer:
         """A hand's moves are found on its own rig, so that gets keys which add nothing."""
         channel = KeyChannel(hand_pose.wrist_bone(self._hand), 0, "location")
         poses = KeyPoses(self.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1)))
         model, none = self._hand.model, np.zeros((4, 1))
-        return _Layer(
+        return Layer(
             f"Pin.{model.side}", "COMBINE", [channel], poses, none, hand_keys.group_of(model)
         )
+
+
+def _apart(one: Array, other: Array) -> Array:
+    """Return how far apart a hand's points are at most, between two series of wrists."""
+    gaps = transform_points(one[:, None], _HAND) - transform_points(other[:, None], _HAND)
+    return np.asarray(np.linalg.norm(gaps, axis=2).max(axis=1))
 
 
 def _is_main(own: OwnKeys) -> bool:

@@ -201,14 +201,14 @@ class _Resting:
     def lay(self, at: Sequence[float] | None) -> Rested:
         """Pose the fingers, and the arm or the wrist."""
         place, ease = self._first_place(at), list[float]()
-        for _ in range(2 if self._carrier.is_arm else 0):
+        for is_last in (False, True) if self._carrier.is_arm else ():
             shown = self._sampler.shown_wrist()[None]
             wanted = self._wrist(place @ _shift(-PALM * (0, 0, 1)))
             found, ease = self._carrier.at(None).nearest(shown, wanted[None], slides=at is None)
             near = self._space.from_world @ found[0] @ self._mirror
             palm = transform_points(near, PALM)
             on = np.array(self._tree.find_nearest(palm)[0]) if at is None else _centre(place)
-            if (gap := float(np.linalg.norm(on - palm))) > _OUT_OF_REACH and _:
+            if (gap := float(np.linalg.norm(on - palm))) > _OUT_OF_REACH and is_last:
                 raise self._out_of_reach(gap)
             place = self._lying_at(on, place[:3, 2], near[:3, 1])
         self._bring(place @ _shift(-PALM * (0, 0, 1)), ease)
@@ -232,6 +232,7 @@ class _Resting:
         return ReachError(
             f"The arm cannot lay the hand flat on '{self._name}' there: it stays "
             f"{self._space.in_mm(gap)} off. Bring the body nearer, lean it, or pick another place."
+            f"{self._carrier.caveat}"
         )
 
     def _wrist(self, place: Array) -> Array:
@@ -242,7 +243,7 @@ class _Resting:
         from_world, tree = self._space.from_world, self._tree
         source = PALM if at is None else transform_points(from_world, at)
         point, normal, _, _ = tree.find_nearest(source)
-        if point is None:
+        if point is None or not normal.length > 0.5:
             raise BadValueError(f"'{self._name}' is too far away, or has no size")
         point, normal = np.array(point), np.array(normal)
         if at is None:

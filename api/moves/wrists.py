@@ -225,6 +225,12 @@ class Carrier:
         """Whether an arm places the hand."""
         return self._body is not None
 
+    @property
+    def caveat(self) -> str:
+        """What a message adds about an arm that can do less than most."""
+        is_stiff = self._body and f"hand.{self._side}" not in self._body.bones
+        return " This arm has no bone for its wrist, so that cannot bend." if is_stiff else ""
+
     def at(self, frames: Array | None) -> Arm | Wrist:
         """Return it as it plays at some frames, or as it shows now."""
         return Arm(self._body, self._side, frames) if self._body else Wrist(self._bone, frames)

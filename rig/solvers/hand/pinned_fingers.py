@@ -197,7 +197,9 @@ def _rolling(misses: Array) -> tuple[Array, Array]:
     root = np.sqrt(1 + beyond / _FAR_ROLL)
     counted, slope = beyond / root, (beyond > 0) * (1 + root**-2) / (2 * root)
     along = ways[..., None] * ways[..., None, :]
-    return ways * counted, slope[..., None] * along + (counted / lengths)[..., None] * (np.eye(3) - along)
+    return ways * counted, slope[..., None] * along + (counted / lengths)[..., None] * (
+        np.eye(3) - along
+    )
 
 
 class _Problem:
@@ -252,7 +254,10 @@ class _Problem:
 
     def _bends(self) -> tuple[Array, list[int], Array]:
         """Return how hinges make each digit's bend uneven, and the fingers' last with its zero."""
-        fingers, rows = self._fingers, {each.name: each for each in self._fingers.model.table.segments}
+        fingers, rows = (
+            self._fingers,
+            {each.name: each for each in self._fingers.model.table.segments},
+        )
         uneven, lasts, zeros = np.zeros((len(self._digits), fingers.moved.shape[1])), [], []
         for row, digit in zip(uneven, self._digits, strict=True):
             names = fingers.model.digit(digit).segments[1:]
