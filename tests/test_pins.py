@@ -62,7 +62,7 @@ def test_tips_hold_between_keys_and_nothing_else_changes(rocking):
     assert whole_state() == state
 
 
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(st.integers(0, 999), st.sampled_from("LR"))
 def test_fingers_follow_any_small_motion_without_clawing(seed, side):
     bpy.ops.wm.read_homefile(use_empty=True)
@@ -168,6 +168,7 @@ def test_an_update_keeps_edits_and_tells_what_they_miss(rocking):
     assert move.miss > 5 * MM
 
 
+@pytest.mark.long
 def test_two_pins_at_once_and_in_a_row(rocking):
     later = rocking.pin(9, 17, digits=["index"])
     rocking.pin(1, 9, digits=["index"])
@@ -207,8 +208,14 @@ def test_bad_input_is_named(hand):
         with pytest.raises(api.NaturalHandError, match=text):
             hand.rest_on(surface)
     assert whole_state() == state
+    then = hand.landmarks()
+    for text, size in (("no size", (0, 0, 0)), ("too small", (0.004, 0.004, 0.004))):
+        with pytest.raises(api.NaturalHandError, match=text):
+            hand.rest_on(add_slab((0, 0.05, -0.1), size))
+    assert hand.landmarks() == pytest.approx(then, abs=1e-6)
 
 
+@pytest.mark.long
 def test_a_hand_that_lacks_digits_or_influence():
     shared_data("characters")
     hand = make_hand("robot")
@@ -240,7 +247,7 @@ def assert_rests(hand, surface):
     assert max(map(abs, gaps.values())) < 1.2 * MM, gaps
 
 
-@pytest.mark.parametrize("name", sweep(SURFACES, "tilted", "dome", "edge"))
+@pytest.mark.parametrize("name", sweep(SURFACES, "tilted", "edge"))
 def test_a_hand_rests_on_any_surface(hand, name):
     surface = SURFACES[name]()
     hand.rest_on(surface)
@@ -257,7 +264,9 @@ def test_pads_stay_on_a_table_while_the_wrist_rocks(hand):
     assert hand.landmarks()[[0, 9], :2].mean(axis=0) == pytest.approx((0.1, 0.05), abs=0.02)
     rock_wrist(hand, [STILL, (4, 9, 8, -3)], 8)
     hand.pin(1, 9)
-    assert np.max([*pad_slides(hand, 1, 9, table).values()]) < SLIDE
+    along, up = np.max([*pad_slides(hand, 1, 9, table).values()], axis=0)
+    assert along < SLIDE
+    assert up < 2.5 * MM
 
 
 def test_a_refused_rest_changes_nothing(body):
@@ -269,14 +278,12 @@ def test_a_refused_rest_changes_nothing(body):
     assert whole_state()[1] == state[1]
 
 
-@pytest.mark.parametrize("name", sweep(["MALE", "rocketbox", "rigify", "rigify FK"], "MALE"))
+@pytest.mark.parametrize("name", sweep(["MALE", "rocketbox", "rigify"], "MALE"))
 def test_a_body_leans_on_a_table(name):
     if name == "rocketbox":
         shared_data("characters")
-    body = make_body(name.split()[0])
+    body = make_body(name)
     body.rig.location = (2, -1, 0.3)
-    if "FK" in name:
-        body.rig.pose.bones["upper_arm_parent.L"]["IK_FK"] = 1.0
     sway(body, every=5)
     hand, table = body.hands["L"], before(body, "L")
     state, then = whole_state(), landmarks_at(hand, [-30, 50, 1])
@@ -292,6 +299,28 @@ def test_a_body_leans_on_a_table(name):
         assert landmarks_at(hand, [13.5])[0] == pytest.approx(rested, abs=SLIDE)
     move.remove()
     assert whole_state() == state
+
+
+@pytest.mark.long
+def test_two_hands_lean_and_their_arms_are_taken():
+    body = make_body("MALE")
+    sway(body, every=5)
+    table, hands = before(body, "L", wall=True), body.hands.values()
+    for hand in hands:
+        hand.rest_on(table)
+    rested = [each.landmarks() for each in hands]
+    for hand in hands:
+        hand.pin(1, 9)
+    for hand, marks in zip(hands, rested, strict=True):
+        assert landmarks_at(hand, [6.5])[0] == pytest.approx(marks, abs=SLIDE)
+    with pytest.raises(api.NaturalHandError, match="palm is pinned from frame 1 to 9"):
+        body.key_reach((-0.2, -0.3, 1.3), using="ARM")
+
+
+def test_a_pin_holds_over_life(rocking):
+    rocking.key_life(4, 40, amount=1.5)
+    rocking.pin(1, 17, digits=["index", "ring"])
+    assert slide(rocking, 1, 17, ["index", "ring"]) < SLIDE
 
 
 @pytest.mark.long

@@ -1,17 +1,18 @@
 """What ``Hand.pin`` does: checking the request, making way for it, and remembering it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...rig.anatomy.hand.model import DIGITS
+from ...rig.anatomy.hand.pose import digit_of
 from ...rig.blender.animation import fcurves, layers
 from ...rig.blender.animation.clips import played
 from ...rig.blender.animation.edit import AnimationEdit, check_untweaked
 from ...rig.blender.animation.fcurves import SAME_FRAME
+from ...rig.blender.animation.ownership import bone_in
 from ...rig.blender.character import baked_actions, lookup
 from ...rig.blender.character.hand_sampling import HandSampler
 from ...rig.blender.hand import keys as hand_keys
@@ -30,7 +31,7 @@ from ..moves.handle import Verb
 from ..moves.staleness import note_move
 from ..moves.wrists import Carrier
 from .pin_keys import PinKeys
-from .rest import is_resting, is_same_place, put_back, rest_on, shown_pose
+from .rest import Shown, is_resting, is_same_place, put_back, rest_on, shown_pose
 
 __all__ = ["PARTS", "VERB", "pin", "pin_hands", "rest_on"]
 
@@ -67,7 +68,7 @@ def pin_hands(
 ) -> list[str]:
     """Pin all of some hands, or none. Return the names of the moves.
 
-    With ``as_shown``, a pin that starts at the current frame holds a pose that has no keys yet.
+    With ``as_shown``, a pin that spans the current frame holds a pose that has no keys yet.
     """
     start, end = fcurves.checked_frame(start), fcurves.checked_frame(end)
     if not 1 - SAME_FRAME < end - start <= _LONGEST:
@@ -79,14 +80,25 @@ def pin_hands(
     for hand, own in zip(hands, parts, strict=True):
         _check_ready(hand, own, (start, end))
         _check_target(hand, target)
-    is_now = as_shown and abs(bpy.context.scene.frame_float - start) < SAME_FRAME
-    with _shown_after_failure(hands):
-        poses = [_as_shown(each, target) if is_now else None for each in hands]
+    is_now = as_shown and start - SAME_FRAME < bpy.context.scene.frame_float < end + SAME_FRAME
+    rigs = {rig for each in hands for rig in (each.rig, lookup.character_of(each.rig)) if rig}
+    shown = {rig: shown_pose(rig) for rig in rigs}
+    try:
+        poses = [
+            _unkeyed(hand, own, target) if is_now else None
+            for hand, own in zip(hands, parts, strict=True)
+        ]
         with AnimationEdit() as edit:
-            return [
+            names = [
                 _key(edit, hand, (start, end), own, target, pose, former)
                 for hand, own, pose in zip(hands, parts, poses, strict=True)
             ]
+    except BaseException:
+        _show_again(shown, [])
+        raise
+    if is_now:
+        _show_again(shown, [m for hand in hands for m in _pins_of(hand) if m.name in names])
+    return names
 
 
 def _key(
@@ -102,9 +114,8 @@ def _key(
     if former:
         pose = _kept_pose(former, target, parts)
         withdraw_move(edit, former)
-    is_shown = former is None and pose is not None
-    if pose and is_shown:
-        pose, parts = _unkeyed(hand, span[0], pose, parts)
+    elif pose and "wrist" in pose:  # Fingers alone could not keep a hand where it has no keys.
+        parts = [each for each in PARTS if each in (*parts, "palm")]
     others = _pins_of(hand)
     for other in (each for each in others if _is_in_the_way(each, span, parts)):
         _check_replaces(other, span, parts, former)
@@ -189,48 +200,33 @@ def _check_target(hand: HandRig, target: object) -> None:
         )
 
 
-@contextmanager
-def _shown_after_failure(hands: Sequence[HandRig]) -> Iterator[None]:
-    """Undoing an edit plays the animation again, which would lose a pose that has no keys."""
-    rigs = {rig for each in hands for rig in (each.rig, lookup.character_of(each.rig)) if rig}
-    poses = {rig: shown_pose(rig) for rig in rigs}
-    try:
-        yield
-    except BaseException:
-        bpy.context.view_layer.update()
-        for rig, pose in poses.items():
-            put_back(rig, pose)
-        raise
+def _show_again(shown: Mapping[bpy.types.Object, Shown], pins: Sequence[StoredMove]) -> None:
+    """Give all but some pins' bones their poses back, such as the other arm on the same table.
 
-
-def _as_shown(hand: HandRig, target: bpy.types.Object | None) -> dict[str, Any]:
-    """Return a hand's pose as a move stores it."""
-    sampler = HandSampler(hand)
-    wrist, channels = sampler.shown_wrist(), hand_keys.channels(hand)
-    frame = np.array([bpy.context.scene.frame_float])
-    pose: dict[str, Any] = {
-        "wrist": wrist.ravel().tolist(),
-        "fingers": {f"{name} {n}": each.read() for (name, n), each in channels.items()},
-        "arm": [],
-    }
-    if target and abs(target.matrix_world.determinant()) > 0:
-        pose["on_target"] = (inverse(np.array(target.matrix_world)) @ wrist).ravel().tolist()
-    if not is_same_place(wrist, sampler.read(frame).wrists[0]):
-        pose |= {"arm": Carrier(hand, sampler).at(None).joints(), "placed": True}
-    return pose
+    An edit plays the animation again, which loses whatever had no keys.
+    """
+    bpy.context.view_layer.update()
+    parts = [own for each in pins for own in each.parts()]
+    for rig, pose in shown.items():
+        pinned = {bone_in(path) for own in parts if own.clip.owner == rig for path, _ in own.keys}
+        put_back(rig, {key: each for key, each in pose.items() if key[0] not in pinned})
 
 
 def _unkeyed(
-    hand: HandRig, start: float, pose: dict[str, Any], parts: list[str]
-) -> tuple[dict[str, Any] | None, list[str]]:
-    """Return a pose if it is not what plays, and the parts that must be pinned to hold it."""
-    if pose.get("placed"):
-        return pose, [each for each in PARTS if each in (*parts, "palm")]
-    channels = {f"{name} {n}": each for (name, n), each in hand_keys.channels(hand).items()}
-    own = {name: each for name, each in channels.items() if name.partition("_")[0] in parts}
-    keyed = played(hand.rig, {each.name: each for each in own.values()}, [start])[0]
-    is_posed = np.abs(keyed - [pose["fingers"][name] for name in own]).max(initial=0) > _POSED
-    return {"fingers": pose["fingers"], "arm": []} if is_posed else None, parts
+    hand: HandRig, parts: Sequence[str], target: bpy.types.Object | None
+) -> dict[str, Any] | None:
+    """Return the pose that a hand shows, as a move stores it, unless that is what plays."""
+    sampler, now = HandSampler(hand), bpy.context.scene.frame_float
+    wrist, channels = sampler.shown_wrist(), hand_keys.channels(hand)
+    own = {f"{name} {n}": each for (name, n), each in channels.items() if digit_of(name) in parts}
+    pose: dict[str, Any] = {"fingers": {name: each.read() for name, each in own.items()}, "arm": []}
+    if is_same_place(wrist, sampler.read(np.array([now])).wrists[0]):
+        keyed = played(hand.rig, {each.name: each for each in own.values()}, [now])[0]
+        is_posed = np.abs(keyed - [*pose["fingers"].values()]).max(initial=0) > _POSED
+        return pose if is_posed else None
+    if target and target.matrix_world.determinant():
+        pose["on_target"] = (inverse(np.array(target.matrix_world)) @ wrist).ravel().tolist()
+    return pose | {"wrist": wrist.ravel().tolist(), "arm": Carrier(hand, sampler).at(None).joints()}
 
 
 def _kept_pose(

@@ -54,6 +54,9 @@ _FURTHEST, _BEHIND = 6 * HAND_MM, 2.5
 _STEEP = 0.35
 """Fingers that have less of their direction along a surface have no heading on it."""
 
+Shown = dict[tuple[str, str], Any]
+"""The values of some bones' channels, by bone and property."""
+
 _rested: deque[tuple[int, str, Array]] = deque(maxlen=4)
 """The rig, the side and the wrist of the hands that were last laid down."""
 
@@ -84,12 +87,12 @@ def is_resting(hand: HandRig) -> bool:
     return bool(own) and is_same_place(own[-1], HandSampler(hand).shown_wrist())
 
 
-def shown_pose(rig: bpy.types.Object) -> dict[tuple[str, str], Any]:
+def shown_pose(rig: bpy.types.Object) -> Shown:
     """Return the channels of all of an armature's bones."""
     return {(b.name, path): getattr(b, path)[:] for b in rig.pose.bones for path in _CHANNELS}
 
 
-def put_back(rig: bpy.types.Object, pose: Mapping[tuple[str, str], Any]) -> None:
+def put_back(rig: bpy.types.Object, pose: Shown) -> None:
     """Give an armature a ``shown_pose`` again."""
     for (name, path), value in pose.items():
         if getattr(bone := rig.pose.bones[name], path)[:] != value:

@@ -3,7 +3,7 @@
 They know a move by its name, which outlives an undo. All that only reads may be called in a draw.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +25,7 @@ from ..hand.handle import Hand, hand_rig_of
 from ..hand.moves import VERBS as HAND_VERBS
 from ..hand.pins import PARTS as PIN_PARTS
 from ..hand.pins import pin_hands
-from ..hand.rest import auto_key_rest, nearest_surface, rest_on
+from ..hand.rest import auto_key_rest, nearest_surface, put_back, rest_on, shown_pose
 from .handle import Move, stored_move, update_stale
 from .staleness import reason_for_update
 
@@ -42,6 +42,8 @@ __all__ = [
     "pin_as_shown",
     "rest_and_key",
     "rigs_with_moves",
+    "show_poses",
+    "shown_poses",
     "stale_reason",
     "summaries",
     "summary_of",
@@ -218,6 +220,19 @@ def pin_as_shown(
 ) -> list[str]:
     """Pin all of some hands or none, with any pose that has no keys. Return the moves' names."""
     return pin_hands([*map(hand_rig_of, hands)], start, end, digits, target, as_shown=True)
+
+
+def shown_poses(hands: Sequence[Hand]) -> dict[str, Any]:
+    """Return the poses of some hands' armatures, with keys or without. They outlive an undo."""
+    rigs = {rig for each in hands for rig in (each.rig, each.character) if rig}
+    return {rig.name_full: shown_pose(rig) for rig in rigs}
+
+
+def show_poses(poses: Mapping[str, Any]) -> None:
+    """Give armatures their ``shown_poses`` again, which an undo has replaced with their keys."""
+    bpy.context.view_layer.update()
+    for rig in (each for each in bpy.context.scene.objects if each.name_full in poses):
+        put_back(rig, poses[rig.name_full])
 
 
 def surface_under(hand: Hand, at: Sequence[float] | None) -> bpy.types.Object | None:

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
-from ...api.moves.interface import PIN_PARTS, pin_as_shown, rest_and_key, surface_under
+from ...api.moves.interface import (
+    PIN_PARTS,
+    move_named,
+    pin_as_shown,
+    rest_and_key,
+    show_poses,
+    shown_poses,
+    surface_under,
+)
 from ...rig.anatomy.hand.model import DIGITS
 from ...rig.errors import BadValueError
 from ..base import HandOperator, Result, chosen_hands, hands_property, posable_hand, start_property
@@ -14,6 +22,8 @@ from .manage import chosen
 from .options import Options, OptionsDialog
 
 _USUAL_FRAMES = 24
+_shown: dict[str, Any] = {}
+"""The poses from which Pin last ran. Adjusting it starts with an undo, which plays the keys."""
 
 
 class Pinning:
@@ -94,9 +104,18 @@ class NATURAL_HAND_OT_pin(Pinning, HandOperator):
         hands, digits = chosen_hands(context, self.hands), set(self.digits)
         if digits >= set(DIGITS):  # All of them are those that the hand has.
             digits &= {"palm", *(name.partition("_")[0] for name in hands[0].limits)}
+        if self.options.is_repeat:
+            show_poses(_shown)
+        else:
+            _shown.clear()
+            _shown.update(shown_poses(hands))
         names = pin_as_shown(hands, self.start, self.end, digits, self.target(context))
         chosen[:] = names[:1]
-        self.report({"INFO"}, f"Pinned from frame {self.start:g} to {self.end:g}")
+        text = f"Pinned from frame {self.start:g} to {self.end:g}"
+        held = [move_named([hand.rig], name) for hand, name in zip(hands, names, strict=True)]
+        if "palm" not in digits and any("palm" in each.options["digits"] for each in held):
+            text += ", with the palm, since the hand's place had no keys"
+        self.report({"INFO"}, text)
 
     def draw(self, context: bpy.types.Context) -> None:
         layout: Any = self.layout

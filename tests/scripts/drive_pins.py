@@ -50,12 +50,17 @@ def journey():
     yield from ui.picture("pin")
     yield from ui.tap("RET")
     assert hand().moves()[0].options["end"] == 25
-    bpy.context.window_manager.operators[-1].end = 35
-    with ui.inside("WINDOW"):
-        bpy.ops.ed.undo_redo()
-    yield
-    assert hand().moves()[0].options["end"] == 35
-    assert_holds(rested, 30)
+    yield from ui.move(500, 600)
+    yield from ui.tap("F9")
+    yield from ui.move(720, 529)
+    yield from ui.move(721, 529)
+    for _ in range(2):
+        yield from ui.send("WHEELUPMOUSE", "PRESS", ctrl=True)
+        yield
+    yield from ui.picture("pin_again")
+    yield from ui.tap("ESC")
+    assert [each.options["end"] for each in hand().moves()] == [27], hand().moves()[0].options
+    assert_holds(rested, 26)
     yield from run(bpy.ops.natural_hand.edit_pin, end=45)
     yield from ui.picture("pin_options")
     yield from ui.tap("RET")
