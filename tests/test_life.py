@@ -328,6 +328,7 @@ def test_characters_get_it_on_the_digits_that_they_have(name):
     assert np.nanmin(travel[1:]) > 0.01 * np.nanmax(np.ptp(hand.landmarks()[[0, 8]], axis=0))
 
 
+@pytest.mark.long
 def test_the_mannequins_hands_live_and_its_reach_stays(body):
     body.key_reach((-0.2, -0.4, 1.2))
     hands, frames = api.find_hands(body.rig), np.arange(1, 30, 2)
@@ -375,6 +376,7 @@ def test_the_operators_add_it_over_the_playback_range_and_change_it(addon, activ
         addon.add_life(start=9, end=9)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("is_pinned_first", [True, False])
 def test_pinned_fingertips_stay_in_place(bare, is_pinned_first):
     gesture(bare, metres=0.008)

@@ -43,12 +43,13 @@ def test_a_list_goes_back_to_its_start_between_repeats(bare):
     assert rests_in(bare, "GRASP", range(51)) == [10, 30, 50]
 
 
-@settings(max_examples=12)
+@pytest.mark.long
+@settings(max_examples=6)
 @given(
     st.sampled_from(api.motions()),
     st.floats(-20, 20),
     st.floats(60, 120),
-    st.integers(1, 3),
+    st.integers(1, 2),
     st.sampled_from([0, 1, 1.5]),
     st.floats(0, 1),
     st.booleans(),

@@ -11,9 +11,11 @@ from math import cos, pi, radians
 
 import numpy as np
 
+from ...anatomy.hand.collision_spheres import collision_spheres_of
 from ...anatomy.hand.model import DIGITS, HandModel
 from ...anatomy.hand.pose import Pose, pose_array
 from ...kinematics.transforms import unit
+from .life_room import Posed
 from .timing import Keys, Leg
 
 _ARCH = {"flex": -4, "spread": 3, "curl": 16, "tip": 2}
@@ -35,6 +37,8 @@ _WIGGLED_THUMB = {
 _WAVE = 0.2
 """The share of a wave by which a finger trails its neighbour, at the usual overlap."""
 _BECKONS = {"flex": (-20, 2), "curl": (6, 58), "tip": (2, 34)}
+_LEAST_BECKON = 0.6
+"""The share of that which a finger keeps, even if the thumb is in its way."""
 _CURLING, _COUNTING = 0.45, 0.6
 """The share of a beckon in which the finger comes, and of a number in which the digits move."""
 _NUMBERS = ("COUNT_ONE", "COUNT_TWO", "COUNT_THREE", "COUNT_FOUR", "COUNT_FIVE")
@@ -133,10 +137,24 @@ def _beckon(hand: CyclingHand) -> list[Leg]:
         pointing.replace(**_turned(finger, {name: each[end] for name, each in _BECKONS.items()}))
         for end in (0, 1)
     )
+    hooked = out.blend(hooked, _until_thumb(hand.model, finger, out, hooked))
     return [
         Leg((one, other), length=length, own={name: [(0, one), (1, other)] for name in DIGITS})
         for one, other, length in ((out, hooked, _CURLING), (hooked, out, 1 - _CURLING))
     ]
+
+
+def _until_thumb(model: HandModel, finger: str, out: Pose, hooked: Pose) -> float:
+    """Return the share of a beckon at which the fingertip would meet the thumb, or 1."""
+    if "thumb_flex" not in model.mechanism.controls:
+        return 1.0
+    spheres, shares = collision_spheres_of(model), np.linspace(_LEAST_BECKON, 1, 11)
+    first, last = (pose_array(each, model.mechanism.controls) for each in (out, hooked))
+    centres = Posed(model, first + np.outer(shares, last - first), {}).centres(np.arange(11))
+    tip, thumb = spheres.of(finger)[-3:, None], spheres.of("thumb")[None]
+    gaps = np.linalg.norm(centres[:, tip] - centres[:, thumb], axis=-1)
+    is_free = (gaps > spheres.radii[tip] + spheres.radii[thumb]).all(axis=(1, 2))
+    return float(shares[max(int(np.cumprod(is_free).sum()) - 1, 0)])
 
 
 def _count(hand: CyclingHand) -> list[Leg]:

@@ -29,6 +29,8 @@ _TOUCHING = 0.025, 0.06
 """The gaps within which a tip touches, and beyond which it is free."""
 _GIVE = 0.005
 """How much deeper than before two spheres may lie in each other."""
+_MARGIN = 0.02
+"""How far the thumb keeps from the rest, since a character's skin bulges between its spheres."""
 _SLIP = 0.25
 """How much more life a finger may have than one that it lies against."""
 _FADE = 0.2
@@ -138,7 +140,10 @@ def fitted_offsets(posed: Posed, wrist: WristMotion, offsets: Array, shares: Arr
             rows, gaps = rows[is_new[rows]], gaps[is_new[rows]]
             if not len(rows):
                 continue
-            spare, lost = np.maximum(gaps, 0) + _GIVE, gaps - _gaps(posed, rows, fitted[rows])
+            spare, lost = (
+                np.maximum(gaps - _MARGIN * pairs.moves[0], 0) + _GIVE,
+                gaps - _gaps(posed, rows, fitted[rows]),
+            )
             at, pair = np.nonzero(lost > spare)
             kept = spare[at, pair] / lost[at, pair] * 0.9 * (1 - number / (_ROUNDS - 1))
             for digit, own in enumerate(pairs.moves[:, pair]):
