@@ -74,6 +74,14 @@ def lives_on(rig: bpy.types.Object) -> list[Clip]:
     return [each for each in strips_of(rig) if is_life(each)]
 
 
+def is_over_life_alone(clip: Clip) -> bool:
+    """Whether a clip is an active action that adds only to life, and so has whole poses."""
+    names = clip.playing().keys()
+    below = (each for each in strips_of(clip.owner) if not is_life(each))
+    is_adding = clip.strip is None and clip.blend == "COMBINE"
+    return is_adding and not any(names & each.playing().keys() for each in below)
+
+
 def control_channels(hand: HandRig) -> dict[Name, KeyChannel]:
     """Return the channels that life adds to, in the order of the mechanism's controls."""
     return {each.name: each for each in map(KeyChannel, control_bones(hand).values())}
