@@ -274,6 +274,18 @@ def test_a_grip_with_no_keys_keeps_still_too(hand):
     assert moving(values_at(hand, range(1, 49, 3))) >= {"middle", "ring"}
 
 
+def test_a_prop_on_the_wrists_bone_stills_only_the_digits_on_it(hand):
+    prop = PROPS["bead"]()
+    touching = {digit_of(name) for name in hand.grip(prop).contacts}
+    place, wrist = prop.matrix_world.copy(), wrist_bone(hand_rig_of(hand))
+    prop.parent, prop.parent_type, prop.parent_bone = hand.rig, "BONE", wrist.name
+    prop.matrix_world = place
+    gesture(hand).key_life(1, 97)
+    alive = moving(values_at(hand, range(1, 97, 3)))
+    assert "little" in alive
+    assert not alive & touching
+
+
 def repeat(hand, how):
     """Let the 24 frames of a gesture play on and on."""
     data = hand.rig.animation_data

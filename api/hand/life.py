@@ -31,7 +31,7 @@ from ..moves.finger_moves import keying_fingers
 from ..moves.fingers import influence_channels
 from ..moves.handle import Verb
 from ..moves.staleness import note_move
-from . import life_shot
+from . import life_contacts, life_shot
 
 MOST_AMOUNT, _MOST_SEED, _MOST_FRAMES = 5.0, 2**31 - 1, 50_000
 _HAND_OVER = 0.35
@@ -66,7 +66,7 @@ def key_life(
     offsets, size = life_offsets(wrist, 2 * (int(seed) % 2**32) + (hand.model.side == "L"))
     offsets = amount * offsets[:, [CONTROLS.index(name) for name in names]]
     offsets = fitted_offsets(
-        posed, wrist, offsets, life_shot.free_shares(hand, carried, posed, pins)
+        posed, wrist, offsets, life_contacts.free_shares(hand, carried, posed, pins)
     )
     if clip is None or not life_layer.hiding(hand, clip):
         offsets += _bridges(hand, frames, wrist)

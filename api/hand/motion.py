@@ -19,7 +19,7 @@ from ...rig.motion.hand import cycles
 from ...rig.motion.hand.timing import Leg, leg_keys
 from ..library.postures import fitted_posture, fitted_space
 from ..moves.finger_moves import keying_fingers, pose_as_data
-from . import life, life_shot
+from . import life, life_contacts
 
 Motion = str | Sequence[str | Pose]
 _PATHS = {"GETTING": -1, "CONTAINING": 0}
@@ -80,7 +80,7 @@ def key_motion(
     options |= {"hold": hold, "repeats": int(repeats)}
     with without_life(hand.rig), keying_fingers(hand, "MOTION", former) as move:
         if isinstance(motion, str) and motion.upper() == "DRUM":
-            legs = legs_from(life_shot.resting_pose(hand, start))
+            legs = legs_from(life_contacts.resting_pose(hand, start))
         tracks = []
         for digit, keys in leg_keys(legs, start, end, overlap, hold).items():
             if digit in chosen:
