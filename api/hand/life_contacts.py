@@ -157,8 +157,8 @@ class _Surroundings:
             return np.asarray(places @ np.linalg.pinv(now))
         if thing not in self._motions:
             back = np.linalg.pinv(np.array(thing.matrix_world))
-            is_sampled = thing == self._armature and not np.ptp(samples.world, axis=0).any()
-            places = samples.world[:1] if is_sampled else world_matrices(thing, self._frames)
+            is_still = thing == self._armature and not np.ptp(samples.world, axis=0).any()
+            places = samples.world[:1] if is_still else world_matrices(thing, self._frames)
             self._motions[thing] = places @ back
         return self._motions[thing]
 
