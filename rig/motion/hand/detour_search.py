@@ -14,6 +14,7 @@ are hand millimetres. The random numbers are seeded. The method is our own.
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +93,7 @@ class DetourSearch:
         if not is_clear and is_involved:
             tried += proposed(span, count // (1 + is_used), worst, 0.6 if number else 0.15, random)
         if is_used:
-            tried += no_detour(span) + varied(best, count // (1 if is_clear else 2), random)
+            tried += no_detour(span) + varied(best, count * (3 if is_clear else 2) // 4, random)
         return tried
 
     def _measured(self, detours: Mapping[str, Detours]) -> tuple[Array, Array]:
@@ -113,7 +114,7 @@ class DetourSearch:
         counts = {digit: len(tried[digit]) if digit in tried else 1 for digit in spheres.digits}
         most = max(counts[each] for each in fingers)
         batch = np.tile(values[rows], (counts[thumb] + most, 1, 1))
-        for digit, each in tried.items():
+        for digit, each in (item for item in tried.items() if len(item[1]) > 1):
             columns, first = spheres.columns[digit], 0 if digit == thumb else counts[thumb]
             found = each(self._at[rows], self._straight[rows][:, columns])
             batch[first : first + len(each), :, columns] = found
@@ -126,6 +127,8 @@ class DetourSearch:
         efforts = {d: self._effort(tried.get(d), centres[d][..., -1], rows) for d in spheres.digits}
 
         def cost(one: str, other: str, seen: Array | None = None) -> Array:
+            if len(centres[one]) == len(centres[other]) == 1:
+                return np.zeros((1, 1))
             allowed = self._allowed[rows, self._pairs.index((one, other))] + _AIM
             seen = centres[one] if seen is None else seen
             return _costs(seen, spheres.radii[one], centres[other], spheres.radii[other], allowed)
@@ -152,8 +155,8 @@ class DetourSearch:
 
     def _effort(self, tried: Detours | None, tips: Array, rows: Indices) -> Array:
         """Return the effort of each detour, from its tip's (detours, frames, 3) path."""
-        if tried is None:
-            return np.zeros(1)
+        if tried is None or not tried.changed.any():
+            return np.zeros(len(tips))
         straight = self._tips[tried.span.digit]
         steps = np.diff(self._at[[0, *rows, -1]]) / np.ptp(self._at) + 1e-9
 
@@ -177,11 +180,27 @@ def _inverted(motions: Array) -> Array:
     return found
 
 
+def _near(one: Array, radii: Array, other: Array, reach: float) -> Any:
+    """Return which (frames, spheres) of some paths come near the box round some others."""
+    low, high = other.min(axis=0).min(axis=2)[..., None], other.max(axis=0).max(axis=2)[..., None]
+    gaps = np.maximum(np.maximum(low - one.max(axis=0), one.min(axis=0) - high), 0)
+    return (gaps * gaps).sum(axis=1) < (radii + reach) ** 2
+
+
 def _costs(one: Array, radii: Array, other: Array, other_radii: Array, allowed: Array) -> Array:
     """Return the cost of the excess depth of every path of one digit with every path of another.
 
     The paths are (paths, frames, 3, spheres), and ``allowed`` has a depth for each frame.
     """
+    is_near = _near(one, radii, other, other_radii.max())
+    is_met = _near(other, other_radii, one, radii.max())
+    if not (is_near.any() and is_met.any()):
+        return np.zeros((len(one), len(other)))
+    own, met, count = is_near.any(axis=0), is_met.any(axis=0), len(allowed)
+    frames = np.asarray(is_near.any(axis=1) & is_met.any(axis=1))
+    frames[0] |= not frames.any()
+    one, radii, allowed = one[:, frames][..., own], radii[own], allowed[frames]
+    other, other_radii = other[:, frames][..., met], other_radii[met]
     a = lifted(one, radii - allowed[:, None]).transpose(1, 3, 0, 2).reshape(len(allowed), -1, 6)
     b = lifted(other, other_radii, other=True).transpose(1, 3, 0, 2)
     powers = b.reshape(len(allowed), -1, 6) @ a.swapaxes(1, 2)
@@ -191,5 +210,5 @@ def _costs(one: Array, radii: Array, other: Array, other_radii: Array, allowed: 
     excess = np.maximum(reach - np.sqrt(np.maximum(reach * reach + powers, 0)), 0)
     worst = excess.max(axis=0)
     return np.asarray(
-        _DEPTH * (worst + 2 * excess.mean(axis=0)) + _TANGLED * np.minimum(worst, 1)
+        _DEPTH * (worst + 2 * excess.sum(axis=0) / count) + _TANGLED * np.minimum(worst, 1)
     ).T

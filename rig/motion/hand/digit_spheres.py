@@ -26,7 +26,7 @@ from ...skin.hand.digits import digit_shape
 # By eye.
 _SPACING = 7.5
 """Between the spheres along a digit."""
-_WEB = 0.4
+_WEB, _THUMB_WEB = 0.4, 0.1
 """The share of the first phalanx that lies in the web, where no digit can enter another."""
 _TAPER = 1.25
 """How much stouter a first phalanx can be at its root than at its end."""
@@ -175,13 +175,14 @@ def digit_spheres_of(model: HandModel, surface: Mapping[str, Array] | None = Non
         for name, presumed in _presumed(model.table, digit):
             segment, points = right.mechanism.skeleton[name], (surface or {}).get(name)
             sections = [] if points is None else _measured(points, segment.length, model.table)
-            ends = name == digit.segments[1], name == digit.segments[-1]
+            is_first, is_last = name == digit.segments[1], name == digit.segments[-1]
             rows = np.array(sections) if len(sections) > 1 else presumed
-            if ends[0]:  # A web, or a glove's, is no part of the digit.
+            if is_first:  # A web, or a glove's, is no part of the digit.
                 rows[:, 3:] = np.minimum(
                     rows[:, 3:], _TAPER * rows[rows[:, 0] < segment.length][-1, 3:]
                 )
-            found[name] = local = _along(rows * scale, segment.length * scale, *ends)
+            web = is_first * (_THUMB_WEB if digit.name == "thumb" else _WEB)
+            found[name] = local = _along(rows * scale, segment.length * scale, web, is_last)
             local[:, :3] = transform_points(segment.rest, local[:, :3] / scale) * scale
     return DigitSpheres(right, found)
 
@@ -224,13 +225,13 @@ def _measured(points: Array, length: float, table: HandTable) -> list[tuple[floa
     return sections
 
 
-def _along(sections: Array, length: float, is_first: bool, is_last: bool) -> Array:
+def _along(sections: Array, length: float, web: float, is_last: bool) -> Array:
     """Return the (n, 4) spheres of one phalanx, in its own frame."""
 
     def at(places: Array) -> Array:
         return np.array([np.interp(places, sections[:, 0], each) for each in sections.T[1:]])
 
-    first = _WEB * length if is_first else 0.0
+    first = web * length
     last = length - float(at(np.array(0.75 * length))[2:].min()) if is_last else length
     last = max(last, first + 0.1 * length)
     count = int(np.ceil((last - first) / _SPACING))
