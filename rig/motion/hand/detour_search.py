@@ -27,12 +27,14 @@ TOLERANCE = 1.0
 """The excess depth that is left alone. With the spheres' own error, that is 3 mm on the skin."""
 _AIM = 0.3
 """The excess depth that a detour aims at, so that it has some to spare between its samples."""
-_SEARCHED = 9
+_SEARCHED = 7
 """The frames at which a round tries its detours, besides those at which some have tangled."""
-_ROUNDS, _THUMBS, _FINGERS = 24, 40, 10
+_ROUNDS, _THUMBS, _FINGERS = 24, 32, 8
 """The most rounds, and the detours that one tries for the thumb and for each finger."""
 _KEY, _CHANNEL, _STRAY, _HASTE, _FINGER_EFFORT = 7.0, 0.5, 0.3, 0.45, 1.3
 """The effort of a breakdown, of each channel, and of a millimetre of the tip's stray and travel."""
+_SLIGHT = 24.0
+"""An effort that is not worth another round."""
 _ALONE, _UNSEEN = 0.8, 10.0
 """The cost of each millimetre, beyond some, that a finger strays further than its neighbour."""
 _DEPTH, _TANGLED = 30.0, 60.0
@@ -79,7 +81,7 @@ class DetourSearch:
             values, excess = self._measured(best)
             if (score := (max(float(excess.max()), TOLERANCE), effort)) < least:
                 kept, least = best, score
-            if is_clear:
+            if is_clear or (least[0] <= TOLERANCE and least[1] < _SLIGHT):
                 break
         return kept
 

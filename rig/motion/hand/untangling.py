@@ -9,7 +9,7 @@ are hand millimetres.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -23,7 +23,7 @@ from .digit_spheres import DigitSpheres, Pair
 # Tuning, by eye.
 _STEP, _MOST_SAMPLES = np.radians(2.5), 48
 """Spans are checked so often that no control turns by more than this, on average."""
-_CHECKED = 49
+_CHECKED = 41
 """The frames at which a detour is checked."""
 _AT_ONCE = 40
 """The spans that are measured in one batch."""
@@ -65,6 +65,7 @@ class Untangling:
         self._keyed, self._movable, self._new_key = keyed, movable, new_key
         self._spheres = keyed.spheres
         self._poses = {d: keyed.poses.get(d, np.zeros(0)) for d in self._spheres.digits}
+        self._solved: dict[object, tuple[float, dict[str, Detours]]] = {}
         self.detours: dict[tuple[str, int], Detours] = {}
         """Those that have been chosen, by their digit and the number of its key before them."""
 
@@ -168,7 +169,18 @@ class Untangling:
         ends = np.array([each.span.ends for each in best.values()])
         at = np.linspace(ends.min(), ends.max(), _CHECKED)
         straight, allowed = self._values(at, keys), self._allowed(at)
-        best = DetourSearch(self._spheres, at, straight, allowed, self._new_key).run(best)
+        origin, is_new = np.floor(at[0]), not any(key in self.detours for key in keys)
+        times = np.concatenate([ends.ravel(), *(each.span.inner for each in best.values())])
+        problem = (*best, *((each.round(3) + 0).tobytes() for each in (times - origin, straight)))
+        if is_new and problem in self._solved:  # As in a word, or a motion that repeats.
+            then, found = self._solved[problem]
+            best = {
+                digit: replace(each, span=best[digit].span, frames=each.frames + origin - then)
+                for digit, each in found.items()
+            }
+        else:
+            best = DetourSearch(self._spheres, at, straight, allowed, self._new_key).run(best)
+            self._solved |= {problem: (origin, best)} if is_new else {}
         for digit, number in keys:
             self.detours.pop((digit, number), None)
             if best[digit].changed.any():
