@@ -152,7 +152,7 @@ class Hand:
     def apply_posture(
         self, name: str, *, blend: float = 1.0, digits: Collection[str] | None = None
     ) -> None:
-        """Apply one of the poses that ``postures()`` names. A shipped one adapts to a character."""
+        """Apply one of the poses that ``postures()`` names. A shipped one adapts to the hand."""
         self.apply_pose(fitted_posture(model_of(self), name), blend=blend, digits=digits)
 
     def copy_to(

@@ -15,6 +15,7 @@ from measures.skin import Anatomy
 
 from natural_hand import api
 from natural_hand.api.hand.handle import model_of
+from natural_hand.presets import shipped_postures
 from natural_hand.presets.documents import FOLDER
 from natural_hand.presets.posture_file import Posture, write_posture
 from natural_hand.rig.anatomy.hand.collision_spheres import collision_spheres_of
@@ -27,15 +28,6 @@ from natural_hand.rig.work import finish
 
 SOURCE = Path(__file__).resolve().parents[3] / "shared/data/hand_motion/quest_webxr_handy"
 SIGNS = [*"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", "10"]
-NOTES = {
-    "G": "held sideways",
-    "H": "held sideways",
-    "J": "the wrist then draws a J",
-    "P": "pointing down",
-    "Q": "pointing down",
-    "Z": "the finger then draws a Z",
-    "10": "the wrist then shakes",
-}
 CORRECTIONS: dict[str, dict[str, float | str]] = {
     "B": {"thumb_oppose": 32, "thumb_flex": 38, "thumb_spread": 0, "thumb_tip": 25},
     "F": {"thumb index middle ring little": "OK", "middle_flex": -16, "ring_flex": -22},
@@ -145,10 +137,7 @@ def main() -> None:
             **{k: radians(round(degrees(v), 1)) for k, v in hand.pose.values.items()}
         )
         print(sign, {pair: round(depth, 1) for pair, depth in sunk(body, pose).items()}, flush=True)
-        kind = "number" if sign.isdigit() else "letter"
-        description = "; ".join(
-            filter(None, [f"The {kind} {sign} in American Sign Language", NOTES.get(sign)])
-        )
+        description = shipped_postures.postures()[f"ASL_{sign}"].description
         posture = Posture(f"ASL_{sign}", sign, "ASL", description, pose)
         stem = posture.name.lower()
         write_posture(FOLDER / "postures" / f"{stem}.json", posture, overwrite=True)

@@ -33,6 +33,8 @@ _ROUNDS, _THUMBS, _FINGERS = 24, 32, 8
 """The most rounds, and the detours that one tries for the thumb and for each finger."""
 _KEY, _CHANNEL, _STRAY, _HASTE, _FINGER_EFFORT = 7.0, 0.5, 0.3, 0.45, 1.3
 """The effort of a breakdown, of each channel, and of a millimetre of the tip's stray and travel."""
+_WHIP = 6.0
+"""The effort of each radian a span by which a detour's fastest part outruns the straight way."""
 _SLIGHT = 24.0
 """An effort that is not worth another round."""
 _ALONE, _UNSEEN = 0.8, 10.0
@@ -59,8 +61,8 @@ class DetourSearch:
         in_palm = max(self._depths[:, -1].max(), 0) + _PALM_GIVE
         self._allowed = np.column_stack([allowed, np.full(len(at), in_palm)])
 
-    def run(self, best: dict[str, Detours]) -> dict[str, Detours]:
-        """Return the best detours, starting from some.
+    def run(self, best: dict[str, Detours]) -> tuple[dict[str, Detours], bool]:
+        """Return the best detours, starting from some, and whether they leave no tangle.
 
         Once a round has left no tangle, one more looks for less effort.
         """
@@ -83,7 +85,7 @@ class DetourSearch:
                 kept, least = best, score
             if is_clear or (least[0] <= TOLERANCE and least[1] < _SLIGHT):
                 break
-        return kept
+        return kept, least[0] <= TOLERANCE
 
     def _candidates(
         self, best: Detours, number: int, worst: float, is_clear: bool, is_involved: bool
@@ -171,7 +173,7 @@ class DetourSearch:
         faster = np.maximum(haste(tips) - haste(straight[None, rows]), 0)
         keys, new = tried.counts
         effort = _KEY * keys + self._new_key * new + _CHANNEL * tried.changed.sum(axis=1)
-        effort += (_STRAY * stray + _HASTE * faster) * (keys > 0)
+        effort += (_STRAY * stray + _HASTE * faster + _WHIP * tried.whips) * (keys > 0)
         return np.asarray(effort * (1 if tried.span.digit == "thumb" else _FINGER_EFFORT))
 
 

@@ -47,6 +47,8 @@ _WHOLE_FRAMES = 4.0
 """In a span of fewer frames, breakdowns may lie on quarters of a frame."""
 _NUDGE, _SHIFT = 0.1, 0.08
 """How far a variation strays: in radians, and as a share of the span."""
+_BRISK = 1.5
+"""How many times faster than the straight way a digit may go, and not seem to whip."""
 _UNCHANGED = 0.01
 """A channel that stays within these radians of its own curve gets no breakdown."""
 
@@ -111,6 +113,15 @@ class Detours:
         used = np.column_stack([np.ones(len(self), bool), np.ptp(self.frames, axis=1) > 0])
         used &= self.changed.any(axis=1, keepdims=True)
         return np.array([used.sum(axis=1), (used & ~np.isin(self.frames, self.span.inner)).sum(1)])
+
+    @property
+    def whips(self) -> Array:
+        """By how many radians a span each one's fastest part outruns the straight way's."""
+        frames, values, _ = self.knots()
+        turns = np.linalg.norm(np.diff(values, axis=1) * self.changed[:, None], axis=2)
+        speeds = (turns / np.diff(frames)).max(axis=1) * np.ptp(self.span.ends)
+        straight = np.linalg.norm(np.diff(self.span.values, axis=0))
+        return np.asarray(np.maximum(speeds - _BRISK * straight - 1, 0))
 
     def knots(self) -> tuple[Array, Array, Array]:
         """Return the curves' (detours, 4) frames, and (detours, 4, channels) values and slopes.

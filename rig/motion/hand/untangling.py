@@ -65,7 +65,7 @@ class Untangling:
         self._keyed, self._movable, self._new_key = keyed, movable, new_key
         self._spheres = keyed.spheres
         self._poses = {d: keyed.poses.get(d, np.zeros(0)) for d in self._spheres.digits}
-        self._solved: dict[object, tuple[float, dict[str, Detours]]] = {}
+        self._solved: dict[object, tuple[float, dict[str, Detours], bool]] = {}
         self.detours: dict[tuple[str, int], Detours] = {}
         """Those that have been chosen, by their digit and the number of its key before them."""
 
@@ -89,13 +89,24 @@ class Untangling:
                     yield Tangle(self._spheres.pairs[pair], float(at[row]), float(excess.max()))
 
     def mend(self, first: float, last: float) -> None:
-        """Choose detours for the tangles from one frame to another, or the least bad ones."""
+        """Choose detours for the tangles from one frame to another, or the least bad ones.
+
+        Where digits trail each other, one may be in its next span already. So the spans that go
+        with either digit's are searched in turn, and last those in which all are at that moment.
+        """
         tried = set()
         for tangle in self.tangles(first, last):
-            spans = tuple(key for key in self._spans_at(tangle.frame) if key[0] in self._movable)
-            if spans not in tried and {digit for digit, _ in spans} & {*tangle.pair}:
-                tried.add(spans)
-                self._search(spans)
+            own = (key for key in self._spans_at(tangle.frame) if key[0] in tangle.pair)
+            middles = [float(self._poses[digit][n : n + 2].mean()) for digit, n in own]
+            for frame in (
+                *sorted(middles, key=lambda each: abs(each - tangle.frame)),
+                tangle.frame,
+            ):
+                spans = tuple(key for key in self._spans_at(frame) if key[0] in self._movable)
+                if spans not in tried and {digit for digit, _ in spans} & {*tangle.pair}:
+                    tried.add(spans)
+                    if self._search(spans):
+                        break
 
     def _samples(self, keys: Array) -> list[Array]:
         """Return the frames to look at between each two keys, where anything moves."""
@@ -163,8 +174,8 @@ class Untangling:
             limits, [keyed.easing(n, start) for n in columns], inner,
         )  # fmt: skip
 
-    def _search(self, keys: Collection[tuple[str, int]]) -> None:
-        """Choose the detours of some spans together."""
+    def _search(self, keys: Collection[tuple[str, int]]) -> bool:
+        """Choose the detours of some spans together. Return whether they leave no tangle."""
         best = {d: self.detours.get((d, n)) or no_detour(self._span(d, n)) for d, n in keys}
         ends = np.array([each.span.ends for each in best.values()])
         at = np.linspace(ends.min(), ends.max(), _CHECKED)
@@ -173,15 +184,18 @@ class Untangling:
         times = np.concatenate([ends.ravel(), *(each.span.inner for each in best.values())])
         problem = (*best, *((each.round(3) + 0).tobytes() for each in (times - origin, straight)))
         if is_new and problem in self._solved:  # As in a word, or a motion that repeats.
-            then, found = self._solved[problem]
+            then, found, is_clear = self._solved[problem]
             best = {
                 digit: replace(each, span=best[digit].span, frames=each.frames + origin - then)
                 for digit, each in found.items()
             }
         else:
-            best = DetourSearch(self._spheres, at, straight, allowed, self._new_key).run(best)
-            self._solved |= {problem: (origin, best)} if is_new else {}
+            best, is_clear = DetourSearch(self._spheres, at, straight, allowed, self._new_key).run(
+                best
+            )
+            self._solved |= {problem: (origin, best, is_clear)} if is_new else {}
         for digit, number in keys:
             self.detours.pop((digit, number), None)
             if best[digit].changed.any():
                 self.detours[digit, number] = best[digit]
+        return is_clear
