@@ -12,6 +12,7 @@ import numpy as np
 
 from ...presets.bone_names import hints_of
 from ...rig.anatomy.body.pose import COLUMNS
+from ...rig.anatomy.body.table import UP
 from ...rig.anatomy.recognition.find_body import hands_of_body, recognise_body
 from ...rig.anatomy.recognition.find_hands import recognise_hands
 from ...rig.anatomy.recognition.measure_body import measure_body
@@ -52,6 +53,8 @@ _SEEDS = np.radians(
 """The joints of an arm at ease on a surface, and those from which its search starts."""
 _HEADING, _SLIDING = 1.6, 7.0
 """What a resting hand minds turning on a surface by a radian, and moving on it by a metre."""
+_DOWNWARDS, _HANGING = -0.7, 0.15
+"""A hand that points further down than this merely hangs, and its heading counts for this share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,8 +186,9 @@ class Arm:
         normal = goal.motion[0, :3, :3] @ goal.ways[0, 0]
         across, facing = np.outer(normal, normal), goal.way_weights[0]
         weights = FIRM * across + (_SLIDING if slides else FIRM) * (np.eye(3) - across)
+        heading = _HEADING * (_HANGING if goal.ways[0, 1] @ UP < _DOWNWARDS else 1)
         goal = HandGoal(
-            goal.point[same], goal.ways[same], goal.motion[same], weights, (facing, _HEADING), True
+            goal.point[same], goal.ways[same], goal.motion[same], weights, (facing, heading), True
         )
         # A margin inside the ranges leaves room for settling the hand, and for pinning it.
         limits = self._limits + 0.03 * np.ptp(self._limits, axis=0) * [[1], [-1]]

@@ -106,6 +106,8 @@ def rocking_rows() -> list:
     _report("Our hand", hand, 40)
     along, up = np.transpose([*pad_slides(hand, 1, 40, table).values()])
     print(f"Its pads move {_mm(along)} mm along the table, and {_mm(up)} mm off it")
+    go_to_frame(14)
+    print("With the wrist at its highest, it lies at:", _mm(resting_gaps(hand, table).values()))
     for number in (1, 7, 14, 21, 27, 40):
         go_to_frame(number)
         for row, turn in zip(rows, (90, 150), strict=True):

@@ -35,7 +35,7 @@ from .fingertips import pad_of
 _TIP, _PAD, _APART = 6.0, 1.3, 1.5
 _JOINT, _HABIT, _TWEAK, _FREE, _STEADY = 4.0, 3.0, 25.0, 14.0, 8.0
 """A pinned digit's joints, offsets and tweaks; a free digit's joints; and the smoothed motion."""
-_EVEN, _BACKWARDS = {"thumb": (3.5, 0.8), "finger": (2.0, 0.35)}, 12.0
+_EVEN, _BACKWARDS = {"thumb": (2.5, 0.7), "finger": (2.0, 0.35)}, 12.0
 """The weight of uneven bending, with the last joint's share of the one before; and of reversing."""
 _ROLL, _FAR_ROLL = 0.7, 4.5
 """How far a pad rolls freely, and how much further until its pull weakens."""
