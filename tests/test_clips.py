@@ -98,6 +98,7 @@ def test_layers_go_and_come_with_their_clip(inside, tmp_path):
     assert farthest(play(hand, "Hello"), looks["Wave"]) < 0.01 * MM
     assert len(hand.moves()) == moves
     hand.moves()[-1].remove()
+    bpy.ops.wm.save_mainfile()
     assert not hand.rig.animation_data.nla_tracks
 
 

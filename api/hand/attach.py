@@ -1,7 +1,6 @@
 """Putting natural hands on the user's own character, and taking them off."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -53,7 +52,7 @@ from ...rig.blender.moves.removal import withdraw_move
 from ...rig.blender.names import ROLE, WRIST, control_bone, is_inside
 from ...rig.blender.scene import all_or_nothing, armature_of, pose_kept
 from ...rig.blender.versions import assign_action
-from ...rig.errors import BadValueError, NaturalHandError, RigError, brief
+from ...rig.errors import BadValueError, RigError, brief
 from ...rig.solvers.hand.fit_to_character import CharacterFit, fit_to_character
 from ..library.postures import FilePath
 from .create import armatures_behind, find_hands
@@ -311,8 +310,7 @@ def _attached(obj: bpy.types.Object) -> tuple[bpy.types.Object, bpy.types.Object
     rig = rig_on(character)
     if rig is None:
         raise RigError(f"'{character.name}' has no natural hands. Use Attach first.")
-    with suppress(NaturalHandError):  # Hands that are damaged can still be mended or removed.
-        clip_switch.follow_clip(rig)
+    clip_switch.catch_up(rig)
     return character, rig
 
 

@@ -1,11 +1,14 @@
 """Every difference between the versions of Blender that we support, 4.2 and later."""
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
 
 HAND_GROUPS = ("Hand.L", "Hand.R")
 """The channel groups of finger keys, which start pinned so that the editors list them."""
+after_set_action: list[Callable[[Any], None]] = []
+"""Handlers that are given a strip or animation data whose action one of our tools has changed."""
 
 
 def node_tree_of(owner: Any) -> bpy.types.NodeTree:
@@ -55,6 +58,8 @@ def set_action(user: Any, action: Any, slot: str | None) -> None:
     user.action = action
     if action and slot and slot in getattr(action, "slots", ()):
         user.action_slot = action.slots[slot]
+    for handler in after_set_action:
+        handler(user)
 
 
 def assign_action(animated: bpy.types.Object, action: Any) -> None:

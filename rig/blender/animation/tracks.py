@@ -14,6 +14,7 @@ PUSHED = " (under moves)"
 """Ends the name of a track that has an action which a move has pushed down."""
 MOVED = " (fingers)"
 """Ends that of one with finger keys which a character has from a separate rig."""
+_EMPTIED = "Natural Hand (put aside)"
 _STRIP = (
     *("name", "blend_type", "extrapolation", "use_sync_length", "use_reverse", "repeat", "scale"),
     *("action_frame_start", "action_frame_end", "frame_start_raw", "frame_end_raw"),
@@ -61,6 +62,17 @@ def read_track(track: Any) -> StoredTrack:
         },
     }
     return StoredTrack(strip.action, fields)
+
+
+def empty_track(track: Any) -> None:
+    """Take the action out of a track. Removing it would crash a caller that holds its strip."""
+    track.strips[0].action, track.mute, track.name = None, True, _EMPTIED
+
+
+def emptied_tracks(owner: bpy.types.Object) -> list[Any]:
+    """Return the tracks that ``empty_track`` has left behind."""
+    every = getattr(owner.animation_data, "nla_tracks", ())
+    return [each for each in every if each.name.startswith(_EMPTIED)]
 
 
 def add_track(owner: bpy.types.Object, stored: StoredTrack) -> Any:

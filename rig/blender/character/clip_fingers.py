@@ -135,11 +135,17 @@ def read_present(rig: bpy.types.Object) -> ClipFingers:
 
 
 def clear_layers(rig: bpy.types.Object) -> None:
-    """Take our tracks off a character and its rig."""
+    """Empty our tracks on a character and its rig. ``sweep`` removes them."""
     for data in filter(None, (each.animation_data for each in owners_of(rig).values())):
         for track in [each for each in data.nla_tracks if tracks.is_ours(each)]:
             data.action_blend_type = "REPLACE"
-            data.nla_tracks.remove(track)
+            tracks.empty_track(track)
+
+
+def sweep(owner: bpy.types.Object) -> None:
+    """Remove an object's emptied tracks."""
+    for track in tracks.emptied_tracks(owner):
+        owner.animation_data.nla_tracks.remove(track)
 
 
 def bring_back(rig: bpy.types.Object, kept: ClipFingers) -> None:

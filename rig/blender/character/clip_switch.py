@@ -25,14 +25,17 @@ from ..animation.sampling import playing
 from ..hand import pose as hand_pose
 from ..hand import shown_keys
 from ..hand.record import is_attached
-from ..versions import action_curves, assign_action, set_action
+from ..versions import action_curves, after_set_action, assign_action, set_action
 from . import baked_actions, clip_fingers, influence
-from .lookup import character_of, check_linked, needed_character
+from .lookup import character_of, check_linked, links, needed_character
 
 NOTE = "natural_hand_clip"
 _SESSION = uuid4().hex[:8]
+_PACKAGE = __name__.rpartition("rig.blender.")[0]
 _SHARE = 0.5
 """By eye: how much of a clip another has, if it is a copy of it or a clip for the same body."""
+_set_by_tools: dict[int, str] = {}
+"""For each object, the stamp of the action that one of our tools last gave it. That is no clip."""
 
 
 def follow_clip(rig: bpy.types.Object, *, is_due: bool = True) -> None:
@@ -42,7 +45,11 @@ def follow_clip(rig: bpy.types.Object, *, is_due: bool = True) -> None:
     """
     character, note = character_of(rig), rig.get(NOTE)
     data: Any = character and character.animation_data
-    if data is None or character.mode == "EDIT":
+    if character is None or character.mode == "EDIT":
+        return
+    if data is None:
+        if is_due and all(links(rig, side) for side in clip_fingers.hands_of(rig)):
+            rig.pop(NOTE, None)  # Without our constraints it is Rigify that has cleared it.
         return
     own = None if rig == character else getattr(rig.animation_data, "action", None)
     # An override that has just been loaded has the note of its library.
@@ -52,7 +59,10 @@ def follow_clip(rig: bpy.types.Object, *, is_due: bool = True) -> None:
     if is_foreign or not hasattr(note, "get"):
         _note(rig, _pushed(data) or data.action)
     elif note.get("stamp") != _stamp(rig, data.action, own):
-        if is_due or not _is_operator_running():
+        if _set_by_tools.pop(character.session_uid, "") == _stamp(character, data.action):
+            _note(rig, _pushed(data) or (noted_clip(rig) if is_arranged(rig) else data.action))
+            _wake(rig)
+        elif is_due or not _is_operator_running():
             _changed(rig, data, note)
     elif note.get("waiting") and (own or rig.animation_data.nla_tracks):
         _wake(rig)
@@ -66,6 +76,20 @@ def _is_operator_running() -> bool:
             operator = frame.f_locals.get("self")
             if isinstance(operator, bpy.types.Operator):
                 return not operator.bl_idname.startswith("NATURAL_HAND_OT_")
+    return False
+
+
+def _after_set_action(user: Any) -> None:
+    if isinstance(user, bpy.types.AnimData) and not _watcher.is_busy:
+        _set_by_tools[user.id_data.session_uid] = _stamp(user.id_data, user.action)
+
+
+def _is_tool_running() -> bool:
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        module = frame.f_globals.get("__name__", "")
+        if module != __name__ and module.startswith(_PACKAGE):
+            return True
     return False
 
 
@@ -253,6 +277,8 @@ def showing(rig: bpy.types.Object, clip: Any) -> Iterator[bool]:
         yield is_alone and clip == (_pushed(data) or data.action)
         return
     with ExitStack() as undo:
+        for owner in (rig, character):
+            undo.callback(clip_fingers.sweep, owner)
         undo.callback(clip_fingers.write_hands, rig, now.hands)
         if is_alone:
             slot = getattr(getattr(data, "action_slot", None), "identifier", None)
@@ -337,10 +363,9 @@ def _before_update(*_: object) -> None:
     for rig in () if _watcher.is_busy else _watcher.rigs():
         _watcher.follow(rig)
         _watcher.show_keys(rig)
-
-
-def _before_posing(rig: bpy.types.Object) -> None:
-    _watcher.follow(rig, is_posed=True)
+        for owner in {rig, character_of(rig) or rig}:
+            if tracks.emptied_tracks(owner) and not _is_tool_running():
+                clip_fingers.sweep(owner)
 
 
 def _forget(*_: object) -> None:
@@ -354,7 +379,8 @@ def _hooks() -> list[tuple[Any, Any]]:
         (handlers.frame_change_pre, _before_frame),
         (handlers.depsgraph_update_pre, _before_update),
         (handlers.save_pre, _before_update),
-        (hand_pose.before_posing, _before_posing),
+        (after_set_action, _after_set_action),
+        (hand_pose.before_posing, catch_up),
         *((getattr(handlers, name), _forget) for name in reloads),
     ]
 
@@ -368,6 +394,11 @@ def watch_clips(*, anew: bool = False) -> None:
         for listeners, hook in _hooks():
             bpy.app.handlers.persistent(hook)
             listeners.append(hook)
+
+
+def catch_up(rig: bpy.types.Object) -> None:
+    """Follow a change of clip now. Hands that are damaged, and any other rig, are left alone."""
+    _watcher.follow(rig, is_posed=True)
 
 
 def stop_watching() -> None:

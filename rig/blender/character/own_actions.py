@@ -36,6 +36,7 @@ _INFLUENCES = {f'["{influence_property(side)}"]' for side in "LR"}
 def check_movable(rig: bpy.types.Object, character: bpy.types.Object) -> None:
     """Refuse a separate rig that has something for which its character has no place."""
     for each in (rig, character):
+        clip_fingers.sweep(each)
         check_untweaked(each, "Where the hands are")
     data: Any = rig.animation_data
     theirs = [bone.name for bone in armature_of(rig).bones if not bone.get(ROLE)]
@@ -78,6 +79,7 @@ def hand_over(
     set_action(data, playing, slot)
     clip_fingers.bring_back(character, present)
     data.use_nla = use_nla
+    clip_fingers.sweep(character)
 
 
 def _drop_if_idle(data: Any, action: Any) -> None:
@@ -226,6 +228,7 @@ def remove_keys(rig: bpy.types.Object) -> None:
     The body's moves over the clips that do not play are kept, in muted tracks.
     """
     character, kept = needed_character(rig), clip_fingers.kept_clips(rig)
+    clip_fingers.sweep(character)
     actions = actions_with_keys(rig) if rig == character else []
     was_layered = any(each.is_layer for each in strips_of(character))
     _strip(character, actions)
