@@ -80,7 +80,7 @@ def _is_operator_running() -> bool:
 
 
 def _after_set_action(user: Any) -> None:
-    if isinstance(user, bpy.types.AnimData) and not _watcher.is_busy:
+    if isinstance(user, bpy.types.AnimData) and user.id_data and not _watcher.is_busy:
         _set_by_tools[user.id_data.session_uid] = _stamp(user.id_data, user.action)
 
 
@@ -106,7 +106,7 @@ def _noted(rig: bpy.types.Object, role: str) -> Any:
     return next((a for a in bpy.data.actions if a.name_full == note.get(role)), None)
 
 
-def _stamp(rig: bpy.types.Object, *actions: Any) -> str:
+def _stamp(rig: bpy.types.ID, *actions: Any) -> str:
     names = "".join(f"{each.session_uid} {each.name}," if each else "," for each in actions)
     return f"{_SESSION} {rig.session_uid}:{names}"
 

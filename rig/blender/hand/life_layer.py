@@ -63,7 +63,7 @@ def write_life(
     if stays := can_add or active.blend == "COMBINE":
         edit.set(data, "use_nla", True)
         layers.keep_unkeyed(edit, rig, channels)
-    clip = layers.add_layer(edit, rig, OWNER, "COMBINE", [spare] if stays else tracks, under=())
+    clip = layers.add_layer(edit, rig, OWNER, "COMBINE", [spare] if stays else tracks, np.inf)
     if can_add:
         edit.set(data, "action_blend_type", "COMBINE")
     return clip, destination.write_covered(edit, clip, tracks, OWNER)

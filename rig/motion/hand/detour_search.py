@@ -207,8 +207,8 @@ def _costs(one: Array, radii: Array, other: Array, other_radii: Array, allowed: 
     other, other_radii = other[:, frames][..., met], other_radii[met]
     a = lifted(one, radii - allowed[:, None]).transpose(1, 3, 0, 2).reshape(len(allowed), -1, 6)
     b = lifted(other, other_radii, other=True).transpose(1, 3, 0, 2)
-    powers = b.reshape(len(allowed), -1, 6) @ a.swapaxes(1, 2)
-    powers = powers.reshape(len(allowed), len(other_radii), -1).min(axis=1)
+    # A product for each sphere. One for all would start BLAS's threads, which stall a busy machine.
+    powers = (np.ascontiguousarray(b) @ a.swapaxes(1, 2)[:, None].copy()).min(axis=1)
     powers = powers.reshape(len(allowed), len(other), len(radii), -1).min(axis=2)
     reach = np.maximum(radii.mean() + other_radii.mean() - allowed, 1)[:, None, None]
     excess = np.maximum(reach - np.sqrt(np.maximum(reach * reach + powers, 0)), 0)
