@@ -69,6 +69,8 @@ def test_a_background_script(blender):
         ("drive_reach", "The reach works"),
         ("drive_throw", "The throw works"),
         ("drive_quad_view", "Quad View works"),
+        ("drive_life", "Life works"),
+        ("drive_pins", "The pins work"),
     ],
 )
 def test_the_panels_by_mouse(blender, script, verdict):
@@ -91,11 +93,12 @@ def test_a_whole_shot_by_mouse(blender, character, tmp_path):
     )
 
 
-def test_the_moves_of_a_walking_character_by_mouse(blender):
+@pytest.mark.parametrize("subject", ["moves", "clips"])
+def test_an_animated_character_by_mouse(blender, subject):
     character = shared_data("characters/quaternius_rigify/AnimationLibrary_Godot_Standard.gltf")
-    script = SCRIPTS / "drive_moves.py"
+    script = SCRIPTS / f"drive_{subject}.py"
     output = blender(*WINDOW, "--python", script, NATURAL_HAND_CHARACTER=character)
-    assert "The moves work" in output
+    assert f"The {subject} work" in output
 
 
 def test_capture_and_search_by_mouse(blender, tmp_path):

@@ -338,7 +338,7 @@ class Hand:
         carry.release(hand_rig_of(self), prop, frame, opening)
 
     def moves(self) -> list[Move]:
-        """Return its motions, spellings, captures, pick-ups and releases, in order of time."""
+        """Return the moves of its fingers, in order of time. A reach or a throw is the body's."""
         own = (each for each in moves_on(self.rig) if each.kind in VERBS and each.side == self.side)
         return [Move(self.rig, each.name, VERBS) for each in own]
 

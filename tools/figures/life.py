@@ -78,10 +78,10 @@ def cycle_strips(name: str, cycles: list[str], view: str | None) -> list[list[tu
 
 
 def life_strip() -> list[tuple]:
-    """Return a strip of the hand of someone who presents."""
-    hands, (start, end) = acting(next(iter(CLIPS)))
+    """Return a strip of the hand of someone who talks."""
+    hands, (start, end) = acting("Idle_Talking_Loop")
     hands["L"].key_life(start, end)
-    return film(hands["L"], 60 + 12 * np.arange(_CELLS), "thumb side", "Life")
+    return film(hands["L"], np.linspace(start, end, _CELLS).round(), "thumb side", "Life")
 
 
 def _mesh(points: list, faces: list) -> bpy.types.Mesh:

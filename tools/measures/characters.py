@@ -122,5 +122,11 @@ class Flesh:
         """Return the vertices and the faces of the hand alone."""
         points = self.points()
         near = (np.linalg.norm(points - (0, 0.08, 0), axis=1) < 0.17) & (points[:, 1] > -0.05)
+        wrist = self.hand.character.data.bones[self.bones["wrist"]]
+        arm = {
+            each.name for each in (wrist, *wrist.parent_recursive[:2], *wrist.children_recursive)
+        }
+        if self.bones["thumb"][0] in arm:  # The other hand may be near too.
+            near &= np.isin(self.owners, list(arm))
         inside = set(np.flatnonzero(near).tolist())
         return points.tolist(), list(filter(inside.issuperset, self.faces))

@@ -19,10 +19,10 @@ from .clips import LAYER, Clip, clips_of, solo_track, strips_of
 from .edit import AnimationEdit
 from .fcurves import SAME_FRAME, KeyChannel, Name, Track
 from .ownership import entries_of
+from .tracks import PUSHED
 
-_PUSHED = " (under moves)"
-"""Ends the name of a track that has an action which we pushed down."""
-_UNKEYED = "Unkeyed Pose"
+UNKEYED = "Unkeyed Pose"
+"""The name of the strip that ``keep_unkeyed`` makes."""
 _ENDLESS = 1000, 10_000
 """A strip plays a cycle only within its ends, so it gets these frames before and after the shot."""
 
@@ -83,7 +83,7 @@ def add_layer(
 
 def _is_later_layer(owner: bpy.types.Object, track: Any, start: float) -> bool:
     strip = track.strips[0] if len(track.strips) == 1 else None
-    is_ours = strip and strip.action and strip.action.get(LAYER) not in (None, _UNKEYED)
+    is_ours = strip and strip.action and strip.action.get(LAYER) not in (None, UNKEYED)
     return bool(is_ours and strip.frame_start > start)
 
 
@@ -135,13 +135,13 @@ def keep_unkeyed(
             below = owner.animation_data.nla_tracks[:]
             layers = [n for n, t in enumerate(below) if _is_later_layer(owner, t, -np.inf) and n]
             above = below[layers[0] - 1] if layers else None
-            clip = _new_strip(edit, owner, _UNKEYED, "REPLACE", above)
+            clip = _new_strip(edit, owner, UNKEYED, "REPLACE", above)
             clip.strip.extrapolation = "HOLD"
         edit.write(clip, [Track(each, np.zeros(1), np.array([each.read()])) for each in posed])
 
 
 def _unkeyed_strip(owner: bpy.types.Object) -> Clip | None:
-    return next((c for c in strips_of(owner) if c.action.get(LAYER) == _UNKEYED), None)
+    return next((c for c in strips_of(owner) if c.action.get(LAYER) == UNKEYED), None)
 
 
 def _push_down(edit: AnimationEdit, owner: bpy.types.Object) -> None:
@@ -153,7 +153,7 @@ def _push_down(edit: AnimationEdit, owner: bpy.types.Object) -> None:
     edit.on_undo(data.nla_tracks.remove, track)
     strip = track.strips.new(action.name, 0, action)
     set_action(strip, action, getattr(getattr(data, "action_slot", None), "identifier", None))
-    track.name, strip.use_sync_length = action.name[:40] + _PUSHED, False
+    track.name, strip.use_sync_length = action.name[:40] + PUSHED, False
     track.select = strip.select = False
     strip.blend_type = active.blend
     strip.extrapolation = data.action_extrapolation if is_blended else "HOLD"
@@ -240,7 +240,7 @@ def _bring_up(owner: bpy.types.Object) -> None:
     """Make an action that we pushed down the active one again, unless the user has moved it."""
     data: Any = owner.animation_data
     track = data.nla_tracks[-1] if data.nla_tracks and data.action is None else None
-    if track is None or not track.name.endswith(_PUSHED) or len(track.strips) != 1 or track.mute:
+    if track is None or not track.name.endswith(PUSHED) or len(track.strips) != 1 or track.mute:
         return
     strip = track.strips[0]
     offset = strip.frame_start - strip.action_frame_start
@@ -266,7 +266,7 @@ def muted_above(clip: Clip, names: Collection[Name]) -> Iterator[None]:
             if value := getattr(clip.strip, field):
                 undo.callback(setattr, clip.strip, field, value)
                 setattr(clip.strip, field, type(value)(0))
-        for above in (each for each in clips[place:] if each.action.get(LAYER) != _UNKEYED):
+        for above in (each for each in clips[place:] if each.action.get(LAYER) != UNKEYED):
             undo.callback(owner.update_tag, refresh={"TIME"})
             undo.callback(above.action.update_tag)
             for name, curve in above.playing().items():

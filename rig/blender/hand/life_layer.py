@@ -24,7 +24,6 @@ from .record import HandRig, read_record, recorded_sides
 
 OWNER = "Life"
 """The name of the strips, and who owns their keys. As that is no side, no motion replaces them."""
-_UNKEYED = "Unkeyed Pose"
 _SAME = 1e-5
 
 
@@ -158,7 +157,7 @@ def without_life(rig: bpy.types.Object) -> Iterator[None]:
 
 def unkeyed_pose(hand: HandRig) -> dict[KeyChannel, float]:
     """Return those controls, without their life, that nothing but life animates."""
-    ours = OWNER, _UNKEYED
+    ours = OWNER, layers.UNKEYED
     others = (each for each in clips_of(hand.rig) if each.action.get(LAYER) not in ours)
     keyed = {name for each in others for name in each.playing()}
     return {c: value for c, value in pose_under_life(hand).items() if c.name not in keyed}
@@ -168,7 +167,7 @@ def keep_pose(edit: AnimationEdit, rig: bpy.types.Object, pose: Mapping[KeyChann
     """Let an ``unkeyed_pose`` be the one that the next layer keeps below itself."""
     for channel, value in pose.items():
         edit.set_channel(channel, value)
-    for clip in (each for each in strips_of(rig) if each.action.get(LAYER) == _UNKEYED):
+    for clip in (each for each in strips_of(rig) if each.action.get(LAYER) == layers.UNKEYED):
         kept = clip.playing()
         values = {c.name: (kept[c.name].range()[0], v) for c, v in pose.items() if c.name in kept}
         if values:
@@ -185,7 +184,7 @@ def leave(edit: AnimationEdit, clip: Clip) -> None:
 
     def commit() -> None:
         strips, active = strips_of(rig, muted=True), Clip(rig)
-        unkeyed = [each for each in strips if each.action.get(LAYER) == _UNKEYED]
+        unkeyed = [each for each in strips if each.action.get(LAYER) == layers.UNKEYED]
         others = [each for each in strips if each != clip and each not in unkeyed]
         is_last = not entries_of(clip.action) and not any(each.is_layer for each in others)
         if not is_last or active.user.action_blend_type != "COMBINE":

@@ -6,7 +6,7 @@ neighbours, and a lag behind the wrist. The noise runs on a clock that slows whe
 the fingers change on a gesture's stroke and keep their shape between strokes.
 
 Samples are evenly spaced, times are seconds, lengths are the metres of a hand that is 0.19 long,
-and the result is radians. The figures of real fingers are in docs/life.md.
+and the result is radians. The figures of real fingers are in docs/figures.md.
 """
 
 from dataclasses import dataclass
