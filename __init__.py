@@ -13,12 +13,12 @@ def register() -> None:
     import bpy
 
     from . import cli, operators, panels
-    from .api.interface import watch_clips
+    from .api.interface import start_watching
 
     for each in (*operators.CLASSES, *panels.CLASSES):
         bpy.utils.register_class(each)
     panels.register()
-    watch_clips()
+    start_watching()
     add_command: Any = bpy.utils.register_cli_command
     _commands.append(add_command("natural_hand", cli.run_in_blender))
 

@@ -7,12 +7,12 @@ import bpy
 
 from ..rig.blender.animation.fcurves import SAME_FRAME
 from ..rig.blender.builders.bone_collections import find_collection
-from ..rig.blender.character.clip_switch import stop_watching, watch_clips
 from ..rig.blender.scene import armature_of, frames_per_second, units_per_metre
 from ..rig.blender.versions import select_bone
 from ..rig.errors import unknown
 from .exporting.scene_files import go_to_frame
 from .hand.create import armatures_behind
+from .hand.watching import start_watching, stop_watching
 
 __all__ = [
     "armatures_behind",
@@ -22,9 +22,9 @@ __all__ = [
     "go_to_frame",
     "is_current_frame",
     "select_only_bone",
+    "start_watching",
     "stop_watching",
     "units_per_metre",
-    "watch_clips",
 ]
 
 

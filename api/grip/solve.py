@@ -17,6 +17,7 @@ from ...rig.anatomy.hand.pose import Pose, digit_of, poses_of
 from ...rig.anatomy.hand.skin_spheres import SkinSpheres, skin_spheres_of
 from ...rig.blender.character import baked_actions, influence
 from ...rig.blender.character import lookup as character
+from ...rig.blender.character.rest_changes import check_in_step
 from ...rig.blender.character.skin_samples import SkinReader
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
@@ -211,7 +212,7 @@ def _trying_poses(hand: HandRig) -> Iterator[None]:
     """Let the block pose the skin, and then put all back."""
     owner, side = character.character_of(hand.rig), hand.model.side
     if owner:
-        character.check_linked(hand.rig, side)
+        check_in_step(hand)
         if baked_actions.is_baked(owner):
             raise RigError(f"'{owner.name}' plays baked keys. Use Take Over first.")
     before = influence.read_influence(hand.rig, side) if owner else 1.0

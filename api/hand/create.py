@@ -8,13 +8,13 @@ from ...rig.anatomy.hand.default import BREADTH, LENGTH, default_table
 from ...rig.anatomy.hand.editing import BREADTH_SHARES
 from ...rig.anatomy.hand.model import SIDES, HandModel, Side
 from ...rig.blender.builders.skin_object import add_skin
-from ...rig.blender.character.clip_switch import watch_clips
 from ...rig.blender.character.lookup import rig_on
 from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.hand.rig import build_hand_rig
 from ...rig.blender.scene import all_or_nothing, armature_of, link, units_per_metre
 from ...rig.errors import BadValueError, RigError, brief, positive, unknown
 from .handle import Hand
+from .watching import start_watching
 
 _LENGTHS = (1e-3, 1e6)
 """In Blender units. Blender deletes the bones of a smaller hand."""
@@ -46,6 +46,7 @@ def add_hand(
         armature_of(rig).display_type = "STICK"
         if skin:
             add_skin(rig, model)
+    start_watching()
     return Hand(rig, model.side)
 
 
@@ -56,7 +57,7 @@ def find_hands(obj: bpy.types.Object) -> dict[str, Hand]:
     rig = rig_of(obj)
     if rig is None:
         return {}
-    watch_clips()  # A script need not have registered the add-on.
+    start_watching()  # A script need not have registered the add-on.
     return {side: Hand(rig, read_record(rig, side).side) for side in recorded_sides(rig)}
 
 

@@ -18,7 +18,7 @@ from ...rig.anatomy.hand.pose import Pose, checked_tweaks, checked_values
 from ...rig.anatomy.hand.table import HandTable
 from ...rig.blender.animation import fcurves
 from ...rig.blender.builders.skin_object import find_skin
-from ...rig.blender.character import baked_actions, influence, lookup
+from ...rig.blender.character import baked_actions, influence, lookup, rest_changes
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.pose_assets import publish_pose
@@ -147,6 +147,8 @@ class Hand:
         self, pose: Pose, *, blend: float = 1.0, digits: Collection[str] | None = None
     ) -> None:
         """Move some digits, or all, a share of the way to a pose."""
+        if is_attached(self.rig.data):
+            rest_changes.check_unmirrored(hand_rig_of(self))
         hand_keys.write_whole(hand_rig_of(self), self.pose.blend(pose, blend, digits))
 
     def apply_posture(
@@ -177,6 +179,9 @@ class Hand:
         A finger keeps its habit and so moves on a surface, unless ``offsets`` frees its joints.
         """
         model = model_of(self)
+        if is_attached(self.rig.data):
+            hand_pose.check_posable(self.rig)
+            rest_changes.check_in_step(hand_rig_of(self))
         to_world = hand_pose.model_to_world(hand_rig_of(self))
         point = vector(
             "target",

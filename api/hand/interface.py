@@ -15,6 +15,7 @@ from ...rig.anatomy.recognition.find_hands import recognise_hands
 from ...rig.anatomy.recognition.hand_map import map_to_data
 from ...rig.blender.animation import fcurves
 from ...rig.blender.character import clip_fingers, influence, lookup, own_actions, rigify
+from ...rig.blender.character.rest_changes import check_in_step
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand import shown_keys
@@ -185,8 +186,8 @@ def recognised_bone_map(character: bpy.types.Object) -> dict[str, dict[str, Any]
 
 
 def check_linked(hand: Hand) -> None:
-    """Refuse an attached hand that no longer drives all of its character's bones."""
-    lookup.check_linked(hand.rig, hand.side)
+    """Refuse an attached hand that no longer drives its character's bones, or fits them."""
+    check_in_step(hand_rig_of(hand))
 
 
 def influence_holder(hand: Hand) -> tuple[Any, str] | None:

@@ -15,6 +15,7 @@ from ...rig.blender.animation.edit import check_untweaked
 from ...rig.blender.animation.fcurves import SAME_FRAME, KeyChannel, Track, checked_frame
 from ...rig.blender.character import baked_actions
 from ...rig.blender.character import lookup as character
+from ...rig.blender.character.rest_changes import check_in_step
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import life_layer
 from ...rig.blender.hand import pose as hand_pose
@@ -103,7 +104,7 @@ def check_shown(hand: HandRig, frames: Array, what: str) -> None:
     owner = character.character_of(hand.rig)
     if owner is None:
         return
-    character.check_linked(hand.rig, hand.model.side)
+    check_in_step(hand)
     if baked_actions.is_baked(owner):
         raise RigError(f"'{owner.name}' plays baked keys, so {what} would not show. Use Take Over.")
     for channel in influence_channels(hand)[:1]:

@@ -10,10 +10,10 @@ from ...rig.anatomy.hand.default import LENGTH
 from ...rig.blender.animation.clips import played, playing_curves
 from ...rig.blender.animation.fcurves import KeyChannel
 from ...rig.blender.animation.sampling import Samples, sample
-from ...rig.blender.character.lookup import character_of
+from ...rig.blender.character.lookup import character_of, to_character_rest
 from ...rig.blender.hand import life_layer
 from ...rig.blender.hand import pose as hand_pose
-from ...rig.blender.hand.record import HandRig
+from ...rig.blender.hand.record import HandRig, is_attached
 from ...rig.blender.hand.rig import rest_placement
 from ...rig.blender.scene import frames_per_second
 from ...rig.errors import RigError
@@ -54,7 +54,8 @@ def read_wrist(hand: HandRig, frames: Array) -> Carried:
     skip = max(min(ceil(spans / _EVALUATED), floor(rate / _SLOWEST)), 1)
     samples = sample(holder.armature, np.linspace(frames[0], frames[-1], ceil(spans / skip) + 1))
     rest = np.array(holder.armature.pose.bones[holder.bone].bone.matrix_local)
-    place = np.linalg.inv(rest) @ rest_placement(hand) @ np.diag([hand.model.sign, 1, 1, 1])
+    moved = to_character_rest(hand) if is_attached(hand.rig.data) else np.eye(4)
+    place = np.linalg.inv(rest) @ moved @ rest_placement(hand) @ np.diag([hand.model.sign, 1, 1, 1])
     coarse = samples.world @ samples.bones[holder.bone] @ place
     length = float(np.median(np.linalg.norm(coarse[:, :3, 1], axis=1))) * hand.model.table.length
     if not (np.isfinite(coarse).all() and length > 1e-9):

@@ -15,6 +15,7 @@ from ...rig.blender.animation.fcurves import SAME_FRAME
 from ...rig.blender.animation.ownership import bone_in
 from ...rig.blender.character import baked_actions, lookup
 from ...rig.blender.character.hand_sampling import HandSampler
+from ...rig.blender.character.rest_changes import check_in_step
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig, read_record
@@ -170,7 +171,7 @@ def _check_ready(hand: HandRig, parts: Sequence[str], span: tuple[float, float])
     if baked_actions.is_baked(character):
         raise RigError(f"'{character.name}' plays baked keys. Use Take Over first.")
     if {*parts} != {"palm"}:
-        lookup.check_linked(hand.rig, hand.model.side)
+        check_in_step(hand)
         channel, frames = influence_channels(hand)[0], fcurves.frame_range(span, 1.0)
         shares = played(channel.owner.id_data, {channel.name: channel}, frames.tolist())[:, 0]
         if shares.min() < 0.999:

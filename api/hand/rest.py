@@ -15,6 +15,7 @@ from ...rig.anatomy.hand.skin_spheres import SkinSpheres, skin_spheres_of
 from ...rig.blender.animation.fcurves import KeyChannel, insert_keys
 from ...rig.blender.character import baked_actions, influence, lookup
 from ...rig.blender.character.hand_sampling import HandSampler
+from ...rig.blender.character.rest_changes import check_in_step
 from ...rig.blender.character.skin_samples import SkinReader, skin_meshes
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
@@ -178,7 +179,7 @@ def _check(hand: HandRig, surface: bpy.types.Object) -> None:
     if armature_of(armature).pose_position == "REST":
         raise RigError(f"'{armature.name}' is in Rest Position. Switch it to Pose Position.")
     if character:
-        lookup.check_linked(hand.rig, hand.model.side)
+        check_in_step(hand)
         if baked_actions.is_baked(character):
             raise RigError(f"'{character.name}' plays baked keys. Use Take Over first.")
 

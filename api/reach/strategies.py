@@ -22,7 +22,8 @@ def strategies_of(rig: bpy.types.Object) -> list[Strategy]:
     text = reach_store.stored_strategies(rig)
     if text is None:
         return list(strategy_file.shipped_strategies())
-    advice = f"Delete '{reach_store.store_of(rig).name}' to start again."
+    holders = " and ".join(f"'{each.name}'" for each in (rig, reach_store.store_of(rig)) if each)
+    advice = f"Delete the custom property natural_hand_reach of {holders} to start again."
     with stored.reading(f"The list of strategies of '{rig.name}'", advice):
         return list(_parse(text))
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -53,11 +54,11 @@ def editing(rig: bpy.types.Object) -> Iterator[bpy.types.ArmatureEditBones]:
     objects.active, armature = rig, armature_of(rig)
     mirrors, armature.use_mirror_x = armature.use_mirror_x, False  # It would copy edits across.
     try:
-        bpy.ops.object.mode_set(mode="EDIT")
+        _set_mode(rig, "EDIT")
         yield armature.edit_bones
     finally:
         if rig.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
+            _set_mode(rig, "OBJECT")
         armature.use_mirror_x = mirrors
         rig.select_set(False)
         for each in selected:
@@ -65,6 +66,11 @@ def editing(rig: bpy.types.Object) -> Iterator[bpy.types.ArmatureEditBones]:
         objects.active = active
         if mode != "OBJECT":
             bpy.ops.object.mode_set(mode=mode)
+
+
+def _set_mode(active: bpy.types.Object, mode: Any) -> None:
+    with bpy.context.temp_override(active_object=active):  # A viewport leaves a hidden one out.
+        bpy.ops.object.mode_set(mode=mode)
 
 
 @contextmanager

@@ -104,6 +104,7 @@ def a_body():
     yield from ui.tap("ESC")
 
     body.strategies = ["DIRECT"]
+    state().reach.cell = body.reach_volume("DIRECT", cell=0.15).cell
     side = next(each for each in views() if (each.data.view_rotation @ Vector((0, 0, 1))).x > 0.99)
     with ui.inside("UI"):
         bpy.ops.natural_hand.slice_reach("INVOKE_DEFAULT", axis="Y")

@@ -11,8 +11,21 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Euler
 
 ACROSS = (0.14, 0.42, 0.62, 0.76)
-MOST_BLANK = 9
-"""The steps without a button after which a sweep has passed the last open panel."""
+
+
+class Sweep(bpy.types.Operator):
+    """Notes the button under the mouse at each F18, until F19."""
+
+    bl_idname, bl_label = "wm.sweep", "Sweep"
+
+    def invoke(self, context, event):
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context, event):
+        if event.type == "F18":
+            Sweep.seen.append(Sweep.hovered())
+        return {{"F18": "RUNNING_MODAL", "F19": "CANCELLED"}.get(event.type, "PASS_THROUGH")}
 
 
 class Window:
@@ -80,17 +93,29 @@ class Window:
         return None
 
     def find_buttons(self, across=ACROSS):
-        """Sweep the sidebar with the mouse, and note all the places where each button was."""
+        """Sweep the sidebar with the mouse, and note all the places where each button was.
+
+        All the moves are queued at once, since a redraw after each would take most of the time.
+        Without one, a gap reads as the last button. So a place counts if it is the same both ways.
+        """
         sidebar, self.buttons = self.region("UI"), {}
-        for share in across:
-            blank = 0
-            for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -13):
-                yield from self.move(sidebar.x + sidebar.width * share, y)
-                text = self.hovered()
-                self.buttons.setdefault(text, []).append(self.mouse)
-                blank = 0 if text else blank + 1
-                if blank > MOST_BLANK:
-                    break
+        rows = range(sidebar.y + sidebar.height - 30, sidebar.y, -13)
+        for x in (round(sidebar.x + sidebar.width * each) for each in across):
+            yield from self.sweep(x, [*rows, *rows, *rows[:6], *rows[::-1]])
+            down, up = Sweep.seen[len(rows) :], Sweep.seen[::-1]
+            for y, text, again in zip(rows, down, up, strict=False):
+                if text == again:
+                    self.buttons.setdefault(text, []).append((x, y))
+
+    def sweep(self, x, rows):
+        Sweep.hovered, Sweep.seen = self.hovered, []
+        with self.inside("WINDOW"):
+            bpy.ops.wm.sweep("INVOKE_DEFAULT")
+        for y in rows:
+            self.mouse = x, y
+            for kind, value in (("MOUSEMOVE", "NOTHING"),) * 2 + (("F18", "PRESS"),):
+                self.window.event_simulate(kind, value, x=x, y=y)
+        yield from self.send("F19", "PRESS")
 
     def places(self, *words, without="\0"):
         matches = [
@@ -102,10 +127,7 @@ class Window:
         return matches[0]
 
     def button(self, *words, **options):
-        # The sweep goes down, and Blender keeps a button active just past its lower edge.
-        places = np.array(self.places(*words, **options))
-        # One that was met only once has room above, as it is higher than a step.
-        return np.array([places[:, 0].mean(), places[:, 1].max() + 5 * (not np.ptp(places[:, 1]))])
+        return np.mean(self.places(*words, **options), axis=0)
 
     def press(self, *words):
         if not any(text and all(word in text for word in words) for text in self.buttons):
@@ -120,9 +142,20 @@ class Window:
     def clear_scene(self, centre, distance, turn):
         bpy.data.batch_remove(list(bpy.data.objects))
         self.area.spaces[0].show_region_ui = True
+        if not self.pictures:
+            self.draw_plainly()
         self.look(centre, distance, turn)
         yield from self.move(500, 600)
         yield from self.tap("ESC")
+
+    def draw_plainly(self):
+        """Leave out what takes most of a redraw without a graphics card."""
+        system, space = bpy.context.preferences.system, self.area.spaces[0]
+        system.viewport_aa, system.use_overlay_smooth_wire = "OFF", False
+        overlay = space.overlay
+        overlay.show_floor = overlay.show_ortho_grid = overlay.show_outline_selected = False
+        overlay.show_axis_x = overlay.show_axis_y = False
+        space.shading.light, space.shading.show_object_outline = "FLAT", False
 
     def look(self, centre, distance, turn):
         view = self.area.spaces[0].region_3d
@@ -176,4 +209,5 @@ def play(steps):
         sys.stderr.flush()
         os._exit(status)
 
+    bpy.utils.register_class(Sweep)
     bpy.app.timers.register(advance, first_interval=1.0, persistent=True)

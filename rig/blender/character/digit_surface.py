@@ -7,7 +7,7 @@ from ..hand.record import HandRig, read_attachment
 from ..hand.rig import rest_placement
 from ..meshes.rest_character import read_rest_character
 from ..names import bones_by_role, socket_bone
-from .lookup import links, needed_character, present_names
+from .lookup import links, needed_character, present_names, to_character_rest
 
 _SPACING, _REACH = 0.012, 1.3
 """Between the samples, and from the wrist to the farthest, as shares of the hand's length."""
@@ -18,7 +18,8 @@ def digit_surface(hand: HandRig) -> dict[str, Array]:
     model, side, place = hand.model, hand.model.side, rest_placement(hand)
     rest = read_rest_character(needed_character(hand.rig), lambda _: frozenset())
     size = model.table.length * float(np.linalg.norm(place[:3, 0]))
-    points, owners = rest.surface.sampled(place[:3, 3], _REACH * size, _SPACING * size)
+    wrist = transform_points(to_character_rest(hand), place[:3, 3])
+    points, owners = rest.surface.sampled(wrist, _REACH * size, _SPACING * size)
     chains = read_attachment(hand.rig, side).hand.renamed(present_names(hand.rig, side)).digits
     found, linked = {}, links(hand.rig, side)
     for digit in model.table.digits:

@@ -14,7 +14,7 @@ from ..animation.clips import playing_curves
 from ..hand.pose import check_posable, evaluated_rig
 from ..hand.record import HandRig, is_attached, read_attachment
 from ..hand.rig import rest_placement
-from ..names import INSIDE, ROLE, bones_by_role, follower_bone, is_inside, socket_bone
+from ..names import INSIDE, ROLE, bones_by_role, deform_bone, follower_bone, is_inside, socket_bone
 from ..scene import armature_of
 
 CONSTRAINT = "Natural Hand"
@@ -139,17 +139,43 @@ def character_landmarks(hand: HandRig) -> Array:
             raise RigError(f"'{character.name}' has lost its bone '{name}'. Use Reattach.")
         return bone
 
+    to_rest = Matrix(to_character_rest(hand).tolist())
+
     def carried(bone: bpy.types.PoseBone, point: Any) -> Vector:
-        return bone.matrix @ bone.bone.matrix_local.inverted() @ Vector(point)
+        return bone.matrix @ bone.bone.matrix_local.inverted() @ to_rest @ Vector(point)
 
     points = np.full((LANDMARK_COUNT, 3), np.nan)
     points[0] = carried(posed(attachment.hand.wrist), rest_placement(hand)[:3, 3])
     for digit, names in attachment.hand.digits.items():
         heads = [posed(name).head for name in names]
-        tip = carried(posed(names[-1]), attachment.tips[digit])
+        tip = carried(posed(names[-1]), _tip_at_rest(hand, digit))
         first = 1 + 4 * DIGITS.index(digit)
         points[first : first + 4] = [*heads, heads[-1].lerp(tip, 0.5)][:3] + [tip]
     return transform_points(np.array(evaluated.matrix_world), points)
+
+
+def to_character_rest(hand: HandRig) -> Array:
+    """Return the (4, 4) motion of a character's wrist at rest since its hand was attached.
+
+    There is none until Edit Mode or Apply Pose as Rest Pose moves that bone.
+    """
+    follower = bones_by_role(hand.rig, [follower_bone(hand.model.side)])[0].bone
+    bones = armature_of(needed_character(hand.rig)).bones
+    wrist = bones.get(followed(hand.rig, hand.model.side), follower)
+    return np.array(wrist.matrix_local @ follower.matrix_local.inverted())
+
+
+def _tip_at_rest(hand: HandRig, digit: str) -> Vector:
+    """Return where a character's digit ends. Our bones tell, also after Apply Transform."""
+    name, side = hand.model.digit(digit).segments[-1], hand.model.side
+    roles = [
+        deform_bone(name, side),
+        socket_bone(name, side),
+        socket_bone(name, side, relayed=True),
+    ]
+    last, socket, relay = (each.bone for each in bones_by_role(hand.rig, roles))
+    tip: Vector = relay.matrix_local @ socket.matrix_local.inverted() @ last.tail_local
+    return tip
 
 
 def segment_rotations(hand: HandRig, names: Iterable[str]) -> dict[str, Array]:
@@ -160,7 +186,8 @@ def segment_rotations(hand: HandRig, names: Iterable[str]) -> dict[str, Array]:
     side, place = hand.model.side, rest_placement(hand)
     posed, linked = evaluated_rig(needed_character(hand.rig)).pose.bones, links(hand.rig, side)
     wrist = posed[followed(hand.rig, side)]
-    to_model = inverse(np.array(wrist.matrix @ wrist.bone.matrix_local.inverted()) @ place)
+    follower = bones_by_role(hand.rig, [follower_bone(side)])[0].bone
+    to_model = inverse(np.array(wrist.matrix @ follower.matrix_local.inverted()) @ place)
     turns, is_underlay = {}, read_attachment(hand.rig, side).is_underlay
     for name in (name for name in names if name in linked):
         socket = bones_by_role(hand.rig, [socket_bone(name, side)])[0].bone

@@ -26,6 +26,8 @@ _PROPERTY, _SIDE = "natural_hand_switch", "natural_hand_side"
 _PLACED = "natural_hand_seated"
 """On a switch that is never aimed: it puts its prop into the hand, or on a path of its own."""
 _MOVE = "natural_hand_move"
+_LENGTHS = "natural_hand_lengths"
+"""On a hold: those of its bone and of the armature's first, by which Apply Scale is noticed."""
 JUST_BEFORE = 0.02
 """The frames before its switch at which a prop is looked at, since a switch hides where it was."""
 
@@ -163,6 +165,23 @@ def offset_in_hand(hold: Switch) -> Matrix:
     return offset
 
 
+def follow_applied_scale(anchor: bpy.types.Object) -> None:
+    """If an object is a hold's empty, keep its prop in the hand when Apply Scale resizes the bones.
+
+    Its offset is in the bone's units, which that changes.
+    """
+    follow = _follow_of(anchor) if anchor.get(_PROPERTY) is not None else None
+    bones = getattr(getattr(follow and follow.target, "data", None), "bones", {})
+    if follow is None or follow.subtarget not in bones or anchor.library:
+        return
+    now = np.array([bones[follow.subtarget].length, bones[0].length])
+    own, first = now / np.array(anchor.get(_LENGTHS, now))
+    if abs(own - 1) > 1e-4 and abs(own / first - 1) < 1e-3:
+        follow.inverse_matrix = Matrix.Scale(own, 4) @ follow.inverse_matrix
+    if list(anchor.get(_LENGTHS, ())) != now.tolist():
+        anchor[_LENGTHS] = now.tolist()
+
+
 def _follow_of(anchor: bpy.types.Object) -> Any:
     """Return the constraint by which a hold's empty follows the hand, or None."""
     return next((each for each in anchor.constraints if each.type == "CHILD_OF"), None)
@@ -191,6 +210,7 @@ def _new_switch(
         follow: Any = anchor.constraints.new("CHILD_OF")
         follow.target, follow.subtarget = holder.armature, holder.bone
         follow.set_inverse_pending, anchor[_SIDE] = False, holder.side
+        follow_applied_scale(anchor)
     constraint: Any = prop.constraints.new("COPY_TRANSFORMS")
     constraint.name, constraint.target = f"Natural Hand {kind}", anchor
     constraint.show_expanded, constraint.influence = False, 0.0

@@ -57,7 +57,7 @@ def writable_store(rig: bpy.types.Object) -> bpy.types.Object:
     store = store_of(rig)
     if store is None:
         store = new_holder(rig, "Reach")
-        store[_STRATEGIES] = dumps(FORMAT, {"order": {}, "own": []})
+        store[_STRATEGIES] = rig.get(_STRATEGIES) or dumps(FORMAT, {"order": {}, "own": []})
     return store
 
 
@@ -70,13 +70,23 @@ def check_storable(rig: bpy.types.Object) -> None:
 
 def stored_strategies(rig: bpy.types.Object) -> str | None:
     """Return the JSON of a body's order of strategies and its own ones."""
-    store = store_of(rig)
-    return str(store[_STRATEGIES]) if store else None
+    text = (store_of(rig) or rig).get(_STRATEGIES)
+    return None if text is None else str(text)
 
 
 def write_strategies(rig: bpy.types.Object, data: Mapping[str, Any]) -> None:
-    """Store that JSON."""
-    writable_store(rig)[_STRATEGIES] = dumps(FORMAT, data)
+    """Store that JSON. The armature has a copy for its duplicates, which lack the hidden empty."""
+    writable_store(rig)[_STRATEGIES] = text = dumps(FORMAT, data)
+    if not (rig.library or rig.override_library):
+        rig[_STRATEGIES] = text
+
+
+def remove_store(rig: bpy.types.Object) -> None:
+    """Forget a body's strategies and its trees."""
+    if store := store_of(rig):
+        bpy.data.objects.remove(store)
+    if not rig.library:
+        rig.pop(_STRATEGIES, None)
 
 
 def stored_trees(rig: bpy.types.Object, *, skip_damaged: bool = False) -> list[StoredTree]:
