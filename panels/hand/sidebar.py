@@ -17,7 +17,6 @@ from ...rig.anatomy.hand.model import DIGITS
 from ..common import HandPanel, Sidebar, draw_button, draw_message, draw_posture, is_shown, settings
 from .character import draw_influence
 from .limits import draw_slider
-from .tangles import draw_tangle
 
 _UNNAMED_CELLS = {-1: "Open", 1: "Closed"}
 _ALL_DIGITS = [name.title() for name in DIGITS]
@@ -82,7 +81,6 @@ class NATURAL_HAND_PT_hand(Sidebar):
             draw_button(grid, "bake", "Bake", "ACTION")
             if hand.character:
                 draw_influence(layout, context, hand)
-            draw_tangle(layout, context, hand)
         except api.NaturalHandError as error:
             draw_message(layout, context, str(error), "ERROR")
             return

@@ -6,7 +6,7 @@ import bpy
 
 from ... import api
 from ...operators.modal_drag import redraw_views
-from ..common import draw_button, draw_message, usable_hand
+from ..common import draw_message, usable_hand
 
 _QUIET, _SLICE = 0.3, 0.015
 """The seconds for which the scene must rest before it is read, and that one turn may take."""
@@ -83,9 +83,7 @@ lookout = Lookout()
 
 
 def draw_tangle(layout: bpy.types.UILayout, context: bpy.types.Context, hand: api.Hand) -> None:
-    """Draw a hand's first tangle with the button that mends it, if there is one."""
+    """Draw a hand's first tangle, if there is one."""
     lookout.show(hand)
     if lookout.message and hand.influence:
-        column = layout.column(align=True)
-        draw_message(column, context, lookout.message, "ERROR")
-        draw_button(column, "untangle", "Untangle")
+        draw_message(layout, context, lookout.message, "ERROR")

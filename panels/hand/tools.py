@@ -14,6 +14,7 @@ from ...rig.anatomy.hand.default import default_table
 from ...rig.anatomy.hand.pose import digit_of
 from ...rig.anatomy.hand.table import HandTable
 from ..common import HandPanel, draw_button, settings, usable_hand
+from .tangles import draw_tangle
 
 
 def shown_table() -> HandTable:
@@ -38,6 +39,8 @@ class NATURAL_HAND_PT_animate(HandPanel):
         row = column.split(factor=0.36, align=True)
         draw_button(row, "pin", "Pin", "PINNED")
         draw_button(row, "rest_on_surface", "Rest on Surface", "TRIA_DOWN_BAR")
+        # Any higher, it would push the sliders from under the mouse as it comes and goes.
+        draw_tangle(self.layout, context, posable_hand(context))
 
 
 class NATURAL_HAND_PT_fingertips(HandPanel):

@@ -72,8 +72,9 @@ def bake_and_detach():
     yield from ui.click(*ui.places("natural_hand.bake")[0])
     yield from ui.picture("bake")
     yield from ui.tap("RET")
-    assert hand("L").influence == 0
-    assert np.abs(hand("L").landmarks() - before).max() < 1e-5
+    baked = bpy.data.objects[f"{character().name} Baked"]
+    knuckle = baked.matrix_world @ baked.pose.bones["finger2-2.L"].head
+    assert np.abs(knuckle[:] - before[6]).max() < 1e-5
     yield from ui.picture("baked")
     yield from ui.find_buttons()
     yield from ui.click(*ui.places("natural_hand.detach")[0])

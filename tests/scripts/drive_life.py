@@ -1,4 +1,4 @@
-"""Add life to a hand, change it, and key a cycle under it, by mouse."""
+"""Untangle two keys, add life, change it, and key a cycle under it, by mouse."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import bpy
 from bl_ext.user_default.natural_hand import api
+from bl_ext.user_default.natural_hand.panels.hand.tangles import lookout
 
 sys.path.insert(0, str(Path(__file__).parent))
 from window import Window, play
@@ -34,12 +35,28 @@ def confirm(name, operator, **options):
     yield from ui.tap("RET")
 
 
+def untangle():
+    for frame, posture in ((1, "CUP"), (13, "FIST")):
+        hand().apply_posture(posture)
+        hand().insert_keys(frame)
+    assert hand().tangles()
+    while not lookout.message:
+        yield
+    assert lookout.message == "Thumb passes through Index at frame 7"
+    yield from ui.picture("tangle")
+    yield from ui.press("untangle")
+    assert not hand().tangles()
+    hand().rig.animation_data.action = None
+    hand().apply_pose(api.Pose())
+
+
 def steps():
     yield from ui.clear_scene((0.0, 0.09, 0.0), 0.5, (0.9, 0, -1.1))
     with ui.inside("WINDOW"):
         bpy.ops.natural_hand.add_hand("EXEC_DEFAULT", True)
     yield from ui.open_tab()
     yield from ui.show_panels("animate")
+    yield from untangle()
     yield from ui.press("add_life")
     yield from ui.picture("add_life")
     yield from ui.tap("RET")

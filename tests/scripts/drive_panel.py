@@ -122,6 +122,8 @@ def key_and_auto_key():
     yield from ui.send("LEFTMOUSE", "RELEASE")
     yield
     assert degrees_of("index_flex") == [limit_of("index_flex", 0)] * 2
+    yield from ui.move(x - 250, y + 1)
+    yield from ui.wait(0.3)  # The slider comes back in place of the bar that names its limit.
     yield from ui.click(x, y)
     for _ in range(3):
         yield from ui.send("NINE", "PRESS", unicode="9")

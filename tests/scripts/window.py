@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 import traceback
 
 import bpy
@@ -57,6 +58,13 @@ class Window:
     def move(self, x, y, **modifiers):
         self.mouse = (round(x), round(y))
         yield from self.send("MOUSEMOVE", "NOTHING", **modifiers)
+
+    def wait(self, seconds):
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            yield
+        yield
+        yield
 
     def tap(self, key, **modifiers):
         yield from self.send(key, "PRESS", **modifiers)
