@@ -6,7 +6,7 @@ What this package lists in ``__all__`` keeps working in later releases. Everythi
 from ..rig.anatomy.body.pose import BodyPose
 from ..rig.anatomy.hand.pose import Pose
 from ..rig.capture.capture import Capture
-from ..rig.errors import NaturalHandError
+from ..rig.errors import NaturalHandError, NaturalHandWarning
 from .body.attach import (
     add_body,
     attach_body,
@@ -71,6 +71,7 @@ __all__ = [
     "Hand",
     "Move",
     "NaturalHandError",
+    "NaturalHandWarning",
     "Pose",
     "Reach",
     "Tangle",

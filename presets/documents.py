@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..rig.capture.text import open_text
 from ..rig.errors import BadValueError, FormatError, brief, check_format
 
 FOLDER = Path(__file__).parent
@@ -29,7 +30,7 @@ def as_path(path: object) -> Path:
 def reading(path: Path, newest_format: int, fields: tuple[str, ...]) -> Iterator[dict[str, Any]]:
     """Give a file's top-level object, and put the file's name on any bad value found in the block.
 
-    UTF-8 and UTF-16 read, marked or not, and keys come in lower case.
+    Keys come in lower case.
     """
     try:
         document = _parse(path)
@@ -101,13 +102,12 @@ def _parse(path: Path) -> dict[str, Any]:
             raise BadValueError("there is no such file")
         if path.stat().st_size > LARGEST_FILE:
             raise BadValueError(f"it is larger than {LARGEST_FILE:,} bytes")
-        document = json.loads(path.read_bytes(), object_pairs_hook=_with_lower_keys)
+        with open_text(path, LARGEST_FILE) as file:
+            document = json.load(file, object_pairs_hook=_with_lower_keys)
     except BadValueError:
         raise
     except OSError as error:
         raise BadValueError(f"cannot read it: {error.strerror}") from error
-    except UnicodeError as error:
-        raise BadValueError("it is not text in UTF-8 or UTF-16. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise BadValueError(f"it is not valid JSON: {error}") from error
     if not isinstance(document, dict):

@@ -11,6 +11,10 @@ class NaturalHandError(Exception):
     """Base of every error that a user can cause. The message names the cause."""
 
 
+class NaturalHandWarning(UserWarning):
+    """The work was done, but its result is in doubt. The message says why."""
+
+
 class BadValueError(NaturalHandError, ValueError):
     """An argument is unknown, of the wrong kind or out of bounds."""
 

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from recordings import short_clip, with_xr_joints
+from recordings import assert_hands, reader, short_clip, text, with_xr_joints, xyz, y_down, y_up
 from support import shared_data
 
 from natural_hand import api
 from natural_hand.rig.capture import capture
 
+pytestmark = pytest.mark.filterwarnings("error")
 RIGHT = short_clip()
 LEFT = RIGHT * (-1, 1, 1)
 FINGER_NAMES = ("INDEX_FINGER", "MIDDLE_FINGER", "RING_FINGER", "PINKY")
@@ -24,23 +25,7 @@ NAMES = [
 
 @pytest.fixture
 def read(tmp_path):
-    def written(content, suffix=".csv", encoding="utf-8", **options):
-        path = tmp_path / f"take{suffix}"
-        if isinstance(content, np.ndarray):
-            np.save(path := path.with_suffix(".npy"), content, allow_pickle=True)
-        elif suffix == ".json" and not isinstance(content, str):
-            path.write_text(json.dumps(content), encoding=encoding)
-        else:
-            path.write_bytes(content.encode(encoding))
-        return api.read_capture(path, **options)
-
-    return written
-
-
-def assert_hands(captures, **expected):
-    assert [each.side for each in captures] == sorted(expected)
-    for each in captures:
-        np.testing.assert_allclose(each.landmarks, expected[each.side], atol=1e-7)
+    return reader(tmp_path)
 
 
 def wide(names=range(21), pattern="{axis}{name}", points=RIGHT):
@@ -58,14 +43,6 @@ def long(names=range(21)):
             for number, name in enumerate(names)
         ),
     ]
-
-
-def text(rows, delimiter=",", newline="\n"):
-    return "".join(delimiter.join(map(str, row)) + newline for row in rows)
-
-
-def xyz(points):
-    return [dict(zip("xyz", point, strict=True)) for point in points.tolist()]
 
 
 @given(
@@ -99,8 +76,8 @@ def test_a_table_reads_the_same_however_it_was_saved(
         wide(range(1, 22)),
         wide(NAMES, "{name}_{axis}"),
         wide(NAMES, "right_hand_{name}_{axis}"),
-        wide(range(25), points=with_xr_joints(RIGHT, palm=False) * 1000),
-        wide(range(26), points=with_xr_joints(RIGHT, palm=True) * 100),
+        wide(range(25), points=with_xr_joints(y_up(RIGHT), palm=False) * 1000),
+        wide(range(26), points=with_xr_joints(y_up(RIGHT), palm=True) * 100),
         wide()[1:],
         [wide()[0], ["", *["(m)"] * 63], *wide()[1:]],
         [row[1:] for row in wide()[1:]],
@@ -178,7 +155,7 @@ def test_a_bad_table_names_its_row_and_cause(read, content, message):
         RIGHT.tolist(),
         RIGHT.reshape(8, 63).tolist(),
         {"fps": 25, "Frames": [{"Landmarks": xyz(each)} for each in RIGHT]},
-        {"landmarks": with_xr_joints(RIGHT, palm=True).tolist(), "side": "right"},
+        {"landmarks": with_xr_joints(y_up(RIGHT), palm=True).tolist(), "side": "right"},
         [
             {"hands": [{"handedness": "Right", "joints": dict(zip(NAMES, xyz(f), strict=True))}]}
             for f in RIGHT
@@ -190,7 +167,7 @@ def test_a_bad_table_names_its_row_and_cause(read, content, message):
         [
             {
                 "landmarks": [xyz(f * 3)],
-                "worldLandmarks": [xyz(f)],
+                "worldLandmarks": [xyz(y_down(f))],
                 "handedness": [[{"categoryName": "Right"}]],
             }
             for f in RIGHT
@@ -227,7 +204,7 @@ def test_json_of_two_hands(read, document):
 
 
 def test_arrays_of_any_shape(read):
-    for array in (RIGHT, RIGHT.reshape(8, 63), with_xr_joints(RIGHT, palm=False)):
+    for array in (RIGHT, RIGHT.reshape(8, 63), with_xr_joints(y_up(RIGHT), palm=False)):
         assert_hands(read(array), R=RIGHT)
     assert_hands(read(RIGHT[2].ravel()), R=RIGHT[2:3])
     for shape in ((8, 2, 21, 3), (8, 42, 3), (8, 126)):
@@ -235,7 +212,8 @@ def test_arrays_of_any_shape(read):
 
 
 def test_options_settle_what_the_data_cannot(read):
-    (found,) = read(RIGHT[..., [0, 2, 1]] * (30, 30, -30), units="CM", up="Y", rate=100)
+    with pytest.warns(api.NaturalHandWarning, match="5.67 cm long"):
+        (found,) = read(y_up(RIGHT) * 30, units="CM", up="Y", rate=100)
     np.testing.assert_allclose(found.landmarks, RIGHT * 0.3, atol=1e-9)
     assert found.times[-1] == pytest.approx(0.07)
     assert_hands(read(LEFT, side="R"), R=RIGHT)
@@ -270,11 +248,12 @@ def test_image_coordinates_lose_their_aspect(read):
         ("[" * 100_000, ".json", "nested more than 32"),
         ("[" * 40 + "]" * 40, ".json", "nested more than 32"),
         ('{"frames": [1,', ".json", "not valid JSON.*line 1"),
+        (str(RIGHT.tolist())[1:], ".json", "not valid JSON"),
         ({"frames": RIGHT[:, :20].tolist()}, ".json", r"frames\[0\] has 20 joints"),
         ([[*RIGHT[0, :20].tolist(), ["a", 1, 2]]], ".json", "not three numbers"),
         ({"frames": [{"pointables": [], "hands": 3}]}, ".json", "frame 1 is not a Leap frame"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_is_no_recording_is_refused(read, content, suffix, message):
     with pytest.raises(api.NaturalHandError, match=message):

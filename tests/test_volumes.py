@@ -22,7 +22,7 @@ from support import (
 )
 
 from natural_hand import api
-from natural_hand.api.reach.solve import read_targets
+from natural_hand.api.reach.targets import read_targets
 from natural_hand.presets.strategy_file import shipped_strategies
 from natural_hand.rig.blender.reach.store import store_of
 from natural_hand.rig.errors import BadValueError, FormatError

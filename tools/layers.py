@@ -137,6 +137,7 @@ def faults(path: Path, source: str) -> Iterator[str]:
             )
             allowed = {
                 "numpy",
+                "charset_normalizer",
                 *sys.stdlib_module_names,
                 *(BLENDER_MODULES if own in KNOW_BLENDER else ()),
             }

@@ -29,7 +29,7 @@ import natural_hand
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.api.moves.interface import rigs_with_moves, summaries
-from natural_hand.api.reach.solve import read_targets
+from natural_hand.api.reach.targets import read_targets
 from natural_hand.presets.strategy_file import read_strategy
 from natural_hand.presets.throw_file import read_style
 from natural_hand.rig.blender.reach.store import store_of

@@ -1,5 +1,7 @@
 """Reading recorded hands, and fitting the natural hand to them."""
 
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,9 +14,8 @@ from ...rig.anatomy.hand.model import SIDES
 from ...rig.anatomy.hand.pose import Pose, poses_of
 from ...rig.anatomy.hand.table import HandTable
 from ...rig.anatomy.recognition.landmarks import middle
-from ...rig.capture import capture
-from ...rig.capture.capture import Capture
-from ...rig.errors import BadValueError, brief, finite, positive, unknown
+from ...rig.capture.capture import Capture, CaptureFile, checked_options
+from ...rig.errors import BadValueError, NaturalHandWarning, brief, finite, positive, unknown
 from ...rig.kinematics.transforms import MIRROR, Array
 from ...rig.motion.hand.tracking import Tracked, track
 from ...rig.work import Work, finish
@@ -22,6 +23,10 @@ from ..library.postures import FilePath
 from ..library.similarity import as_floats
 
 _USUAL_RATE = 30.0
+_POOR_METRIC, _POOR_IMAGE, _FEWER_AXES = 0.006, 0.009, 1.25
+"""The mean error of a poor fit, in metres on a hand of the default size, and its factor with 12
+axes. The shared recordings fit within 3 mm, or 7 from an image, and misread ones by 11 to 25."""
+_PREVIEW_FRAMES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,8 @@ class Fit:
     errors: Array
     """Each frame's mean distance from the landmarks that were given, or NaN if there were none."""
     _tracked: Tracked = field(repr=False)
+    warnings: tuple[str, ...] = field(default=(), kw_only=True)
+    """A sentence if the fit is poor, which is the surest sign of a misread file."""
 
     @property
     def error(self) -> float:
@@ -59,9 +66,24 @@ def read_capture(
 
     What is not given is detected: the ``side`` of a single hand, the ``units`` ("M", "CM", "MM" or
     "IMAGE"), the axis that is ``up`` ("Z", "Y" or "-Y"), the ``rate`` in frames a second, and an
-    image's ``aspect``, its width over its height.
+    image's ``aspect``, its width over its height. What was left out or is in doubt is in each
+    hand's ``warnings``, and is issued as a ``NaturalHandWarning``.
     """
-    return capture.read_capture(as_path(path), side, units, up, rate, aspect)
+    checked_options(side, units, up, rate, aspect)
+    captures = capture_file(path).captures(side, units, up, rate, aspect)
+    issue(f"{as_path(path).name}: {each}" for each in captures[0].warnings)
+    return captures
+
+
+def capture_file(path: FilePath) -> CaptureFile:
+    """Read a recording once, for a dialog whose options may change. Internal."""
+    return CaptureFile(as_path(path))
+
+
+def issue(sentences: Iterable[str]) -> None:
+    """Warn the script that called the public function which calls this. Internal."""
+    for sentence in sentences:
+        warnings.warn(sentence, NaturalHandWarning, stacklevel=3)
 
 
 def fit_poses(
@@ -76,9 +98,19 @@ def fit_poses(
 
     A ``Capture`` brings its own side and times. ``axes`` is 12 for the parameters alone, or 20.
     Frames are independent, unless ``smoothing`` is given, from 0 to 1: then gaps are bridged,
-    outliers rejected and jitter smoothed, with closed pinches kept closed.
+    outliers rejected and jitter smoothed, with closed pinches kept closed. A poor fit is issued
+    as a ``NaturalHandWarning``.
     """
-    return finish(fitting(as_capture(landmarks, side), axes, smoothing, rate))
+    fit = finish(fitting(as_capture(landmarks, side), axes, smoothing, rate))
+    issue(fit.warnings)
+    return fit
+
+
+def sample_fit(recorded: Capture, axes: int) -> Fit:
+    """Fit a few frames from all over a recording, to show quickly how well it will. Internal."""
+    seen = np.flatnonzero(np.isfinite(recorded.landmarks).any(axis=(1, 2)))
+    some = recorded.landmarks[seen[:: len(seen) // _PREVIEW_FRAMES + 1]]
+    return finish(fitting(Capture(some, recorded.side, None, recorded.is_metric), axes, None, 1))
 
 
 def as_capture(landmarks: Any, side: object = "R") -> Capture:
@@ -126,7 +158,20 @@ def fitting(recorded: Capture, axes: int, smoothing: float | None, rate: float) 
     seen = np.isfinite(misses).sum(axis=1)
     errors = np.nansum(misses, axis=1) / np.where(seen, seen, np.nan)
     poses = poses_of(tracked.fitted.values, list(tracked.model.mechanism.controls))
-    return Fit(poses, landmarks, errors, tracked)
+    doubts = _doubts(recorded, errors / middle(tracked.scales), axes, is_smoothed=bool(smoothing))
+    return Fit(poses, landmarks, errors, tracked, warnings=doubts)
+
+
+def _doubts(recorded: Capture, errors: Array, axes: int, *, is_smoothed: bool) -> tuple[str, ...]:
+    """Return the warning of a poor fit. The ``errors`` are those of a hand of the default size."""
+    most = (_POOR_METRIC if recorded.is_metric else _POOR_IMAGE) * (_FEWER_AXES if axes < 20 else 1)
+    if not (error := np.nanmean(errors)) > most:
+        return ()
+    hand = "left" if recorded.side == "L" else "right"
+    return (
+        f"The {hand} hand fits poorly, by {error * 1000:.0f} mm. Check its side, its units and the "
+        f"order of its joints{', or smooth it less' * is_smoothed}.",
+    )
 
 
 def calibrated_table(fit: Fit) -> HandTable:

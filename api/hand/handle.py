@@ -36,7 +36,7 @@ from ..grip.solve import Grip, grip
 from ..library.postures import FilePath, fitted, fitted_posture, posture_library
 from ..moves.handle import Move
 from . import capture_keys, life, pins, rebuild, search
-from .capture_fit import Fit
+from .capture_fit import Fit, issue
 from .motion import Motion, key_motion
 from .moves import VERBS
 from .untangle import Tangle, Untangled, tangles, untangle
@@ -298,7 +298,9 @@ class Hand:
             hand_rig_of(self), capture, start=start, axes=axes, smoothing=smoothing,
             error=error, wrist=wrist, calibrate=calibrate,
         )  # fmt: skip
-        return finish(work)()
+        fit = finish(work)()
+        issue(fit.warnings)
+        return fit
 
     def spell(self, text: str, start: float = 1.0, *, frames: float = 10.0) -> float:
         """Key a text in ASL's manual alphabet, at some frames a letter. Return the last frame."""

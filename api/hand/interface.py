@@ -23,22 +23,24 @@ from ...rig.blender.hand.record import read_attachment
 from ...rig.blender.meshes.rest_character import read_rest_character
 from ...rig.blender.names import INSIDE, ROLE, is_inside
 from ...rig.blender.scene import armature_of
-from ...rig.capture.capture import Capture
+from ...rig.capture.capture import Capture, CaptureFile
 from ...rig.kinematics.transforms import Array, transform_points
 from ...rig.work import Work
 from . import capture_keys, rebuild
 from .attach import character_behind, check_room_inside
-from .capture_fit import Fit
+from .capture_fit import Fit, capture_file, sample_fit
 from .create import other_hand, rig_of
 from .handle import Hand, character_is_baked, hand_rig_of, is_keyed, model_of, set_table, table_of
 from .search import mark_frames
 
 __all__ = [
+    "CaptureFile",
     "activate_hand",
     "auto_key_influence",
     "auto_key_mirrored_wrist",
     "auto_keyed",
     "axis_lines",
+    "capture_file",
     "character_behind",
     "character_is_baked",
     "check_linked",
@@ -58,6 +60,7 @@ __all__ = [
     "other_hand",
     "recognised_bone_map",
     "rig_of",
+    "sample_fit",
     "set_table",
     "show_keys",
     "stored_table",

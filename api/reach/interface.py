@@ -17,8 +17,9 @@ from ...rig.work import Work
 from ..body.handle import Body, poser_of, reaching_of
 from . import strategies, volumes
 from .coverage import ReachMap
-from .solve import Dragging, Reaching, part_in_world, read_targets, shortfall_text, write_report
+from .solve import Dragging, Reaching, part_in_world, shortfall_text
 from .strategies import is_shipped
+from .targets import read_targets, write_report
 from .volumes import Entry, Volume, legend
 
 __all__ = [

@@ -6,13 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import asin, degrees
-from pathlib import Path
 from typing import TypeAlias
 
 import bpy
 import numpy as np
 
-from ...presets import reach_files
 from ...rig.anatomy.body.collision_capsules import checked_part, effector_of
 from ...rig.anatomy.body.pose import COLUMNS, BodyPose, pose_of
 from ...rig.anatomy.body.reach_strategy import Strategy
@@ -84,17 +82,6 @@ def part_in_world(poser: BodyPoser, part: str, side: str) -> Array:
     effector = effector_of(model, *checked_part(part, side))
     motion = poser.motions()[model.skeleton.index[effector.segment]]
     return transform_points(poser.to_world() @ motion, effector.point)
-
-
-def read_targets(path: Path) -> tuple[list[str], Array]:
-    """Return the names of the targets in a table, and their places in the world."""
-    return reach_files.read_targets(path, units_per_metre())
-
-
-def write_report(path: Path, names: Sequence[str], points: Array, found: Sequence[Reach]) -> None:
-    """Write a table of targets, with what came of each."""
-    rows = zip(names, points, found, strict=True)
-    reach_files.write_report(path, ((n, p, each.strategy, each.shortfall) for n, p, each in rows))
 
 
 def checked_direction(name: str, direction: object) -> Array:

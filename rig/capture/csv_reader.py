@@ -1,263 +1,304 @@
-"""Reading landmarks from tables: a row for each frame, or a row for each landmark."""
+"""Reading landmarks from tables with a header: a row for each frame, or a row for each landmark."""
 
 import re
-from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
-from ..anatomy.hand.model import Side
+from ..anatomy.recognition.landmarks import disproportion
 from ..errors import BadValueError, brief
 from ..kinematics.transforms import Array, Indices
-from .cells import MISSING, NUMBER, Row, delimiter_of, number_in, rows_of
+from . import csv_keys
+from .cells import MISSING, Row, decimal_mark, delimiter_of, is_number, rows_of
+from .csv_bare import bare_header, is_bare, read_bare
+from .csv_header import Header, hands_among, header_of, span_of
+from .layouts import layout_of
+from .names import IMAGE, LEFT, METRIC, RIGHT, JointSet, joint_sets, side_in
+from .spaces import sample_of
+from .table import Table, table_of
 from .text import open_text
-from .tracks import (
-    LAYOUTS,
-    UNUSED,
-    HandTrack,
-    Recording,
-    check_frame_count,
-    from_numbers,
-    joint_named,
-    side_named,
-    words_of,
-)
+from .timeline import timeline_of
+from .tracks import NO_HAND, Detections, Recording, Timeline, joined
 
 _TITLE_ROWS = 60
-_UNIT = re.compile(r"[(\[]?(m|cm|mm|px|units?)[)\]]?", re.IGNORECASE)
-"""A cell of a row of units under the header."""
-_ROLES = {
-    "time": {"time", "timestamp", "t", "seconds", "sec", "ms"},
-    "frame": {"frame", "frames", "sample"},
-    "joint": {"landmark", "joint", "point", "keypoint", "lm", "bone"},
-    "hand": {"hand", "handedness", "side", "label"},
-}
-_NOT_PLACES = {"rot", "rotation", "quat", "q", "qx", "orientation", "velocity", "vel", "normal"}
-_SECONDS = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9, "s": 1.0, "sec": 1.0, "seconds": 1.0}
+_UNIT = re.compile(r"[(\[]?(m|cm|mm|px|units?|-)[)\]]?", re.IGNORECASE)
+_MOST_ROWS_A_FRAME = 52
+_UNLIKE = 0.55
+"""The disproportion of columns that are named as joints but are no places. By eye."""
 
 
-@dataclass
-class _Columns:
-    """What a header says."""
+@dataclass(eq=False)
+class _Block:
+    """The points of one set of joints, (entries, joints, 3), and what their names say."""
 
-    names: list[str]
-    roles: dict[str, int] = field(default_factory=dict)
-    places: dict[tuple[Side | int, int | None, int], int] = field(default_factory=dict)
-    """The column of each hand, joint and axis. The joint is None with a row for each landmark."""
-    named: bool = False
-    """Whether the joints have names, and so are MediaPipe's numbers already."""
+    points: Array
+    joints: JointSet
+    words: frozenset[str]
+    name: str
 
 
 def read_csv(path: Path) -> Recording:
     """Read a table, after any title rows."""
     with open_text(path) as file:
         start = list(islice(file, _TITLE_ROWS))
-        rows = rows_of(chain(start, file), delimiter_of(start))
-        for number, cells in islice(rows, _TITLE_ROWS):
-            if columns := _header(number, cells):
-                is_long = all(joint is None for _, joint, _ in columns.places)
-                return (_read_long if is_long else _read_wide)(columns, rows)
-            if sum(bool(NUMBER.fullmatch(cell)) for cell in cells) >= 40:
-                return _read_bare(chain([(number, cells)], rows), cells)
-    raise BadValueError(
-        f"none of its first {_TITLE_ROWS} rows names columns for x, y and z, or is a hand's numbers"
-    )
+        return read_rows(rows_of(chain(start, file), delimiter_of(start)))
 
 
-def _header(number: int, cells: list[str]) -> _Columns | None:
-    columns, world = _Columns(cells), any("world" in words_of(cell) for cell in cells)
-    twice = None
-    for place, cell in enumerate(cells):
-        words = words_of(
-            re.sub(r"[(\[].*?[)\]]", "", cell) if not re.search(r"\[\d+\]", cell) else cell
+def read_rows(rows: Iterator[Row]) -> Recording:
+    """Read the rows of a table. Its header is the last before the numbers begin."""
+    start = list(islice(rows, 2 * _TITLE_ROWS))
+    header: Header | BadValueError | None = None
+    first = 0
+    for place, (line, cells) in enumerate(start[:_TITLE_ROWS]):
+        if isinstance(header, Header) and _are_numbers(cells, header.places):
+            break
+        if is_bare(cells):
+            if header is None:
+                return read_bare(start[:place], start[place:], rows)
+            break
+        try:
+            if found := header_of(line, cells):
+                header, first = found, place + 1
+        except BadValueError as error:  # It may be a title that speaks of x and y.
+            header = error
+    if header is None and (names := bare_header(start)):
+        header, first = header_of(0, names[1]), names[0]
+    if not isinstance(header, Header):
+        raise header or BadValueError(
+            f"none of its first {_TITLE_ROWS} rows names columns for x, y and z, "
+            "or is a hand's numbers"
         )
-        axes = [word for word in words if word in ("x", "y", "z")]
-        if len(axes) != 1:
-            role = next((role for role, names in _ROLES.items() if names & set(words)), None)
-            if role and len(words) <= 3 and not {"score", "rate", "confidence"} & set(words):
-                taken = columns.roles.setdefault(role, place)
-                columns.roles[role] = place if "label" in words_of(cells[taken]) else taken
-        elif not _NOT_PLACES & set(words) and world == ("world" in words):
-            numbers = [int(word) for word in words if word.isdigit() and len(word) < 6]
-            joint = joint_named(cell)
-            columns.named |= joint is not None
-            joint = numbers.pop() if joint is None and numbers else joint
-            key = side_named(cell) or (numbers[0] if numbers else 0), joint, "xyz".index(axes[0])
-            if joint != UNUSED:
-                twice = cell if key in columns.places else twice
-                columns.places[key] = place
-    if len(columns.places) < (3 if any(joint is None for _, joint, _ in columns.places) else 30):
-        return None
-    if twice:
-        raise BadValueError(f"row {number} has the column {brief(twice)} twice")
-    if not any(axis == 2 for _, _, axis in columns.places):
-        raise BadValueError(
-            f"row {number} names no z columns. A hand cannot be fitted without depth."
-        )
-    return columns
+    warnings: list[str] = []
+    table = _table(header, start[first:], rows, warnings)
+    return (_read_wide if header.hands else _read_long)(header, table, warnings)
 
 
-def _numbers(row: Row, places: list[int], names: list[str]) -> list[float]:
-    number, cells = row
-    if len(cells) < max(places) + 1 or any(cells[len(names) :]):
-        raise BadValueError(f"row {number} has {len(cells)} cells instead of {len(names)}")
-    try:
-        return [float(cells[place]) for place in places]
-    except ValueError:
-        return [number_in(number, names[place], cells[place]) for place in places]
+def _are_numbers(cells: list[str], places: list[int]) -> bool:
+    return sum(is_number(cells[n]) for n in places if n < len(cells)) >= 3
 
 
-def _read_bare(rows: Iterator[Row], first: list[str]) -> Recording:
-    """With no header, a row ends in a hand's numbers. Before them may be a frame or a time."""
-    places = [
-        n for n, cell in enumerate(first) if NUMBER.fullmatch(cell) or cell.lower() in MISSING
+def _is_of_units(cells: list[str], places: list[int]) -> bool:
+    """Whether a row under the header only gives some columns' units."""
+    own = [cells[n] for n in places if n < len(cells) and cells[n]]
+    return all(map(_UNIT.fullmatch, own)) and not any(map(str.isdigit, "".join(cells)))
+
+
+def _table(header: Header, start: list[Row], rest: Iterator[Row], warnings: list[str]) -> Table:
+    names, places = header.names, header.places
+    if start and _is_of_units(start[0][1], places):
+        start = start[1:]
+    whole = [cells for _, cells in start if len(cells) >= len(names) and cells != names]
+    keys = [
+        n
+        for n in sorted(set(range(len(names))) - set(places))
+        if csv_keys.may_be_key(names[n], of_joints=not header.hands)
+        or any(not is_number(c[n]) and c[n].lower() not in MISSING for c in whole[:3])
     ]
-    widths = [hands * joints * 3 for hands in (1, 2) for joints in LAYOUTS]
-    while len(places) not in widths and not first[places[-1]]:
-        places.pop()
-    spare = next((n for n in range(3) if len(places) - n in widths), 0)
-    names, values = [str(n + 1) for n in range(len(first))], array("d")
-    for count, row in enumerate(rows):
-        check_frame_count(count)
-        values.extend(_numbers(row, places, names))
-    table = np.array(values).reshape(-1, len(places))
-    recording = Recording([HandTrack(each) for each in from_numbers(table[:, spare:], "it")])
-    for column in table[:, :spare].T:
-        if len(column) > 1 and (np.diff(column) > 0).all():
-            if (column == column.round()).all() and np.diff(column).min() == 1:
-                recording.numbers = column
-            else:
-                recording.times = column
-    return recording
+    decimal = decimal_mark(cells[n] for cells in whole[:20] for n in places[:63])
+    table = table_of(
+        _whole_rows(chain(start, rest), header, warnings), names, places, keys,
+        decimal, 2 if header.hands else _MOST_ROWS_A_FRAME,
+    )  # fmt: skip
+    table.check(list(range(len(places))))
+    return table
 
 
-def _hand_named(cell: str, *, is_label: bool) -> Side | int:
-    """A column called "label" may hold a gesture, such as the letter L, rather than a side."""
-    if is_label and cell.lower() not in ("left", "right"):
-        return 0
-    return side_named(cell) or (int(cell) if cell in ("1", "2") else 0)
+def _whole_rows(rows: Iterator[Row], header: Header, warnings: list[str]) -> Iterator[Row]:
+    """Yield rows as long as the header. One may end before a hand that was not seen."""
+    names, places, width = header.names, header.places, len(header.names)
+    spans = [
+        sorted(c for n in hand.members.values() for c in header.points[n] if c is not None)
+        for hand in header.hands
+    ]
+    halves = [span[len(span) // 2] for span in spans if len(span) in (126, 150, 156)]
+    for line, cells in rows:
+        if len(cells) != width:
+            is_cut = any(s[0] < len(cells) <= s[-1] for s in spans or [places])
+            if (is_cut and len(cells) not in halves) or any(cells[width:]):
+                if is_cut and line > 2 and next(rows, None) is None:
+                    warnings.append(f"Its last row, {line}, is cut short and is left out.")
+                    return
+                raise BadValueError(f"row {line} has {len(cells)} cells instead of {width}")
+            if len(cells) <= places[0] and not any(map(str.isdigit, cells[0][:1])):
+                continue  # A note between the rows, or under them.
+            cells = (cells + [""] * width)[:width]
+        if cells != names:  # Files that were joined repeat their header.
+            yield line, cells
 
 
-def _table(columns: _Columns, rows: Iterator[Row]) -> tuple[Array, Array, list[Side | int]]:
-    """Return each row's coordinates; its line, frame, time, hand and joint; and the hands."""
-    places, roles = list(columns.places.values()), columns.roles
-    values, keys = array("d"), array("d")
-    hands: dict[Side | int, int] = {}
-    is_label = "hand" in roles and "label" in words_of(columns.names[roles["hand"]])
-    for number, cells in rows:
-        if cells == columns.names:  # Files that were joined repeat their header.
-            continue
-        if not values and all(_UNIT.fullmatch(cells[n]) for n in places if n < len(cells)):
-            continue
-        check_frame_count(number / 52)
-        values.extend(_numbers((number, cells), places, columns.names))
-        cell = {role: cells[place] if place < len(cells) else "" for role, place in roles.items()}
-        hand = hands.setdefault(_hand_named(cell.get("hand", ""), is_label=is_label), len(hands))
-        joint: float | None = joint_named(cell.get("joint", ""))
-        columns.named |= joint is not None
-        counts = [
-            number_in(number, role, cell[role]) if role in cell else np.nan
-            for role in ("frame", "time")
-        ]
-        if joint is None and "joint" in cell:
-            joint = number_in(number, "joint", cell["joint"])
-        keys.extend([number, *counts, hand, np.nan if joint is None else joint])
-    if not values:
-        raise BadValueError("it has a header but no rows")
-    return np.array(values).reshape(-1, len(places)), np.array(keys).reshape(-1, 5), list(hands)
+def _coordinates(header: Header, table: Table, points: list[int | None]) -> Array:
+    """Return (rows, points, 3), with NaN for a point of None and zero for a z that is lacking."""
+    order: dict[int | None, int] = {column: place for place, column in enumerate(header.places)}
+    columns = [c for n in points for c in ([None] * 3 if n is None else header.points[n])]
+    values = table.values.take([order.get(column, 0) for column in columns], axis=1)
+    values[:, [column is None for column in columns]] = 0
+    values = values.reshape(len(values), -1, 3)
+    values[:, [n is None for n in points]] = np.nan
+    return values
 
 
-def _frames(columns: _Columns, keys: Array, otherwise: Array) -> tuple[Recording, Indices]:
-    """Return a recording with no tracks yet, and the frame that each row belongs to."""
-    recording, by = Recording([]), otherwise
-    for role, column in (("time", keys[:, 2]), ("frame", keys[:, 1])):
-        if role in columns.roles:
-            by = column
-    if not np.isfinite(by).all():
-        raise BadValueError(f"row {keys[np.isnan(by).argmax(), 0]:.0f} has no frame or time")
-    numbers, first, frames = np.unique(by, return_index=True, return_inverse=True)
-    if "frame" in columns.roles:
-        recording.numbers = numbers
-    if "time" in columns.roles and np.isfinite(keys[first, 2]).all():
-        recording.times, words = keys[first, 2], words_of(columns.names[columns.roles["time"]])
-        recording.notes["second"] = next((_SECONDS[w] for w in words if w in _SECONDS), None)
-    return recording, frames
+def _keyed_rows(table: Table, numbers: Array | None) -> Indices:
+    """Return the rows that have a frame number. Only an empty one may lack it."""
+    if numbers is None:
+        return np.arange(len(table.lines))
+    lacking = np.isnan(numbers) & np.isfinite(table.values).any(axis=1)
+    if lacking.any() or np.isnan(numbers).all():
+        raise BadValueError(f"row {table.lines[lacking.argmax()]} has no frame")
+    return np.flatnonzero(np.isfinite(numbers))
 
 
-def _refuse_repeats(lines: Array, *keys: Array | Indices) -> None:
-    order = np.lexsort(keys)
-    same = np.logical_and.reduce([np.diff(key[order]) == 0 for key in keys])
-    if same.any():
-        first, second = lines[order][same.argmax() :][:2]
-        raise BadValueError(f"rows {first:.0f} and {second:.0f} are for the same frame and hand")
+def _read_wide(header: Header, table: Table, warnings: list[str]) -> Recording:
+    numbers, (times, second) = csv_keys.frame_numbers(table), csv_keys.times_of(table, warnings)
+    rows, slots, blocks = _keyed_rows(table, numbers), csv_keys.slots_of(table), []
+    for hand in header.hands:
+        points = _coordinates(header, table, [hand.members.get(j) for j in span_of(hand)])
+        column = header.points[min(hand.members.values())][0]
+        blocks.append(_Block(points[rows], hand, hand.words, header.names[column or 0]))
+    hands, up = _hands(blocks, table, rows, warnings)
+    numbers, times = (None if each is None else each[rows] for each in (numbers, times))
+    if numbers is not None and slots is None:
+        _refuse_slips(table.lines[rows], numbers)
+    if numbers is None and len(hands) > 1:  # Each row is a whole frame.
+        timeline = Timeline(np.arange(len(rows)), times=times, second=second)
+    else:
+        timeline = timeline_of(numbers, times, 0 * rows if slots is None else slots[rows], second)
+    return Recording(joined(hands), timeline, up, warnings=warnings)
 
 
-def _landmarks(points: Array, joints: list[int], *, named: bool) -> Array:
-    """Return (frames, 21, 3) of the points of some joints, which count from zero or one."""
-    first = 0 if named or min(joints) == 0 else 1
-    count = 21 if named else max(joints) + 1 - first
-    if count not in LAYOUTS or min(joints) < 0:
-        raise BadValueError(
-            f"its joints run from {min(joints)} to {max(joints)}, but a hand has 21, 25 or 26"
-        )
-    whole = np.full((len(points), count, 3), np.nan)
-    whole[:, np.array(joints) - first] = points
-    return whole[:, LAYOUTS[count]]
+def _refuse_slips(lines: Indices, numbers: Array) -> None:
+    """With no column for the hand, a number that is doubled where the next is lacking is a slip."""
+    steps = np.append(np.diff(numbers), 1)
+    doubled = np.flatnonzero(steps == 0)
+    if len(doubled) and (steps[doubled + 1] == 2).all() and np.median(steps) == 1:
+        first, second = lines[doubled[0] :][:2]
+        raise BadValueError(f"rows {first} and {second} are for the same frame and hand")
 
 
-def _read_wide(columns: _Columns, rows: Iterator[Row]) -> Recording:
-    columns.roles.pop("joint", None)
-    columns.places = {key: place for key, place in columns.places.items() if key[1] is not None}
-    values, keys, labels = _table(columns, rows)
-    recording, frames = _frames(columns, keys, np.arange(len(keys)) * 1.0)
-    _refuse_repeats(keys[:, 0], frames, keys[:, 3])
-    order = {key: place for place, key in enumerate(columns.places)}
-    for hand in dict.fromkeys(hand for hand, _, _ in order):
-        joints = sorted({joint for owner, joint, _ in order if owner == hand and joint is not None})
-        for joint in range(joints[0], joints[-1] + 1):
-            for axis in (axis for axis in range(3) if (hand, joint, axis) not in order):
-                raise BadValueError(f"it has no column for the {'xyz'[axis]} of joint {joint}")
-        points = values[:, [[order[hand, joint, axis] for axis in range(3)] for joint in joints]]
-        halves = [(points, joints)]
-        if len(joints) in (42, 50, 52):
-            halves = [(half, joints[: len(joints) // 2]) for half in np.split(points, 2, axis=1)]
-        for half, numbers in halves:
-            seen = _landmarks(half, numbers, named=columns.named)
-            for place, label in enumerate(labels):
-                track, own = np.full((frames.max() + 1, 21, 3), np.nan), keys[:, 3] == place
-                track[frames[own]] = seen[own]
-                sides = [each for each in (hand, label) if isinstance(each, str)]
-                recording.tracks.append(HandTrack(track, sides[0] if sides else None))
-    return recording
+def _read_long(header: Header, table: Table, warnings: list[str]) -> Recording:
+    numbers, (times, second) = csv_keys.frame_numbers(table), csv_keys.times_of(table, warnings)
+    rows, slots = _keyed_rows(table, numbers), csv_keys.slots_of(table)
+    slots = np.zeros(len(table.lines), dtype=np.intp) if slots is None else slots
+    names, joints = csv_keys.joints_of(table) or _joints_in_order(table, numbers, times, slots)
+    sets = hands_among(joint_sets(names))
+    if not sets:
+        raise BadValueError(NO_HAND)
+    if len(sets) > 1:  # The joints' names tell the hands apart.
+        slots = slots * 0
+    whose = 3 * slots + (csv_keys.labels_of(table) if len(sets) == 1 else 0)
+    numbers, times = (None if each is None else each[rows] for each in (numbers, times))
+    firsts, entries = _entries(numbers, times, whose[rows], joints[rows])
+    blocks, values = [], _coordinates(header, table, list(range(len(header.points))))[rows]
+    for hand in sets:
+        span, places = span_of(hand), np.full(len(names), -1)
+        places[list(hand.members.values())] = [joint - span[0] for joint in hand.members]
+        own = places[joints[rows]] >= 0
+        for place, words in enumerate(header.words):
+            points = np.full((len(firsts), len(span), 3), np.nan)
+            points[entries[own], places[joints[rows]][own]] = values[own, place]
+            name = header.names[header.points[place][0] or 0]
+            blocks.append(_Block(points, hand, hand.words | set(words), name))
+    hands, up = _hands(blocks, table, rows[firsts], warnings)
+    numbers, times = (None if each is None else each[firsts] for each in (numbers, times))
+    timeline = timeline_of(numbers, times, slots[rows[firsts]], second)
+    return Recording(joined(hands), timeline, up, warnings=warnings)
 
 
-def _read_long(columns: _Columns, rows: Iterator[Row]) -> Recording:
-    if "joint" not in columns.roles:
-        spare = [
-            n for n, name in enumerate(columns.names) if name.lower() in ("id", "index", "name")
-        ]
-        if not spare:
-            raise BadValueError("it has x, y and z, but no column named landmark or joint")
-        columns.roles["joint"] = spare[0]
-    if len(columns.places) != 3:
-        raise BadValueError("with a row for each landmark, it needs one column each for x, y and z")
-    columns.places = dict(sorted(columns.places.items(), key=lambda item: item[0][2]))
-    values, keys, labels = _table(columns, rows)
-    if np.isnan(keys[:, 4]).any():
-        raise BadValueError(f"row {keys[np.isnan(keys[:, 4]).argmax(), 0]:.0f} names no joint")
-    used = (keys[:, 4] != UNUSED) | (not columns.named)
-    values, keys = values[used], keys[used]
-    recording, frames = _frames(
-        columns, keys, np.cumsum((keys[:, 4] == keys[0, 4]) & (keys[:, 3] == 0)) * 1.0
+def _joints_in_order(
+    table: Table, numbers: Array | None, times: Array | None, slots: Indices
+) -> tuple[list[tuple[str, ...]], Indices]:
+    """With no column for the joint, each hand's rows are its joints in turn."""
+    keys = [np.nan_to_num(each) for each in (numbers, times, slots) if each is not None]
+    seen = np.isfinite(table.values).any(axis=1)
+    changes = np.logical_or.reduce([np.diff(key[seen]) != 0 for key in keys])
+    for lengths in (np.bincount(np.append(0, np.cumsum(changes))), seen.sum()):
+        for count in (21, 26, 25):
+            if not (lengths % count).any() and (np.ndim(lengths) or numbers is None):
+                return [(str(n),) for n in range(count)], (np.cumsum(seen) - 1) % count
+    raise BadValueError("it has x, y and z, but no column named landmark or joint")
+
+
+def _repeats(*keys: Array | Indices) -> Indices:
+    """Return how many earlier rows have each row's keys."""
+    order, rows = np.lexsort(keys), np.arange(len(keys[0]))
+    is_new = np.append(True, np.logical_or.reduce([np.diff(key[order]) != 0 for key in keys]))
+    repeats = np.empty_like(rows)
+    repeats[order] = rows - np.maximum.accumulate(np.where(is_new, rows, 0))
+    return repeats
+
+
+def _entries(
+    numbers: Array | None, times: Array | None, hands: Indices, joints: Indices
+) -> tuple[Indices, Indices]:
+    """Return the first row of each detection, in the file's order, and each row's detection."""
+    moments = numbers
+    if moments is None and times is not None and np.isfinite(times).all():
+        moments = times if 10 * len(np.unique(times)) <= len(times) else None
+    if moments is None:  # A hand begins again with its first joint.
+        moments, starts = np.zeros(len(joints)), joints == joints[0]
+        for hand in np.unique(hands):
+            moments[hands == hand] = np.cumsum(starts[hands == hand])
+    keys = np.unique(moments, return_inverse=True)[1] * (np.ptp(hands) + 1) + hands - hands.min()
+    repeats = _repeats(joints, keys)
+    _, firsts, entries = np.unique(keys * (repeats.max() + 1) + repeats, True, True)
+    return np.sort(firsts), np.argsort(np.argsort(firsts))[entries]
+
+
+def _hands(
+    blocks: list[_Block], table: Table, rows: Indices, warnings: list[str]
+) -> tuple[list[Detections], str | None]:
+    """Return each hand in its best space, with its image beside, and the format's own up."""
+    if len(blocks) > 1:
+        blocks = [each for each in blocks if not _is_unlike(each)] or blocks
+    by_hand: dict[tuple[int, int | None], list[_Block]] = {}
+    has_both = {side_in(block.words) for block in blocks} >= {LEFT, RIGHT}
+    for block in blocks:  # An L with no R beside it may stand for "landmark".
+        side = side_in(block.words if has_both else block.words - {"l", "r"})
+        by_hand.setdefault((side, block.joints.number), []).append(block)
+    hands, up = [], None
+    for (side, number), own in by_hand.items():
+        best, *others = sorted(own, key=_rank)
+        for other in (each for each in others if _rank(each) == _rank(best)):
+            warnings.append(
+                f"Columns like {brief(best.name)} are read, and not those like {brief(other.name)}."
+            )
+        parts, is_xr = _parts(best)
+        beside = (_parts(e)[0] for e in others if _rank(best)[1] == 0 < _rank(e)[1])
+        images = next((each for each in beside if len(each) == len(parts)), [])
+        labels = csv_keys.labels_of(table, number)[rows] * (len(parts) == 1)
+        for place, (points, label) in enumerate(parts):
+            own_labels = np.full(len(rows), label or side) if label or side else labels
+            image = images[place][0] if images else None
+            hands.append(Detections(np.arange(len(rows)), points, own_labels, image))
+        up = "Y" if is_xr else up
+    return hands, up
+
+
+def _is_unlike(block: _Block) -> bool:
+    """Whether columns that are named for joints hold something else, such as their angles."""
+    if block.words & IMAGE or not np.nan_to_num(block.points[..., 2]).any():
+        return False
+    try:
+        hands = [sample_of(points) for points, _ in _parts(block)[0]]
+    except BadValueError:
+        return True
+    return any(disproportion(each) > _UNLIKE for each in hands if len(each))
+
+
+def _rank(block: _Block) -> tuple[bool, int]:
+    """Depth goes first, and then metres, then what does not say, then the image."""
+    space = 0 if block.words & {*METRIC, "w"} else 2 if block.words & IMAGE else 1
+    return not np.nan_to_num(block.points[..., 2]).any(), space + bool(
+        block.words & {"px", "pixel"}
     )
-    _refuse_repeats(keys[:, 0], frames, keys[:, 3], keys[:, 4])
-    joints, slots = np.unique(keys[:, 4].clip(-9, 999).astype(int), return_inverse=True)
-    for place, label in enumerate(labels):
-        points, own = np.full((frames.max() + 1, len(joints), 3), np.nan), keys[:, 3] == place
-        points[frames[own], slots[own]] = values[own]
-        seen = _landmarks(points, joints.tolist(), named=columns.named)
-        recording.tracks.append(HandTrack(seen, label if isinstance(label, str) else None))
-    return recording
+
+
+def _parts(block: _Block) -> tuple[list[tuple[Array, int]], bool]:
+    """Return the hands among a block's joints, and whether they are a headset's."""
+    if block.joints.is_named:
+        return [(block.points, 0)], block.joints.is_xr
+    values = block.points.reshape(len(block.points), -1)
+    layout = layout_of(values, "it", 3)
+    return layout.points(values), layout.is_xr

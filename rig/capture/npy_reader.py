@@ -7,7 +7,8 @@ import numpy as np
 
 from ..errors import BadValueError
 from ..kinematics.transforms import Array
-from .tracks import LAYOUTS, HandTrack, Recording, check_frame_count, from_numbers
+from .layouts import JOINT_SIZES, layout_of, may_hold_hands
+from .tracks import Detections, Recording, Timeline, check_frame_count, joined
 
 
 def read_npy(path: Path) -> Recording:
@@ -21,17 +22,29 @@ def read_npy(path: Path) -> Recording:
         raise BadValueError(f"it is no plain array of numbers ({str(error)[:100]})") from error
     if stored.dtype.kind not in "fiu" or not stored.size or not stored.ndim:
         raise BadValueError(f"it must hold numbers, not {stored.dtype} of shape {stored.shape}")
-    check_frame_count(len(stored))
-    return Recording([HandTrack(each) for each in hands_in_array(np.array(stored, dtype=float))])
+    check_frame_count(max(stored.shape[:2]) if stored.ndim > 2 else len(stored))
+    rows, size = _rows(stored)
+    values = np.asarray(rows, dtype=float)
+    layout, frames = layout_of(values, f"its shape {stored.shape}", size), np.arange(len(rows))
+    hands = [Detections(frames, p, np.full(len(rows), label)) for p, label in layout.points(values)]
+    return Recording(joined(hands), Timeline(frames), up="Y" if layout.is_xr else None)
 
 
-def hands_in_array(array: Array) -> list[Array]:
-    """Return the hands in one frame or many, whether their joints are flattened or not."""
-    shape = array.shape
-    if array.ndim >= 2 and shape[-1] in (3, 4, 7) and shape[-2] in (*LAYOUTS, 42, 50, 52):
-        array = array[..., :3].reshape(*shape[:-2], -1)  # Without a visibility or a quaternion.
-    if array.ndim > 3 or (array.ndim == 3 and array.shape[1] > 2):
-        raise BadValueError(f"its shape {shape} is not (frames, joints, 3), for one hand or two")
-    return from_numbers(
-        array.reshape(len(array) if array.ndim > 1 else 1, -1), f"its shape {shape}"
+def _rows(array: Array) -> tuple[Array, int | None]:
+    """Return a row of numbers for each frame, and how many of them a joint has, if that shows."""
+    shape, size = array.shape, None
+    if array.ndim > 2 and shape[-2:] == (4, 4):
+        array = array.reshape(*shape[:-2], 16)
+    if array.ndim > 1 and array.shape[-1] in JOINT_SIZES:
+        size, array = array.shape[-1], array.reshape(*array.shape[:-2], -1)
+    if array.ndim == 3 and len(array) == 1:  # A batch of one clip.
+        array = array[0] if array.shape[1] > 2 else array
+    if array.ndim == 3 and len(array) == 2 and array.shape[1] > 2:  # Each hand's frames in turn.
+        array = array.swapaxes(0, 1)
+    if array.ndim < 3 or (array.ndim == 3 and array.shape[1] <= 2):
+        rows = array.reshape(len(array) if array.ndim > 1 else 1, -1)
+        if may_hold_hands(rows.shape[1], size):
+            return rows, size
+    raise BadValueError(
+        f"its shape {shape} is not (frames, joints, 3), for one hand or two of 21, 25 or 26 joints"
     )
