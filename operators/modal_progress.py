@@ -20,6 +20,8 @@ class ProgressOperator:
 
     doing = ""
     """What the status bar calls the work."""
+    is_doubtful = False
+    """Set by the work, to make its report a warning."""
 
     if TYPE_CHECKING:
         interactive: bool
@@ -39,7 +41,7 @@ class ProgressOperator:
 
     def run(self, context: bpy.types.Context) -> None:
         """Do all the work at once."""
-        self._operator.report({"INFO"}, finish(self.work(context)))
+        self._conclude(finish(self.work(context)))
 
     def execute(self, context: bpy.types.Context) -> Result:
         if not self.interactive or bpy.app.background:
@@ -61,7 +63,7 @@ class ProgressOperator:
                 context.workspace.status_text_set(text)
         except StopIteration as end:
             self.cancel(context)
-            self._operator.report({"INFO"}, end.value)
+            self._conclude(end.value)
             return {"FINISHED"}
         except api.NaturalHandError as error:
             self.cancel(context)
@@ -74,6 +76,9 @@ class ProgressOperator:
             self._work.close()
             context.window_manager.event_timer_remove(self._timer)
             context.workspace.status_text_set(None)
+
+    def _conclude(self, text: str) -> None:
+        self._operator.report({"WARNING" if self.is_doubtful else "INFO"}, text)
 
     @property
     def _operator(self) -> ReportingOperator:

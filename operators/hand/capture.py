@@ -7,11 +7,15 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ... import api
-from ...api.hand.interface import keying_capture
+from ...api.hand.interface import capture_file, keying_capture
 from ...rig.errors import BadValueError
 from ...rig.work import Work, part_of
 from ..base import HandOperator, Result, posable_hand, start_property
 from ..modal_progress import ProgressOperator
+from .capture_preview import DIALOG_WIDTH, Options, Preview, paired
+
+_READING = ("side", "units", "up", "rate")
+_KEYING = ("start", "axes", "smoothing", "error", "wrist", "calibrate")
 
 
 def _choice(name: str, description: str, *items: tuple[str, str]) -> Any:
@@ -82,14 +86,8 @@ class _CaptureOperator(ProgressOperator, HandOperator):
         """Both recorded hands go to a rig that has both. Otherwise the active hand takes one."""
         if not self.properties.is_property_set("start"):
             self.start = context.scene.frame_current
-        active, captures = (
-            posable_hand(context),
-            {each.side: each for each in self.captures(context)},
-        )
-        hands = api.find_hands(active.rig)
-        pairs = [(hands[side], each) for side, each in captures.items() if side in hands]
-        if len(captures) == 1 and not pairs:
-            pairs = [(active, next(iter(captures.values())))]
+        captures = self.captures(context)
+        pairs = paired(posable_hand(context), captures)
         writers = []
         for done, (hand, capture) in enumerate(pairs):
             work = keying_capture(
@@ -101,7 +99,10 @@ class _CaptureOperator(ProgressOperator, HandOperator):
         fits = [write() for write in writers]
         errors = " and ".join(f"{fit.error * 1000:.1f}" for fit in fits)
         hidden = "" if all(hand.influence for hand, _ in pairs) else " Take Over to see it."
-        return f"Keyed {len(fits[0].poses):,} frames, fitted to {errors} mm.{hidden}"
+        doubts = [*(text for fit in fits for text in fit.warnings), *captures[0].warnings]
+        self.is_doubtful = bool(doubts)
+        keyed = f"Keyed {len(fits[0].poses):,} frames, fitted to {errors} mm.{hidden}"
+        return " ".join([*doubts, keyed])
 
 
 class NATURAL_HAND_OT_import_capture(_CaptureOperator):
@@ -116,11 +117,12 @@ class NATURAL_HAND_OT_import_capture(_CaptureOperator):
         units: str
         up: str
         rate: float
+        preview: bool
     else:
         filepath: StringProperty(name="File", description="A recording", subtype="FILE_PATH")
         filter_glob: StringProperty(
             description="The files to show",
-            default="*.csv;*.tsv;*.txt;*.json;*.jsonl;*.npy",
+            default="*.csv;*.tsv;*.txt;*.json;*.jsonl;*.ndjson;*.log;*.npy",
             options={"HIDDEN"},
         )
         side: _choice("Side", "Which hand was recorded, if one", ("L", "Left"), ("R", "Right"))
@@ -139,21 +141,77 @@ class NATURAL_HAND_OT_import_capture(_CaptureOperator):
             min=0,
             step=100,
         )
+        preview: BoolProperty(
+            name="Preview",
+            description="Show what was read, and ask before keying it",
+            options={"HIDDEN", "SKIP_SAVE"},
+        )
+
+    _preview: Preview | None = None
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        """Ask for a file, and with one show what it holds."""
         self.begin(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+        if not self.properties.is_property_set("filepath"):
+            # What settled the last file must not be taken for this one.
+            for name in _READING:
+                if not self.properties.is_property_set(name):
+                    self.properties.property_unset(name)
+            self.preview = True
+            context.window_manager.fileselect_add(self)
+            return {"RUNNING_MODAL"}
+        try:
+            self._preview = Preview(capture_file(self._path()))
+        except api.NaturalHandError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        self.check(context)
+        manager = context.window_manager
+        return manager.invoke_props_dialog(self, width=DIALOG_WIDTH, confirm_text="Key")
+
+    def check(self, context: bpy.types.Context) -> bool:
+        """Read the hands again when an option has changed."""
+        if self._preview:
+            self._preview.update(posable_hand(context), self._options(), int(self.axes))
+        return bool(self._preview)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        if self.preview:
+            layout.label(text="The options come next")
+            return
+        if self._preview:
+            self._preview.draw(layout.box())
+        else:
+            layout.prop(self, "filepath", text="")
+        layout.use_property_split, layout.use_property_decorate = True, False
+        for names in (_READING, _KEYING):
+            column = layout.column()
+            for name in names:
+                column.prop(self, name)
+
+    def execute(self, context: bpy.types.Context) -> Result:
+        if self.preview and not bpy.app.background:  # The file browser has closed.
+            options = {name: getattr(self, name) for name in ("filepath", *_READING, *_KEYING)}
+            operators: Any = bpy.ops
+            try:
+                operators.natural_hand.import_capture("INVOKE_DEFAULT", True, **options)
+            except RuntimeError as error:
+                self.report({"ERROR"}, str(error).removeprefix("Error: ").strip())
+            return {"CANCELLED"}
+        return super().execute(context)
 
     def captures(self, context: bpy.types.Context) -> list[api.Capture]:
-        options: Any = {
-            name: getattr(self, name)
-            for name in ("side", "units", "up")
-            if getattr(self, name) != "AUTO"
-        }
-        return api.read_capture(
-            Path(bpy.path.abspath(self.filepath)), rate=self.rate or None, **options
-        )
+        file = self._preview.file if self._preview else capture_file(self._path())
+        self._preview = None  # The operator stays in the history, and the recording must not.
+        return file.captures(*self._options())
+
+    def _path(self) -> Path:
+        return Path(bpy.path.abspath(self.filepath))
+
+    def _options(self) -> Options:
+        side, units, up = (None if v == "AUTO" else v for v in (self.side, self.units, self.up))
+        return side, units, up, self.rate or None, None
 
 
 class NATURAL_HAND_OT_capture_armature(_CaptureOperator):

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import bpy
+import numpy as np
 from bl_ext.user_default.natural_hand import api
 from bl_ext.user_default.natural_hand.rig.blender.versions import animation_curves
 
@@ -63,9 +64,36 @@ def import_and_cancel():
     yield from ui.picture("imported")
 
 
+def choose_and_preview():
+    """The file browser leads to a dialog, and nothing is keyed until that is confirmed."""
+    hand().rig.animation_data.action = None
+    path, windows = Path(os.environ["NATURAL_HAND_RECORDING"]), bpy.context.window_manager.windows
+    np.save(
+        path := path.with_name("short.npy"), np.load(os.environ["NATURAL_HAND_RECORDING"])[::50]
+    )
+    yield from ui.click(*ui.places("natural_hand.import_capture")[0])
+    yield from ui.picture("browser")
+    areas = [area for area in windows[-1].screen.areas if area.type == "FILE_BROWSER"]
+    assert areas
+    chosen = areas[0].spaces[0].params
+    chosen.directory, chosen.filename = bytes(path.parent), path.name
+    with bpy.context.temp_override(window=windows[-1], area=areas[0]):
+        bpy.ops.file.execute()
+    for _ in range(5):
+        yield
+    yield from ui.move(*ui.mouse)
+    yield from ui.picture("preview")
+    assert not animation_curves(hand().rig)
+    yield from ui.tap("RET")
+    while is_working():
+        yield
+    assert animation_curves(hand().rig)
+
+
 def journey():
     yield from search_and_spell()
     yield from import_and_cancel()
+    yield from choose_and_preview()
     print("The capture works")
 
 
