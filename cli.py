@@ -4,15 +4,20 @@ Blender is imported late, so that ``--help`` is quick and a missing Blender gets
 """
 
 import argparse
+import io
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from .rig.errors import NaturalHandError
+from .rig.errors import NaturalHandError, NaturalHandWarning
 
 
 def main(arguments: Sequence[str] | None = None, *, program: str = "natural-hand") -> int:
     """Run one command. Return 0, or 1 after a message; bad usage exits with 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A console may lack a name's letters.
+            stream.reconfigure(errors="backslashreplace")
     options = parser(program).parse_args(arguments)
     try:
         import bpy  # noqa: F401
@@ -25,8 +30,14 @@ def main(arguments: Sequence[str] | None = None, *, program: str = "natural-hand
         return 1
     from . import commands
 
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        print(f"{program}: warning: {message}", file=sys.stderr)
+
     try:
-        getattr(commands, options.run)(options)
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", NaturalHandWarning)
+            warnings.showwarning = show
+            getattr(commands, options.run)(options)
     except NaturalHandError as error:
         print(f"{program}: {error}", file=sys.stderr)
         return 1
@@ -113,6 +124,7 @@ def parser(program: str) -> argparse.ArgumentParser:
         )
         command.add_argument("--up", type=str.upper, help="Z, Y or -Y, as in --up=-Y")
         command.add_argument("--rate", type=float, help="frames a second; default: the file's")
+        command.add_argument("--aspect", type=float, help="an image's width over its height")
 
     reach = commands.add_parser("reach", help="report on targets, or write reachable volumes")
     reach.add_argument("file", nargs="?", type=Path, help="a body or a character; default: ours")

@@ -93,7 +93,12 @@ def bake(options: argparse.Namespace) -> None:
 
 def _captures(path: Path, options: argparse.Namespace) -> list[api.Capture]:
     found = api.read_capture(
-        path, side=options.side, units=options.units, up=options.up, rate=options.rate
+        path,
+        side=options.side,
+        units=options.units,
+        up=options.up,
+        rate=options.rate,
+        aspect=options.aspect,
     )
     return [each for each in found if options.side in (None, each.side)]
 
@@ -102,6 +107,8 @@ def fit(options: argparse.Namespace) -> None:
     """Key a recording."""
     check_output(options.output, overwrite=options.overwrite)
     captures = _captures(options.capture, options)
+    for each in captures:
+        print(f"Read hand {each.side}: {each.summary}")
     open_scene(options.onto)
     hands = (
         scene_hands(rig=options.rig, side=None)
@@ -112,7 +119,10 @@ def fit(options: argparse.Namespace) -> None:
     if len({hand.side for hand, _ in pairs}) < len(pairs):
         _check_one_rig(hands, options)
     names = ("start", "axes", "smoothing", "error", "wrist", "calibrate")
-    for hand, capture in pairs or [(hands[0], captures[0])]:
+    pairs = pairs or [(hands[0], captures[0])]
+    for each in (each for each in captures if each not in (capture for _, capture in pairs)):
+        print(f"Hand {each.side} is not keyed: {options.onto} has no such hand")
+    for hand, capture in pairs:
         fit = hand.key_capture(capture, **{name: getattr(options, name) for name in names})
         if not hand.influence:
             hand.take_over()
