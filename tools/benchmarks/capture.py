@@ -1,10 +1,13 @@
-"""How long fitting and searching take."""
+"""How long reading, fitting and searching take."""
 
+import json
 import statistics
 import subprocess
 import sys
+import tempfile
 import tracemalloc
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -35,6 +38,28 @@ def recording(frames: int) -> tuple[np.ndarray, np.ndarray]:
     )
     turned = points @ rotation((0.6, 0, 0.8), np.arange(frames) / 50)
     return values, turned + random.normal(0, 0.0015, points.shape)
+
+
+def reading() -> bool:
+    """Time each kind of file. None may take as long to read as to fit."""
+    landmarks, rates = recording(FRAMES)[1].round(6) + (0.3, -0.2, 0.1), {}
+    names = ",".join(f"{axis}{n}" for n in range(21) for axis in "xyz")
+    rows = (
+        f"{f},{n},{x},{y},{z}" for f, own in enumerate(landmarks) for n, (x, y, z) in enumerate(own)
+    )
+    frames = [[dict(zip("xyz", point, strict=True)) for point in own] for own in landmarks.tolist()]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "array.npy", landmarks)
+        np.savetxt(folder / "frames.csv", landmarks.reshape(FRAMES, -1), "%.6f", ",", header=names)
+        (folder / "landmarks.csv").write_text("\n".join(["frame,landmark,x,y,z", *rows]))
+        (folder / "objects.json").write_text(json.dumps([{"landmarks": [each]} for each in frames]))
+        for path in sorted(folder.iterdir()):
+            rates[path.name] = FRAMES / min(
+                timed(partial(api.read_capture, path)) for _ in range(3)
+            )
+    print("Reading, in frames a second:", *(f"{name} {rate:,.0f};" for name, rate in rates.items()))
+    return min(rates.values()) > RATE
 
 
 def scipy_fit(landmarks: np.ndarray) -> None:
@@ -107,4 +132,4 @@ def run() -> list[bool]:
     """Return whether each target holds. SciPy, the peer, is installed beside Blender's numpy."""
     wanted = ["scipy==1.16.3", f"numpy=={np.__version__}"]
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", *wanted], check=True)
-    return [fitting(), searching()]
+    return [reading(), fitting(), searching()]
