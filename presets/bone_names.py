@@ -1,4 +1,4 @@
-"""What the words in a bone's name suggest. Names only ever tip a balance that shape leaves open."""
+"""What the words in a bone's name suggest."""
 
 import re
 from functools import cache, lru_cache

@@ -1,8 +1,7 @@
 """Putting natural hands on the user's own character, and taking them off."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -16,13 +15,9 @@ from ...rig.anatomy.hand.model import Side
 from ...rig.anatomy.recognition.find_hands import recognise_hands
 from ...rig.anatomy.recognition.hand_map import (
     BoneMap,
-    HandMap,
-    check_bones_exist,
     map_from_data,
     map_to_data,
 )
-from ...rig.anatomy.recognition.measure_hand import HandShape, measure_hand
-from ...rig.anatomy.recognition.rest_character import RestCharacter
 from ...rig.blender.animation.clips import clips_of
 from ...rig.blender.animation.edit import AnimationEdit, check_untweaked
 from ...rig.blender.builders.widgets import remove_unused_shapes
@@ -45,7 +40,14 @@ from ...rig.blender.character.lookup import (
     present_names,
     rig_on,
 )
-from ...rig.blender.hand.record import is_attached, read_attachment, read_record, recorded_sides
+from ...rig.blender.character.pose_check import check_hands, does_not_follow
+from ...rig.blender.hand.record import (
+    is_attached,
+    read_attachment,
+    read_record,
+    recorded_sides,
+    write_attachment,
+)
 from ...rig.blender.meshes.rest_character import read_rest_character
 from ...rig.blender.moves.record import moves_on
 from ...rig.blender.moves.removal import withdraw_move
@@ -53,8 +55,8 @@ from ...rig.blender.names import ROLE, WRIST, control_bone, is_inside
 from ...rig.blender.scene import all_or_nothing, armature_of, pose_kept
 from ...rig.blender.versions import assign_action
 from ...rig.errors import BadValueError, RigError, brief
-from ...rig.solvers.hand.fit_to_character import CharacterFit, fit_to_character
 from ..library.postures import FilePath
+from .attach_plan import HandPlan, plan_hands
 from .create import armatures_behind, find_hands
 from .handle import Hand, follow_character, hand_rig_of
 from .rebuild import check_rebuildable
@@ -65,16 +67,6 @@ _UNNOTICED = 3e-4
 MapData = Mapping[str, Mapping[str, Any]]
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """All that is needed to build one hand. Making it may fail, but changes nothing."""
-
-    hand: HandMap
-    shape: HandShape
-    layout: attachment.SocketLayout
-    fit: CharacterFit
-
-
 def attach_hands(
     armature: bpy.types.Object, *, bone_map: MapData | None = None, inside: bool = False
 ) -> dict[str, Hand]:
@@ -83,12 +75,12 @@ def attach_hands(
     The bones are recognised unless a ``bone_map`` names them. A hand whose fingers are already
     animated starts with an ``influence`` of zero: see ``Hand.take_over``. The controls get an
     armature of their own, or with ``inside`` go into the character's, whose actions then hold the
-    finger keys.
+    finger keys. Each hand's ``warnings`` name what is left out, or does not follow a pose.
     """
     character = character_behind(armature)
     if rig_on(character):
         raise RigError(f"'{character.name}' already has natural hands. Use Reattach, or Detach.")
-    plans = _plan(character, None if bone_map is None else map_from_data(bone_map))
+    plans = plan_hands(character, None if bone_map is None else map_from_data(bone_map))
     if inside:
         check_room_inside(character)
     had_animation_data = character.animation_data is not None
@@ -122,7 +114,8 @@ def reattach_hands(
     names = {name for hand in stored.values() for name in (hand.wrist, *hand.bones)}
     if bone_map is None and not names <= set(character.pose.bones.keys()):
         chosen = None
-    plans, moves_in = _plan(character, chosen), inside and rig != character
+    plans = plan_hands(character, chosen, needed=stored.keys())
+    moves_in = inside and rig != character
     if moves_in:
         check_room_inside(character)
         if baked_actions.is_baked(character):
@@ -136,7 +129,7 @@ def reattach_hands(
     return _watched(character if moves_in else rig)
 
 
-def _refit(rig: bpy.types.Object, character: bpy.types.Object, plans: dict[Side, _Plan]) -> None:
+def _refit(rig: bpy.types.Object, character: bpy.types.Object, plans: dict[Side, HandPlan]) -> None:
     """Build a rig's hands anew. The plans are amended to what the hands that were there need."""
     old = {side: Hand(rig, side) for side in recorded_sides(rig)}
     influences = {side: hand.influence for side, hand in old.items()}
@@ -200,7 +193,7 @@ def _only_repeats(hand: Hand) -> bool:
 
 
 def _move_inside(
-    rig: bpy.types.Object, character: bpy.types.Object, plans: Mapping[Side, _Plan]
+    rig: bpy.types.Object, character: bpy.types.Object, plans: Mapping[Side, HandPlan]
 ) -> None:
     """Build a separate rig's hands into its character, and hand over the keys of every clip."""
     had_animation_data = read_attachment(rig, next(iter(plans))).had_animation_data
@@ -321,69 +314,25 @@ def _stored_map(rig: bpy.types.Object) -> BoneMap:
     }
 
 
-def _plan(character: bpy.types.Object, bone_map: BoneMap | None) -> dict[Side, _Plan]:
-    check_character(character)
-    rest = read_rest_character(character, hints_of)
-    bone_map = bone_map or recognise_hands(rest)
-    if not bone_map:
-        raise RigError(
-            f"'{character.name}' has no hand that can be recognised. A hand needs bones for a "
-            "thumb and at least one finger, two or three each. Add finger bones, or name them in "
-            "the bone map."
-        )
-    check_bones_exist(bone_map, rest.index)
-    plans = {}
-    for side, hand in bone_map.items():
-        _check_lengths(character, rest, hand)
-        shape, layout = measure_hand(rest, hand), attachment.wire(character, hand)
-        fit = fit_to_character(
-            shape,
-            hand,
-            side,
-            mirrored=rest.mirrored,
-            scale=character.matrix_world.median_scale,
-        )
-        plans[side] = _Plan(hand, shape, layout, fit)
-    return plans
-
-
-def _check_lengths(character: bpy.types.Object, rest: RestCharacter, hand: HandMap) -> None:
-    """Refuse bones whose direction cannot be told, and digits that make no plane."""
-    bones = armature_of(character).bones
-    heads = rest.heads[[rest.index[name] for name in (hand.wrist, *hand.bones)]]
-    least = 1e-3 * float(np.linalg.norm(np.ptp(heads, axis=0)))
-    links = [link for chain in hand.digits.values() for link in pairwise(chain)]
-    links += [(hand.wrist, hand.digits[finger][0]) for finger in hand.fingers]
-    links += [(bone, hand.digits[finger][0]) for finger, bone in hand.metacarpals.items()]
-    short = [a for a, b in links if rest.distance(rest.index[a], rest.index[b]) <= least]
-    short += [name for name in hand.bones if bones[name].length <= least / 10]
-    if short:
-        raise RigError(
-            f"The bone '{short[0]}' of '{character.name}' has zero length. "
-            "Move its joints apart in Edit Mode, or leave it out of the bone map."
-        )
-    knuckles = [rest.index[hand.digits[finger][0]] for finger in hand.fingers]
-    across = knuckles[-1] if len(knuckles) > 1 else rest.index[hand.digits["thumb"][-1]]
-    spans = rest.heads[[knuckles[0], across]] - heads[0]
-    if np.linalg.norm(np.cross(*spans)) <= least * np.linalg.norm(spans[0]):
-        raise RigError(
-            f"The digits under '{hand.wrist}' lie in one line, so they make no palm. "
-            "Correct the bone map."
-        )
-
-
 def _build(
     rig: bpy.types.Object,
     character: bpy.types.Object,
-    plans: Mapping[Side, _Plan],
+    plans: Mapping[Side, HandPlan],
     had_animation_data: bool,
 ) -> None:
     for plan in plans.values():
         record = plan.hand, plan.shape, had_animation_data
         attachment.build_hand(rig, character, plan.fit, plan.layout, record)
+    rest = next(iter(plans.values())).character
+    faults = check_hands(rig, character, rest, {k: (v.hand, v.fit) for k, v in plans.items()})
+    for side, plan in plans.items():
+        stuck = {k: does_not_follow(side, k, cause) for k, cause in plan.layout.stuck.items()}
+        warnings = (*plan.warnings, *(faults[side] | stuck).values())
+        stored = replace(read_attachment(rig, side), warnings=warnings)
+        write_attachment(armature_of(rig), side, stored)
 
 
-def _start(hand: Hand, character: bpy.types.Object, plan: _Plan) -> None:
+def _start(hand: Hand, character: bpy.types.Object, plan: HandPlan) -> None:
     """Give a new hand the pose that the character has, and its influence."""
     hand.apply_pose(plan.fit.rest)
     hand.influence = 0.0

@@ -22,7 +22,13 @@ from ...rig.blender.character import baked_actions, influence, lookup, rest_chan
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.pose_assets import publish_pose
-from ...rig.blender.hand.record import HandRig, is_attached, read_record, recorded_sides
+from ...rig.blender.hand.record import (
+    HandRig,
+    is_attached,
+    read_attachment,
+    read_record,
+    recorded_sides,
+)
 from ...rig.blender.moves.record import moves_on
 from ...rig.blender.scene import units_per_metre
 from ...rig.capture.capture import Capture
@@ -87,6 +93,12 @@ class Hand:
     def character(self) -> bpy.types.Object | None:
         """The user's armature that the hand is attached to, if any."""
         return lookup.character_of(self.rig)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What attaching left out or found not to follow a pose, such as a finger, in sentences."""
+        is_on_character = is_attached(self.rig.data)
+        return list(read_attachment(self.rig, self._side).warnings) if is_on_character else []
 
     @property
     def influence(self) -> float:

@@ -1,5 +1,6 @@
 """Attaching hands to the active character, and choosing who moves its fingers."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -59,6 +60,12 @@ def describe(hand: api.Hand) -> str:
     return f"{word} hand, {len(stored_table(hand).digits)} digits"
 
 
+def report_warnings(operator: bpy.types.Operator, hands: Iterable[api.Hand]) -> None:
+    """Report what attaching left out, in one warning, since the status bar shows only the last."""
+    if warnings := [each for hand in hands for each in hand.warnings]:
+        operator.report({"WARNING"}, " ".join(warnings))
+
+
 def obstacle_inside(character: bpy.types.Object) -> str | None:
     """Return why hands cannot be built into a character's own armature, or None."""
     try:
@@ -98,6 +105,7 @@ class NATURAL_HAND_OT_attach(CharacterOperator):
         self.report({"INFO"}, f"Attached: {'; '.join(map(describe, hands.values()))}")
         if self.inside and obstacle:
             self.report({"WARNING"}, f"{obstacle}. They have an armature of their own.")
+        report_warnings(self, hands.values())
 
 
 class NATURAL_HAND_OT_reattach(CharacterOperator):
@@ -120,8 +128,10 @@ class NATURAL_HAND_OT_reattach(CharacterOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         character = active_character(context)
-        api.reattach_hands(character, bone_map=bone_map_draft.edited(character), inside=self.inside)
+        bone_map = bone_map_draft.edited(character)
+        hands = api.reattach_hands(character, bone_map=bone_map, inside=self.inside)
         bone_map_draft.forget(character)
+        report_warnings(self, hands.values())
 
 
 class NATURAL_HAND_OT_detach(CharacterOperator):

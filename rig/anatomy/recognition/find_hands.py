@@ -2,35 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations
 from math import cos, radians
 
 import numpy as np
 
 from ...kinematics.transforms import Array, unit
 from ..hand.model import DIGITS
-from .finger_chains import BoneChain, Bundle, find_bundles
+from .finger_chains import BoneChain, Bundle, find_bundles, joint_tree
+from .fingertips import last_tail
 from .hand_map import BoneMap, HandMap
+from .helper_bones import cosine
 from .measure_hand import measure_hand, rightness
+from .named_digits import named_bundles
+from .read_digits import Digit, clear_name, digit_named, read_digits, thumb_bones
 from .rest_character import RestCharacter
 
+# Tuning, by eye.
 _LEAST_SCORE = 2.2
-
-
-@dataclass(frozen=True)
-class _Digit:
-    """One chain, read as a finger."""
-
-    bones: BoneChain
-    """Without the bones that are known to be end bones."""
-    knuckle: int
-    """How many of them lie in the palm."""
-    ends_in_flesh: bool | None
-    """Whether a whole phalanx of flesh follows the last joint. None if there is no mesh."""
-
-    @property
-    def phalanges(self) -> BoneChain:
-        return self.bones[self.knuckle : self.knuckle + 3]
+_CLEAR_NAME = 1.5
+"""What each clearly named digit adds to a score, which is more than its shape can cost."""
+_PALM = 0.5, 1.5
+"""Against a finger. A bone that is nearer to the knuckles may be a pivot, and further an elbow."""
+_CLEARLY_BETTER = 0.5
+_OWN_CURL = 0.25
+"""The share that counts against a hand, of the angle by which its fingers are curled unequally."""
 
 
 @dataclass(frozen=True)
@@ -40,28 +36,18 @@ class _Candidate:
     root: int
     bones: frozenset[int]
     hand: HandMap
+    palm: float
+    """Its length against a finger's."""
 
 
 def recognise_hands(character: RestCharacter) -> BoneMap:
     """Return the hands of a character: two, one or none."""
     if len(character.names) < 5 or not character.extent > 0:
         return {}
-    found = [
-        each for bundle in find_bundles(character) if (each := _best_reading(character, bundle))
-    ]
-    pairs = [
-        (one, other)
-        for one, other in combinations(found, 2)
-        if not one.bones & other.bones
-        and 0.4 < one.size / other.size < 2.5
-        and one.root not in character.ancestors(other.root)
-        and other.root not in character.ancestors(one.root)
-    ]
-    singles = [(each,) for each in found if _stands_alone(character, each)]
-    # A pair of poor hands, such as feet, must not outweigh one good hand.
-    chosen: Sequence[_Candidate] = max(
-        [*pairs, *singles], key=lambda hands: sum(each.score**3 for each in hands), default=()
-    )
+    chosen = _choose(character)
+    if character.as_led is not character and _joint_count(chosen) < 2 * 3 * len(DIGITS):
+        led = _choose(character.as_led)
+        chosen = max(chosen, led, key=lambda hands: (_joint_count(hands), _merit(hands)))
     if not chosen:
         return {}
     down = _down(character, [each.root for each in chosen])
@@ -71,12 +57,46 @@ def recognise_hands(character: RestCharacter) -> BoneMap:
     return dict(zip(("R", "L") if first_is_right else ("L", "R"), hands, strict=False))
 
 
+def _joint_count(hands: Sequence[_Candidate]) -> int:
+    return sum(len(each.bones) for each in hands)
+
+
+def _merit(hands: Sequence[_Candidate]) -> float:
+    """A pair of poor hands, such as feet, must not outweigh one good hand."""
+    return sum(each.score**3 for each in hands)
+
+
+def _choose(character: RestCharacter) -> Sequence[_Candidate]:
+    """Return the best pair of hands, or the best single one."""
+    tree = joint_tree(character)
+    readings = (_best_reading(character, tree, each) for each in find_bundles(character, tree))
+    found = list(filter(None, readings))
+    for bundle in named_bundles(character, tree):
+        bones = {bone for chain in bundle.chains for bone in chain}
+        is_known = any(
+            each.bones & bones and len(each.hand.digits) >= len(bundle.chains) for each in found
+        )
+        if not is_known and (named := _best_reading(character, tree, bundle)):
+            found.append(named)
+    pairs = [
+        (one, other)
+        for one, other in combinations(found, 2)
+        if not one.bones & other.bones
+        and 0.4 < one.size / other.size < 2.5
+        and one.root not in character.ancestors(other.root)
+        and other.root not in character.ancestors(one.root)
+    ]
+    singles = [(each,) for each in found if _stands_alone(character, each)]
+    return max([*pairs, *singles], key=_merit, default=())
+
+
 def _stands_alone(character: RestCharacter, candidate: _Candidate) -> bool:
     """A few chains on their own could be hair or ears, unless they are most of the skeleton."""
     return (
         len(candidate.hand.digits) > 3
         or len(candidate.bones) > 0.35 * len(character.deforming)
         or "hand" in character.hints[candidate.root]
+        or any("thumb" in character.hints[bone] for bone in candidate.bones)
     )
 
 
@@ -99,68 +119,43 @@ def _rightness(character: RestCharacter, candidate: _Candidate, down: Array) -> 
         shape = float(np.nan_to_num(rightness(measure_hand(character, candidate.hand), down)))
     hints = [character.hints[bone] for bone in candidate.bones]
     named = float(np.mean([("right" in each) - ("left" in each) for each in hints]))
-    return (-shape if character.mirrored else shape) + 0.5 * named
+    return (-shape if character.mirrored else shape) + (0.5 if character.mirrored else 1.0) * named
 
 
-def _best_reading(character: RestCharacter, bundle: Bundle) -> _Candidate | None:
+def _best_reading(
+    character: RestCharacter, tree: dict[int, list[int]], bundle: Bundle
+) -> _Candidate | None:
+    """Read a bundle as a hand. If it hangs from a pivot, the wrist is above or beside that."""
+    best, root = _best_thumb(character, tree, bundle), bundle.root
+    if root in character.surface.weighted or (
+        best and root in character.solid and "hand" in character.hints[root]
+    ):
+        return best
+    above = [bone for bone, below in tree.items() if root in below and bone >= 0]
+    beside = [bone for bone in tree[root] if not tree[bone] and root not in character.solid]
+    wrists = [bone for bone in (*beside, *above) if bone in character.solid]
+    others = (_best_thumb(character, tree, Bundle(each, bundle.chains)) for each in wrists)
+    least = best.score + _CLEARLY_BETTER if best and best.palm > _PALM[0] else 0.0
+    better = (e for e in others if e and _PALM[0] < e.palm < _PALM[1] and e.score > least)
+    return max(better, key=lambda each: each.score, default=best)
+
+
+def _best_thumb(
+    character: RestCharacter, tree: dict[int, list[int]], bundle: Bundle
+) -> _Candidate | None:
     """Try each chain as the thumb, and leave out up to two that may be props or sleeves."""
-    digits = [each for chain in bundle.chains if (each := _read_chain(character, bundle, chain))]
+    digits = read_digits(character, tree, bundle)
+    thumbs = [each for each in digits if each.name == "thumb"]
+    if thumbs and digit_named(character.hints[bundle.root]) == "thumb":
+        return None
     readings = (
         _reading(character, bundle.root, thumb, [each for each in group if each is not thumb])
         for size in range(max(len(digits) - 2, 2), 6)
         for group in combinations(digits, size)
         for thumb in group
+        if not thumbs or [each for each in group if each in thumbs] == [thumb]
     )
     return max(filter(None, readings), key=lambda each: each.score, default=None)
-
-
-def _read_chain(character: RestCharacter, bundle: Bundle, chain: BoneChain) -> _Digit | None:
-    """Drop a chain's end bones, and decide whether it starts with a metacarpal."""
-    weighted, heads = character.surface.weighted, character.heads
-    flesh = character.surface.points_of(character.family(chain))
-    has_flesh = len(flesh) > 3
-
-    def beyond(bones: BoneChain) -> float:
-        link = heads[bones[-1]] - heads[bones[-2]]
-        return float(((flesh - heads[bones[-1]]) @ link).max() / (link @ link + 1e-60))
-
-    def is_end(bones: BoneChain) -> bool:
-        if character.coincide(*bones[-2:]):
-            return len(bones) > 3 or bones[-1] not in weighted
-        if has_flesh:
-            return bones[-1] not in weighted or beyond(bones) < 0.3
-        return "end" in character.hints[bones[-1]] and len(bones) > 3
-
-    while len(chain) > 2 and is_end(chain):
-        chain = chain[:-1]
-    if character.distance(chain[0], chain[-1]) == 0:
-        return None
-    if len(bundle.chains) == 2 and _link_ratio(character, chain) < 0.7:
-        return _Digit(chain[:3], 1, None)
-    whole = beyond(chain) > 0.6 if has_flesh else None
-    nearness = character.distance(bundle.root, chain[0]) / (
-        character.distance(bundle.root, chain[1]) + 1e-30
-    )
-    fans_out = 0.3 if len(chain) == 3 else 0.6
-    in_palm = (
-        "metacarpal" in character.hints[chain[0]]
-        or _spacing(character, bundle, chain, 0) < fans_out * _spacing(character, bundle, chain, 1)
-        or nearness < (0.42 if len(chain) == 3 else 0.55)
-    )
-    knuckle = max(len(chain) - 4, int(in_palm and len(chain) > 2))
-    return _Digit(chain, knuckle, whole)
-
-
-def _link_ratio(character: RestCharacter, chain: BoneChain) -> float:
-    """Return the first link against the second. A mitten's short first bone lies in its palm."""
-    lengths = [character.distance(*link) for link in pairwise(chain[:3])]
-    return lengths[0] / (lengths[-1] + 1e-30)
-
-
-def _spacing(character: RestCharacter, bundle: Bundle, chain: BoneChain, place: int) -> float:
-    """Return how far one joint of a chain is from the nearest like joint of another."""
-    others = (other for other in bundle.chains if other[0] != chain[0])
-    return min(character.distance(chain[place], other[place]) for other in others)
 
 
 def _has_mirror_image(
@@ -178,46 +173,81 @@ def _has_mirror_image(
     )
 
 
-def _thumb_bones(thumb: _Digit, fingers: Sequence[_Digit]) -> BoneChain:
-    """A fourth bone is an end bone if the flesh or the fingers say so, and otherwise a carpal."""
-    ended = thumb.ends_in_flesh is False
-    if thumb.ends_in_flesh is None:
-        ended = any(len(each.bones) - each.knuckle > 3 for each in fingers)
-    return thumb.bones[:-1][-3:] if ended and len(thumb.bones) > 3 else thumb.bones[-3:]
-
-
 def _reading(
-    character: RestCharacter, root: int, thumb: _Digit, fingers: list[_Digit]
+    character: RestCharacter, root: int, thumb: Digit, fingers: list[Digit]
 ) -> _Candidate | None:
     """Score one reading of a bundle as a hand, or return None if it cannot be one."""
-    heads, thumb_bones = character.heads, _thumb_bones(thumb, fingers)
-    knuckles = heads[[each.phalanges[0] for each in fingers]]
-    links = np.array([_first_link(character, each.phalanges) for each in fingers])
-    lengths = np.linalg.norm(links, axis=1)
-    palm, thumb_link = knuckles.mean(axis=0) - heads[root], _first_link(character, thumb_bones)
-    if not (lengths.min() > 0.35 * lengths.max() and palm.any() and thumb_link.any()):
+    joints = thumb_bones(character, root, thumb, fingers)
+    knuckles = character.heads[[each.phalanges[0] for each in fingers]]
+    palm = knuckles.mean(axis=0) - character.heads[root]
+    finger = 2.2 * float(np.mean([character.distance(*each.phalanges[:2]) for each in fingers]))
+    palm_length = float(np.linalg.norm(palm))
+    if palm_length <= 0.25 * finger or _is_finger(character, thumb, fingers, palm):
         return None
-    directions, finger = unit(links), 2.2 * float(lengths.mean())
-    direction, distal = unit(directions.sum(axis=0) + 1e-30), unit(palm)
-    palm_length = min(float(np.linalg.norm(palm)), 1.5 * finger)
-    base = knuckles.mean(axis=0) - heads[thumb_bones[0]]
-    thumb_direction = unit(heads[thumb_bones[-1]] - heads[thumb_bones[0]] + 1e-30)
+    size, distal = min(palm_length, 1.5 * finger) + finger, unit(palm)
+    names = {each.name for each in fingers} - {None} if thumb.name == "thumb" else set()
+    score, is_like = _likeness(character, root, joints, fingers, (finger, size))
+    is_named = len(names) == len(fingers)
+    bones = frozenset(joints).union(*(each.phalanges for each in fingers))
+    score += _named(character, bones | {root}) + 0.5 * ("thumb" in character.hints[joints[-1]])
+    if is_named:
+        score = max(score, _LEAST_SCORE)
+    elif not is_like or score < _LEAST_SCORE or _has_twin_limbs(character, root, thumb, fingers):
+        return None
+    named = dict(_name_fingers(character, fingers, (thumb.bones[0], *joints), distal))
+    chains = {"thumb": joints} | {name: each.phalanges for name, each in named.items()}
+    hand = HandMap(
+        character.names[root],
+        {name: tuple(character.names[bone] for bone in chain) for name, chain in chains.items()},
+        {k: character.names[f.metacarpal] for k, f in named.items() if f.metacarpal is not None},
+    )
+    return _Candidate(
+        score + _CLEAR_NAME * len(names), size, root, bones, hand, palm_length / finger
+    )
 
-    parallel, setback = float((directions @ direction).min()), float(base @ distal) / palm_length
+
+def _is_finger(character: RestCharacter, digit: Digit, others: list[Digit], palm: Array) -> bool:
+    """Whether a digit is one of a row of fingers, and so no thumb, even if the hand has none."""
+    if digit.name:
+        return digit.name != "thumb" and all(each.name for each in others)
+    own, *row = (character.heads[list(each.phalanges[:2])] for each in (digit, *others))
+    knuckle, joint = np.mean(row, axis=0)
+    is_level = abs((own[0] - knuckle) @ palm) < 0.15 * (palm @ palm)
+    is_parallel = cosine(own[1] - own[0], joint - knuckle) > cos(radians(12))
+    return len(digit.phalanges) > 2 and len(others) > 1 and bool(is_level) and is_parallel
+
+
+def _likeness(
+    character: RestCharacter,
+    root: int,
+    thumb: BoneChain,
+    fingers: list[Digit],
+    lengths: tuple[float, float],
+) -> tuple[float, bool]:
+    """Return how like a hand some digits lie, and whether they could be one at all."""
+    heads, (finger, size) = character.heads, lengths
+    knuckles = heads[[each.phalanges[0] for each in fingers]]
+    links = heads[[each.phalanges[1] for each in fingers]] - knuckles
+    spans = np.linalg.norm(links, axis=1)
+    directions, distal = unit(links), unit(knuckles.mean(axis=0) - heads[root])
+    direction = unit(directions.sum(axis=0) + 1e-30)
+    base = knuckles.mean(axis=0) - heads[thumb[0]]
+    thumb_direction = unit(heads[thumb[-1]] - heads[thumb[0]] + 1e-30)
+    thumb_link = max(character.distance(*thumb[:2]), _reach(character, thumb) / 2)
+
+    parallel = _parallel(knuckles, directions)
+    setback = float(base @ distal) / (size - finger)
     opening = float(np.arccos(np.clip(thumb_direction @ unit(direction + distal + 1e-30), -1, 1)))
-    size = palm_length + finger
-    if (
-        parallel < cos(radians(50))
-        or direction @ distal < -0.1
-        or setback < 0.15
-        or palm_length < 0.25 * finger
-        or opening > radians(115)
-        or np.linalg.norm(base) > 1.2 * size
-        or not 0.3 < np.linalg.norm(thumb_link) / lengths.mean() < 3
-        or size < 0.03 * character.extent
-    ):
-        return None
-    bones = frozenset(thumb_bones).union(*(each.phalanges for each in fingers))
+    is_named = clear_name(character, thumb) == "thumb"
+    is_thumb = setback >= 0.15 and opening <= radians(115) and 0.3 < thumb_link / spans.mean() < 3
+    is_like = (
+        (is_thumb or is_named)
+        and spans.min() > 0.35 * spans.max()
+        and parallel >= cos(radians(50))
+        and direction @ distal >= (-0.1 if len(fingers) < 3 else -0.4)
+        and np.linalg.norm(base) <= 1.2 * size
+        and size >= 0.03 * character.extent
+    )
     score = (
         0.5 * (len(fingers) + 1)
         + 2.5 * min(setback, 0.7)
@@ -225,36 +255,44 @@ def _reading(
         - 4 * (1 - parallel)
         - 4 * float((knuckles @ distal).std()) / size
         - 6 * max(0.0, 0.75 - _in_line(character, root, distal, size))
-        + _named(character, bones | {root})
-        + 0.5 * ("thumb" in character.hints[thumb_bones[-1]])
     )
-    if score < _LEAST_SCORE:
-        return None
-    below = character.family([root])
-    unused = below - character.family(bones)
-    if _has_mirror_image(character, root, thumb.bones, below) or (
+    return score, bool(is_like)
+
+
+def _reach(character: RestCharacter, bones: BoneChain) -> float:
+    """Return how far a digit goes from its first joint, which a stub of a bone does not show."""
+    end = bones[-1]
+    points = np.vstack(
+        [character.surface.owned(end), last_tail(character, bones), character.heads[end]]
+    )
+    return float(np.linalg.norm(points - character.heads[bones[0]], axis=1).max())
+
+
+def _parallel(knuckles: Array, directions: Array) -> float:
+    """Return the cosine of the most that a finger turns from the others.
+
+    Round a trigger they are curled unequally, so a turn about the row of knuckles counts for less.
+    """
+    mean = unit(directions.sum(axis=0) + 1e-30)
+    plain = float((directions @ mean).min())
+    if len(knuckles) < 3 or plain > cos(radians(20)):
+        return plain
+    row = np.linalg.svd(knuckles - knuckles.mean(axis=0))[2][0]
+    aside = np.arcsin(np.clip(directions @ row, -1, 1)) - np.arcsin(np.clip(mean @ row, -1, 1))
+    turns = np.arccos(np.clip(directions @ mean, -1, 1))
+    curls = np.sqrt(np.maximum(turns**2 - aside**2, 0))
+    return float(np.cos(np.hypot(aside, _OWN_CURL * curls).max()))
+
+
+def _has_twin_limbs(
+    character: RestCharacter, root: int, thumb: Digit, fingers: list[Digit]
+) -> bool:
+    below = character.family([root]) & character.solid
+    unused = below - character.family([each.bones[0] for each in (thumb, *fingers)])
+    return _has_mirror_image(character, root, thumb.bones, below) or (
         len(fingers) < 3
-        and any(_has_mirror_image(character, root, f.bones, unused) for f in fingers)
-    ):
-        return None
-    named = dict(_name_fingers(character, fingers, heads[list(thumb_bones)].mean(axis=0), distal))
-    chains = {"thumb": thumb_bones} | {name: each.phalanges for name, each in named.items()}
-    hand = HandMap(
-        character.names[root],
-        {name: tuple(character.names[bone] for bone in chain) for name, chain in chains.items()},
-        {
-            name: character.names[each.bones[each.knuckle - 1]]
-            for name, each in named.items()
-            if each.knuckle
-        },
+        and any(_has_mirror_image(character, root, each.bones, unused) for each in fingers)
     )
-    return _Candidate(score, size, root, bones, hand)
-
-
-def _first_link(character: RestCharacter, bones: BoneChain) -> Array:
-    """Passing over joints that coincide lets such a hand be found, and then refused by name."""
-    link = next((link for link in pairwise(bones) if not character.coincide(*link)), bones[:2])
-    return np.asarray(character.heads[link[1]] - character.heads[link[0]])
 
 
 def _in_line(character: RestCharacter, root: int, distal: Array, size: float) -> float:
@@ -262,13 +300,15 @@ def _in_line(character: RestCharacter, root: int, distal: Array, size: float) ->
     if size > 0.3 * character.extent:  # There is no limb, only a root somewhere.
         return 1.0
     for bone in character.ancestors(root):
-        if character.distance(bone, root) > 0.4 * size:
-            is_limb = character.parents[bone] >= 0
-            return (
-                float(unit(character.heads[root] - character.heads[bone]) @ distal)
-                if is_limb
-                else 1.0
-            )
+        if character.distance(bone, root) <= 0.4 * size:
+            continue
+        if character.parents[bone] < 0:
+            break
+        along = float(unit(character.heads[root] - character.heads[bone]) @ distal)
+        # A pivot that the hand hangs from may stand anywhere on it.
+        is_bare = character.solid.isdisjoint(character.twins(bone))
+        if character.distance(bone, root) > size or not (is_bare or along < -0.5):
+            return along
     return 1.0
 
 
@@ -280,17 +320,35 @@ def _named(character: RestCharacter, bones: frozenset[int]) -> float:
 
 
 def _name_fingers(
-    character: RestCharacter, fingers: list[_Digit], thumb: Array, distal: Array
-) -> Iterator[tuple[str, _Digit]]:
-    """Count from the thumb. Where fingers are missing, names may say which."""
+    character: RestCharacter, fingers: list[Digit], thumb: BoneChain, distal: Array
+) -> Iterator[tuple[str, Digit]]:
+    """Go by the names if they are clear. Otherwise count from the thumb's side of the hand."""
+    clear = [each.name for each in fingers]
+    if len(set(clear) & set(DIGITS[1:])) == len(fingers):
+        return ((name, fingers[clear.index(name)]) for name in DIGITS[1:] if name in clear)
     knuckles = character.heads[[each.phalanges[0] for each in fingers]]
     offsets = knuckles - knuckles.mean(axis=0)
     across = np.linalg.svd(offsets - np.outer(offsets @ distal, distal))[2][0]
-    across *= np.sign((knuckles.mean(axis=0) - thumb) @ across) or 1.0
     ordered = [fingers[place] for place in (knuckles @ across).argsort()]
-    hinted = [
-        next((name for name in DIGITS[1:] if name in character.hints[each.phalanges[0]]), None)
-        for each in ordered
-    ]
+    if len(ordered) > 1 and _index_first(character, ordered, thumb) < 0:
+        ordered.reverse()
+    hinted = [digit_named(character.hints[each.phalanges[0]]) for each in ordered]
     in_order = [name for name in DIGITS[1:] if name in hinted]
     return zip(in_order if in_order == hinted else DIGITS[1:], ordered, strict=False)
+
+
+def _index_first(character: RestCharacter, row: list[Digit], thumb: BoneChain) -> float:
+    """Return the evidence that a row of fingers starts at the index, and not at the little finger.
+
+    A thumb may be folded across the palm, but its base stays on the index's side.
+    """
+    first, last = character.heads[[row[0].phalanges[0], row[-1].phalanges[0]]]
+    sides = (character.heads[list(thumb)] - (first + last) / 2) @ (first - last)
+    sides /= (first - last) @ (first - last) + 1e-60
+    lengths = [character.distance(*each.phalanges[:2]) for each in (row[0], row[-1])]
+    named = sum(
+        (each.name == DIGITS[1 + place]) - (each.name == DIGITS[len(row) - place])
+        for place, each in enumerate(row)
+    )
+    shape = sides[:2].mean() + 0.25 * sides[2:].mean() + 0.5 * np.log(lengths[0] / lengths[1])
+    return float(3 * named + np.clip(shape, -2, 2))

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress, pairwise, permutations
 from typing import TypeAlias
 
 import numpy as np
 
 from ...kinematics.transforms import Array
+from .helper_bones import is_corrective
 from .rest_character import RestCharacter
 
 BoneChain: TypeAlias = tuple[int, ...]
 
-_LONGEST_CHAIN, _MOST_CHAINS = 7, 7
+_LONGEST_CHAIN, _MOST_CHAINS = 10, 7
 _LOOSE_HAND = range(15, 34)
 """How many bones a hand with no hierarchy has."""
+_STRAIGHT = 1.12
+"""How much longer a metacarpal makes the way from the wrist to a knuckle. By eye."""
+_LEAST_SPAN = 0.45
+"""Of a digit from the bone of the palm that it shares, against its neighbour's. By eye."""
 
 
 @dataclass(frozen=True)
@@ -25,9 +31,52 @@ class Bundle:
     chains: tuple[BoneChain, ...]
 
 
-def find_bundles(character: RestCharacter) -> Iterator[Bundle]:
-    """Yield every bundle: those of the hierarchy, then those that only the positions show."""
+def joint_tree(character: RestCharacter) -> dict[int, list[int]]:
+    """Return the ``outline`` without the pivots in its chains and the correctives beside them."""
     children = outline(character)
+    parents = {child: parent for parent, below in children.items() for child in below}
+    for bone in sorted(parents.keys() - character.deforming - character.solid):
+        parent = parents[bone]
+        if (heir := _heir_of_pivot(character, children, parent, bone)) is not None:
+            others = [each for each in children.pop(bone) if each != heir]
+            children[parent][children[parent].index(bone)] = heir
+            children[heir] += others
+            parents |= {heir: parents.pop(bone)} | dict.fromkeys(others, heir)
+    beside = {
+        bone
+        for bone, parent in parents.items()
+        if not children[bone]
+        and parents.get(parent, -1) >= 0
+        and is_corrective(character, children, (parents[parent], parent, bone))
+    }
+    return {
+        bone: [each for each in below if each not in beside]
+        for bone, below in children.items()
+        if bone not in beside
+    }
+
+
+def _heir_of_pivot(
+    character: RestCharacter, children: dict[int, list[int]], parent: int, bone: int
+) -> int | None:
+    """Return the child that takes the place of a bone that does not deform, if that is a pivot.
+
+    A metacarpal with no flesh is none, as it lies on the way to its child. A pivot that carries a
+    hand and its digits stands beyond the wrist.
+    """
+    if parent < 0 or not children[bone]:
+        return None
+    child = min(children[bone], key=partial(character.distance, parent))
+    direct = character.distance(parent, child)
+    if len(children[bone]) == 1:
+        return child if character.length((parent, bone, child)) > _STRAIGHT * direct else None
+    is_wrist = len(children[child]) != 1 or character.distance(bone, child) > 0.15 * direct
+    is_beyond = character.distance(parent, bone) > direct > character.distance(bone, child)
+    return child if child in character.solid and is_wrist and is_beyond else None
+
+
+def find_bundles(character: RestCharacter, children: dict[int, list[int]]) -> Iterator[Bundle]:
+    """Yield every bundle of a tree: the hierarchy's, then those that only the positions show."""
     for root in children.keys() - {-1}:
         chains = _chains(character, children, root) if len(children[root]) > 1 else ()
         if len(chains) > 1:
@@ -47,14 +96,12 @@ def outline(character: RestCharacter) -> dict[int, list[int]]:
 
     A control rig has several bones at each joint. The one that deforms stands for them all.
     """
-    solid = sorted(character.surface.weighted or character.deforming or range(len(character.names)))
+    solid = sorted(character.solid)
     carrying = {above for bone in solid for above in character.ancestors(bone)}
     stand_in = {bone: bone for bone in solid}
     for bone in sorted((character.deforming | carrying) - stand_in.keys()):
-        twin = solid[
-            int(((character.heads[solid] - character.heads[bone]) ** 2).sum(axis=1).argmin())
-        ]
-        stand_in[bone] = twin if character.coincide(bone, twin) else bone
+        twins = [each for each in character.twins(bone) if each in character.solid]
+        stand_in[bone] = min(twins, key=partial(_steps, character, bone), default=bone)
     children: dict[int, list[int]] = {bone: [] for bone in (-1, *stand_in.values())}
     for bone in sorted(children.keys() - {-1}):
         above = (stand_in[each] for each in character.ancestors(bone) if each in stand_in)
@@ -63,10 +110,15 @@ def outline(character: RestCharacter) -> dict[int, list[int]]:
     return children
 
 
-def _chains(
+def _steps(character: RestCharacter, one: int, other: int) -> int:
+    """Return how many links of the hierarchy lie between two bones."""
+    return len({one, *character.ancestors(one)} ^ {other, *character.ancestors(other)})
+
+
+def branches(
     character: RestCharacter, children: dict[int, list[int]], root: int
-) -> tuple[BoneChain, ...]:
-    """Return the long branches under a bone, without helpers and without the bones they share."""
+) -> list[BoneChain]:
+    """Return the ways from under a bone to each leaf that is near, with the most joints first."""
 
     def paths(above: BoneChain, bone: int) -> Iterator[BoneChain]:
         if not children[bone]:
@@ -75,20 +127,25 @@ def _chains(
             for child in children[bone]:
                 yield from paths((*above, child), child)
 
-    def length(chain: Sequence[int]) -> float:
-        return sum(character.distance(*link) for link in pairwise(chain))
-
     def rank(path: BoneChain) -> tuple[int, float]:
         weighted = [bone for bone in path if bone in character.surface.weighted] or path
-        return -sum(not character.coincide(*link) for link in pairwise(weighted)), -length(path)
+        joints = [b for b in weighted if "corrective" not in character.hints[b]] or weighted
+        count = sum(not character.coincide(*link) for link in pairwise(joints))
+        return -count, -character.length(path)
 
+    return sorted(paths((), root), key=rank)
+
+
+def _chains(
+    character: RestCharacter, children: dict[int, list[int]], root: int
+) -> tuple[BoneChain, ...]:
+    """Return the long branches under a bone, without helpers and without the bones they share."""
+    length = character.length
     chosen: list[BoneChain] = []
     taken: set[int] = set()
-    for path in sorted(paths((), root), key=rank):
+    for path in branches(character, children, root):
         own = [bone for bone in path if bone not in taken]
-        is_helper = len(path) - len(own) > 1 or any(
-            character.coincide(own[0], bone) for bone in taken & set(path)
-        )
+        is_helper = _is_offshoot(character, path, own, chosen)
         if len(own) > 1 and not is_helper and length(own) > 0.08 * length([*chosen, path][0]):
             chosen.append(path)
             taken.update(path)
@@ -97,6 +154,20 @@ def _chains(
         return ()
     chains = (tuple(bone for bone in path if uses.count(bone) == 1) for path in chosen)
     return tuple(chain for chain in chains if len(chain) > 1)
+
+
+def _is_offshoot(
+    character: RestCharacter, path: BoneChain, own: list[int], chosen: list[BoneChain]
+) -> bool:
+    """Whether a branch leaves a digit that is chosen. Digits may share bones of the palm."""
+    shared = path[: len(path) - len(own)]
+    if not shared:
+        return False
+    fork = shared[-1]
+    rest = next(other[len(shared) :] for other in chosen if fork in other)
+    spans = [character.length((fork, *each)) for each in (own, rest)]
+    is_in_palm = len(own) > 2 and len(rest) > 2 and spans[0] > _LEAST_SPAN * spans[1]
+    return not is_in_palm and (len(shared) > 1 or character.coincide(own[0], fork))
 
 
 def _stray_bundles(

@@ -5,12 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ...kinematics.transforms import Array, frame, unit
+from ...kinematics.transforms import Array, frame, smoothstep, unit
+from .fingertips import guess_tip, tip_of_flesh
 from .hand_map import HandMap
+from .hand_parts import parts_of
 from .rest_character import RestCharacter
 
 _SPACING = 0.018
 """Between samples of the surface, against the hand's length."""
+_CURLED = 0.45, 0.7
+"""The cosines of a knuckle's bend between which a finger begins to show the way ahead. By eye."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +51,10 @@ class HandShape:
         normal = unit(np.cross(self._across(), distal))
         # Wrist bones are often off centre, so the fingers say which way is ahead.
         directions = unit([self.joints[name][1] - self.joints[name][0] for name in self.fingers])
-        ahead = directions.mean(axis=0) + 0.25 * distal
+        # Curled ones lean towards the thumb, or even point back, and so say less.
+        trust = smoothstep(*_CURLED, np.sqrt(1 - np.minimum((directions @ normal) ** 2, 1)))
+        trust *= directions @ distal > 0
+        ahead = (directions * trust[:, None]).mean(axis=0) + (1 - 0.75 * trust.mean()) * distal
         return frame(self.wrist, x=np.cross(ahead, normal), y=distal - normal * (distal @ normal))
 
     def _across(self) -> Array:
@@ -77,23 +84,26 @@ def measure_hand(character: RestCharacter, hand: HandMap) -> HandShape:
         name: character.heads[character.index[bone]] for name, bone in hand.metacarpals.items()
     }
     knuckles = np.mean([heads[name][0] for name in hand.fingers], axis=0)
-    guessed = {digit: _guess_tip(character, chain) for digit, chain in chains.items()}
+    guessed = {digit: guess_tip(character, chain) for digit, chain in chains.items()}
     finger = max(_path(heads[name]) * (1.3 if len(heads[name]) > 2 else 2) for name in hand.fingers)
     root = character.index[hand.wrist]
     wrist = _wrist(character.heads[root], knuckles, heads["thumb"][0], finger, [*bases.values()])
     size = float(np.linalg.norm(knuckles - wrist)) + finger
     points, owners = character.surface.sampled(knuckles, 1.2 * size, _SPACING * size)
 
-    flesh, tips = {}, {}
+    flesh, tips, parts = {}, {}, parts_of(character, hand)
     free = np.ones(len(points), dtype=bool)
     for digit, chain in chains.items():
-        own = np.isin(owners, list(_digit_bones(character, chain, guessed[digit])))
-        flesh[digit] = _close_to(points[own], np.vstack([heads[digit], guessed[digit]]), size)
-        if (tip := _tip_of_flesh(flesh[digit], heads[digit])) is not None:
+        own = np.isin(owners, [bone for bone, joint in parts.items() if joint in chain])
+        near = _close_to(points[own], np.vstack([heads[digit], guessed[digit]]), size)
+        flesh[digit] = points[own][near]
+        is_last = np.isin(
+            owners[own][near], [b for b, joint in parts.items() if joint == chain[-1]]
+        )
+        if (tip := tip_of_flesh(flesh[digit], is_last, heads[digit])) is not None:
             tips[digit] = tip
         free &= ~own
-    in_hand = character.family([root, *(character.index[bone] for bone in hand.bones)])
-    flesh["palm"] = points[free & np.isin(owners, list(in_hand))]
+    flesh["palm"] = points[free & np.isin(owners, list(parts))]
     if len(tips) < len(chains):  # Weights that miss a digit cannot be trusted for the others.
         flesh, tips = dict.fromkeys(flesh, points[:0]), guessed
     joints = {digit: np.vstack([heads[digit], tips[digit]]) for digit in chains}
@@ -141,46 +151,6 @@ def _wrist(root: Array, knuckles: Array, thumb: Array, finger: float, bases: lis
     )
 
 
-def _followers(character: RestCharacter, chain: list[int]) -> list[int]:
-    """Return the bones that could mark a digit's end."""
-    last = chain[-1]
-    is_loose = chain[-2] not in character.ancestors(last)
-    return character.children[character.parents[last] if is_loose else last]
-
-
-def _guess_tip(character: RestCharacter, chain: list[int]) -> Array:
-    """Return the head of a likely end bone, or else a point straight on."""
-    joint = character.heads[chain[-1]]
-    link = joint - character.heads[chain[-2]]
-    straight = joint + link * (0.85 if len(chain) > 2 else 1.0)
-    ends = character.heads[[bone for bone in _followers(character, chain) if bone not in chain]]
-    reach = np.linalg.norm(ends - joint, axis=1) / np.linalg.norm(link)
-    ends = ends[(reach > 0.3) & (reach < 1.7) & ((ends - joint) @ link > 0)]
-    misses = np.linalg.norm(ends - straight, axis=1)
-    is_loose = chain[-2] not in character.ancestors(chain[-1])
-    if not len(ends) or (is_loose and misses.min() > 0.6 * np.linalg.norm(link)):
-        return np.asarray(straight)
-    return np.asarray(ends[misses.argmin()])
-
-
-def _digit_bones(character: RestCharacter, chain: list[int], tip: Array) -> set[int]:
-    ends = (bone for bone in _followers(character, chain) if (character.heads[bone] == tip).all())
-    return character.family([*chain, *ends])
-
-
 def _close_to(points: Array, joints: Array, size: float) -> Array:
-    """Leave out points that stray weights gave to a digit."""
-    nearest = np.linalg.norm(points[:, None] - joints, axis=2).min(axis=1)
-    return np.asarray(points[nearest < 0.4 * size])
-
-
-def _tip_of_flesh(flesh: Array, joints: Array) -> Array | None:
-    """Return the middle of the far end of a digit's flesh, or None if that makes no sense."""
-    link = joints[-1] - joints[-2]
-    direction, offsets = unit(link), flesh - joints[-1]
-    if len(flesh) < 8 or (offsets @ direction).max() < 0.2 * np.linalg.norm(link):
-        return None
-    for _ in range(4):
-        along = offsets @ direction
-        direction = unit(np.einsum("p,pk", np.clip(along / along.max() - 0.55, 0, 0.25), offsets))
-    return np.asarray(joints[-1] + direction * (offsets @ direction).max())
+    """Return which points are not there only because stray weights gave them to a digit."""
+    return np.asarray(np.linalg.norm(points[:, None] - joints, axis=2).min(axis=1) < 0.4 * size)

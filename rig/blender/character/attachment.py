@@ -8,7 +8,6 @@ space. A partial influence thus blends joint angles, and no finger comes apart.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -18,13 +17,20 @@ from ...anatomy.hand.model import SIDES, HandModel
 from ...anatomy.hand.pose import pose_array
 from ...anatomy.recognition.hand_map import HandMap
 from ...anatomy.recognition.measure_hand import HandShape
-from ...errors import RigError
+from ...kinematics.skeleton import Skeleton
 from ...kinematics.transforms import Array, as_vector, inverse
 from ...solvers.hand.fit_to_character import CharacterFit
 from ..builders.armature import BonePlan, write_bones
 from ..builders.bone_collections import ensure_collection, remove_collections
 from ..builders.widgets import remove_unused_shapes
-from ..hand.record import Attachment, HandRig, clear_records, write_attachment
+from ..hand.record import (
+    Attachment,
+    HandRig,
+    clear_records,
+    is_attached,
+    read_attachment,
+    write_attachment,
+)
 from ..hand.rig import WRIST_SHARE, build_hand_rig
 from ..names import (
     INSIDE,
@@ -42,62 +48,9 @@ from ..versions import curve_collection
 from . import rigify
 from .influence import add_influence
 from .lookup import CONSTRAINT, TWIST, own_constraints
+from .wiring import SocketLayout
 
 _INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location")
-
-
-@dataclass(frozen=True)
-class SocketLayout:
-    """Which of a character's bones one hand follows and drives."""
-
-    follows: str
-    drives: Mapping[str, str]
-    """The bone to drive for each bone of the map, and for each between those and the wrist."""
-    is_underlay: bool = False
-    """Whether our pose goes under that of the character's own controls."""
-
-
-def wire(character: bpy.types.Object, hand: HandMap) -> SocketLayout:
-    """Decide what to follow and what to drive."""
-    bones = character.pose.bones
-    drives = {name: _source(bones[name], hand) for name in hand.bones}
-    lines = [[each.name for each in bones[name].parent_recursive] for name in drives.values()]
-    shared = next((name for name in lines[0] if all(name in line for line in lines)), None)
-    wrist, follows = bones[hand.wrist], hand.wrist
-    if shared and (wrist in bones[shared].parent_recursive or _same_place(bones[shared], wrist)):
-        follows = shared
-    if any(
-        name in drives.values() for name in (follows, *(b.name for b in wrist.parent_recursive))
-    ):
-        raise RigError(f"The wrist '{hand.wrist}' hangs from one of its digits. Correct the map.")
-    between = {name for line in lines if follows in line for name in line[: line.index(follows)]}
-    drives |= {name: name for name in sorted(between - {*drives.values()})}
-    is_underlay = follows == shared and rigify.is_rigify_hand(character, drives.values())
-    return SocketLayout(follows, drives, is_underlay)
-
-
-def _same_place(one: bpy.types.PoseBone, other: bpy.types.PoseBone) -> bool:
-    return bool((one.bone.head_local - other.bone.head_local).length < 1e-3 * one.bone.length)
-
-
-def _source(bone: Any, hand: HandMap) -> str:
-    """A deform bone often only follows a twin, as in Rigify. Driving the twin moves both."""
-    twins: list[Any] = [
-        bone.id_data.pose.bones.get(getattr(each, "subtarget", ""))
-        for each in bone.constraints
-        if each.type == "COPY_TRANSFORMS"
-        and each.target == bone.id_data
-        and not each.name.startswith(CONSTRAINT)
-        and each.enabled
-        and each.influence == 1
-    ] or [bone.parent]
-    twin = twins[-1]
-    if twin is None or twin.bone.use_deform or twin.custom_shape or twin.name == hand.wrist:
-        return str(bone.name)
-    is_alike = np.allclose(
-        twin.bone.matrix_local.to_3x3(), bone.bone.matrix_local.to_3x3(), atol=1e-4
-    )
-    return str(twin.name if is_alike and _same_place(bone, twin) else bone.name)
 
 
 def new_rig(character: bpy.types.Object) -> bpy.types.Object:
@@ -151,7 +104,7 @@ def build_hand(
         armature_of(rig)[INSIDE] = True
     hand, shape, had_animation_data = record
     sockets = {
-        fit.segments.get(name, f"palm_{number}"): driven
+        fit.segments.get(name) or _spare_socket(fit, layout.goes_with.get(name), number): driven
         for number, (name, driven) in enumerate(layout.drives.items())
     }
     build_hand_rig(HandRig(rig, fit.model), fit.place)
@@ -180,6 +133,16 @@ def build_hand(
     )
     write_attachment(armature_of(rig), side, stored)
     add_influence(rig, side)
+
+
+def _spare_socket(fit: CharacterFit, joint: str | None, number: int) -> str:
+    """Name the socket of a bone that is not in the map, after the segment that it rides on."""
+    return f"{fit.segments[joint] if joint else 'palm'}_{number}"
+
+
+def _segment_of(socket: str, skeleton: Skeleton) -> str:
+    names = (socket, socket.rpartition("_")[0], skeleton.segments[0].name)
+    return next(name for name in names if name in skeleton.index)
 
 
 def _underlay(character: bpy.types.Object, driven: str, relay: Any) -> str:
@@ -220,7 +183,7 @@ def _plans(
         return None
 
     for socket, driven in sockets.items():
-        segment = socket if socket in skeleton.index else skeleton.segments[0].name
+        segment = _segment_of(socket, skeleton)
         rest = np.array(bones[driven].matrix_local)
         relaxed = fit.place @ inverse(motions[skeleton.index[segment]]) @ inverse(fit.place) @ rest
         name = socket_bone(socket, side)
@@ -243,8 +206,10 @@ def socket_plans(
     """Return where the sockets go when a hand's tables change: along with their segments."""
     plans, scale = [], float(np.linalg.norm(place[:3, 0]))
     roles = {bone.get(ROLE): bone for bone in armature_of(rig).bones}
-    for before, after in zip(*(m.mechanism.skeleton.segments for m in (old, new)), strict=True):
-        role = socket_bone(before.name, old.side)
+    sockets = read_attachment(rig, old.side).driven if is_attached(rig.data) else {}
+    for socket in sockets:
+        role, segment = socket_bone(socket, old.side), _segment_of(socket, old.mechanism.skeleton)
+        before, after = (each.mechanism.skeleton[segment] for each in (old, new))
         if role in roles:
             rest = inverse(place) @ np.array(roles[role].matrix_local) * (scale, scale, scale, 1)
             moved = after.rest @ inverse(before.rest) @ rest

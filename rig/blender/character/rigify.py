@@ -11,6 +11,8 @@ from typing import Any
 import bpy
 import numpy as np
 
+from .lookup import CONSTRAINT
+
 _ORIGINAL = "ORG-"
 
 
@@ -19,6 +21,24 @@ def is_rigify_hand(character: bpy.types.Object, driven: Collection[str]) -> bool
     return character.data.get("rig_id") is not None and any(
         name.startswith(_ORIGINAL) for name in driven
     )
+
+
+def original(bone: Any) -> str:
+    """Return the twin that a deform bone copies or hangs from, or else the bone itself."""
+    twins: list[Any] = [
+        bone.id_data.pose.bones.get(getattr(each, "subtarget", ""))
+        for each in bone.constraints
+        if each.type == "COPY_TRANSFORMS"
+        and each.target == bone.id_data
+        and not each.name.startswith(CONSTRAINT)
+        and each.enabled
+        and each.influence == 1
+    ] or [bone.parent]
+    twin = twins[-1]
+    if twin is None or twin.bone.use_deform or twin.custom_shape:
+        return str(bone.name)
+    is_there = (bone.bone.head_local - twin.bone.head_local).length < 1e-3 * bone.bone.length
+    return str(twin.name if is_there and _rest_alike(bone, twin) else bone.name)
 
 
 def inlets(character: bpy.types.Object, driven: str) -> tuple[str, str | None]:

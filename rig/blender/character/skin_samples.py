@@ -9,9 +9,17 @@ import numpy as np
 from ...anatomy.hand.collision_spheres import CollisionSpheres
 from ...anatomy.hand.grip_style import HAND_MM
 from ...anatomy.hand.skin_spheres import SPACING, SkinSamples
+from ...anatomy.recognition.hand_parts import parts_of
+from ...errors import RigError
 from ...kinematics.transforms import Array, Indices, inverse, transform_points, unit
 from ..hand.record import HandRig, read_attachment
-from ..meshes.rest_character import carrying_bone, meshes_of, read_floats, read_triangles
+from ..meshes.rest_character import (
+    carrying_bone,
+    meshes_of,
+    read_floats,
+    read_skeleton,
+    read_triangles,
+)
 from ..names import ROLE, deform_bone
 from .lookup import character_of, present_names
 
@@ -173,8 +181,7 @@ def _segments_by_bone(hand_rig: HandRig) -> dict[str, int]:
         mapped |= {b: index[s] for b, s in zip(bones[::-1], digit.segments[::-1], strict=False)}
         if digit.name in hand.metacarpals:
             mapped[hand.metacarpals[digit.name]] = index[digit.segments[0]]
-    lines = ([bone, *bone.parent_recursive] for bone in character.pose.bones)
-    found = (
-        (line[0].name, next((b.name for b in line if b.name in mapped), None)) for line in lines
-    )
-    return {name: mapped[owner] for name, owner in found if owner}
+    rest = read_skeleton(character)
+    if not mapped.keys() <= rest.index.keys():
+        raise RigError(f"'{character.name}' has lost bones of its hand. Use Reattach.")
+    return {rest.names[b]: mapped[rest.names[joint]] for b, joint in parts_of(rest, hand).items()}

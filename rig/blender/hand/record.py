@@ -45,6 +45,8 @@ class Attachment:
     """The controls' values at which the character's fingers are at rest. Version 0.1 has none."""
     is_underlay: bool = False
     """Whether the character's own finger controls add to our pose, and are not replaced by it."""
+    warnings: tuple[str, ...] = ()
+    """What was left out, or did not follow a pose, when the hand was attached."""
 
 
 def write_record(armature: bpy.types.Armature, model: HandModel) -> None:
@@ -61,6 +63,7 @@ def write_attachment(armature: bpy.types.Armature, side: Side, attachment: Attac
         "had_animation_data": attachment.had_animation_data,
         "rest": attachment.rest,
         "underlay": attachment.is_underlay,
+        "warnings": attachment.warnings,
     }
     number = _FORMAT_INSIDE if is_inside(armature) else FORMAT
     _store(armature, _ATTACHED, side, stored.dumps(number, record))
@@ -127,4 +130,5 @@ def _parse_attachment(text: str, side: Side) -> Attachment:
         bool(record["had_animation_data"]),
         {str(name): finite(name, value) for name, value in record.get("rest", {}).items()},
         bool(record.get("underlay")),
+        tuple(map(str, record.get("warnings", ()))),
     )

@@ -1,6 +1,6 @@
 """Reading a character's skeleton and meshes at rest."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal
@@ -13,6 +13,9 @@ from ...kinematics.transforms import Array, Indices, inverse
 from ..names import added_bones
 from ..scene import armature_of
 
+_WHOLE = ("WORLD", "POSE")
+"""The spaces in which a copy replaces all that a bone has from its parent."""
+
 
 def read_rest_character(
     character: bpy.types.Object, hints_of: Callable[[str], frozenset[str]]
@@ -23,11 +26,29 @@ def read_rest_character(
     return replace(skeleton, hints=hints, surface=surface)
 
 
+def _leader(bone: bpy.types.PoseBone, own: Collection[str]) -> str:
+    """Return the bone that a constraint makes another go with, as with a parent, or nothing."""
+    constraint: Any
+    for constraint in reversed(bone.constraints):
+        is_copy = constraint.type in ("COPY_TRANSFORMS", "COPY_LOCATION")
+        if not (constraint.enabled and constraint.influence > 0.5):
+            continue
+        if constraint.type == "ARMATURE" and constraint.targets:
+            constraint = max(constraint.targets, key=lambda each: each.weight)
+        elif not (constraint.owner_space in _WHOLE if is_copy else constraint.type == "CHILD_OF"):
+            continue
+        if constraint.target == bone.id_data and constraint.subtarget in own:
+            return str(constraint.subtarget)
+    return ""
+
+
 def read_skeleton(character: bpy.types.Object) -> RestCharacter:
     """Return an armature's bones alone, without those of hands that we have built into it."""
     added, nothing = added_bones(character), np.empty((0, 3), dtype=np.intp)
     bones = [bone for bone in armature_of(character).bones if bone.name not in added]
     index = {bone.name: number for number, bone in enumerate(bones)}
+    posed = character.pose.bones if character.pose else ()
+    leaders = {bone.name: _leader(bone, index) for bone in posed if bone.name in index}
     return RestCharacter(
         names=tuple(index),
         parents=tuple(index.get(bone.parent.name, -1) if bone.parent else -1 for bone in bones),
@@ -36,6 +57,8 @@ def read_skeleton(character: bpy.types.Object) -> RestCharacter:
         hints=(frozenset(),) * len(index),
         surface=WeightedSurface(np.empty((0, 3)), nothing, nothing[:, 0], frozenset()),
         mirrored=character.matrix_world.is_negative,
+        tails=np.array([bone.tail_local for bone in bones], dtype=float).reshape(-1, 3),
+        leaders={index[name]: index[leader] for name, leader in leaders.items() if leader},
     )
 
 

@@ -50,6 +50,8 @@ _METACARPAL_BASE = 0.7, 0.2, 0.7
 """Where a metacarpal without a bone starts, as shares of its knuckle's coordinates."""
 _MOST_OBLIQUE = 0.9
 """The sine of a hinge's largest obliquity."""
+_TRIAL_STEP = radians(25)
+"""The most that each control turns in a trial."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,25 @@ class CharacterFit:
     """The pose in which the model lies on the character at rest."""
     segments: Mapping[str, str]
     """The segment that each of the character's bones follows."""
+
+    @property
+    def trial(self) -> Pose:
+        """A pose in which every digit has moved from rest, by which to check a character."""
+        values = {}
+        for name, control in self.model.mechanism.controls.items():
+            at = self.rest.values[name]
+            room = max(control.low - at, control.high - at, key=abs)
+            values[name] = at + float(np.clip(room / 2, -_TRIAL_STEP, _TRIAL_STEP))
+        return Pose(**values)
+
+    def motions(self, pose: Pose) -> dict[str, Array]:
+        """Return the (4, 4) motion of each of the character's bones, in the armature's space."""
+        mechanism = self.model.mechanism
+        start, end = (
+            mechanism.motions(pose_array(p, mechanism.controls)) for p in (self.rest, pose)
+        )
+        moved = self.place @ end @ inverse(start) @ inverse(self.place)
+        return {bone: moved[mechanism.skeleton.index[s]] for bone, s in self.segments.items()}
 
 
 def fit_to_character(
