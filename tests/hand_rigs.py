@@ -82,7 +82,7 @@ def palm_bones(design, counts=(1, 1, 2, 3)):
 
 def correctives(design, name="{0}_{1}"):
     """A small weighted bone on either side of each joint."""
-    for digit, number, bone, head, tail in list(design.phalanges()):
+    for digit, _, bone, head, tail in list(design.phalanges()):
         out = np.cross(tail - head, (0, 0, 1) if digit == "thumb" else (1, 0, 0))
         for word, size in (("a", 13), ("b", -11)):
             off = out / np.linalg.norm(out) * size

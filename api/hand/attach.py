@@ -40,7 +40,7 @@ from ...rig.blender.character.lookup import (
     present_names,
     rig_on,
 )
-from ...rig.blender.character.pose_check import check_hands, does_not_follow
+from ...rig.blender.character.pose_check import check_hands, is_held, sentences
 from ...rig.blender.hand.record import (
     is_attached,
     read_attachment,
@@ -326,8 +326,8 @@ def _build(
     rest = next(iter(plans.values())).character
     faults = check_hands(rig, character, rest, {k: (v.hand, v.fit) for k, v in plans.items()})
     for side, plan in plans.items():
-        stuck = {k: does_not_follow(side, k, cause) for k, cause in plan.layout.stuck.items()}
-        warnings = (*plan.warnings, *(faults[side] | stuck).values())
+        stuck = {k: is_held(cause) for k, cause in plan.layout.stuck.items()}
+        warnings = (*plan.warnings, *sentences(side, faults[side] | stuck))
         stored = replace(read_attachment(rig, side), warnings=warnings)
         write_attachment(armature_of(rig), side, stored)
 

@@ -16,7 +16,7 @@ from ...rig.anatomy.recognition.measure_hand import HandShape, measure_hand
 from ...rig.anatomy.recognition.rest_character import RestCharacter
 from ...rig.blender.character import clip_switch
 from ...rig.blender.character.lookup import check_character
-from ...rig.blender.character.pose_check import does_not_follow
+from ...rig.blender.character.pose_check import is_held, sentences
 from ...rig.blender.character.trial_rig import TrialRig
 from ...rig.blender.character.wiring import SocketLayout, wire
 from ...rig.blender.meshes.rest_character import read_rest_character
@@ -66,7 +66,10 @@ def plan_hands(
             raise refusal
     missed = left_out(rest, bone_map, {side: plan.shape for side, plan in plans.items()})
     other = [f"The {SIDE_WORDS[side]} hand is left out. {why}" for side, why in refusals.items()]
-    return {side: replace(plan, warnings=(*missed[side], *other)) for side, plan in plans.items()}
+    return {
+        side: replace(plan, warnings=(*other, *missed[side], *plan.warnings))
+        for side, plan in plans.items()
+    }
 
 
 def _plan_hand(
@@ -77,9 +80,14 @@ def _plan_hand(
     fit = fit_to_character(shape, hand, side, mirrored=rest.mirrored, scale=scale)
     layout = wire(character, rest, (hand, shape), (trial, fit.motions(fit.trial)))
     if layout.stuck.keys() == hand.digits.keys():
-        first = does_not_follow(side, "thumb", layout.stuck["thumb"])
+        (first,) = sentences(side, {"thumb": is_held(layout.stuck["thumb"])})
         raise RigError(f"No digit under '{hand.wrist}' can be moved. {first}")
-    return HandPlan(rest, hand, shape, layout, fit)
+    fault = (
+        "No hand can rest like the {}, so postures undo that bend. If the character does not look "
+        "so, check the bone map, or Flip Palms."
+    )
+    warnings = tuple(sentences(side, dict.fromkeys(fit.mended_digits, fault)))
+    return HandPlan(rest, hand, shape, layout, fit, warnings)
 
 
 def _check_lengths(character: bpy.types.Object, rest: RestCharacter, hand: HandMap) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from ...kinematics.transforms import Array, unit
 from ..hand.model import DIGITS
 from .finger_chains import BoneChain, Bundle, find_bundles, joint_tree
-from .fingertips import last_tail
+from .fingertips import reach_of
 from .hand_map import BoneMap, HandMap
 from .helper_bones import cosine
 from .measure_hand import measure_hand, rightness
@@ -25,6 +25,8 @@ _CLEAR_NAME = 1.5
 _PALM = 0.5, 1.5
 """Against a finger. A bone that is nearer to the knuckles may be a pivot, and further an elbow."""
 _CLEARLY_BETTER = 0.5
+_DROPPED = 1.5
+"""What it costs to leave out a finger that stands in the row. Any other digit costs half."""
 _OWN_CURL = 0.25
 """The share that counts against a hand, of the angle by which its fingers are curled unequally."""
 
@@ -38,6 +40,8 @@ class _Candidate:
     hand: HandMap
     palm: float
     """Its length against a finger's."""
+    named: int
+    """How many of its digits have only bones that are named for them."""
 
 
 def recognise_hands(character: RestCharacter) -> BoneMap:
@@ -73,11 +77,11 @@ def _choose(character: RestCharacter) -> Sequence[_Candidate]:
     found = list(filter(None, readings))
     for bundle in named_bundles(character, tree):
         bones = {bone for chain in bundle.chains for bone in chain}
-        is_known = any(
-            each.bones & bones and len(each.hand.digits) >= len(bundle.chains) for each in found
-        )
-        if not is_known and (named := _best_reading(character, tree, bundle)):
-            found.append(named)
+        rivals = [each for each in found if each.bones & bones]
+        if any(each.named >= len(bundle.chains) for each in rivals):
+            continue
+        if named := _best_reading(character, tree, bundle):
+            found = [e for e in found if e not in rivals or e.named >= named.named] + [named]
     pairs = [
         (one, other)
         for one, other in combinations(found, 2)
@@ -146,10 +150,16 @@ def _best_thumb(
     """Try each chain as the thumb, and leave out up to two that may be props or sleeves."""
     digits = read_digits(character, tree, bundle)
     thumbs = [each for each in digits if each.name == "thumb"]
-    if thumbs and digit_named(character.hints[bundle.root]) == "thumb":
+    hints = character.hints[bundle.root]
+    if thumbs and digit_named(hints) and hints & {"thumb", "finger", "metacarpal"}:
         return None
     readings = (
-        _reading(character, bundle.root, thumb, [each for each in group if each is not thumb])
+        _reading(
+            character,
+            bundle.root,
+            (thumb, *(each for each in group if each is not thumb)),
+            [each for each in digits if each not in group],
+        )
         for size in range(max(len(digits) - 2, 2), 6)
         for group in combinations(digits, size)
         for thumb in group
@@ -174,9 +184,10 @@ def _has_mirror_image(
 
 
 def _reading(
-    character: RestCharacter, root: int, thumb: Digit, fingers: list[Digit]
+    character: RestCharacter, root: int, digits: Sequence[Digit], spare: Sequence[Digit]
 ) -> _Candidate | None:
-    """Score one reading of a bundle as a hand, or return None if it cannot be one."""
+    """Score some digits as a thumb and its fingers, or return None if they cannot be a hand."""
+    thumb, *fingers = digits
     joints = thumb_bones(character, root, thumb, fingers)
     knuckles = character.heads[[each.phalanges[0] for each in fingers]]
     palm = knuckles.mean(axis=0) - character.heads[root]
@@ -201,9 +212,14 @@ def _reading(
         {name: tuple(character.names[bone] for bone in chain) for name, chain in chains.items()},
         {k: character.names[f.metacarpal] for k, f in named.items() if f.metacarpal is not None},
     )
-    return _Candidate(
-        score + _CLEAR_NAME * len(names), size, root, bones, hand, palm_length / finger
+    agreed = sum(
+        all(digit_named(character.hints[bone]) == name for bone in chain)
+        for name, chain in chains.items()
     )
+    score += _CLEAR_NAME * len(names)
+    dropped = sum(_is_finger(character, e, fingers, palm) or (len(e.bones) > 2) / 2 for e in spare)
+    score = max(score - _DROPPED * dropped, 0.1 * score)
+    return _Candidate(score, size, root, bones, hand, palm_length / finger, agreed)
 
 
 def _is_finger(character: RestCharacter, digit: Digit, others: list[Digit], palm: Array) -> bool:
@@ -211,10 +227,11 @@ def _is_finger(character: RestCharacter, digit: Digit, others: list[Digit], palm
     if digit.name:
         return digit.name != "thumb" and all(each.name for each in others)
     own, *row = (character.heads[list(each.phalanges[:2])] for each in (digit, *others))
-    knuckle, joint = np.mean(row, axis=0)
-    is_level = abs((own[0] - knuckle) @ palm) < 0.15 * (palm @ palm)
+    knuckle, joint = np.median(row, axis=0)
+    is_level = abs((own[0] - knuckle) @ palm) < 0.25 * (palm @ palm)
     is_parallel = cosine(own[1] - own[0], joint - knuckle) > cos(radians(12))
-    return len(digit.phalanges) > 2 and len(others) > 1 and bool(is_level) and is_parallel
+    is_whole = len(digit.phalanges) > 2 and (is_parallel or digit.metacarpal is not None)
+    return is_whole and len(others) > 1 and bool(is_level)
 
 
 def _likeness(
@@ -233,7 +250,7 @@ def _likeness(
     direction = unit(directions.sum(axis=0) + 1e-30)
     base = knuckles.mean(axis=0) - heads[thumb[0]]
     thumb_direction = unit(heads[thumb[-1]] - heads[thumb[0]] + 1e-30)
-    thumb_link = max(character.distance(*thumb[:2]), _reach(character, thumb) / 2)
+    thumb_link = max(character.distance(*thumb[:2]), reach_of(character, thumb) / 2)
 
     parallel = _parallel(knuckles, directions)
     setback = float(base @ distal) / (size - finger)
@@ -257,15 +274,6 @@ def _likeness(
         - 6 * max(0.0, 0.75 - _in_line(character, root, distal, size))
     )
     return score, bool(is_like)
-
-
-def _reach(character: RestCharacter, bones: BoneChain) -> float:
-    """Return how far a digit goes from its first joint, which a stub of a bone does not show."""
-    end = bones[-1]
-    points = np.vstack(
-        [character.surface.owned(end), last_tail(character, bones), character.heads[end]]
-    )
-    return float(np.linalg.norm(points - character.heads[bones[0]], axis=1).max())
 
 
 def _parallel(knuckles: Array, directions: Array) -> float:
@@ -330,14 +338,16 @@ def _name_fingers(
     offsets = knuckles - knuckles.mean(axis=0)
     across = np.linalg.svd(offsets - np.outer(offsets @ distal, distal))[2][0]
     ordered = [fingers[place] for place in (knuckles @ across).argsort()]
-    if len(ordered) > 1 and _index_first(character, ordered, thumb) < 0:
+    if len(ordered) > 1 and _index_first(character, ordered, thumb, distal) < 0:
         ordered.reverse()
     hinted = [digit_named(character.hints[each.phalanges[0]]) for each in ordered]
     in_order = [name for name in DIGITS[1:] if name in hinted]
     return zip(in_order if in_order == hinted else DIGITS[1:], ordered, strict=False)
 
 
-def _index_first(character: RestCharacter, row: list[Digit], thumb: BoneChain) -> float:
+def _index_first(
+    character: RestCharacter, row: list[Digit], thumb: BoneChain, distal: Array
+) -> float:
     """Return the evidence that a row of fingers starts at the index, and not at the little finger.
 
     A thumb may be folded across the palm, but its base stays on the index's side.
@@ -350,5 +360,7 @@ def _index_first(character: RestCharacter, row: list[Digit], thumb: BoneChain) -
         (each.name == DIGITS[1 + place]) - (each.name == DIGITS[len(row) - place])
         for place, each in enumerate(row)
     )
-    shape = sides[:2].mean() + 0.25 * sides[2:].mean() + 0.5 * np.log(lengths[0] / lengths[1])
+    shape = sides[:2].mean() + 0.1 * sides[2:].mean()
+    if len(row) > 2:  # The little finger is the shorter, and its knuckle is set back.
+        shape += 0.5 * np.log(lengths[0] / lengths[1]) + cosine(first - last, distal)
     return float(3 * named + np.clip(shape, -2, 2))

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...kinematics.transforms import Array
+from .fingertips import reach_of
 from .helper_bones import is_corrective
 from .rest_character import RestCharacter
 
@@ -146,7 +147,10 @@ def _chains(
     for path in branches(character, children, root):
         own = [bone for bone in path if bone not in taken]
         is_helper = _is_offshoot(character, path, own, chosen)
-        if len(own) > 1 and not is_helper and length(own) > 0.08 * length([*chosen, path][0]):
+        if len(own) < 2 or is_helper:
+            continue
+        least = 0.08 * length([*chosen, path][0])
+        if length(own) > least or (length(own) and reach_of(character, own) > 4 * least):
             chosen.append(path)
             taken.update(path)
     uses = [bone for path in chosen for bone in path]

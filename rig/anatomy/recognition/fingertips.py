@@ -11,7 +11,7 @@ from .helper_bones import cosine, is_corrective
 from .rest_character import RestCharacter
 
 # Tuning, by eye unless a source is given.
-_FOLDED = cos(radians(110))
+_FOLDED = cos(radians(123))
 """The most that a last joint bends."""
 _CURLED = radians(35)
 """A middle joint that is bent further shows that the last is bent too."""
@@ -32,9 +32,18 @@ def last_tail(character: RestCharacter, chain: Sequence[int]) -> Array:
     is_sound = (
         (misses < 0.02 * lengths).all()
         and cosine(last, links[-1]) > _FOLDED
-        and 0.3 < np.linalg.norm(last) / lengths[-1] < (1.7 if len(chain) > 2 else 4)
+        and 0.3 < np.linalg.norm(last) / lengths[-1] < (1.7 if len(chain) > 2 else np.inf)
+        and np.linalg.norm(last)
+        < character.distance(chain[0], character.parents[chain[0]]) + lengths.sum()
     )
     return tails[[chain[-1]]] if is_sound else heads[:0]
+
+
+def reach_of(character: RestCharacter, chain: Sequence[int]) -> float:
+    """Return how far a digit goes from its first joint, which a stub of a bone does not show."""
+    ends = character.surface.owned(chain[-1]), last_tail(character, chain)
+    points = np.vstack([*ends, character.heads[chain[-1]]])
+    return float(np.linalg.norm(points - character.heads[chain[0]], axis=1).max())
 
 
 def end_bone(character: RestCharacter, chain: Sequence[int]) -> int | None:

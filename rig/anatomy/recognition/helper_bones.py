@@ -20,8 +20,8 @@ _ASIDE = cos(radians(55))
 _OPPOSITE = cos(radians(150))
 _LEAST_POINTS, _LEAST_LEAN = 8, 0.2
 """Flesh shows a direction with so many points, whose middle is this share of a link out."""
-_DETOUR = {"bare": 1.5, "unknown": 2.6}
-"""How much longer a pivot makes the way. A joint that is bent by a right angle makes it 1.41."""
+_DETOUR = 2.4
+"""How much longer a pivot makes the way. A joint that is bent by 130 degrees makes it so."""
 _STUB = 0.2
 """Against the link that follows."""
 _EVEN = 0.004
@@ -60,7 +60,9 @@ def is_corrective(
     link, offset = heads[joint] - heads[before], heads[leaf] - heads[joint]
     lean = lean_of_flesh(character, joint, character.distance(before, joint))
     if lean is not None:
-        return cosine(lean, offset) < _ASIDE
+        own = lean_of_flesh(character, leaf, 0.0)
+        is_stub = own is not None and own @ own > max(lean @ lean, offset @ offset)
+        return cosine(lean, offset) < _ASIDE and not is_stub
 
     def alike(bone: int) -> list[Array]:
         leaves = (each for each in children[bone] if each != leaf and not children[each])
@@ -95,17 +97,13 @@ def joints_of(
 
 def _without_pivots(character: RestCharacter, root: int, bones: list[int]) -> list[int]:
     deforms = sum(bone in character.deforming for bone in bones) > 1
-    is_weighted = not character.surface.weighted.isdisjoint(bones)
     kept = [root]
     for bone, following in pairwise(bones):
         is_control = deforms and bone not in character.deforming
-        is_bare = is_control or (is_weighted and bone not in character.surface.weighted)
-        way, direct = (
-            character.length(each) for each in ((kept[-1], bone, following), (kept[-1], following))
-        )
-        is_pivot = way > _DETOUR["bare" if is_bare else "unknown"] * direct
+        way = character.length((kept[-1], bone, following))
+        is_pivot = way > _DETOUR * character.distance(kept[-1], following)
         is_inner = kept[-1] != root and kept[-1] in character.solid
-        if not ((is_pivot and (is_bare or not is_weighted)) or (is_control and is_inner)):
+        if bone in character.surface.weighted or not (is_pivot or (is_control and is_inner)):
             kept.append(bone)
     return [*kept[1:], bones[-1]]
 

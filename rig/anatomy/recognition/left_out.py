@@ -21,12 +21,15 @@ _ROW = 0.08, 0.75, 0.3, 0.2
 """Where another knuckle may lie, in palms: how near and how far beside one, ahead, and above."""
 _NEAR = 1.0
 """How far from the knuckles a bone may be to belong to a hand, against the hand's length."""
+_ON_HAND = 0.6
+"""How far from the wrist a digit may start, against the same."""
 _SAME_LENGTH = 0.02
 
 
-def digit_words(side: str, digit: str) -> str:
-    """Return such as "left thumb" or "right ring finger"."""
-    return f"{SIDE_WORDS[side]} {digit}{'' if digit == 'thumb' else ' finger'}"
+def digit_words(side: str, *digits: str) -> str:
+    """Return such as "left thumb" or "right thumb, index finger and ring finger"."""
+    *first, last = (each if each == "thumb" else f"{each} finger" for each in digits)
+    return f"{SIDE_WORDS[side]} {', '.join(first)}{' and ' if first else ''}{last}"
 
 
 def left_out(
@@ -69,7 +72,8 @@ def _fingers(
             first = character.names[next((b for b in bones if b in character.solid), bones[0])]
             yield f"The {digit_words(side, digit)}, at '{first}', is left out. {advice}"
     for bone in spare:
-        if bone in character.solid and bone not in told and _is_knuckle(character, shape, bone):
+        is_new = bone in character.solid and bone not in told
+        if is_new and (_is_knuckle(character, shape, bone) or _is_digit(character, shape, bone)):
             told |= character.family(character.twins(bone))
             yield (
                 f"A finger of the {SIDE_WORDS[side]} hand, at '{character.names[bone]}', is left "
@@ -91,6 +95,20 @@ def _is_knuckle(character: RestCharacter, shape: HandShape, bone: int) -> bool:
     return lean_of_flesh(character, bone, link) is not None or any(
         0.3 * link < character.distance(bone, each) < 2 * link for each in below
     )
+
+
+def _is_digit(character: RestCharacter, shape: HandShape, bone: int) -> bool:
+    """Whether three weighted bones, as long as phalanges are, start at a bone on the hand."""
+    joints, weighted = shape.joints[shape.fingers[0]], character.surface.weighted
+    link = float(np.linalg.norm(joints[1] - joints[0]))
+
+    def following(above: int) -> Iterator[int]:
+        below = (each for each in character.children[above] if each in weighted)
+        return (each for each in below if 0.3 < character.distance(above, each) / link < 2)
+
+    is_on_hand = np.linalg.norm(character.heads[bone] - shape.wrist) < _ON_HAND * shape.length
+    ends = (end for middle in following(bone) for end in following(middle))
+    return bool(is_on_hand) and next(ends, None) is not None
 
 
 def _joints(

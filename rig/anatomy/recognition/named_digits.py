@@ -8,6 +8,7 @@ from .helper_bones import is_named_deform
 from .read_digits import digit_named
 from .rest_character import RestCharacter
 
+_JOINT_WORDS = ("meta", "prox", "inter|medi", "dist", "tip|end|nub")
 _REACH = 6.0
 """How far a finger may be from its thumb, against the longer of the two. By eye."""
 
@@ -47,7 +48,7 @@ def _chain(
     parents: dict[int, int],
     bones: list[int],
 ) -> BoneChain:
-    """Return the longest line among one digit's bones, or if they hang apart, all by number."""
+    """Return the longest line among one digit's bones, or if they hang apart, all in order."""
     own = {bone: [each for each in children[bone] if each in bones] for bone in bones}
     own[-1] = [bone for bone in bones if parents[bone] not in bones]
     line = next(iter(branches(character, own, -1)), ())
@@ -55,9 +56,15 @@ def _chain(
     if len(line) > 2 or len(solid) <= len(line):
         return line
     solid = [bone for bone in solid if is_named_deform(character, bone)] or solid
-    numbers = {b: [int(each) for each in re.findall(r"\d+", character.names[b])] for b in solid}
-    is_numbered = len({tuple(each) for each in numbers.values()}) == len(solid)
-    return tuple(sorted(solid, key=numbers.__getitem__)) if is_numbered else line
+    ranks = {bone: _rank(character.names[bone]) for bone in solid}
+    is_ranked = len(set(ranks.values())) == len(solid)
+    return tuple(sorted(solid, key=ranks.__getitem__)) if is_ranked else line
+
+
+def _rank(name: str) -> tuple[int, ...]:
+    """Return what orders a digit's bones: the anatomical word in a name, and then its numbers."""
+    words = [n for n, word in enumerate(_JOINT_WORDS) if re.search(word, name.lower())]
+    return max(words, default=0), *map(int, re.findall(r"\d+", name))
 
 
 def _rooted(

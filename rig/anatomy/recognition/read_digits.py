@@ -26,7 +26,7 @@ _CROWDED = 0.35
 """How far apart the bones of a palm start at most, against their length."""
 _LONGEST_TIP = 1.3
 """Against the link before it. Flesh that lies further has stray weights."""
-_FOLDED = -0.35
+_FOLDED = -0.55
 """The cosine of the most that a last joint bends."""
 
 
@@ -75,7 +75,10 @@ def _read_chain(character: RestCharacter, bundle: Bundle, whole: BoneChain) -> D
     def beyond(bones: BoneChain) -> float:
         """How far flesh goes past the last joint, straight on or round a bend, against a link."""
         link, length = heads[bones[-1]] - heads[bones[-2]], character.distance(*bones[-2:])
-        reach = ((flesh - heads[bones[-1]]) @ link).max() / length
+        near = character.surface.points_of(
+            character.family([*character.twins(bones[-2]), bones[-1]])
+        )
+        reach = (((near if len(near) > 3 else flesh) - heads[bones[-1]]) @ link).max() / length
         lean = lean_of_flesh(character, bones[-1], length)
         if lean is not None and cosine(lean, link) > _FOLDED:
             own = character.surface.points_of(character.twins(bones[-1])) - heads[bones[-1]]
@@ -85,7 +88,8 @@ def _read_chain(character: RestCharacter, bundle: Bundle, whole: BoneChain) -> D
     def is_end(bones: BoneChain) -> bool:
         if has_flesh:
             return bones[-1] not in character.surface.weighted or beyond(bones) < 0.3
-        return "end" in character.hints[bones[-1]] and len(bones) > 3
+        may_be_phalanx = len(bones) == 3 and "tip" in character.names[bones[-1]].lower()
+        return "end" in character.hints[bones[-1]] and not may_be_phalanx
 
     chain = whole
     while len(chain) > 2 and is_end(chain):
@@ -173,7 +177,7 @@ def thumb_bones(
     if len(bones) > 3 and len(uncut := without_cuts(character, bones)) > 2:
         if len(bones) - len(uncut) > 1:  # Then the last phalanx is in parts too.
             return uncut[:3]
-        bones = uncut
+        bones = uncut if thumb.ends_in_flesh else bones
     ended = thumb.ends_in_flesh is False
     if thumb.ends_in_flesh is None:
         ended = any(each.bones[-1] != each.phalanges[-1] for each in fingers)

@@ -185,7 +185,8 @@ def _plans(
     for socket, driven in sockets.items():
         segment = _segment_of(socket, skeleton)
         rest = np.array(bones[driven].matrix_local)
-        relaxed = fit.place @ inverse(motions[skeleton.index[segment]]) @ inverse(fit.place) @ rest
+        relaxed = fit.place @ inverse(motions[skeleton.index[segment]]) @ inverse(fit.place)
+        relaxed = relaxed @ fit.mends.get(segment, np.eye(4)) @ rest
         name = socket_bone(socket, side)
         yield BonePlan(name, deform_bone(segment, side), relaxed, size, "Mechanism")
         relay = socket_bone(socket, side, relayed=True)

@@ -51,7 +51,7 @@ def check_hands(
     rest: RestCharacter,
     hands: Mapping[Side, tuple[HandMap, CharacterFit]],
 ) -> dict[Side, dict[str, str]]:
-    """Return a sentence for each digit that does not follow a pose. It leaves the hands posed."""
+    """Return the fault of each digit that does not follow a pose. It leaves the hands posed."""
     seen = []
     with in_position(character, "POSE"):
         for is_posed in (False, True):
@@ -67,7 +67,7 @@ def check_hands(
             for side, linked in ((side, links(rig, side)) for side in hands)
         }
     return {
-        side: dict(_faults(character, rest, side, hand, *seen)) if is_on[side] else {}
+        side: dict(_faults(character, rest, hand, *seen)) if is_on[side] else {}
         for side, (hand, _) in hands.items()
     }
 
@@ -100,7 +100,6 @@ def _look(
 def _faults(
     character: bpy.types.Object,
     rest: RestCharacter,
-    side: Side,
     hand: HandMap,
     before: _Seen,
     after: _Seen,
@@ -109,13 +108,12 @@ def _faults(
     has_skin = {parts[bone] for bone in rest.surface.weighted & parts.keys()}
     skinned = [k for k, v in hand.digits.items() if has_skin & {rest.index[name] for name in v}]
     for digit, names in hand.digits.items():
-        words = digit_words(side, digit)
         if not _bones_follow(
             rest, (hand.metacarpals.get(digit, hand.wrist), *names), before, after
         ):
-            yield digit, does_not_follow(side, digit, what_holds(character, names))
+            yield digit, is_held(what_holds(character, names))
         elif has_skin and digit not in skinned:
-            yield digit, f"The {words} moves no skin, since none is weighted to '{names[0]}'."
+            yield digit, "No skin is weighted to the bones of the {}."
         elif len(before.skin) == len(after.skin) == len(owners):
             for name in names[1:]:
                 own = np.isin(
@@ -123,15 +121,24 @@ def _faults(
                 )
                 motion = after.theirs[name] @ inverse(before.theirs[name])
                 if _lag(motion, before.skin[own], after.skin[own]) > _LAG:
-                    cause = _what_holds_skin(character)
-                    yield digit, f"The skin of the {words} does not follow '{name}'. {cause}"
+                    yield (
+                        digit,
+                        f"The skin of the {{}} does not follow. {_what_holds_skin(character)}",
+                    )
                     break
 
 
-def does_not_follow(side: Side, digit: str, cause: str) -> str:
-    """Return the sentence for a digit whose bones do not go where they are driven."""
-    words = digit_words(side, digit)
-    return f"The {words} does not follow a pose, since {cause}. Switch that off, and Reattach."
+def is_held(cause: str) -> str:
+    """Return the fault of a digit whose bones do not go where they are driven."""
+    return f"A pose does not move the {{}} rightly: {cause}. Switch that off, and Reattach."
+
+
+def sentences(side: Side, faults: Mapping[str, str]) -> list[str]:
+    """Return one sentence for all digits with the same fault, in whose text {} stands for them."""
+    return [
+        fault.replace("{}", digit_words(side, *(k for k in faults if faults[k] == fault)), 1)
+        for fault in dict.fromkeys(faults.values())
+    ]
 
 
 def _bones_follow(rest: RestCharacter, names: tuple[str, ...], *seen: _Seen) -> bool:

@@ -13,7 +13,7 @@ shifts, since a character's bone has one pivot. The fitting is our own.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import asin, radians
+from math import asin, cos, radians
 
 import numpy as np
 
@@ -50,6 +50,10 @@ _METACARPAL_BASE = 0.7, 0.2, 0.7
 """Where a metacarpal without a bone starts, as shares of its knuckle's coordinates."""
 _MOST_OBLIQUE = 0.9
 """The sine of a hinge's largest obliquity."""
+_MOST_MISS = radians(35)
+"""How far a bone at rest may point from the nearest pose. The shared characters' are within 21."""
+_STUB = 0.45
+"""A bone that is shorter, against its digit's longest, may point anywhere."""
 _TRIAL_STEP = radians(25)
 """The most that each control turns in a trial."""
 
@@ -65,6 +69,13 @@ class CharacterFit:
     """The pose in which the model lies on the character at rest."""
     segments: Mapping[str, str]
     """The segment that each of the character's bones follows."""
+    mends: Mapping[str, Array]
+    """For the segments that rest as no hand can, the (4, 4) motion in the armature to ``rest``."""
+
+    @property
+    def mended_digits(self) -> list[str]:
+        """The digits that have ``mends``."""
+        return [each.name for each in self.model.table.digits if each.segments[-1] in self.mends]
 
     @property
     def trial(self) -> Pose:
@@ -83,7 +94,10 @@ class CharacterFit:
             mechanism.motions(pose_array(p, mechanism.controls)) for p in (self.rest, pose)
         )
         moved = self.place @ end @ inverse(start) @ inverse(self.place)
-        return {bone: moved[mechanism.skeleton.index[s]] for bone, s in self.segments.items()}
+        return {
+            bone: moved[mechanism.skeleton.index[name]] @ self.mends.get(name, np.eye(4))
+            for bone, name in self.segments.items()
+        }
 
 
 def fit_to_character(
@@ -105,9 +119,12 @@ def fit_to_character(
 
     template, segments = _template(hand, shape.length * scale)
     ends = _ends(template, shape, to_table)
-    directions = {name: unit(tail - head) for name, (head, tail) in ends.items()}
     guess = HandModel(template)
-    rest = point_bones(guess, {name: directions[name] for name in _phalanges(template)}, Pose())
+    rest = _pointed(guess, ends)
+    mends = _mends(guess, rest, ends)
+    if mends:
+        ends |= {k: tuple(transform_points(mend, ends[k])) for k, mend in mends.items()}
+        rest = _pointed(guess, ends)
     values = pose_array(rest, guess.mechanism.controls)
     frames, hinges = _frames(guess, values, ends, hand.thumb_roll)
 
@@ -124,8 +141,44 @@ def fit_to_character(
         points = as_vector(head), as_vector(head + along * length), as_vector(palm)
         rows.append(SegmentRow(row.name, row.parent, *points, axes))
     table = replace(template, segments=tuple(rows), is_tailored=True)
+    frames |= {name: inverse(mend) @ frames[name] for name, mend in mends.items()}
     table = with_flesh(table, frames, {k: to_table(each) for k, each in shape.flesh.items()})
-    return CharacterFit(HandModel(table, side, mirrored), place, rest, segments)
+    from_table = place @ np.diag([*(np.ones(3) if is_right else MIRROR), 1])
+    mends = {name: from_table @ mend @ inverse(from_table) for name, mend in mends.items()}
+    return CharacterFit(HandModel(table, side, mirrored), place, rest, segments, mends)
+
+
+def _pointed(guess: HandModel, ends: Mapping[str, tuple[Array, Array]]) -> Pose:
+    directions = {name: unit(ends[name][1] - ends[name][0]) for name in _phalanges(guess.table)}
+    return point_bones(guess, directions, Pose())
+
+
+def _mends(
+    guess: HandModel, nearest: Pose, ends: Mapping[str, tuple[Array, Array]]
+) -> dict[str, Array]:
+    """Return the (4, 4) motions that lay the digits which no hand can match into the nearest pose.
+
+    A smaller miss is the character's own shape, and stays in every posture.
+    """
+    skeleton, mends = guess.mechanism.skeleton, {}
+    motions = guess.mechanism.motions(pose_array(nearest, guess.mechanism.controls))
+    for digit in guess.table.digits:
+        names = digit.segments[digit.name != "thumb" :]
+        links = np.array([ends[name][1] - ends[name][0] for name in names])
+        ways = np.array(
+            [motions[skeleton.index[n], :3, :3] @ skeleton[n].rest[:3, 1] for n in names]
+        )
+        lengths = np.linalg.norm(links, axis=1)
+        is_clear = lengths > _STUB * lengths.max()
+        if (unit(links) * ways).sum(axis=1)[is_clear].min() > cos(_MOST_MISS):
+            continue
+        mend = np.eye(4)
+        for name, way in zip(names, ways, strict=True):
+            head, tail = transform_points(mend, ends[name])
+            axis = np.cross(unit(tail - head), way) + 1e-12
+            angle = np.arctan2(np.linalg.norm(axis), unit(tail - head) @ way)
+            mend = mends[name] = rotation_about(head, unit(axis), angle) @ mend
+    return mends
 
 
 def _template(hand: HandMap, length: float) -> tuple[HandTable, dict[str, str]]:
