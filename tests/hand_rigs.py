@@ -38,7 +38,6 @@ class Design:
     """The joints and the tip of each digit."""
     digits: dict
     """The bones that should be found for each."""
-    wrist: str = "hand"
 
     def phalanges(self):
         """Yield the digit, the number, the name, the head and the tail of each."""
@@ -67,6 +66,23 @@ def plain(curls=(0, 0, 0), *, trigger=False, thumb=THUMB, digits=DIGITS, ends=Fa
             bones[name] = Bone(*link, parent, 8.5)
         if ends:
             bones[f"{digit}4"] = Bone(points[3], 2 * points[3] - points[2], names[2])
+    return design
+
+
+def mitten(stub):
+    """Two bones for all fingers, and two for a thumb whose first is some millimetres long."""
+    design = plain(digits=())
+    base = np.array((-25.0, 50, -5))
+    design.points["thumb"] = np.array(
+        [base, base + np.array((-0.93, 0.2, -0.3)) * stub, (-65, 70, -15)]
+    )
+    design.points["index"] = np.array([(0.0, 80, 0), (0, 125, -5), (0, 170, -15)])
+    for digit, word, radius in (("thumb", "thumb", 9), ("index", "fingers", 18)):
+        names = design.digits[digit] = [f"{word}1", f"{word}2"]
+        for name, parent, link in zip(
+            names, ["hand", *names], pairwise(design.points[digit]), strict=False
+        ):
+            design.bones[name] = Bone(*link, parent, radius)
     return design
 
 
@@ -111,9 +127,9 @@ def pivots(design):
     """The hand and the fingers hang from a pivot at the knuckles, and each digit from its tip."""
     design.bones["pivot"] = Bone((0, 92, 0), (0, 60, 0), "forearm", None)
     design.bones["hand"].parent = "pivot"
-    for _, number, name, head, _ in list(design.phalanges()):
+    for digit, number, name, head, _ in list(design.phalanges()):
         if not number:
-            bone, tip = design.bones[name], design.points[_digit(name)][3]
+            bone, tip = design.bones[name], design.points[digit][3]
             parent = "pivot" if bone.parent == "hand" else bone.parent
             design.bones[f"{name}_master"] = Bone(tip, head, parent, None)
             bone.parent = f"{name}_master"
@@ -201,8 +217,8 @@ def constrained_parents(design):
 
 def loose_handles(design):
     """Bendy bones between handles that all hang from the hand: no bone carries a digit."""
-    for _, number, name, head, tail in list(design.phalanges()):
-        palm = design.bones[name].parent if not number else palm  # noqa: F821
+    for digit, _, name, head, tail in list(design.phalanges()):
+        palm = design.bones[f"{digit}1"].parent
         design.bones[f"h_{name}"] = Bone(head, head + (tail - head) / 4, palm, None)
         design.bones[name].constraints.append(("COPY_LOCATION", f"h_{name}", {}))
     _stretch(design, "h_", "", True)
@@ -216,10 +232,6 @@ def finger_ik(design):
         tip = design.points[digit][3]
         design.bones[f"{digit}_goal"] = Bone(tip, tip + (0, 0, 15), "hand", None)
         design.bones[names[2]].constraints.append(("IK", f"{digit}_goal", {"chain_count": 3}))
-
-
-def _digit(name):
-    return name.rstrip("123")
 
 
 KINDS = {

@@ -299,11 +299,6 @@ def _shear(character):
     character.parent, character.rotation_euler, parent.scale = parent, (0, 0, 0.7), (1, 2, 1)
 
 
-def _collapse(character):
-    with editing(character) as bones:
-        bones["ring_02_l"].head = bones["ring_01_l"].head
-
-
 def _edit(character):
     select_only(character)
     bpy.ops.object.mode_set(mode="EDIT")
@@ -315,7 +310,6 @@ def _edit(character):
         (lambda c: setattr(c, "scale", (1, 1.2, 1)), "not uniform.*Apply > Scale"),
         (lambda c: setattr(c, "matrix_world", Matrix.Scale(0, 4)), "zero.*Apply > Scale"),
         (_shear, "shear"),
-        (_collapse, "'ring_01_l' of 'Character' has zero length"),
         (_edit, "Edit Mode"),
         (api.attach_hands, "already has natural hands. Use Reattach"),
     ],
@@ -326,6 +320,18 @@ def test_a_character_that_cannot_take_hands_is_left_alone(character, spoil, mess
     with pytest.raises(api.NaturalHandError, match=message):
         api.attach_hands(character)
     assert (snapshot(character), census()) == before
+
+
+def test_a_mapped_bone_of_no_length_is_refused_with_its_hand(character):
+    bone_map = api.bone_map_of(character)
+    with editing(character) as bones:
+        bones["ring_02_l"].head = bones["ring_01_l"].head
+    before, message = (snapshot(character), census()), "'ring_01_l' of 'Character' has zero length"
+    with pytest.raises(api.NaturalHandError, match=message):
+        api.attach_hands(character, bone_map={"L": bone_map["L"]})
+    assert (snapshot(character), census()) == before
+    (hand,) = api.attach_hands(character, bone_map=bone_map).values()
+    assert (hand.side, [message in each for each in hand.warnings]) == ("R", [True])
 
 
 def test_other_objects_are_refused(tmp_path):

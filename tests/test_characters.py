@@ -32,6 +32,7 @@ def test_it_attaches_unmoved_pinches_and_detaches(name):
     assert np.linalg.norm(skin_points(character) - points, axis=1).max() < 0.1 * MM * size
     for hand in hands.values():
         fingers = [digit.name for digit in model_of(hand).table.digits[1:]]
+        assert bool(hand.warnings) == (name == "vrm")  # Its weights are erratic.
         assert len(fingers) + 1 == DIGIT_COUNTS.get(name, 5)
         # The VRM's thumb has no flesh, and the robot's cannot reach its third finger.
         flesh = Flesh(hand)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...kinematics.transforms import Array, unit
 from ..hand.model import DIGITS
-from .finger_chains import BoneChain, Bundle, find_bundles, joint_tree
+from .finger_chains import BoneChain, Bundle, joined_bundles, joint_tree, scattered_bundles
 from .fingertips import reach_of
 from .hand_map import BoneMap, HandMap
 from .helper_bones import cosine
@@ -19,7 +19,7 @@ from .read_digits import Digit, clear_name, digit_named, read_digits, thumb_bone
 from .rest_character import RestCharacter
 
 # Tuning, by eye.
-_LEAST_SCORE = 2.2
+_LEAST_SCORE, _SURE_SCORE = 2.2, 4.5
 _CLEAR_NAME = 1.5
 """What each clearly named digit adds to a score, which is more than its shape can cost."""
 _PALM = 0.5, 1.5
@@ -42,6 +42,11 @@ class _Candidate:
     """Its length against a finger's."""
     named: int
     """How many of its digits have only bones that are named for them."""
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether it is so like a whole hand that no other reading need be tried."""
+        return len(self.hand.digits) == len(DIGITS) and self.score > _SURE_SCORE
 
 
 def recognise_hands(character: RestCharacter) -> BoneMap:
@@ -73,8 +78,13 @@ def _merit(hands: Sequence[_Candidate]) -> float:
 def _choose(character: RestCharacter) -> Sequence[_Candidate]:
     """Return the best pair of hands, or the best single one."""
     tree = joint_tree(character)
-    readings = (_best_reading(character, tree, each) for each in find_bundles(character, tree))
-    found = list(filter(None, readings))
+
+    def read(bundles: Iterator[Bundle]) -> list[_Candidate]:
+        return list(filter(None, (_best_reading(character, tree, each) for each in bundles)))
+
+    found = read(joined_bundles(character, tree))
+    if sum(each.is_sure for each in found) < 2:
+        found += read(scattered_bundles(character, tree))
     for bundle in named_bundles(character, tree):
         bones = {bone for chain in bundle.chains for bone in chain}
         rivals = [each for each in found if each.bones & bones]
@@ -100,7 +110,8 @@ def _stands_alone(character: RestCharacter, candidate: _Candidate) -> bool:
         len(candidate.hand.digits) > 3
         or len(candidate.bones) > 0.35 * len(character.deforming)
         or "hand" in character.hints[candidate.root]
-        or any("thumb" in character.hints[bone] for bone in candidate.bones)
+        or clear_name(character, (character.index[n] for n in candidate.hand.digits["thumb"]))
+        == "thumb"
     )
 
 
@@ -153,19 +164,17 @@ def _best_thumb(
     hints = character.hints[bundle.root]
     if thumbs and digit_named(hints) and hints & {"thumb", "finger", "metacarpal"}:
         return None
-    readings = (
-        _reading(
-            character,
-            bundle.root,
-            (thumb, *(each for each in group if each is not thumb)),
-            [each for each in digits if each not in group],
-        )
-        for size in range(max(len(digits) - 2, 2), 6)
-        for group in combinations(digits, size)
-        for thumb in group
-        if not thumbs or [each for each in group if each in thumbs] == [thumb]
-    )
-    return max(filter(None, readings), key=lambda each: each.score, default=None)
+    found: list[_Candidate] = []
+    for size in range(len(DIGITS), max(len(digits) - 2, 2) - 1, -1):
+        for group in combinations(digits, size):
+            spare = [each for each in digits if each not in group]
+            named = [each for each in group if each in thumbs]
+            for thumb in named[: len(named) == 1] if thumbs else group:
+                ordered = (thumb, *(each for each in group if each is not thumb))
+                found += filter(None, [_reading(character, bundle.root, ordered, spare)])
+        if any(each.is_sure for each in found):
+            break
+    return max(found, key=lambda each: each.score, default=None)
 
 
 def _has_mirror_image(

@@ -76,12 +76,16 @@ def _heir_of_pivot(
     return child if child in character.solid and is_wrist and is_beyond else None
 
 
-def find_bundles(character: RestCharacter, children: dict[int, list[int]]) -> Iterator[Bundle]:
-    """Yield every bundle of a tree: the hierarchy's, then those that only the positions show."""
+def joined_bundles(character: RestCharacter, children: dict[int, list[int]]) -> Iterator[Bundle]:
+    """Yield the bundles whose chains hang from their root."""
     for root in children.keys() - {-1}:
         chains = _chains(character, children, root) if len(children[root]) > 1 else ()
         if len(chains) > 1:
             yield Bundle(root, chains)
+
+
+def scattered_bundles(character: RestCharacter, children: dict[int, list[int]]) -> Iterator[Bundle]:
+    """Yield the bundles that only the positions show."""
     for parent, siblings in children.items():
         if parent == -1 or parent in children[-1]:
             yield from _stray_bundles(character, children, siblings)

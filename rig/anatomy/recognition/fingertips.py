@@ -5,6 +5,7 @@ from itertools import pairwise
 from math import acos, cos, radians
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...kinematics.transforms import Array, rotation, unit
 from .helper_bones import cosine, is_corrective
@@ -59,7 +60,7 @@ def end_bone(character: RestCharacter, chain: Sequence[int]) -> int | None:
         if bone not in chain
         and 0.3 < character.distance(bone, last) / np.linalg.norm(link) < 1.7
         and cosine(character.heads[bone] - joint, expected - joint) > 0.1
-        and (is_loose or not is_corrective(character, character.children, (*chain[-2:], bone)))
+        and (is_loose or not is_corrective(character, character.children, (chain[-2], last, bone)))
     }
     best = min(misses, key=misses.__getitem__, default=None)
     is_sure = not is_loose and not len(last_tail(character, chain))
@@ -84,7 +85,7 @@ def _presumed_tip(character: RestCharacter, chain: Sequence[int]) -> Array:
     return np.asarray(joint + last)
 
 
-def tip_of_flesh(flesh: Array, is_last: Array, joints: Array) -> Array | None:
+def tip_of_flesh(flesh: Array, is_last: NDArray[np.bool_], joints: Array) -> Array | None:
     """Return the middle of the far end of a digit's flesh, or None if that makes no sense.
 
     ``is_last`` marks the points of the last phalanx. Of a curled digit, others lie further ahead.

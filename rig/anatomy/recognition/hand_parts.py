@@ -25,6 +25,7 @@ def parts_of(character: RestCharacter, hand: HandMap) -> dict[int, int]:
     chains = [[character.index[name] for name in each] for each in hand.digits.values()]
     mapped = [character.index[name] for name in hand.bones]
     carried = {bone: set(character.ancestors(bone)) for bone in mapped}
+    above = {wrist, *character.ancestors(wrist)}
     digit_of = {bone: n for n, chain in enumerate(chains) for bone in chain}
     digit_of |= {character.index[b]: [*hand.digits].index(k) for k, b in hand.metacarpals.items()}
 
@@ -38,7 +39,6 @@ def parts_of(character: RestCharacter, hand: HandMap) -> dict[int, int]:
         is_alone = set(character.twins(joint)) & {wrist, *mapped} == {joint}
         return is_ours and is_alone and twin not in above
 
-    above = {wrist, *character.ancestors(wrist)}
     parts = {t: joint for joint in mapped for t in character.twins(joint) if serves(t, joint)}
     parts |= {bone: bone for bone in (wrist, *mapped)}
     for chain in chains:
@@ -66,13 +66,14 @@ def is_carried_flesh(character: RestCharacter, bone: int, start: Array, end: Arr
 
 def _along(character: RestCharacter, chain: list[int]) -> dict[int, int]:
     """Return the bones that cut a phalanx into parts, wherever they hang."""
-    found, heads = {}, character.heads
+    found: dict[int, int] = {}
+    heads = character.heads
     points = [*heads[chain], guess_tip(character, chain)]
     for joint, (start, end) in zip(chain, pairwise(points), strict=True):
         link = end - start
         along = (heads - start) @ link / (link @ link + 1e-60)
         off = np.linalg.norm(heads - start - np.outer(along, link), axis=1)
         is_on = (off < _ON_LINK * np.linalg.norm(link)) & (along > 0.2) & (along < 0.8)
-        carriers = set(character.ancestors(joint))
-        found |= {int(bone): joint for bone in np.flatnonzero(is_on) if bone not in carriers}
+        on = np.flatnonzero(is_on).tolist()
+        found |= {bone: joint for bone in on if bone not in character.ancestors(joint)}
     return found

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...kinematics.transforms import Array, frame, smoothstep, unit
 from .fingertips import guess_tip, tip_of_flesh
@@ -151,6 +152,6 @@ def _wrist(root: Array, knuckles: Array, thumb: Array, finger: float, bases: lis
     )
 
 
-def _close_to(points: Array, joints: Array, size: float) -> Array:
+def _close_to(points: Array, joints: Array, size: float) -> NDArray[np.bool_]:
     """Return which points are not there only because stray weights gave them to a digit."""
     return np.asarray(np.linalg.norm(points[:, None] - joints, axis=2).min(axis=1) < 0.4 * size)

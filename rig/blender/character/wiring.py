@@ -107,7 +107,7 @@ class _Wiring:
         phalanges = [joint for chain in self.hand.digits.values() for joint in chain]
         if all(inlets[joint][0] != drives[joint] for joint in phalanges):
             return layout
-        held = {}
+        held: dict[tuple[str, str], Array] = {}
         for chain in self.chains.values():
             for before, joint in zip([self.hand.wrist, *chain], chain, strict=False):
                 at = self._at_rest(drives[joint])
