@@ -14,7 +14,7 @@ from support import clothe
 
 from natural_hand.rig.anatomy.hand.model import DIGITS
 from natural_hand.rig.blender.scene import editing
-from natural_hand.rig.kinematics.transforms import rotation
+from natural_hand.rig.kinematics.transforms import rotation, unit
 
 FOLDED_THUMB = ((-22, 22, -6), (-20, 54, -31), (6, 66, -42), (31, 66, -38))
 
@@ -103,6 +103,17 @@ def correctives(design, name="{0}_{1}"):
         for word, size in (("a", 13), ("b", -11)):
             off = out / np.linalg.norm(out) * size
             design.bones[name.format(bone, word)] = Bone(head + off, head + off * 0.6, bone, 2)
+
+
+def half_turns(design):
+    """A small weighted bone on the back of each joint, which hangs from the bone before."""
+    for _, _, name, head, tail in list(design.phalanges()):
+        out = unit(np.cross((1, 0, 0), tail - head)) * 8
+        half = {"influence": 0.5, "owner_space": "LOCAL", "target_space": "LOCAL"}
+        turn = [("COPY_ROTATION", name, half)]
+        design.bones[f"k_{name}"] = Bone(
+            head + out, head + 1.7 * out, design.bones[name].parent, 3, turn
+        )
 
 
 def stubs(design):
@@ -239,6 +250,7 @@ KINDS = {
     for each in (
         palm_bones,
         correctives,
+        half_turns,
         stubs,
         cut_in_two,
         pivots,

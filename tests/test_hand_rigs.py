@@ -64,7 +64,9 @@ def bends(hand):
     folded=st.booleans(),
     ends=st.booleans(),
     palms=st.tuples(*[st.integers(0, 3)] * 4),
-    kind=st.sampled_from(sorted(KINDS.keys() - {"palm_bones", "constrained_parents"})),
+    kind=st.sampled_from(
+        sorted(KINDS.keys() - {"palm_bones", "constrained_parents", "half_turns"})
+    ),
     mesh=st.booleans(),
     seed=st.none() | st.integers(0, 99),
 )
@@ -134,6 +136,18 @@ def test_bones_between_the_joints_go_with_their_phalanx(kind):
         assert np.abs(np.array(own) - np.array(theirs)).max() < 1e-4
 
 
+def test_a_corrective_is_no_phalanx_and_keeps_its_own_rule():
+    armature = assert_found(rigged("half_turns"))
+    api.attach_hands(armature)["R"].apply_pose(api.posture_pose("FIST"))
+    bones = armature.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones
+    before, whole, half = (
+        (bones[name].matrix @ bones[name].bone.matrix_local.inverted()).to_quaternion()
+        for name in ("index2.R", "index3.R", "k_index3.R")
+    )
+    turns = [before.rotation_difference(each).angle for each in (whole, half)]
+    assert turns[1] == pytest.approx(turns[0] / 2, abs=0.03)
+
+
 @pytest.mark.parametrize("mesh", [True, False])
 def test_a_hand_that_rests_round_a_gun_opens(mesh):
     design = plain((70, 80, 60), trigger=True, thumb=FOLDED_THUMB)
@@ -197,6 +211,16 @@ def test_a_hand_with_no_thumb_is_refused_and_a_thumb_of_one_bone_is_named():
     del design.bones["thumb2"]
     with pytest.raises(api.NaturalHandError, match=r"thumb 'thumb1\.R' is a single bone"):
         api.attach_hands(make(design))
+
+
+@pytest.mark.parametrize("name", sweep(["basic_quadruped", "basic_human"], "basic_quadruped"))
+def test_a_trunk_and_its_limbs_are_no_hand(name):
+    bpy.ops.preferences.addon_enable(module="rigify")
+    getattr(bpy.ops.object, f"armature_{name}_metarig_add")()
+    if name == "basic_human":
+        bpy.ops.pose.rigify_generate()
+        bpy.ops.object.mode_set(mode="OBJECT")
+    assert api.bone_map_of(bpy.context.object) == {}
 
 
 def _one_bone(design):
@@ -269,6 +293,13 @@ def test_one_bad_hand_does_not_block_the_other():
 
     other = make(plain(), sides="LR", left=plain(digits=DIGITS[1:]), mesh=False)
     assert ["left hand, at 'hand.L'" in e for e in api.attach_hands(other)["R"].warnings] == [True]
+
+
+def test_a_hand_that_is_hidden_by_its_scale_is_refused():
+    armature = make(plain(), mesh=False)
+    armature.pose.bones["forearm.R"].scale = (0, 0, 0)
+    with pytest.raises(api.NaturalHandError, match=r"'hand\.R' of 'Character' is scaled to zero"):
+        api.attach_hands(armature)
 
 
 def test_reattach_never_drops_a_hand():

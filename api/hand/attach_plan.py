@@ -19,6 +19,7 @@ from ...rig.blender.character.lookup import check_character
 from ...rig.blender.character.pose_check import is_held, sentences
 from ...rig.blender.character.trial_rig import TrialRig
 from ...rig.blender.character.wiring import SocketLayout, wire
+from ...rig.blender.hand.pose import evaluated_rig
 from ...rig.blender.meshes.rest_character import read_rest_character
 from ...rig.blender.scene import armature_of
 from ...rig.errors import RigError
@@ -58,13 +59,16 @@ def plan_hands(
     with clip_switch.paused(), TrialRig(character) as trial:
         for side, hand in bone_map.items():
             try:
+                if side not in needed:
+                    _check_shown(character, hand)
                 plans[side] = _plan_hand(character, rest, side, hand, trial)
             except RigError as error:
                 refusals[side] = error
     for side, refusal in refusals.items():
         if side in needed or not plans:
             raise refusal
-    missed = left_out(rest, bone_map, {side: plan.shape for side, plan in plans.items()})
+    with np.errstate(all="ignore"):  # A hand that is refused may have bones of no length.
+        missed = left_out(rest, bone_map, {side: plan.shape for side, plan in plans.items()})
     other = [f"The {SIDE_WORDS[side]} hand is left out. {why}" for side, why in refusals.items()]
     return {
         side: replace(plan, warnings=(*other, *missed[side], *plan.warnings))
@@ -88,6 +92,17 @@ def _plan_hand(
     )
     warnings = tuple(sentences(side, dict.fromkeys(fit.mended_digits, fault)))
     return HandPlan(rest, hand, shape, layout, fit, warnings)
+
+
+def _check_shown(character: bpy.types.Object, hand: HandMap) -> None:
+    """Refuse a hand that is hidden by a scale of zero, since its pose cannot be read."""
+    bones = evaluated_rig(character).pose.bones
+    for name in (hand.wrist, *hand.bones):
+        if not np.linalg.cond(np.array(bones[name].matrix)[:3, :3]) < 1e6:
+            raise RigError(
+                f"The bone '{name}' of '{character.name}' is scaled to zero. Clear that scale, or "
+                "go to a frame in which the hand shows."
+            )
 
 
 def _check_lengths(character: bpy.types.Object, rest: RestCharacter, hand: HandMap) -> None:

@@ -110,8 +110,11 @@ def show_keys(hand: Hand) -> None:
 def lacks_rigify_controls(hand: Hand) -> bool:
     """Whether a hand replaces Rigify's finger controls, as those of version 0.1 do."""
     attachment = read_attachment(hand.rig, hand.side)
-    is_rigify = rigify.is_rigify_hand(lookup.needed_character(hand.rig), attachment.driven.values())
-    return is_rigify and not attachment.is_underlay
+    character, driven = lookup.needed_character(hand.rig), attachment.driven.values()
+    if attachment.is_underlay or not rigify.is_rigify_hand(character, driven):
+        return False
+    bones = character.pose.bones
+    return any(name in bones and rigify.inlets(character, name)[0] != name for name in driven)
 
 
 def control_bones(hand: Hand) -> dict[str, bpy.types.PoseBone]:

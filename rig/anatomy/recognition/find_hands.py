@@ -13,6 +13,7 @@ from .finger_chains import BoneChain, Bundle, joined_bundles, joint_tree, scatte
 from .fingertips import reach_of
 from .hand_map import BoneMap, HandMap
 from .helper_bones import cosine
+from .lookalikes import are_limbs
 from .measure_hand import measure_hand, rightness
 from .named_digits import named_bundles
 from .read_digits import Digit, clear_name, digit_named, read_digits, thumb_bones
@@ -55,7 +56,7 @@ def recognise_hands(character: RestCharacter) -> BoneMap:
         return {}
     chosen = _choose(character)
     if character.as_led is not character and _joint_count(chosen) < 2 * 3 * len(DIGITS):
-        led = _choose(character.as_led)
+        led = [each for each in _choose(character.as_led) if each.is_sure or each.named]
         chosen = max(chosen, led, key=lambda hands: (_joint_count(hands), _merit(hands)))
     if not chosen:
         return {}
@@ -97,8 +98,8 @@ def _choose(character: RestCharacter) -> Sequence[_Candidate]:
         for one, other in combinations(found, 2)
         if not one.bones & other.bones
         and 0.4 < one.size / other.size < 2.5
-        and one.root not in character.ancestors(other.root)
-        and other.root not in character.ancestors(one.root)
+        and one.root not in character.as_led.ancestors(other.root)
+        and other.root not in character.as_led.ancestors(one.root)
     ]
     singles = [(each,) for each in found if _stands_alone(character, each)]
     return max([*pairs, *singles], key=_merit, default=())
@@ -177,21 +178,6 @@ def _best_thumb(
     return max(found, key=lambda each: each.score, default=None)
 
 
-def _has_mirror_image(
-    character: RestCharacter, root: int, chain: BoneChain, among: set[int]
-) -> bool:
-    """An arm has its like under the hips, and an ear under the head. A digit has none."""
-    reach = np.linalg.norm(character.heads - character.heads[root], axis=1)
-    others = [b for b in among if character.distance(b, chain[-1]) > 0.1 * reach[b]]
-    return any(
-        np.allclose(
-            reach[[bone, character.parents[bone]]], reach[[chain[-1], chain[-2]]], rtol=5e-4
-        )
-        for bone in others
-        if abs(reach[bone] - reach[chain[-1]]) < 5e-4 * reach[bone]
-    )
-
-
 def _reading(
     character: RestCharacter, root: int, digits: Sequence[Digit], spare: Sequence[Digit]
 ) -> _Candidate | None:
@@ -209,10 +195,13 @@ def _reading(
     score, is_like = _likeness(character, root, joints, fingers, (finger, size))
     is_named = len(names) == len(fingers)
     bones = frozenset(joints).union(*(each.phalanges for each in fingers))
+    above = {*character.ancestors(root), *character.as_led.ancestors(root)}
+    if any(above.intersection(each.bones) or root in each.bones for each in digits):
+        return None
     score += _named(character, bones | {root}) + 0.5 * ("thumb" in character.hints[joints[-1]])
     if is_named:
         score = max(score, _LEAST_SCORE)
-    elif not is_like or score < _LEAST_SCORE or _has_twin_limbs(character, root, thumb, fingers):
+    elif not is_like or score < _LEAST_SCORE or are_limbs(character, root, digits):
         return None
     named = dict(_name_fingers(character, fingers, (thumb.bones[0], *joints), distal))
     chains = {"thumb": joints} | {name: each.phalanges for name, each in named.items()}
@@ -299,17 +288,6 @@ def _parallel(knuckles: Array, directions: Array) -> float:
     turns = np.arccos(np.clip(directions @ mean, -1, 1))
     curls = np.sqrt(np.maximum(turns**2 - aside**2, 0))
     return float(np.cos(np.hypot(aside, _OWN_CURL * curls).max()))
-
-
-def _has_twin_limbs(
-    character: RestCharacter, root: int, thumb: Digit, fingers: list[Digit]
-) -> bool:
-    below = character.family([root]) & character.solid
-    unused = below - character.family([each.bones[0] for each in (thumb, *fingers)])
-    return _has_mirror_image(character, root, thumb.bones, below) or (
-        len(fingers) < 3
-        and any(_has_mirror_image(character, root, each.bones, unused) for each in fingers)
-    )
 
 
 def _in_line(character: RestCharacter, root: int, distal: Array, size: float) -> float:

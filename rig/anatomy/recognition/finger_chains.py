@@ -132,13 +132,24 @@ def branches(
             for child in children[bone]:
                 yield from paths((*above, child), child)
 
-    def rank(path: BoneChain) -> tuple[int, float]:
+    def rank(path: BoneChain) -> tuple[int, int, float]:
         weighted = [bone for bone in path if bone in character.surface.weighted] or path
         joints = [b for b in weighted if "corrective" not in character.hints[b]] or weighted
         count = sum(not character.coincide(*link) for link in pairwise(joints))
-        return -count, -character.length(path)
+        flesh = character.surface.owned(joints[-1]) - character.heads[joints[-1]] if path else ()
+        beyond = float(np.linalg.norm(flesh, axis=1).max()) if len(flesh) else 0.0
+        return -count, -_tails_met(character, path), -character.length(path) - beyond
 
     return sorted(paths((), root), key=rank)
+
+
+def _tails_met(character: RestCharacter, path: BoneChain) -> int:
+    """Return how many bones end where the next starts, as a corrective's parent does not."""
+    if character.tails is None or len(path) < 2:
+        return 0
+    starts = character.heads[list(path)]
+    misses = np.linalg.norm(character.tails[list(path[:-1])] - starts[1:], axis=1)
+    return int((misses < 0.02 * np.linalg.norm(np.diff(starts, axis=0), axis=1)).sum())
 
 
 def _chains(
@@ -150,8 +161,7 @@ def _chains(
     taken: set[int] = set()
     for path in branches(character, children, root):
         own = [bone for bone in path if bone not in taken]
-        is_helper = _is_offshoot(character, path, own, chosen)
-        if len(own) < 2 or is_helper:
+        if len(own) < 2 or _is_offshoot(character, path, own, chosen):
             continue
         least = 0.08 * length([*chosen, path][0])
         if length(own) > least or (length(own) and reach_of(character, own) > 4 * least):

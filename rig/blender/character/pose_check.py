@@ -66,10 +66,11 @@ def check_hands(
             side: all(shown[b.name].constraints[c.name].influence == 1 for b, c in linked.values())
             for side, linked in ((side, links(rig, side)) for side in hands)
         }
-    return {
-        side: dict(_faults(character, rest, hand, *seen)) if is_on[side] else {}
-        for side, (hand, _) in hands.items()
-    }
+    with np.errstate(all="ignore"):  # A bone may be scaled to zero, and then shows no fault.
+        return {
+            side: dict(_faults(character, rest, hand, *seen)) if is_on[side] else {}
+            for side, (hand, _) in hands.items()
+        }
 
 
 def _look(
