@@ -48,5 +48,5 @@ def _has_mirror_image(
         abs(reach[above] - reach[before]) <= _SAME * reach[before]
         for bone in alike
         if bone in among and character.distance(bone, last) > 0.1 * reach[bone]
-        for above in character.as_led.ancestors(bone)
+        for above in (*character.ancestors(bone), *character.as_led.ancestors(bone))
     )
