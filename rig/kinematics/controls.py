@@ -33,6 +33,11 @@ class ControlChain:
 
     They are constant on a plain hierarchy. Constraints make them depend on the pose.
     """
+    hinges: tuple[int, ...] = ()
+    """The controls that go with their leaders but do not turn with them.
+
+    Only the translation of such a link is seen from the leader.
+    """
 
     def basis(self, number: int, rows: Array) -> Array:
         """Return the (frames, 4, 4) transform that one control's (frames, 10) channels give."""
@@ -45,7 +50,12 @@ class ControlChain:
     def zero(self, number: int, matrices: Array) -> Array:
         """Return a control's frame with its channels at zero, given the matrices of its leaders."""
         leader, link = self.leaders[number], self.links[:, number]
-        return link if leader < 0 else np.asarray(matrices[:, leader] @ link)
+        if leader < 0:
+            return link
+        zeros = np.asarray(matrices[:, leader] @ link)
+        if number in self.hinges:
+            zeros[:, :3, :3] = link[:, :3, :3]
+        return zeros
 
     def lineage(self, number: int) -> list[int]:
         """Return a control's leaders from the top, and then itself."""
@@ -89,6 +99,8 @@ class ControlChain:
                 if depth == 1
                 else matrices[:, leaders[level]] @ self.links[:, level]
             )
+            for place in (n for n, number in enumerate(level.tolist()) if number in self.hinges):
+                zeros[:, place, :3, :3] = self.links[:, level[place], :3, :3]
             if len(own := level[turns[level]]):
                 local, scales = (
                     inverse(zeros[:, turns[level]]) @ goals[:, own],

@@ -1,5 +1,7 @@
 """Recognising a humanoid from the structure of its skeleton. Names only tip a balance."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -15,20 +17,28 @@ from .rest_character import RestCharacter
 _TRIED = 25
 
 
-def recognise_body(character: RestCharacter, hands: BoneMap) -> BodyMap:
-    """Return the bones of a character's body, or say what it lacks."""
+def recognise_body(
+    character: RestCharacter, hands: BoneMap, links: Mapping[int, int] | None = None
+) -> BodyMap:
+    """Return the bones of a character's body, or say what it lacks.
+
+    ``links`` are the ``flesh_links`` of a control rig.
+    """
     problem = "it has no bones"
     for weighted in (
         (True, False) if character.surface.weighted else (False,) * bool(character.names)
     ):
-        tree, bones = body_tree(character, weighted=weighted)
+        tree, bones = body_tree(character, links or {}, weighted=weighted)
         arms, legs = (limb_pairs(tree, bones, kind, hands)[:_TRIED] for kind in ("arm", "leg"))
         costs = {both: _body_cost(tree, *both) for both in product(arms, legs)}
         best = min(costs, key=costs.__getitem__, default=None)
         if best and np.isfinite(costs[best]):
             if problem := _on_all_fours(tree, *best):
                 break
-            return _name_bones(character, tree, *best, hands)
+            if not links:
+                return _name_bones(character, tree, *best, hands)
+            found = _name_bones(character, _from_the_hips(character, tree, *best), *best, hands)
+            return _without_torso_as_root(character, found)
         problem = _lack(tree, bones, arms)
     raise RigError(
         f"The skeleton is no humanoid: {problem}. A body needs a trunk with two arms and two legs "
@@ -46,6 +56,29 @@ def hands_of_body(character: RestCharacter, hands: BoneMap) -> BoneMap:
         return bool(is_named or len(hand.digits) == 5 or span < 0.5 * character.extent)
 
     return {side: hand for side, hand in hands.items() if is_hand(hand)}
+
+
+def _from_the_hips(
+    character: RestCharacter, tree: RestCharacter, arms: Pair, legs: Pair
+) -> RestCharacter:
+    """Put the hips on top, where a reversed pelvis has been hung on the spine."""
+    hips, fork = legs.fork, fork_of(tree, arms.fork, legs.fork)
+    if fork != tree.parents[hips] or fork in character.ancestors(hips):
+        return tree
+    parents = list(tree.parents)
+    parents[hips], parents[fork] = parents[fork], hips
+    return replace(tree, parents=tuple(parents))
+
+
+def _without_torso_as_root(character: RestCharacter, found: BodyMap) -> BodyMap:
+    """A top bone that stands at the hips is their control, and so cannot be the floor's."""
+    root, pelvis, knee = (
+        character.index.get(found.get(n, "")) for n in ("root", "pelvis", "shin.L")
+    )
+    if root is None or pelvis is None or knee is None:
+        return found
+    is_torso = character.distance(root, pelvis) < 0.5 * character.distance(pelvis, knee)
+    return {role: name for role, name in found.items() if role != "root" or not is_torso}
 
 
 def _roots(tree: RestCharacter, pair: Pair, joint: int = 0) -> Array:

@@ -1,6 +1,6 @@
 """Pairs of bone chains that could be a body's arms or its legs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -11,6 +11,7 @@ import numpy as np
 
 from ...kinematics.transforms import unit
 from ..hand.model import DIGITS
+from .flesh_links import flesh_and_forks
 from .hand_map import BoneMap
 from .rest_character import RestCharacter
 
@@ -20,6 +21,8 @@ _HINTS = {"arm": ("upper_arm", "forearm", "hand"), "leg": ("thigh", "shin", "foo
 _RATIO, _WIDTH = {"arm": 1.05, "leg": 1.02}, {"arm": 0.66, "leg": 0.24}
 """The upper bone against the lower, and the distance between a pair's roots against its length."""
 _KEPT = 120
+_LINKED, _BESIDE, _STUB = 0.5, 1.5, 2.5
+"""What a joint gains by lying at a tail, and what a corrective and a stub cost. By eye."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,14 @@ class Pair:
     cost: float
 
 
-def body_tree(character: RestCharacter, *, weighted: bool) -> tuple[RestCharacter, set[int]]:
+def body_tree(
+    character: RestCharacter, links: Mapping[int, int], *, weighted: bool
+) -> tuple[RestCharacter, set[int]]:
     """Return the character with the bones that move flesh joined into one tree, and those bones.
 
     A rig's deform bones may hang from mechanism bones, from a root on the floor or from nothing.
-    Those that had to be joined by nearness get the hint "loose".
+    Those that had to be joined by nearness get the hint "loose". The ``links`` of a control rig
+    count for more than its hierarchy, and give the hint "linked".
     """
     bones = set(
         character.surface.weighted
@@ -54,6 +60,8 @@ def body_tree(character: RestCharacter, *, weighted: bool) -> tuple[RestCharacte
     bones |= {
         each for bone in bones for each in character.ancestors(bone) if each in character.deforming
     }
+    if links and weighted:
+        bones = flesh_and_forks(character)
     tops = [
         bone
         for bone in bones - character.surface.weighted
@@ -61,8 +69,13 @@ def body_tree(character: RestCharacter, *, weighted: bool) -> tuple[RestCharacte
     ]
     bones -= {each for bone in tops for each in _standing_apart(character, bone, bones)}
     parents = [-1] * len(character.names)
-    for bone in bones:
-        parents[bone] = _carrier(character, bone, bones, parents)
+    for bone, before in links.items():
+        if {bone, before} <= bones and not _leads_to(parents, before, bone):
+            parents[bone] = before
+    linked = {bone for bone in bones if parents[bone] >= 0}
+    for bone in sorted(bones - linked) if links else bones:
+        carrier = _carrier(character, bone, bones, parents, by_kin=bool(links))
+        parents[bone] = -1 if _leads_to(parents, carrier, bone) else carrier
     tree = replace(character, parents=tuple(parents))
     families = [tree.family([bone]) for bone in sorted(bones) if parents[bone] < 0]
     _join(character, parents, families)
@@ -70,6 +83,7 @@ def body_tree(character: RestCharacter, *, weighted: bool) -> tuple[RestCharacte
         own | {"loose"} if old != new else own
         for own, old, new in zip(character.hints, tree.parents, parents, strict=True)
     ]
+    hints = [own | {"linked"} if n in linked else own for n, own in enumerate(hints)]
     return replace(character, parents=tuple(parents), hints=tuple(hints)), bones
 
 
@@ -88,8 +102,13 @@ def _standing_apart(character: RestCharacter, top: int, bones: set[int]) -> list
     return []
 
 
-def _carrier(character: RestCharacter, bone: int, bones: set[int], parents: list[int]) -> int:
-    """Return the nearest ancestor among the bones, or the one that stands for an ancestor."""
+def _carrier(
+    character: RestCharacter, bone: int, bones: set[int], parents: list[int], *, by_kin: bool
+) -> int:
+    """Return the nearest ancestor among the bones, or the one that stands for an ancestor.
+
+    ``by_kin`` prefers the closest descendant of that ancestor, where several start at its head.
+    """
     own = character.family([bone])
     for ancestor in character.ancestors(bone):
         if ancestor in bones:
@@ -100,6 +119,9 @@ def _carrier(character: RestCharacter, bone: int, bones: set[int], parents: list
                 *np.flatnonzero(offsets <= 2e-5 * character.extent).tolist()
             } & bones - own
             twins = {each for each in twins if not _leads_to(parents, each, bone)}
+            lines = {each: [*character.ancestors(each)] for each in twins if by_kin}
+            kin = {each: line.index(ancestor) for each, line in lines.items() if ancestor in line}
+            twins = {each for each in kin if kin[each] == min(kin.values())} or twins
             if twins:
                 return max(twins, key=lambda each: (len(character.family([each]) & bones), -each))
     return -1
@@ -179,6 +201,8 @@ def _limbs(tree: RestCharacter, bones: set[int], kind: Kind, hands: BoneMap) -> 
             cost += 10 * max(crooked - 0.05, 0) + 2 * max(_bend(tree, joints) - 0.6, 0)
             cost += 0.1 * (root - 2) - 2 * log(sum(lengths) / tree.extent)
             cost += sum(map(partial(_joint_cost, tree), joints, _HINTS[kind]))
+            cost += _BESIDE * _is_corrective(tree, end, lengths[1])
+            cost += _STUB * _is_stub(tree, line[root::-1])
             if end in wrists or (end in fingers and joints[1] in wrists):
                 cost += -3 if kind == "arm" else 1
             elif end in fingers:
@@ -192,8 +216,23 @@ def _joint_cost(tree: RestCharacter, bone: int, hint: str) -> float:
     is_first = hint in hints and (parent < 0 or hint not in tree.hints[parent])
     is_early = hint not in hints and any(hint in tree.hints[each] for each in tree.children[bone])
     cost = 0.6 * is_early - 0.8 * is_first + 0.3 * _is_in_line(tree, bone)
+    cost -= _LINKED * ("linked" in hints)
     is_digit = hint == "hand" and not hints.isdisjoint(DIGITS)
     return cost + ("twist" in hints) + 2 * ("helper" in hints or is_digit)
+
+
+def _is_corrective(tree: RestCharacter, bone: int, length: float) -> bool:
+    """Whether a bone without children lies beside one from which its limb goes on."""
+    siblings = tree.children[tree.parents[bone]]
+    return not tree.children[bone] and any(
+        tree.children[each] and tree.distance(bone, each) < 0.2 * length for each in siblings
+    )
+
+
+def _is_stub(tree: RestCharacter, limb: list[int]) -> bool:
+    """Whether a control rig's limb would start at a short bone before its first, as at a hip."""
+    first, second = tree.distance(*limb[:2]), tree.distance(*limb[1:3])
+    return "linked" in tree.hints[limb[1]] and first < 0.55 * second
 
 
 def _bend(tree: RestCharacter, joints: tuple[int, int, int]) -> float:

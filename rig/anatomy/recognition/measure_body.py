@@ -170,7 +170,10 @@ def _hand_points(character: RestCharacter, hands: BoneMap, forearm: int, side: s
     ]
     if not own and side not in hands:
         return None
-    shape = measure_hand(character, own[0] if own else hands["L" if side == "L" else "R"])
+    try:
+        shape = measure_hand(character, own[0] if own else hands["L" if side == "L" else "R"])
+    except RigError:
+        return None  # The body does without a hand that makes no sense.
     back = 1 if (side == "R") != character.mirrored else -1
     return transform_points(
         shape.axes, shape.length * np.array([(0, 0, 0), (0, 1, 0), (0, 0, back)])
