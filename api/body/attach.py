@@ -1,34 +1,31 @@
 """Adding a mannequin, finding the body of the user's character, and taking it off again."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import bpy
-import numpy as np
 
 from ...presets import body_files
 from ...presets.bone_names import hints_of
 from ...presets.documents import as_path
 from ...rig.anatomy.body.default import HANDS, stature_at, stoutness
-from ...rig.anatomy.body.pose import BodyPose
 from ...rig.anatomy.body.table import SEXES, STATURE, Sex
 from ...rig.anatomy.hand.model import SIDES
 from ...rig.anatomy.recognition.body_map import BodyMap, checked_map, lost_bones
-from ...rig.anatomy.recognition.find_body import hands_of_body, recognise_body
+from ...rig.anatomy.recognition.find_body import hands_of_body
 from ...rig.anatomy.recognition.find_hands import recognise_hands
 from ...rig.anatomy.recognition.hand_map import BoneMap, map_from_data, map_to_data
-from ...rig.anatomy.recognition.measure_body import measure_body
 from ...rig.anatomy.recognition.rest_character import RestCharacter
 from ...rig.blender.body.mannequin import build_mannequin
-from ...rig.blender.body.pose import BodyPoser
+from ...rig.blender.body.measuring import likely_maps, proved_record
 from ...rig.blender.body.record import (
     BodyRecord,
-    fit_body,
     read_body_record,
     record_object,
     write_body,
 )
 from ...rig.blender.character.lookup import character_of, check_character, rig_on
-from ...rig.blender.meshes.rest_character import in_position, read_rest_character
+from ...rig.blender.meshes.rest_character import read_rest_character
 from ...rig.blender.reach.store import store_of
 from ...rig.blender.scene import all_or_nothing, link, units_per_metre
 from ...rig.errors import BadValueError, FormatError, RigError, brief, finite, positive, unknown
@@ -40,10 +37,6 @@ from .handle import Body
 
 _STATURES = (0.02, 1e5)
 """In Blender units."""
-_TRIAL = BodyPose(
-    {"spine_bend": 0.3, "shoulder_raise": 0.6, "elbow_bend": 1, "hip_bend": 0.7, "knee_bend": 1},
-    shift=(0.03, 0, -0.05),
-)
 
 
 def add_body(
@@ -86,6 +79,17 @@ def attach_body(
     The bones are recognised unless a ``body_map`` names them. A second call measures the character
     again, and keeps its ranges. ``inside`` is for new hands, as in ``attach_hands``.
     """
+    return attach_with_remarks(armature, body_map, [], inside=inside)
+
+
+def attach_with_remarks(
+    armature: bpy.types.Object,
+    body_map: Mapping[str, str] | None,
+    remarks: list[str],
+    *,
+    inside: bool,
+) -> Body:
+    """Do what ``attach_body`` does, and add to ``remarks`` why hands were left out, if any were."""
     existing = find_body(armature)
     if existing and existing.rig == record_object(existing.rig):
         if body_map is not None:
@@ -106,22 +110,33 @@ def attach_body(
                 body_map = stored.bones
         except FormatError as error:
             raise FormatError(f"{error}. Detach the body to start again.") from error
-    bones = _recognised(character, rest, hands) if body_map is None else checked_map(body_map)
-    if lost := lost_bones(bones, rest.index):
-        raise BadValueError(
-            f"The body map names {brief(lost[0])}, which the armature lacks. Correct the map."
-        )
-    up = np.array(character.matrix_world.inverted_safe())[:3, 2]
-    measured = measure_body(rest, bones, hands, up)
-    record = BodyRecord(bones, measured.build, False, rest.mirrored, narrowed, measured.strays)
-    poser = BodyPoser(fit_body(character, record))
-    with poser.restored(), in_position(character, "POSE"):
-        poser.show(poser.body.model.values(_TRIAL))
+    maps = _recognised(character, rest, hands) if body_map is None else [checked_map(body_map)]
+    record = replace(_proved(character, rest, hands, maps), narrowed=narrowed)
     with all_or_nothing():
         write_body(character, record)
         if hands and not rig_on(character):
-            attach_hands(character, bone_map=map_to_data(hands), inside=inside)
+            try:
+                attach_hands(character, bone_map=map_to_data(hands), inside=inside)
+            except RigError as error:
+                remarks.append(f"The hands were left out. {error}")
     return Body(character)
+
+
+def _proved(
+    character: bpy.types.Object, rest: RestCharacter, hands: BoneMap, maps: Iterable[BodyMap]
+) -> BodyRecord:
+    """Return the body of the first map that takes a pose, or say why the likeliest does not."""
+    refusals = []
+    for bones in maps:
+        if lost := lost_bones(bones, rest.index):
+            raise BadValueError(
+                f"The body map names {brief(lost[0])}, which the armature lacks. Correct the map."
+            )
+        try:
+            return proved_record(character, rest, bones, hands)
+        except RigError as error:
+            refusals.append(error)
+    raise refusals[0]
 
 
 def find_body(obj: bpy.types.Object) -> Body | None:
@@ -155,7 +170,7 @@ def recognised_map(armature: bpy.types.Object) -> BodyMap:
     character = character_behind(armature)
     check_character(character)
     rest = read_rest_character(character, hints_of)
-    return _recognised(character, rest, _hands_of(character, rest))
+    return next(_recognised(character, rest, _hands_of(character, rest)))
 
 
 def save_body_map(body_map: Mapping[str, str], path: FilePath, *, overwrite: bool = False) -> None:
@@ -179,8 +194,10 @@ def _hands_of(character: bpy.types.Object, rest: RestCharacter) -> BoneMap:
     return hands_of_body(rest, recognise_hands(rest))
 
 
-def _recognised(character: bpy.types.Object, rest: RestCharacter, hands: BoneMap) -> BodyMap:
+def _recognised(
+    character: bpy.types.Object, rest: RestCharacter, hands: BoneMap
+) -> Iterator[BodyMap]:
     try:
-        return recognise_body(rest, hands)
+        yield from likely_maps(character, rest, hands)
     except RigError as error:
         raise RigError(f"Cannot attach a body to '{character.name}'. {error}") from error

@@ -9,12 +9,13 @@ from ...rig.blender.body.record import read_body, read_body_record
 from ...rig.blender.builders.segmented_rig import bone_at, exploded_key
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.scene import armature_of
-from .attach import recognised_map
+from .attach import attach_with_remarks, recognised_map
 from .handle import Body, auto_keyed_body, poser_of
 from .segmented_mesh import SURFACES
 
 __all__ = [
     "SURFACES",
+    "attach_with_remarks",
     "auto_keyed",
     "bone_at",
     "check_posable",

@@ -68,7 +68,7 @@ def edits_of(move: StoredMove) -> Edits:
         return Edits()
     offsets, then = {}, move.request["frames"]
     for own in move.parts():
-        if own.clip.owner.type == "ARMATURE" and own.written:
+        if (own.clip.owner.type == "ARMATURE" or own.owner == "Body") and own.written:
             origin, rate = own.entry["timing"]
             for name, rows in own.offsets().items():
                 phases = _phases((rows[:, 0] - origin) / rate, then)

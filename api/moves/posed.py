@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from ...rig.anatomy.body.table import PARENTS, UP
 from ...rig.anatomy.hand.model import SIDES
+from ...rig.blender.body.closed_loop import control_corrections
 from ...rig.blender.body.control_bones import ControlBone
 from ...rig.blender.body.sampling import BodyFrames
 from ...rig.blender.scene import frames_per_second
-from ...rig.kinematics.channels import SCALE
+from ...rig.kinematics.channels import ROTATION, SCALE
 from ...rig.kinematics.transforms import Array, Indices, inverse, nearest_rotation, transform_points
 from ...rig.motion.control_keys import Pin
 from ...rig.motion.layering import REGIONS, columns_in, layered_motions
@@ -56,6 +57,7 @@ class Posed:
             shot.poser.layout.controls,
         )
         self.scales = self.base.rows[..., SCALE]
+        self._offsets: Array | None = None
         below, own = shot.sampler.values(self.base), columns_in(shot.model, motion.regions)
         self.after = below.copy()
         self.after[:, own] = motion.values[:, own]
@@ -91,7 +93,11 @@ class Posed:
         rows = self.base.rows.copy()
         rows[..., SCALE] = self.scales
         moves = np.array([each.moves for each in self.controls])
-        return self.chain.solved(self.goals, rows, self._bases, self.turns, moves)
+        goals = self.goals if self._offsets is None else self.goals @ self._offsets
+        rows, matrices = self.chain.solved(goals, rows, self._bases, self.turns, moves)
+        points = [number for number, each in enumerate(self.controls) if each.is_point]
+        rows[:, points, ROTATION] = self.base.rows[:, points, ROTATION]
+        return rows, matrices
 
     def reached(self, segment: str) -> Array:
         """Return a segment's (frames, 4, 4) motions as the controls will really make them."""
@@ -122,12 +128,19 @@ class Posed:
             heights = np.maximum(path, (np.minimum(path, _PEELED) * nearness).max(axis=1))
             allowed = _PLANTED + np.maximum(heights[:, None] - _CLEAR, 0) * _LIFTED
             weights = inverse(self.base.place)[:, :3, :3] / allowed[:, :, None]
-            for point, share in ((ball, 1.0), (model.points[f"foot.{side}"], _ROLLING)):
+            is_held = any(c.is_point and c.segment == f"foot.{side}" for c in self.controls)
+            ankle = model.points[f"foot.{side}"], 1.0 if is_held else _ROLLING
+            for point, share in ((ball, 1.0), ankle):
                 own, ours = (transform_points(m[:, foot], point) for m in (planned, self.motions))
                 own += (heights - path)[:, None] * UP + fading * (ours - own)[ends]
                 places, ours = (transform_points(self.base.place, each) for each in (own, ours))
                 for number, control in enumerate(self.controls):
-                    if control.segment == f"foot.{side}" and self.turns[number]:
+                    if control.segment != f"foot.{side}" or not self.turns[number]:
+                        continue
+                    if control.is_point and point is not ball:  # It cannot roll the foot.
+                        origins = self.goals[:, number, :3, 3] + places - ours
+                        found.append(Pin(number, origins, weights, np.zeros(ours.shape)))
+                    elif not control.is_point:
                         offsets = transform_points(inverse(self.goals[:, number]), ours)
                         above = heights if point is ball else None
                         found.append(Pin(number, places, weights / share, offsets, above))
@@ -155,9 +168,40 @@ class Posed:
                 )
                 self.scales[:, number] *= (shares @ (due / has))[:, None]
                 stretch = max(stretch, float(np.abs(due - has).max()))
+        if self.shot.poser.layout.is_tried:
+            return float(slips[self.turns].max(initial=0) * _LIMB)
         ends = [n for n, c in enumerate(self.controls) if c.segment.startswith(("hand", "foot"))]
         leading = [up for n in ends if self.turns[n] for up in self.chain.lineage(n)]
         return max(stretch * _STRETCH_LEFT, slips[leading].max(initial=0) * _LIMB)
+
+    def aim(self, frame: float, seen: BodyFrames) -> float:
+        """Correct the limbs for what a control rig shows at a frame where the keys are exact.
+
+        The correction fades in and out with the move. Return the worst miss, in body space.
+        """
+        frames, model = self.motion.frames, self.model
+        at = int(np.abs(frames - frame).argmin())
+        change = control_corrections(self.shot.poser, self.motions[at], seen.motions[0])
+        if self._offsets is None:
+            self._offsets = np.tile(np.eye(4), (*self.goals.shape[:2], 1, 1))
+        place, goals = self.base.place[at], self.goals[at] @ self._offsets[at]
+        local = inverse(goals) @ place @ change @ inverse(place) @ goals
+        weights = self.motion.weights
+        shares = np.minimum(weights / max(weights[at], 1e-6), 1)[:, None, None, None]
+        faded = np.eye(4) + shares * (local - np.eye(4))
+        faded[..., :3, :3] = nearest_rotation(faded[..., :3, :3])
+        self._offsets = self._offsets @ faded
+        taken = {
+            each.segment for each, turns in zip(self.controls, self.turns, strict=True) if turns
+        }
+        marks: list[str] = [
+            name for name in ("hand.L", "hand.R", "foot.L", "foot.R") if name in taken
+        ]
+        marks += [f"fingertip{name[-2:]}" for name in marks if name.startswith("hand")]
+        gaps = [
+            model.located(self.motions[at], n) - model.located(seen.motions[0], n) for n in marks
+        ]
+        return float(np.linalg.norm(np.reshape(gaps, (-1, 3)), axis=1).max(initial=0))
 
     def _limb_length(self, control: ControlBone, motions: Array) -> Array:
         skeleton = self.model.skeleton

@@ -5,7 +5,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import inf, radians
 
+import bpy
 import numpy as np
+from numpy.typing import NDArray
 
 from ...rig.anatomy.body.pose import STANDING, values_of
 from ...rig.anatomy.hand.model import SIDES
@@ -77,9 +79,10 @@ def editing_shot(poser: BodyPoser, kind: str, error: type[NaturalHandError]) -> 
     """Give the shot in which a move is to be keyed. If the block fails, all is undone."""
     rig = poser.body.rig
     poser.check_ready()
-    for each in filter(None, (rig, rig_on(rig))):
+    for each in filter(None, (rig, rig_on(rig), *poser.targets)):
         check_untweaked(each, f"A {kind.lower()}")
-    layers.check_unsoloed(rig, f"A {kind.lower()}")
+    for each in (rig, *poser.targets):
+        layers.check_unsoloed(each, f"A {kind.lower()}")
     with AnimationEdit() as edit, BodySampler(poser) as sampler, ExitStack() as muted:
         yield Shot(edit, sampler, kind, error, muted)
 
@@ -126,6 +129,10 @@ class Shot:
         if keeps_place and move.is_whole and move.main.keys:
             self.former, self.former_parts = move, move.parts()
             self._muted.enter_context(layers.muted_above(clip, self.sampler.names()))
+            names_on = self.sampler.names_by_owner()
+            targets = [own for own in self.former_parts if own.clip.owner in self.poser.targets]
+            for own in targets:
+                self._muted.enter_context(layers.muted_above(own.clip, names_on[own.clip.owner]))
             for own in self.former_parts:
                 if own.owner != "Body" and move.side in recorded_sides(rig := own.clip.owner):
                     hand = HandRig(rig, read_record(rig, "L" if move.side == "L" else "R"))
@@ -135,7 +142,8 @@ class Shot:
                     }
                     self._muted.enter_context(layers.muted_above(own.clip, names))
             if not clip.is_layer and not move.request.get("overwrote"):
-                self._rejoin(move.main)
+                for own in (move.main, *targets):
+                    self._rejoin(own)
                 move = next(each for each in moves_on(self.rig) if each.name == move.name)
                 self.sampler.freeze(move.times[0])
         self.remove(move, with_added=keeps_edits)
@@ -241,20 +249,56 @@ class Shot:
             )
 
     def room(
-        self, names: Collection[Name], first: float, last: float, *, nla: bool | None, replace: bool
+        self,
+        controls: NDArray[np.bool_],
+        first: float,
+        last: float,
+        *,
+        nla: bool | None,
+        replace: bool,
     ) -> Room:
-        """Return where the keys of a move go that needs at least some frames.
+        """Return where the keys on some controls go, for a move that needs at least some frames.
 
         That is the active action if they change nothing else there, and otherwise a layer. With
-        ``replace`` they take the place of the user's. If ``nla`` is False, those are refused.
+        ``replace`` they take the place of the user's. If ``nla`` is False, those are refused. The
+        armature and its IK targets all get layers, or none does.
         """
-        check_unlocked(
-            self.rig, (c for name, c in Clip(self.rig).curves().items() if name in names)
-        )
-        former = self.former.main.clip if self.former else None
+        rooms = [
+            self._room_on(owner, names, (first, last), nla=nla, replace=replace)
+            for owner, names in self.sampler.names_by_owner(controls).items()
+        ]
+        if any(each.is_layer for each in rooms):
+            return rooms[0] if rooms[0].is_layer else Room()
+        soonest = min(rooms, key=lambda each: each.latest)
+        earliest, is_keyed = max(r.earliest for r in rooms), any(r.has_later_keys for r in rooms)
+        return Room(rooms[0].clip, earliest, soonest.latest, soonest.is_followed, is_keyed)
+
+    def clip_for(self, target: bpy.types.Object, room: Room) -> Clip | None:
+        """Return where an IK target's keys go, beside the armature's. None asks for a new strip."""
+        former = self._former_clip(target)
+        if former and former.is_layer == room.is_layer:
+            return former
+        return None if room.is_layer else Clip(target)
+
+    def _former_clip(self, owner: bpy.types.Object) -> Clip | None:
+        if owner == self.rig:
+            return self.former.main.clip if self.former else None
+        return next((own.clip for own in self.former_parts if own.clip.owner == owner), None)
+
+    def _room_on(
+        self,
+        owner: bpy.types.Object,
+        names: Collection[Name],
+        span: tuple[float, float],
+        *,
+        nla: bool | None,
+        replace: bool,
+    ) -> Room:
+        check_unlocked(owner, (c for name, c in Clip(owner).curves().items() if name in names))
+        (first, last), former = span, self._former_clip(owner)
         if former and former.is_layer:
             return Room(former) if nla is not False else Room()
-        clip = former or destination.plain_action(self.rig, names)
+        clip = former or destination.plain_action(owner, names)
         if clip is None or (nla and clip.strip is None):
             return self._layered()
         in_the_way = self._frames_of_keys(clip, names, first, last)
@@ -263,7 +307,7 @@ class Shot:
             return Room(clip, has_later_keys=bool(len(later)))
         if len(in_the_way) and (nla is False or clip.strip):
             raise self.error(
-                f"'{self.rig.name}' has keys in the way of the {self.kind.lower()}, from frame "
+                f"'{owner.name}' has keys in the way of the {self.kind.lower()}, from frame "
                 f"{in_the_way[0]:g} to {in_the_way[-1]:g}. Choose NLA Strip or Replace Keys, or "
                 "other frames."
             )

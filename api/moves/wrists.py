@@ -13,13 +13,13 @@ import numpy as np
 from ...presets.bone_names import hints_of
 from ...rig.anatomy.body.pose import COLUMNS
 from ...rig.anatomy.body.table import UP
-from ...rig.anatomy.recognition.find_body import hands_of_body, recognise_body
+from ...rig.anatomy.recognition.find_body import hands_of_body
 from ...rig.anatomy.recognition.find_hands import recognise_hands
-from ...rig.anatomy.recognition.measure_body import measure_body
 from ...rig.blender.animation.fcurves import KeyChannel, rotation_path
 from ...rig.blender.animation.sampling import evaluated_at
+from ...rig.blender.body.measuring import likely_maps, measured_record
 from ...rig.blender.body.pose import BodyPoser
-from ...rig.blender.body.record import BodyRecord, BodyRig, fit_body, read_body, record_object
+from ...rig.blender.body.record import BodyRig, fit_body, read_body, record_object
 from ...rig.blender.body.sampling import BodySampler
 from ...rig.blender.character.hand_sampling import HandSampler
 from ...rig.blender.character.lookup import character_of
@@ -126,6 +126,11 @@ class Arm:
         self._turns = np.isin([c.segment for c in controls], self._arm.segments)
         self._turns &= base.in_use.any(axis=0)
         turning = [(n, controls[n].segment) for n in np.flatnonzero(self._turns).tolist()]
+        for target in (controls[n].owner(self.rig) for n, _ in turning if controls[n].link):
+            raise RigError(
+                f"This arm of '{self.rig.name}' follows the object '{target.name}', so its hand "
+                "cannot be placed. Place that object yourself, or make the IK target a bone."
+            )
         last = max((name for _, name in turning), key=self._arm.segments.index)
         self.ends = [n for n, name in turning if name == last]
         """The controls that the hand goes with."""
@@ -247,8 +252,5 @@ def _unattached_body(hand: HandRig, character: bpy.types.Object) -> BodyRig:
     for side in recorded_sides(hand.rig):
         attached = read_attachment(hand.rig, side).hand
         hands |= {side: attached} if attached.wrist in rest.index else {}
-    bones = recognise_body(rest, hands)
-    up = np.array(character.matrix_world.inverted_safe())[:3, 2]
-    measured = measure_body(rest, bones, hands, up)
-    record = BodyRecord(bones, measured.build, False, rest.mirrored, {}, measured.strays)
-    return fit_body(character, record)
+    bones = next(likely_maps(character, rest, hands))
+    return fit_body(character, measured_record(character, rest, bones, hands))

@@ -86,12 +86,15 @@ class Arrival:
         return start
 
 
-def planned_arrival(shot: Shot, options: ReachOptions) -> Arrival:
-    """Return how a reach ends, or say why it cannot be made in this shot."""
-    planner = _Planner(shot, options)
+def planned_arrival(shot: Shot, options: ReachOptions, slip: Array) -> Arrival:
+    """Return how a reach ends, or say why it cannot be made in this shot.
+
+    ``slip`` is how far from the model's the part is known to play, in the world.
+    """
+    planner = _Planner(shot, options, slip)
     arrival = planner.arrival(planner.arrival_frame())
     if arrival.solution is not None and planner.leaves_dragged_pose(arrival):
-        planner = _Planner(shot, options, is_at_ease=True)
+        planner = _Planner(shot, options, slip, is_at_ease=True)
         arrival = planner.arrival(planner.arrival_frame())
     is_lost = arrival.solution is None and not planner.is_steady(arrival.frame)
     if is_lost and planner.solved(options.start, options.start + 1).reach.strategy:
@@ -104,7 +107,10 @@ def planned_arrival(shot: Shot, options: ReachOptions) -> Arrival:
 
 
 class _Planner:
-    def __init__(self, shot: Shot, options: ReachOptions, *, is_at_ease: bool = False) -> None:
+    def __init__(
+        self, shot: Shot, options: ReachOptions, slip: Array, *, is_at_ease: bool = False
+    ) -> None:
+        self._slip = slip
         self._shot, self._options, self._is_at_ease = shot, options, is_at_ease
         if not abs(determinant(shot.poser.to_world())) > 1e-30:
             raise RigError(f"'{shot.rig.name}' has a scale of zero")
@@ -263,7 +269,9 @@ class _Planner:
         end = moved(shot.model, arrival.solution.values, arrival.reaching.floor)
         values = np.array([shot.sampler.values(base)[0], end])
         motion = PlannedMotion(frames, values, np.array([0.0, 1.0]), arrival.regions, returns=False)
-        return np.asarray(base.to_world[1] @ Posed(shot, motion).reached(self._effector.segment)[1])
+        found = base.to_world[1] @ Posed(shot, motion).reached(self._effector.segment)[1]
+        found[:3, 3] += self._slip
+        return np.asarray(found)
 
     def _gripping(self, arrival: Arrival, hand: HandRig, prop: bpy.types.Object) -> Arrival:
         """Seat the prop in the hand that has arrived, and reach again to where that puts the hand.
@@ -301,14 +309,15 @@ class _Planner:
         """Put a body at ease that has no keys and has been dragged to the target. Say if it was."""
         shot, start = self._shot, np.array([self._options.start])
         is_there = np.linalg.norm(self._seen_from(start, None)) < _THERE + arrival.reach.shortfall
-        if not is_there or any(
-            shot.sampler.names() & c.playing().keys() for c in clips_of(shot.rig)
-        ):
+        owned = shot.sampler.names_by_owner().items()
+        if not is_there or any(own & c.playing().keys() for o, own in owned for c in clips_of(o)):
             return False
         side, part, seat = self._options.side, self._options.part, self._options.seat_height
         reaching = Reaching(shot.poser, side=side, part=part, seat_height=seat)
         for channel in shot.poser.channels():
             shot.edit.set_channel(channel, channel.read())
+        for bone in (shot.rig.pose.bones[name] for name in shot.poser.layout.cleared):
+            shot.edit.set(bone, "matrix_basis", bone.matrix_basis)
         reaching.show(next(reaching.reachers()).settled())
         shot.sampler.freeze(None)
         return True

@@ -16,11 +16,11 @@ from ...rig.blender.animation.fcurves import SAME_FRAME, frame_range
 from ...rig.blender.animation.ownership import OwnKeys
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.hand.record import HandRig
-from ...rig.blender.moves.record import StoredMove
+from ...rig.blender.moves.record import StoredMove, moves_on
 from ...rig.blender.props import holds
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import ReachError
-from ...rig.kinematics.transforms import inverse, smoothstep, transform_points
+from ...rig.kinematics.transforms import Array, inverse, smoothstep, transform_points
 from ...rig.motion.hand.timing import key_frames
 from ...rig.motion.reach.path import minimum_jerk, reach_path
 from ..grip import carry
@@ -48,6 +48,8 @@ _SLIDES = 0.0018, 0.008
 """In body space: how far a foot should slide at most, and how far before more poses are taken."""
 _MISS = 0.003
 """In body space: a part that is further from its target as it plays has missed it."""
+_ATTEMPTS = 3
+"""A control rig whose trunk falls short of the model's is solved so often, with its slip."""
 
 
 def key_reach(
@@ -57,12 +59,32 @@ def key_reach(
 
     Return what came of it, and the move's name. Out of reach, nothing changes.
     """
-    options = checked_options(**given)
+    options, slip = checked_options(**given), np.zeros(3)
+    for _ in range(_ATTEMPTS - 1 if poser.layout.is_tried else 0):
+        try:
+            return _attempt(poser, options, former, slip)
+        except _SlipError as error:
+            slip = slip + error.slip
+            former = former and next(m for m in moves_on(former.rig) if m.name == former.name)
+    return _attempt(poser, options, former, slip)
+
+
+class _SlipError(ReachError):
+    """The part plays beside its target, by a vector in the world."""
+
+    def __init__(self, text: str, slip: Array) -> None:
+        super().__init__(text)
+        self.slip = slip
+
+
+def _attempt(
+    poser: BodyPoser, options: ReachOptions, former: StoredMove | None, slip: Array
+) -> tuple[Reach, str]:
     with editing_shot(poser, "REACH", ReachError) as shot:
         same = (each for each in shot.others if _is_same_reach(each, options))
         if earlier := former or next(same, None):
             shot.revise(earlier, keeps_edits=earlier.side == options.side, keeps_place=True)
-        arrival = planned_arrival(shot, options)
+        arrival = planned_arrival(shot, options, slip)
         if arrival.solution is None:
             if former:
                 raise ReachError(
@@ -92,8 +114,8 @@ def _is_same_reach(move: StoredMove, options: ReachOptions) -> bool:
 
 
 def _keyed(shot: Shot, options: ReachOptions, arrival: Arrival) -> Reach:
-    names = shot.sampler.names(controls_for(shot, arrival.regions))
-    room = shot.room(names, options.start, arrival.frame, nla=None, replace=options.replace)
+    controls = controls_for(shot, arrival.regions)
+    room = shot.room(controls, options.start, arrival.frame, nla=None, replace=options.replace)
     room, end = _ending(shot, options, arrival, room)
     first = max(options.start, min(room.earliest, arrival.frame - 1))
     motion = _motion(shot, arrival, first, end)
@@ -237,13 +259,15 @@ def _checked_miss(shot: Shot, arrival: Arrival) -> float:
     A miss that they do not explain is refused.
     """
 
-    def measured() -> float:
+    def slip() -> Array:
         seen, effector = shot.sampler.read(np.array([arrival.frame])), arrival.effector
         motion = seen.to_world[0] @ seen.motions[0, shot.model.skeleton.index[effector.segment]]
-        gap = np.linalg.norm(
+        return np.asarray(
             transform_points(motion, effector.point) - arrival.place - arrival.drift()
         )
-        metres = float(gap) / units_per_metre()
+
+    def measured() -> float:
+        metres = float(np.linalg.norm(slip())) / units_per_metre()
         return metres * (metres > _MISS * arrival.reaching.metres)
 
     if not shot.edits and arrival.reach.strategy and (miss := measured()):
@@ -252,10 +276,11 @@ def _checked_miss(shot: Shot, arrival: Arrival) -> float:
                 f"The reach would miss by {miss * 100:.1f} cm, since it moves its own target. "
                 "Use the arm alone."
             )
-        raise ReachError(
+        raise _SlipError(
             f"As it plays, the reach would miss by {miss * 100:.1f} cm: constraints, drivers or "
             f"strips of '{shot.rig.name}' override its keys. Switch those off, or correct the "
-            "body map."
+            "body map.",
+            slip(),
         )
     shot.unmute()
     return measured() if shot.former or shot.edits else 0.0

@@ -42,6 +42,8 @@ _FAR = 4.0
 """In body space. A further target is solved at this distance, and the rest is added."""
 _SEATS = 0.15, 1.5
 """In heights of the hips."""
+_MISS, _ATTEMPTS = 0.002, 5
+"""In body space: how near a control rig's part must come, in so many solves. By eye."""
 _reachers: deque[Reacher] = deque(maxlen=16)
 
 
@@ -252,8 +254,33 @@ class Reaching:
         if not found[0].reaches and not closest:
             return self.result(reacher, found[0], further, taken=False)
         posture = reacher.likeliest(goal, found)
-        self.show(posture.values)
+        with self.poser.restored(always=False):
+            self.show(posture.values)
+            if self.poser.layout.is_tried and posture.reaches:
+                reacher, posture = self._corrected(goal, reacher, posture)
         return self.result(reacher, posture, further, taken=True)
+
+    def _corrected(
+        self, goal: Array, reacher: Reacher, posture: ReachSolution
+    ) -> tuple[Reacher, ReachSolution]:
+        """Reach further by as much as a control rig falls short of the model, or refuse it."""
+        aimed = goal.copy()
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            shown = part_in_world(self.poser, self.part, self.side)
+            slip = transform_points(self.from_world, shown) - goal[:3]
+            if np.linalg.norm(slip) < _MISS:
+                return reacher, posture
+            if attempts_left:
+                aimed[:3] -= slip
+                if not (followed := reacher.follow(aimed, posture.values)):
+                    reacher, found = self.choose(aimed)
+                posture = followed or reacher.likeliest(aimed, found)
+                self.show(posture.values)
+        raise ReachError(
+            f"The reach would miss by {np.linalg.norm(slip) * self.metres * 100:.1f} cm: the "
+            f"controls of '{self.rig.name}' cannot take its pose. Switch the spine to FK, or "
+            "move the target nearer."
+        )
 
     def report(self, points: Array) -> list[Reach]:
         """Return the strategy or the shortfall of each of many points, and pose nothing."""

@@ -107,10 +107,12 @@ class ThrowContext:
             )
         shot.check_free(self.needs, floor(first), ceil(last))
         aiming.check_release(aim)
-        names = shot.sampler.names(controls_for(shot, self.regions))
-        room = shot.room(names, core[0], ceil(last + 0.1), nla=options.nla, replace=options.replace)
+        controls = controls_for(shot, self.regions)
+        room = shot.room(
+            controls, core[0], ceil(last + 0.1), nla=options.nla, replace=options.replace
+        )
         if self._returns(room) and room.latest < core[1]:
-            room = shot.room(names, *core, nla=options.nla, replace=options.replace)
+            room = shot.room(controls, *core, nla=options.nla, replace=options.replace)
         begin = min(
             max(start, ceil(room.earliest - SAME_FRAME) if room.earliest > -inf else start), core[0]
         )

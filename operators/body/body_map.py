@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ... import api
-from ...api.body.interface import recognised_map
+from ...api.body.interface import attach_with_remarks, recognised_map
 from ...api.hand.interface import has_hands
 from ...rig.anatomy.recognition.body_map import BodyMap
 from ..file_browser import FileDialog, SaveDialog
@@ -36,10 +36,13 @@ class NATURAL_HAND_OT_attach_body(CharacterOperator):
         character = active_character(context)
         obstacle = obstacle_inside(character) if self.inside and not has_hands(character) else None
         body_map, inside = drafts.get(character.session_uid), self.inside and not obstacle
-        body = api.attach_body(character, body_map=body_map, inside=inside)
+        remarks: list[str] = []
+        body = attach_with_remarks(character, body_map, remarks, inside=inside)
         drafts.pop(character.session_uid, None)
         hands = ("no fingers", "one hand", "both hands")[len(body.hands)]
         self.report({"INFO"}, f"Attached a body of {body.stature:.2f} m, with {hands}")
+        for remark in remarks:
+            self.report({"WARNING"}, remark)
         if obstacle and body.hands:
             self.report({"WARNING"}, f"{obstacle}. They have an armature of their own.")
 

@@ -91,6 +91,8 @@ class ControlMotion:
     segments: Sequence[str]
     size: float
     """The armature's units in one of body space."""
+    units: Array | float = 1.0
+    """(controls,): the armature's units in one of each control's location, if it is an object."""
 
     @cached_property
     def keyed(self) -> Array:
@@ -105,7 +107,7 @@ class ControlMotion:
         """(controls, 10): the channels that would not read so without keys."""
         without = np.array([*map(neutral, self.chain.modes)]) if self.is_difference else self.below
         gaps = np.abs(self.keyed - without).max(axis=0)
-        gaps[:, LOCATION] /= self.size
+        gaps[:, LOCATION] *= np.reshape(self.units, (-1, 1)) / self.size
         return np.asarray(gaps > FLAT)
 
     def sampled(self, channels: NDArray[np.bool_], *, from_rest: bool) -> SampledMotion:
@@ -118,6 +120,7 @@ class ControlMotion:
             lever = _LEVERS.get(segment.partition(".")[0], _SPINE_LEVER)
             row[LOCATION], row[SCALE] = (_HIPS if segment == "pelvis" else 1) / self.size, lever
             row[ROTATION] = lever * (2 if mode == "QUATERNION" else 1)
+        levers[:, LOCATION] *= np.reshape(self.units, (-1, 1))
         return SampledMotion(self.frames, values, slopes, levers[channels] / _TOLERANCE)
 
     def pinned(self, channels: NDArray[np.bool_], pins: Sequence[Pin]) -> Pins | None:
@@ -149,7 +152,12 @@ class ControlMotion:
             homogeneous = np.concatenate([points, np.ones((*points.shape[:2], 1))], axis=2)
             for number, bases in nudged.items():
                 is_led = np.array([number in each for each in lineages])[:, None]
-                local = inverse(matrices[:, number]) @ (homogeneous * is_led).swapaxes(1, 2)
+                carried = homogeneous * is_led
+                for pin, line in enumerate(lineages if self.chain.hinges else ()):
+                    after = line[line.index(number) + 1 :] if number in line else []
+                    for hinge in [each for each in after if each in self.chain.hinges][:1]:
+                        carried[:, pin] = matrices[:, hinge, :, 3]
+                local = inverse(matrices[:, number]) @ carried.swapaxes(1, 2)
                 moved = zeros[number][:, :3] @ (bases[1:] - bases[0]) @ local / _STEP
                 jacobian[..., places[own, 0] == number] = moved.transpose(1, 3, 2, 0)
             misses = (points - np.stack([each.places for each in pins], axis=1))[..., None]

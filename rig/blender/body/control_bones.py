@@ -1,26 +1,30 @@
 """Which bones of an armature take a body's pose: those that its animator keys."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ...anatomy.body.table import ARM, LEG, PARENTS, SPINE, kind_of
+from ...anatomy.body.table import ARM, FORWARD, LEG, PARENTS, SPINE, kind_of
+from ...kinematics.transforms import Array, inverse, transform_points
 from ..character.lookup import CONSTRAINT
+from ..ik_targets import TargetLink
 from .record import BodyRig
 
 STRETCH = "IK_Stretch"
 """The property with which a Rigify limb grows to reach its handle."""
 IK_FK = "IK_FK"
 """The property that blends a Rigify limb from its IK controls at 0 to its FK controls at 1."""
+_POLE = 0.45
+"""In body space: how far from its elbow or knee a pole that is an object goes. By eye."""
 _COPIES = ("COPY_TRANSFORMS", "COPY_ROTATION", "COPY_LOCATION")
 
 
 @dataclass(frozen=True)
 class ControlBone:
-    """A bone that goes wherever one segment goes."""
+    """A bone that goes wherever one segment goes, or an IK target that does."""
 
     bone: str
     segment: str
@@ -32,6 +36,18 @@ class ControlBone:
     """Whether it starts a Rigify IK limb, which gives a little even with its stretch off."""
     switch: str | None = None
     """The bone whose properties say whether this one is in use, on a Rigify limb."""
+    link: TargetLink | None = None
+    """The way to it, if it is an object."""
+    is_point: bool = False
+    """Whether only its place counts, as with a pole."""
+    is_seed: bool = False
+    """Whether it is in an IK chain, and only tells that where to start."""
+    is_hinged: bool = False
+    """Whether it goes with its leader but does not turn with it."""
+
+    def owner(self, rig: bpy.types.Object) -> Any:
+        """Return the pose bone or the object that has its channels."""
+        return self.link.object_of(rig) if self.link else rig.pose.bones[self.bone]
 
 
 @dataclass(frozen=True)
@@ -48,6 +64,41 @@ class ControlLayout:
     """The bones that have the ``STRETCH`` property."""
     is_driven: bool = False
     """Whether constraints stand between the controls and the flesh."""
+    leaders: tuple[int, ...] | None = None
+    """If the controls were found by trying them: for each, the one that carried it, or -1."""
+    turned_by: Mapping[str, str] = field(default_factory=dict)
+    """The bones that show a segment's rotation better than those of ``shown`` do."""
+
+    @property
+    def is_tried(self) -> bool:
+        """Whether the controls were found by trying them."""
+        return self.leaders is not None
+
+
+def is_rigify(rig: bpy.types.Object, body_map: Mapping[str, str]) -> bool:
+    """Whether an armature has the controls that Rigify generates for a human."""
+    bones, arm = rig.pose.bones, body_map["upper_arm.L"]
+    names = ("torso", _rigify_name(arm, "{}_fk"), _rigify_name(arm, "ORG-{}"))
+    return arm.startswith("DEF-") and all(name in bones for name in names)
+
+
+def target_rest(body: BodyRig, link: TargetLink) -> Array:
+    """Return where an IK target or a pole would leave its limb at rest, in the armature's space."""
+    bone = body.rig.pose.bones[link.bone]
+    ik: Any = bone.constraints[link.constraint]
+    tip = np.array(bone.bone.tail_local if ik.use_tail else bone.bone.head_local)
+    points = body.model.build.points
+    ends = [f"{kind}.{side}" for kind in ("hand", "foot") for side in "LR"]
+    local = transform_points(inverse(body.place), tip)
+    end = min(ends, key=lambda name: float(np.linalg.norm(points[name] - local)))
+    matrix = body.rest(body.bones.get(end, link.bone))
+    matrix[:3, 3] = tip
+    if link.field == "pole_target":
+        lower = str(PARENTS[end])
+        out = FORWARD * (_POLE if kind_of(end) == "foot" else -_POLE)
+        out = body.model.fits[str(PARENTS[lower])][:3, :3].T @ out
+        matrix[:3, 3] = transform_points(body.place, points[lower] + out)
+    return matrix
 
 
 def find_controls(body: BodyRig) -> ControlLayout:
@@ -55,10 +106,9 @@ def find_controls(body: BodyRig) -> ControlLayout:
     bones = body.rig.pose.bones
     shown = {role: name for role, name in body.bones.items() if role != "root"}
     controls = _deforming(body, shown)
-    arm = shown["upper_arm.L"]
     if body.record.is_mannequin:
         layout = ControlLayout(tuple(controls), shown)
-    elif arm.startswith("DEF-") and _rigify_name(arm, "{}_fk") in bones:
+    elif is_rigify(body.rig, shown):
         layout = _rigify(body, shown, controls)
     else:
         found: dict[str, ControlBone] = {}

@@ -1,6 +1,6 @@
 """Reading and writing the pose of a body's armature."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property, lru_cache
@@ -9,20 +9,24 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
 from ...anatomy.body.angles import values_for
 from ...anatomy.body.model import BodyModel
 from ...anatomy.body.pose import COLUMNS
-from ...anatomy.body.table import kind_of, label_of
+from ...anatomy.body.table import kind_of
 from ...errors import RigError
 from ...kinematics.transforms import Array, inverse, nearest_rotation, rotated, transform_points
 from ..animation.fcurves import KeyChannel, transform_channels
-from ..hand.pose import check_posable, evaluated_rig
+from ..hand.pose import check_editable, check_posable, evaluated_rig
 from ..scene import armature_of
 from ..versions import animation_curves
-from .control_bones import STRETCH, ControlBone, find_controls, is_in_use
+from .channels import channels_kept, set_basis
+from .closed_loop import write_corrected
+from .control_bones import STRETCH, ControlBone, ControlLayout, is_in_use, target_rest
+from .pose_checks import check_follows, strains
 from .record import BodyRig
+from .tried_controls import layout_of
 
 _PASSES, _SETTLED = (8, 2), (5e-5, 1e-3)
 """The most passes over a pose, and the change that ends them: alone, and in a series."""
@@ -30,10 +34,6 @@ _LEAST_RESPONSE = 0.15
 """The least share of a change of its scale that is taken to reach an IK limb's length."""
 _SCALES = 0.9, 1.5
 """The ends of that scale, lest it run away in a series on a limb that does not respond."""
-_FOLLOWED = 0.012
-"""In body space: how far a wrist or an ankle may lie from where it was sent."""
-_NOWHERE, _WHOLE = Vector(), Vector((1, 1, 1))
-_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 
 
 class BodyPoser:
@@ -43,9 +43,12 @@ class BodyPoser:
     """
 
     def __init__(
-        self, body: BodyRig, evaluate: Callable[[], bpy.types.Object] | None = None
+        self,
+        body: BodyRig,
+        evaluate: Callable[[], bpy.types.Object] | None = None,
+        layout: ControlLayout | None = None,
     ) -> None:
-        self.body, self.layout = body, find_controls(body)
+        self.body, self.layout = body, layout or layout_of(body, BodyPoser)
         self.evaluate = evaluate or (lambda: evaluated_rig(body.rig))
 
     def showing(self, evaluated: bpy.types.Object) -> "BodyPoser":
@@ -58,7 +61,7 @@ class BodyPoser:
         """Return the (4, 4) similarity from body space to the armature's, as the root has it."""
         root = self.body.bones.get("root")
         if root is None:
-            return self.body.place
+            return self.body.standing
         return np.asarray(np.array(evaluated.pose.bones[root].matrix) @ self._from_root)
 
     def to_world(self) -> Array:
@@ -70,17 +73,28 @@ class BodyPoser:
         """Return the (segments, 4, 4) motions from the stance that the evaluated bones show."""
         evaluated = self.evaluate()
         bones = evaluated.pose.bones
-        matrices = np.array([bones[name].matrix for name in self.layout.shown.values()])
+        matrices = np.array([bones[name].matrix for name in self.read_bones])
         return np.asarray(self.motions_of(matrices[None], self.to_armature(evaluated)[None])[0])
 
+    @cached_property
+    def read_bones(self) -> list[str]:
+        """The bones that show the pose."""
+        return [*self.layout.shown.values(), *self.layout.turned_by.values()]
+
     def motions_of(self, matrices: Array, places: Array) -> Array:
-        """Return the (frames, segments, 4, 4) motions that the bones of ``layout.shown`` show.
+        """Return the (frames, segments, 4, 4) motions that the ``read_bones`` show.
 
         ``matrices`` are theirs in the armature's space, and ``places`` are ``to_armature``.
         """
         heads = self._shown_heads
         motions = inverse(places)[:, None] @ matrices @ self._from_shown
-        moved = transform_points(motions, heads)
+        motions, turns = motions[:, : len(heads)], motions[:, len(heads) :]
+        if self.layout.is_tried:
+            moved = transform_points(inverse(places)[:, None], matrices[:, : len(heads), :3, 3])
+            moved[:, 0] = moved[:, self._hips].mean(axis=1)
+            motions[:, [list(self.layout.shown).index(n) for n in self.layout.turned_by]] = turns
+        else:
+            moved = transform_points(motions, heads)
         motions[..., :3, :3] = nearest_rotation(motions[..., :3, :3])
         motions[..., :3, 3] = moved - rotated(motions[..., :3, :3], heads)
         return np.asarray(motions[:, self._showers])
@@ -93,17 +107,23 @@ class BodyPoser:
         """Refuse an armature that would not show a pose."""
         rig = self.body.rig
         check_posable(rig)
+        for target in self.targets:
+            check_editable(target)
         if armature_of(rig).pose_position == "REST":
             raise RigError(f"'{rig.name}' is in Rest Position. Switch it to Pose Position.")
 
-    def write(self, values: Array, *, continuing: bool = False) -> None:
+    def write(self, values: Array, *, continuing: bool = False, checked: bool = True) -> None:
         """Pose the controls.
 
         ``continuing`` is for a pose near the last one, as in a drag. It starts from that one, and
-        leaves out the controls that are not in use.
+        leaves out the controls that are not in use. A stand-in need not be ``checked``.
         """
-        self.check_ready()
+        if checked:
+            self.check_ready()
         self._clear()
+        if self.layout.is_tried:
+            write_corrected(self, values, continuing=continuing)
+            return
         evaluated, wanted = self.evaluate(), self.wanted(values)
         controls = [c for c in self.layout.controls if not continuing or is_in_use(c, evaluated)]
         bones = self.body.rig.pose.bones
@@ -135,7 +155,9 @@ class BodyPoser:
         rig = self.body.rig
         bones = rig.pose.bones
         for name in self.layout.cleared:
-            if not bones[name].matrix_basis.is_identity:
+            if self.layout.is_tried:  # Its scale may be the character's proportions.
+                bones[name].matrix_basis = Matrix.Diagonal((*bones[name].scale[:], 1))
+            elif not bones[name].matrix_basis.is_identity:
                 bones[name].matrix_basis = Matrix()
         for name in self.layout.stretchers:
             if bones[name][STRETCH]:
@@ -144,10 +166,11 @@ class BodyPoser:
 
     def show(self, values: Array) -> None:
         """Write a pose, or leave the rig as it was and say why it does not follow."""
-        check_posable(self.body.rig)
+        self.check_ready()
         with self.restored(always=False):
+            before = strains(self, self.evaluate())
             self.write(values)
-            self.check_follows(values)
+            check_follows(self, values, before)
 
     def _lacking(self, control: ControlBone, evaluated: bpy.types.Object, place: Array) -> float:
         """Return a limb's due length, over the one that Blender's IK has given it."""
@@ -185,6 +208,8 @@ class BodyPoser:
 
         A head that keeps the rotation of another control, as Rigify's does, goes with that one.
         """
+        if self.layout.leaders is not None:
+            return self.layout.leaders
         names, bones = list(self._links), self.body.rig.pose.bones
         found = [names.index(link[3]) if link[3] else -1 for link in self._links.values()]
         for number, control in enumerate(self.layout.controls):
@@ -218,52 +243,43 @@ class BodyPoser:
             bases[name] = bone.convert_local_to_pose(goals[name], rest, invert=True, **options)
         return bases
 
+    @cached_property
+    def targets(self) -> list[bpy.types.Object]:
+        """The controls that are objects."""
+        return [each.owner(self.body.rig) for each in self.layout.controls if each.link]
+
     def channels(self) -> list[KeyChannel]:
         """Return what holds a pose: each control's turn, and what else is needed or has keys."""
-        bones, found = self.body.rig.pose.bones, []
-        keyed = {curve.data_path for curve in animation_curves(self.body.rig)}
-        controls = {control.bone: control for control in self.layout.controls}
-        for name in (*controls, *self.layout.cleared):
-            scales = (KeyChannel(bones[name], n, "scale") for n in range(3))
+        rig, bones, found = self.body.rig, self.body.rig.pose.bones, []
+        keyed = {(o, c.data_path) for o in (rig, *self.targets) for c in animation_curves(o)}
+        controls = {control.owner(rig): control for control in self.layout.controls}
+        for owner in (*controls, *(bones[name] for name in self.layout.cleared)):
+            scales = (KeyChannel(owner, n, "scale") for n in range(3))
             found += [
                 each
-                for each in (*transform_channels(bones[name]), *scales)
-                if each.address[0] in keyed
-                or (name in controls and _needs(controls[name], each.path))
+                for each in (*transform_channels(owner), *scales)
+                if (owner.id_data, each.address[0]) in keyed
+                or (owner in controls and _needs(controls[owner], each.path))
             ]
         return found + [KeyChannel(bones[n], -1, f'["{STRETCH}"]') for n in self.layout.stretchers]
-
-    def check_follows(self, values: Array) -> None:
-        """Refuse a rig whose bones have not gone where ``write`` sent them."""
-        model, shown = self.body.model, self.motions()
-        sent = model.motions(values)
-        astray = [
-            f"'{self.body.bones[name]}' ({label_of(name)})"
-            for name in self.layout.shown
-            if kind_of(name) in ("pelvis", "hand", "foot")
-            and np.linalg.norm(model.located(shown, name) - model.located(sent, name)) > _FOLLOWED
-        ]
-        if astray:
-            raise RigError(
-                f"Constraints or drivers of '{self.body.rig.name}' keep {', '.join(astray)} from "
-                "following a pose. Switch them off, or correct the body map."
-            )
 
     @contextmanager
     def restored(self, *, always: bool = True) -> Iterator[None]:
         """Put back all that ``write`` changes: after the block, or only if it fails."""
-        rig, names = self.body.rig, [*(r.bone for r in self.layout.controls), *self.layout.cleared]
-        bones = rig.pose.bones
-        kept = {(name, path): getattr(bones[name], path)[:] for name in names for path in _CHANNELS}
+        rig, bones = self.body.rig, self.body.rig.pose.bones
+        owners = [each.owner(rig) for each in self.layout.controls]
         stretches = {name: bones[name][STRETCH] for name in self.layout.stretchers}
         try:
-            yield
+            with channels_kept([*owners, *(bones[n] for n in self.layout.cleared)], always=always):
+                yield
         except BaseException:
             always = True
             raise
         finally:
             if always:
-                _put_back(rig, kept, stretches)
+                for name, value in stretches.items():
+                    bones[name][STRETCH] = value
+                rig.update_tag(refresh={"OBJECT"})
 
     def stood(self, bone: str, segment: str) -> Array:
         """Return a bone's matrix in body space, in the stance."""
@@ -280,7 +296,7 @@ class BodyPoser:
 
     @cached_property
     def _from_root(self) -> Array:
-        return np.asarray(inverse(self.body.rest(self.body.bones["root"])) @ self.body.place)
+        return np.asarray(inverse(self.body.rest(self.body.bones["root"])) @ self.body.standing)
 
     @cached_property
     def _shown_heads(self) -> Array:
@@ -300,12 +316,20 @@ class BodyPoser:
 
     @cached_property
     def _from_shown(self) -> Array:
-        return inverse(np.array([self.stood(b, name) for name, b in self.layout.shown.items()]))
+        pairs = (*self.layout.shown.items(), *self.layout.turned_by.items())
+        return inverse(np.array([self.stood(bone, name) for name, bone in pairs]))
+
+    @cached_property
+    def _hips(self) -> list[int]:
+        return [list(self.layout.shown).index(f"thigh.{side}") for side in "LR"]
 
     @cached_property
     def _stances(self) -> Array:
-        return np.array(
-            [self.stood(control.bone, control.segment) for control in self.layout.controls]
+        body, controls = self.body, self.layout.controls
+        rests = [target_rest(body, c.link) if c.link else body.rest(c.bone) for c in controls]
+        fits = [body.model.fits[each.segment] for each in controls]
+        return np.asarray(
+            np.reshape(fits, (-1, 4, 4)) @ self._from_place @ np.reshape(rests, (-1, 4, 4))
         )
 
     @cached_property
@@ -352,28 +376,4 @@ def _change(before: Matrix | None, now: Matrix) -> float:
 
 
 def _needs(control: ControlBone, path: str) -> bool:
-    return {"location": control.moves, "scale": control.shrinks}.get(path, True)
-
-
-def _put_back(
-    rig: bpy.types.Object, kept: Mapping[tuple[str, str], Any], stretches: Mapping[str, float]
-) -> None:
-    for (name, path), value in kept.items():
-        setattr(rig.pose.bones[name], path, value)
-    for name, value in stretches.items():
-        rig.pose.bones[name][STRETCH] = value
-    rig.update_tag(refresh={"OBJECT"})
-
-
-def set_basis(bone: bpy.types.PoseBone, basis: Any, moves: bool) -> None:
-    """Set a bone's channels, in its own rotation mode. Rounding leaves no trace in them."""
-    location, turn, scale = basis.decompose()
-    bone.location = location if moves or location.length > 1e-4 * bone.length else _NOWHERE
-    bone.scale = scale if (scale - _WHOLE).length > 1.5e-4 else _WHOLE
-    mode: Any = bone.rotation_mode
-    if mode == "QUATERNION":
-        bone.rotation_quaternion = turn
-    elif mode == "AXIS_ANGLE":
-        bone.rotation_axis_angle = (turn.angle, *turn.axis)
-    else:
-        bone.rotation_euler = turn.to_euler(mode)
+    return {"location": control.moves, "scale": control.shrinks}.get(path, not control.is_point)

@@ -36,6 +36,12 @@ class BodyRecord:
     """The segment of each bone that carries flesh and hangs from no mapped bone."""
     places: Mapping[str, list[float]] = field(default_factory=dict)
     """What the mapped bones are found by after they have been renamed."""
+    flesh: Mapping[str, str] = field(default_factory=dict)
+    """The segment of each other deforming bone that a pose must not leave behind."""
+    floor: Array | None = None
+    """The (4, 4) motion of body space from under a leaning bind pose to where the body stands."""
+    needs_trial: bool = False
+    """Whether its controls must be found by trying them, though it looks like a known rig."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +54,11 @@ class BodyRig:
     model: BodyModel
     place: Array
     """The (4, 4) similarity from body space to the armature's."""
+
+    @property
+    def standing(self) -> Array:
+        """The same as ``place``, but with the floor where the body stands as it is posed."""
+        return self.place if self.record.floor is None else self.place @ self.record.floor
 
     def rest(self, name: str) -> Array:
         """Return a bone's matrix at rest."""
@@ -82,6 +93,12 @@ def write_body(rig: bpy.types.Object, record: BodyRecord) -> None:
         "strays": dict(record.strays),
         "places": record.places or bone_places(rig, {*record.bones.values(), *record.strays}),
     }
+    if record.flesh:
+        data["flesh"] = dict(record.flesh)
+    if record.needs_trial:
+        data["trial"] = True
+    if record.floor is not None:
+        data["floor"] = record.floor[:3].round(8).tolist()
     holder[_PROPERTY] = stored.dumps(FORMAT, data)
 
 
@@ -113,7 +130,7 @@ def _parse(text: str) -> BodyRecord:
     bones = checked_map(data["bones"])
     if data["sex"] not in SEXES:
         raise unknown("sex", data["sex"], SEXES)
-    if not {*data["strays"].values()} <= PARENTS.keys():
+    if not {*data["strays"].values(), *data.get("flesh", {}).values()} <= PARENTS.keys():
         raise BadValueError("a loose bone goes with no segment")
     points, girths = (
         {name: np.array(vector(name, data[key][name])) for name in names}
@@ -127,7 +144,18 @@ def _parse(text: str) -> BodyRecord:
         checked_ranges(data["ranges"]),
         dict(data["strays"]),
         {str(name): [float(n) for n in place] for name, place in data.get("places", {}).items()},
+        dict(data.get("flesh", {})),
+        _floor(data["floor"]) if "floor" in data else None,
+        bool(data.get("trial")),
     )
+
+
+def _floor(rows: object) -> Array:
+    floor = np.vstack([np.array(rows, dtype=float).reshape(3, 4), (0, 0, 0, 1)])
+    turn = floor[:3, :3]
+    if not (np.isfinite(floor).all() and np.allclose(turn @ turn.T, np.eye(3), atol=1e-4)):
+        raise BadValueError("its floor is not rigid")
+    return floor
 
 
 def read_body(rig: bpy.types.Object) -> BodyRig:

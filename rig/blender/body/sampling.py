@@ -1,5 +1,6 @@
 """Reading a body as it plays: its pose, its controls and its place in the world, at any frames."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,7 @@ from ..animation.ownership import bone_in
 from ..animation.sampling import Sampler
 from ..names import added_bones
 from .control_bones import is_in_use
+from .control_frames import ControlReader
 from .pose import BodyPoser
 
 
@@ -55,7 +57,9 @@ class BodySampler(Sampler):
     def __init__(self, poser: BodyPoser) -> None:
         super().__init__(poser.body.rig)
         self.poser, self.rig = poser, poser.body.rig
-        self.bones = [self.rig.pose.bones[each.bone] for each in poser.layout.controls]
+        self._reader = ControlReader(poser)
+        self.bones = self._reader.owners
+        """The controls: pose bones, and any IK targets that are objects."""
         self._known: dict[float, BodyFrames] = {}
         self._values: dict[bytes, Array] = {}
         self._frozen: BodyFrames | None = None
@@ -76,11 +80,15 @@ class BodySampler(Sampler):
         return found
 
     def names(self, controls: Any = None) -> set[Name]:
-        """Return the channels of all controls, or of those that a mask chooses."""
-        chosen = np.ones(len(self.bones), bool) if controls is None else controls
-        return {
-            name for own, names in zip(chosen, self._names, strict=True) if own for name in names
-        }
+        """Return the armature's channels of all controls, or of those that a mask chooses."""
+        return self.names_by_owner(controls)[self.rig]
+
+    def names_by_owner(self, controls: Any = None) -> dict[bpy.types.Object, set[Name]]:
+        """Return the same for the armature, and then for each IK target among the controls."""
+        found: dict[bpy.types.Object, set[Name]] = {self.rig: set()}
+        for number in range(len(self.bones)) if controls is None else np.flatnonzero(controls):
+            found.setdefault(self.bones[number].id_data, set()).update(self._names[number])
+        return found
 
     @cached_property
     def _names(self) -> list[list[Name]]:
@@ -103,12 +111,14 @@ class BodySampler(Sampler):
             return found
         frozen = self._frozen.at(np.zeros(len(frames), dtype=int))
         zeros = (found.place @ inverse(frozen.place))[:, None] @ frozen.zeros
+        objects = [n for n, each in enumerate(self.poser.layout.controls) if each.link]
+        zeros[:, objects] = found.zeros[:, objects]
         return replace(found, motions=frozen.motions, rows=frozen.rows, zeros=zeros)
 
     def _remembered(self, frames: Array, *, is_still: bool) -> BodyFrames:
         new = [each for each in dict.fromkeys(frames.round(5).tolist()) if each not in self._known]
         if new:
-            is_idle = is_still and not clips_of(self.rig)
+            is_idle = is_still and not any(map(clips_of, (self.rig, *self.poser.targets)))
             found = self.read(np.array(new), evaluated=self.poser.evaluate() if is_idle else None)
             self._known |= {frame: found.at(number) for number, frame in enumerate(new)}
         rows = [self._known[each] for each in frames.round(5).tolist()]
@@ -121,6 +131,7 @@ class BodySampler(Sampler):
             {"", root, *(b.name for b in rig.pose.bones[root].parent_recursive)} if root else {""}
         )
         is_posed = all(each is None or is_static(each) for each in self._followed)
+        is_posed &= all(self._holds_still(each, span) for each in self.poser.targets)
         is_placed = is_posed and not rig.constraints and (not rig.parent or is_static(rig.parent))
         is_placed &= rig.parent_type == "OBJECT" and not self._is_object_driven
         for clip in clips_of(rig):
@@ -131,7 +142,18 @@ class BodySampler(Sampler):
                 c for bone, c in curves if bone in carriers and not c.data_path.startswith("[")
             ]
             is_placed = is_placed and holds_still(clip, placing, span)
-        return is_posed, is_placed
+        # A body that moves past its IK targets changes its pose.
+        return is_posed and (is_placed or not self.poser.targets), is_placed
+
+    def _holds_still(self, target: bpy.types.Object, span: Array) -> bool:
+        """Whether an IK target stays where it is, unless the armature carries it."""
+        data, parent = target.animation_data, target.parent
+        if target.constraints or (data and data.drivers):
+            return False
+        is_carried = parent and parent != self.rig and not is_static(parent)
+        return not is_carried and all(
+            holds_still(c, c.playing().values(), span) for c in clips_of(target)
+        )
 
     @cached_property
     def _moving(self) -> set[str]:
@@ -146,7 +168,8 @@ class BodySampler(Sampler):
         """The other objects that constraints make those bones follow."""
         bones = self.rig.pose.bones
         targets = {getattr(c, "target", None) for n in self._moving for c in bones[n].constraints}
-        return {each for each in targets - {self.rig} if not each or each.parent != self.rig}
+        targets -= {self.rig, *self.poser.targets}
+        return {each for each in targets if not each or each.parent != self.rig}
 
     @cached_property
     def _is_object_driven(self) -> bool:
@@ -155,31 +178,45 @@ class BodySampler(Sampler):
 
     def read(self, frames: Array, evaluated: bpy.types.Object | None = None) -> BodyFrames:
         """Evaluate the body at some frames, or read one evaluation that is at hand."""
-        layout, count = self.poser.layout, len(frames)
+        layout, count, size = self.poser.layout, len(frames), len(self.bones)
         world, basis, place = np.empty((3, count, 4, 4))
-        rows, in_use = np.zeros((count, len(self.bones), 10)), np.ones((count, len(self.bones)))
+        rows, zeros = np.zeros((count, size, 10)), np.empty((count, size, 4, 4))
+        in_use = np.ones((count, size))
         order = {name: number for number, name in enumerate(self.rig.pose.bones.keys())}
-        numbers = [order[each.name] for each in self.bones]
         posed = np.empty((count, len(order), 4, 4), dtype=np.float32)
-        paths = np.array([rotation_path(each) for each in self.bones])
-        parts = [("location", LOCATION, slice(None)), ("scale", SCALE, slice(None))]
-        parts += [(p, slice(3, 6) if "euler" in p else ROTATION, paths == p) for p in set(paths)]
         for number, frame in enumerate(frames.tolist()):
             shown: Any = evaluated or self.at(frame)
             world[number], basis[number] = shown.matrix_world, shown.matrix_basis
             place[number] = self.poser.to_armature(shown)
             shown.pose.bones.foreach_get("matrix", posed[number].ravel())
-            for path, columns, chosen in parts:
-                values = np.empty((len(order), columns.stop - columns.start), dtype=np.float32)
-                shown.pose.bones.foreach_get(str(path), values.ravel())
-                rows[number, chosen, columns] = values[numbers][chosen]
+            if layout.is_tried:
+                rows[number], zeros[number] = self._reader.read(shown)
+            else:
+                self._read_rows(shown, order, rows[number])
             in_use[number] = [is_in_use(each, shown) for each in layout.controls]
         matrices = posed.swapaxes(2, 3)
-        flesh = matrices[:, [order[name] for name in layout.shown.values()]].astype(float)
+        flesh = matrices[:, [order[name] for name in self.poser.read_bones]].astype(float)
         motions = self.poser.motions_of(flesh, place)
-        parents = [order[each.parent.name] if each.parent else 0 for each in self.bones]
-        zeros = self._zeros(matrices[:, parents].astype(float))
+        if not layout.is_tried:
+            parents = [order[each.parent.name] if each.parent else 0 for each in self.bones]
+            zeros = self._zeros(matrices[:, parents].astype(float))
         return BodyFrames(world, basis, place, motions, rows, zeros, in_use)
+
+    def _read_rows(self, shown: Any, order: Mapping[str, int], rows: Array) -> None:
+        numbers = [order[each.bone] for each in self.poser.layout.controls]
+        for path, columns, chosen in self._parts:
+            values = np.empty((len(order), columns.stop - columns.start), dtype=np.float32)
+            shown.pose.bones.foreach_get(path, values.ravel())
+            rows[chosen, columns] = values[numbers][chosen]
+
+    @cached_property
+    def _parts(self) -> list[tuple[str, slice, Any]]:
+        """Each property of the controls, with its columns and the controls that use it."""
+        paths = np.array([rotation_path(each) for each in self.bones])
+        turns = [
+            (str(p), slice(3, 6) if "euler" in p else ROTATION, paths == p) for p in set(paths)
+        ]
+        return [("location", LOCATION, slice(None)), ("scale", SCALE, slice(None)), *turns]
 
     def _zeros(self, parents: Array) -> Array:
         rests = np.array([each.bone.matrix_local for each in self.bones])
@@ -200,17 +237,7 @@ class BodySampler(Sampler):
 
     def chain(self, frames: BodyFrames) -> tuple[ControlChain, Array]:
         """Return the controls as a chain at some frames, and their own transforms there."""
-        axes = [
-            np.eye(3) if bone.bone.use_local_location else offset[:3, :3].T
-            for bone, offset in zip(self.bones, self._offsets, strict=True)
-        ]
-        modes = tuple(each.rotation_mode for each in self.bones)
-        chain = ControlChain(self.poser.leaders, modes, np.array(axes), frames.zeros.copy())
-        bases, leaders = chain.bases(frames.rows), np.array(chain.leaders)
-        led = np.flatnonzero(leaders >= 0)
-        posed = (frames.zeros @ bases)[:, leaders[led]]
-        chain.links[:, led] = inverse(posed) @ frames.zeros[:, led]
-        return chain, bases
+        return self._reader.chain(frames.rows, frames.zeros)
 
     def values(self, frames: BodyFrames) -> Array:
         """Return the (frames, values) poses, with no jumps of a whole turn between them."""

@@ -17,6 +17,7 @@ from ..animation.clips import clips_of
 from ..animation.edit import AnimationEdit
 from ..animation.ownership import PROPERTY, OwnKeys, own_keys
 from ..character.lookup import character_of, rig_on
+from ..ik_targets import ik_targets
 from ..props import holds
 
 BODY_KINDS = ("REACH", "THROW")
@@ -108,12 +109,13 @@ class StoredMove:
         return [s for s in holds.switches(self.prop) if s.move == self.name] if self.prop else []
 
     def parts(self) -> list[OwnKeys]:
-        """Return its keys on the body, the fingers and the prop."""
+        """Return its keys on the body and its IK targets, the fingers and the prop."""
         anchors = [each.constraint.target for each in self.switches]
         rigs = self.rig, rig_on(self.rig), character_of(self.rig), self.object("giver")
+        targets = ik_targets(self.rig) if self.main.entry.get("targets") else {}
         return [
             own
-            for owner in dict.fromkeys(filter(None, (*rigs, self.prop, *anchors)))
+            for owner in dict.fromkeys(filter(None, (*rigs, *targets, self.prop, *anchors)))
             for clip in clips_of(owner, muted=True)
             for own in own_keys(clip)
             if (own.move == self.name if self.is_whole else self._has_of_format_2(own))

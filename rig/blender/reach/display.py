@@ -87,7 +87,7 @@ def add_display(
 
 def follow_body(shown: bpy.types.Object, body: BodyRig, floor: Array) -> None:
     """Put a mesh of floor space in its place, and let it follow the object and its root bone."""
-    shown.matrix_parent_inverse = Matrix((body.place @ floor).tolist())
+    shown.matrix_parent_inverse = Matrix((body.standing @ floor).tolist())
     if "root" in body.bones:
         follow: Any = shown.constraints.new("ARMATURE")
         target = follow.targets.new()
