@@ -202,7 +202,7 @@ def _limbs(tree: RestCharacter, bones: set[int], kind: Kind, hands: BoneMap) -> 
             cost += 0.1 * (root - 2) - 2 * log(sum(lengths) / tree.extent)
             cost += sum(map(partial(_joint_cost, tree), joints, _HINTS[kind]))
             cost += _BESIDE * _is_corrective(tree, end, lengths[1])
-            cost += _STUB * _is_stub(tree, line[root::-1])
+            cost += _STUB * _is_stub(tree, line[root::-1], joints[1])
             if end in wrists or (end in fingers and joints[1] in wrists):
                 cost += -3 if kind == "arm" else 1
             elif end in fingers:
@@ -229,10 +229,14 @@ def _is_corrective(tree: RestCharacter, bone: int, length: float) -> bool:
     )
 
 
-def _is_stub(tree: RestCharacter, limb: list[int]) -> bool:
-    """Whether a control rig's limb would start at a short bone before its first, as at a hip."""
-    first, second = tree.distance(*limb[:2]), tree.distance(*limb[1:3])
-    return "linked" in tree.hints[limb[1]] and first < 0.55 * second
+def _is_stub(tree: RestCharacter, line: list[int], elbow: int) -> bool:
+    """Whether a control rig's limb would start at a short bone before its first, as at a hip.
+
+    ``line`` leads from that bone to the limb's end. Without a stub, its two parts are more alike.
+    """
+    is_short = tree.distance(*line[:2]) < 0.55 * tree.distance(*line[1:3])
+    whole, rest, lower = (tree.distance(each, elbow) for each in (*line[:2], line[-1]))
+    return "linked" in tree.hints[line[1]] and is_short and abs(rest - lower) < abs(whole - lower)
 
 
 def _bend(tree: RestCharacter, joints: tuple[int, int, int]) -> float:
