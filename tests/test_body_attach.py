@@ -243,8 +243,7 @@ def test_edits_of_the_armature_tell():
 def test_a_damaged_record_says_so_and_can_be_detached(change):
     rig = humanoid()
     body = api.attach_body(rig)
-    holder = rig.children[0]
-    holder["natural_hand_body"] = json.dumps(json.loads(holder["natural_hand_body"]) | change)
+    rig["natural_hand_body"] = json.dumps(json.loads(rig["natural_hand_body"]) | change)
     with pytest.raises(api.NaturalHandError, match=r"damaged|newer"):
         body.joints()
     api.detach_body(rig)

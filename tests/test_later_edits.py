@@ -3,14 +3,16 @@
 import bpy
 import numpy as np
 import pytest
+from humanoids import humanoid
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mathutils import Quaternion
 from shots import in_editor, push_down
-from skeletons import build, wave
-from support import MM, add_ball, keys_of, select_only, skin_points
+from skeletons import build, to_rest, wave
+from support import MM, POSES, add_ball, keys_of, miss, place, select_only, skin_points
 
 from natural_hand import api
+from natural_hand.rig.blender.body.record import new_holder
 from natural_hand.rig.blender.scene import editing
 
 FRAMES = (1, 8, 15, 30)
@@ -156,3 +158,44 @@ def test_attach_leaves_fingers_that_move_in_a_meta_strip_or_a_soloed_track(where
     hands = api.attach_hands(character, inside=inside)
     assert (hands["R"].influence, hands["L"].influence) == (0, 1)
     assert np.abs(skin() - before).max() < 0.1 * MM
+
+
+def duplicate_visible():
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.object.duplicate()
+    (copy,) = (each for each in bpy.context.selected_objects if each.parent is None)
+    copy.location.x += 2
+    return copy
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_duplicate_has_a_body_of_its_own(is_old, tmp_path):
+    body = api.attach_body(humanoid())
+    body.apply_profile("STIFF_BACK")
+    body.strategies = ["CROUCH", "DIRECT"]
+    if is_old:  # Release 0.1 kept the body on a hidden empty.
+        new_holder(body.rig, "Body")["natural_hand_body"] = body.rig.pop("natural_hand_body")
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "old.blend"))
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "old.blend"))
+        body = api.find_body(bpy.data.objects["Figure"])
+    before, twin = place(body), api.find_body(duplicate_visible())
+    assert (twin.ranges, twin.strategies) == (body.ranges, ["CROUCH", "DIRECT"])
+    twin.reach((1.8, -0.4, 1.2))
+    assert np.linalg.norm(place(twin) - (1.8, -0.4, 1.2)) < 2 * MM
+    assert np.array_equal(place(body), before)
+    api.detach_body(body.rig)
+    assert (api.find_body(body.rig), body.rig.children, list(body.rig.keys())) == (None, (), [])
+    assert api.find_body(twin.rig)
+
+
+def test_a_body_to_which_a_mirror_is_applied_still_faces_its_front():
+    body = api.attach_body(humanoid())
+    body.apply_pose(POSES["wave"])
+    joints = body.joints()
+    to_rest(body.rig)
+    body.rig.scale.x = -1
+    apply(body.rig)
+    for mirrored in (body, api.attach_body(body.rig)):
+        assert miss(mirrored, POSES["wave"]) < 0.1
+        for name, point in mirrored.joints().items():
+            assert np.abs(point * (-1, 1, 1) - joints[name]).max() < 1 * MM, name

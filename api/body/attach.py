@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import bpy
+import numpy as np
 
 from ...presets import body_files
 from ...presets.bone_names import hints_of
@@ -20,14 +21,16 @@ from ...rig.blender.body.mannequin import build_mannequin
 from ...rig.blender.body.measuring import likely_maps, proved_record
 from ...rig.blender.body.record import (
     BodyRecord,
+    fit_body,
     read_body_record,
     record_object,
+    remove_body,
     write_body,
 )
 from ...rig.blender.character.lookup import character_of, check_character, rig_on
 from ...rig.blender.meshes.rest_character import read_rest_character
-from ...rig.blender.reach.store import store_of
-from ...rig.blender.scene import all_or_nothing, link, units_per_metre
+from ...rig.blender.reach.store import remove_store
+from ...rig.blender.scene import all_or_nothing, is_linked, link, units_per_metre
 from ...rig.errors import BadValueError, FormatError, RigError, brief, finite, positive, unknown
 from ..hand.attach import attach_hands, bone_map_of, character_behind, check_room_inside
 from ..hand.create import armatures_behind, hand_model
@@ -91,7 +94,11 @@ def attach_with_remarks(
 ) -> Body:
     """Do what ``attach_body`` does, and add to ``remarks`` why hands were left out, if any were."""
     existing = find_body(armature)
-    if existing and existing.rig == record_object(existing.rig):
+    try:
+        stored = read_body_record(existing.rig) if existing else None
+    except FormatError as error:
+        raise FormatError(f"{error}. Detach the body to start again.") from error
+    if existing and stored and stored.is_mannequin:
         if body_map is not None:
             raise RigError(f"'{existing.rig.name}' is a mannequin, whose body map is fixed")
         return existing
@@ -101,24 +108,19 @@ def attach_with_remarks(
     hands = _hands_of(character, rest)
     if inside and hands and not rig_on(character):
         check_room_inside(character)
-    narrowed = {}
-    if existing:
-        try:
-            stored = read_body_record(character)
-            narrowed = dict(stored.narrowed)
-            if body_map is None and not lost_bones(stored.bones, rest.index):
-                body_map = stored.bones
-        except FormatError as error:
-            raise FormatError(f"{error}. Detach the body to start again.") from error
+    narrowed = dict(stored.narrowed) if stored else {}
+    if stored and body_map is None and not lost_bones(stored.bones, rest.index):
+        body_map = stored.bones
+        rest = replace(rest, mirrored=bool(np.linalg.det(fit_body(character, stored).place) < 0))
     maps = _recognised(character, rest, hands) if body_map is None else [checked_map(body_map)]
     record = replace(_proved(character, rest, hands, maps), narrowed=narrowed)
     with all_or_nothing():
-        write_body(character, record)
         if hands and not rig_on(character):
             try:
                 attach_hands(character, bone_map=map_to_data(hands), inside=inside)
             except RigError as error:
                 remarks.append(f"The hands were left out. {error}")
+        write_body(character, record)
     return Body(character)
 
 
@@ -153,10 +155,11 @@ def detach_body(armature: bpy.types.Object) -> None:
     holder = record_object(character)
     if holder is None:
         raise RigError(f"'{character.name}' has no body. Use Attach Body first.")
-    if holder.library or holder.override_library:
+    if is_linked(holder):
         raise RigError(f"'{holder.name}' comes from a library. Detach the body in that file.")
     volumes.clear(character)
-    bpy.data.batch_remove([each for each in (holder, store_of(character)) if each])
+    remove_store(character)
+    remove_body(character)
 
 
 def body_map_of(armature: bpy.types.Object) -> BodyMap:

@@ -41,6 +41,7 @@ from ...rig.blender.character.lookup import (
     rig_on,
 )
 from ...rig.blender.character.pose_check import check_hands, is_held, sentences
+from ...rig.blender.character.rest_changes import is_mirror_applied
 from ...rig.blender.hand.record import (
     is_attached,
     read_attachment,
@@ -52,7 +53,7 @@ from ...rig.blender.meshes.rest_character import read_rest_character
 from ...rig.blender.moves.record import moves_on
 from ...rig.blender.moves.removal import withdraw_move
 from ...rig.blender.names import ROLE, WRIST, control_bone, is_inside
-from ...rig.blender.scene import all_or_nothing, armature_of, pose_kept
+from ...rig.blender.scene import all_or_nothing, armature_of, is_linked, pose_kept
 from ...rig.blender.versions import assign_action
 from ...rig.errors import BadValueError, RigError, brief
 from ..library.postures import FilePath
@@ -114,7 +115,8 @@ def reattach_hands(
     names = {name for hand in stored.values() for name in (hand.wrist, *hand.bones)}
     if bone_map is None and not names <= set(character.pose.bones.keys()):
         chosen = None
-    plans = plan_hands(character, chosen, needed=stored.keys())
+    mirrored = _is_mirrored(rig) if chosen == stored else None
+    plans = plan_hands(character, chosen, needed=stored.keys(), mirrored=mirrored)
     moves_in = inside and rig != character
     if moves_in:
         check_room_inside(character)
@@ -127,6 +129,15 @@ def reattach_hands(
             _move_inside(rig, character, plans)
     remove_unused_shapes()  # An appended rig brings copies of its own.
     return _watched(character if moves_in else rig)
+
+
+def _is_mirrored(rig: bpy.types.Object) -> bool | None:
+    """Whether a rig's hands live in a mirror image now, or None if its bones are damaged."""
+    try:
+        hand = hand_rig_of(Hand(rig, recorded_sides(rig)[0]))
+        return hand.model.mirrored != is_mirror_applied(hand)
+    except RigError:
+        return None
 
 
 def _refit(rig: bpy.types.Object, character: bpy.types.Object, plans: dict[Side, HandPlan]) -> None:
@@ -208,7 +219,7 @@ def _move_inside(
 def detach_hands(armature: bpy.types.Object) -> None:
     """Remove the hands and their animation, and leave the character as it was."""
     character, rig = _attached(armature)
-    if rig.library or rig.override_library:
+    if is_linked(rig):
         raise RigError(f"'{rig.name}' comes from a library. Detach the hands in that file.")
     if bpy.context.mode not in ("OBJECT", "POSE"):
         raise RigError("Switch to Object or Pose Mode")
@@ -234,9 +245,7 @@ def check_room_inside(character: bpy.types.Object) -> None:
     """Refuse a character into whose armature no bones can be built."""
     armature = armature_of(character)
     reasons = {
-        "comes from a library": any(
-            each.library or each.override_library for each in (character, armature)
-        ),
+        "comes from a library": any(is_linked(each) for each in (character, armature)),
         "shares its armature with another object": armature.users - armature.use_fake_user > 1,
         "is disabled in viewports": character.hide_viewport,
         "has bones that Natural Hand built": any(bone.get(ROLE) for bone in armature.bones),

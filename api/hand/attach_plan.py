@@ -39,14 +39,21 @@ class HandPlan:
 
 
 def plan_hands(
-    character: bpy.types.Object, bone_map: BoneMap | None, *, needed: Collection[Side] = ()
+    character: bpy.types.Object,
+    bone_map: BoneMap | None,
+    *,
+    needed: Collection[Side] = (),
+    mirrored: bool | None = None,
 ) -> dict[Side, HandPlan]:
     """Plan the hands of a map, or those that are recognised.
 
-    A hand that cannot be built is a warning of the other, unless it is ``needed``.
+    A hand that cannot be built is a warning of the other, unless it is ``needed``. ``mirrored``
+    says whether the map's sides are those of a mirror image, where the object's scale cannot tell.
     """
     check_character(character)
     rest = read_rest_character(character, hints_of)
+    if mirrored is not None:
+        rest = replace(rest, mirrored=mirrored)
     bone_map = bone_map or recognise_hands(rest)
     if not bone_map:
         raise RigError(

@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from ...rig.blender.body.record import copy_from_holder
 from ...rig.blender.character import clip_switch
 from ...rig.blender.character.rest_changes import realign
 from ...rig.blender.hand.pose import before_posing
@@ -19,6 +20,12 @@ def _follow_applied(*_: object) -> None:
             _realign(each)
         elif each.constraints:
             holds.follow_applied_scale(each)
+
+
+def _upgrade_bodies(*_: object) -> None:
+    for each in bpy.data.objects:
+        if each.type == "EMPTY":
+            copy_from_holder(each)
 
 
 def _realign(rig: bpy.types.Object) -> None:
@@ -38,6 +45,7 @@ def _hooks() -> list[tuple[Any, Any]]:
     return [
         (handlers.depsgraph_update_post, _after_update),
         (before_posing, _realign),
+        (handlers.load_post, _upgrade_bodies),
         *((listeners, _follow_applied) for listeners in reloads),
     ]
 

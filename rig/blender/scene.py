@@ -34,6 +34,11 @@ def user_folder() -> Path:
         return Path(bpy.utils.user_resource("EXTENSIONS"), ".user", "user_default", "natural_hand")
 
 
+def is_linked(block: bpy.types.ID) -> bool:
+    """Whether data comes from a library, with an override or without."""
+    return bool(block.library or block.override_library)
+
+
 def armature_of(rig: bpy.types.Object) -> bpy.types.Armature:
     """Return the data of an armature object."""
     data = rig.data

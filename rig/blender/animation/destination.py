@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...kinematics.transforms import Array
+from ..scene import is_linked
 from . import layers
 from .clips import Clip, is_still, played, solo_track, strips_of
 from .edit import AnimationEdit, is_shared
@@ -40,7 +41,7 @@ def is_source(clip: Clip, names: Collection[Name]) -> bool:
     action = clip.action
     if action is None:
         return False
-    if action.library or action.override_library or action.asset_data or action.use_frame_range:
+    if is_linked(action) or action.asset_data or action.use_frame_range:
         return True
     curves = [each for name, each in clip.playing().items() if name in names]
     if curves and (is_shared(clip) or action.users - action.use_fake_user > 1 + _others(clip)):

@@ -12,6 +12,7 @@ import numpy as np
 from ...errors import BadValueError, RigError, brief, finite
 from ...kinematics.transforms import Array
 from ...motion import key_matching
+from ..scene import is_linked
 from ..versions import animation_curves, keys_only_available, new_curve
 
 SAME_FRAME = key_matching.SAME_FRAME
@@ -176,7 +177,7 @@ def check_keyable(rig: bpy.types.Object) -> None:
 
 def check_local(rig: bpy.types.Object, action: Any) -> None:
     """Refuse an action that this file cannot save."""
-    if action and (action.library or action.override_library):
+    if action and is_linked(action):
         raise RigError(
             f"The action '{action.name}' of '{rig.name}' is linked from another file. "
             "Make it local, or give the rig a new action."

@@ -14,7 +14,7 @@ from ...errors import BadValueError, RigError, unknown, vector
 from ...kinematics.transforms import Array, inverse, transform_points
 from .. import stored
 from ..names import ROLE, bone_places, present_bones
-from ..scene import armature_of, link
+from ..scene import armature_of, is_linked, link
 
 FORMAT = 1
 _PROPERTY = "natural_hand_body"
@@ -66,8 +66,28 @@ class BodyRig:
 
 
 def record_object(rig: bpy.types.Object) -> bpy.types.Object | None:
-    """Return the object that stores an armature's body: a mannequin itself, or an empty."""
-    return rig if rig.get(_PROPERTY) is not None else child_holding(rig, _PROPERTY)
+    """Return the object that stores an armature's body.
+
+    That is the armature itself, so that a duplicate has the body too. A character from a library
+    cannot be written to, and has a hidden empty for it, as every character had in release 0.1.
+    """
+    own = rig if rig.get(_PROPERTY) is not None else None
+    return own if own and not is_linked(rig) else child_holding(rig, _PROPERTY) or own
+
+
+def copy_from_holder(holder: bpy.types.Object) -> None:
+    """Give a local character the body that an empty under it stores, if it has none of its own."""
+    rig, text = holder.parent, holder.get(_PROPERTY)
+    if text is not None and rig and not is_linked(rig) and rig.get(_PROPERTY) is None:
+        rig[_PROPERTY] = text
+
+
+def remove_body(rig: bpy.types.Object) -> None:
+    """Forget the body that a character stores."""
+    if holder := child_holding(rig, _PROPERTY):
+        bpy.data.objects.remove(holder)
+    if not is_linked(rig):
+        rig.pop(_PROPERTY, None)
 
 
 def child_holding(rig: bpy.types.Object, name: str) -> bpy.types.Object | None:
@@ -77,8 +97,8 @@ def child_holding(rig: bpy.types.Object, name: str) -> bpy.types.Object | None:
 
 
 def write_body(rig: bpy.types.Object, record: BodyRecord) -> None:
-    """Store a body. A character may be linked from a library, so it gets an empty for that."""
-    holder = record_object(rig) or (rig if record.is_mannequin else new_holder(rig, "Body"))
+    """Store a body."""
+    holder = (record_object(rig) or new_holder(rig, "Body")) if is_linked(rig) else rig
     if holder.library:
         raise RigError(f"'{holder.name}' is linked from another file. Change the body there.")
     build = record.build
@@ -189,7 +209,7 @@ def _fitted(record: BodyRecord, packed_heads: bytes) -> tuple[BodyModel, Array]:
     """Lay the stored joints on the bones, so that Apply Scale and edits of the rest pose tell."""
     build, joints, heads = record.build, _joints(record), np.frombuffer(packed_heads).reshape(-1, 3)
     joints_then = np.array([build.points[role] for role in joints])
-    place = _similarity(joints_then, heads, mirrored=record.mirrored)
+    place = _placement(joints_then, heads, mirrored=record.mirrored)
     moves = dict(zip(joints, transform_points(inverse(place), heads) - joints_then, strict=True))
     if np.abs(list(moves.values())).max() > _UNMOVED:
         moves["pelvis"] = (moves["thigh.L"] + moves["thigh.R"]) / 2
@@ -200,6 +220,13 @@ def _fitted(record: BodyRecord, packed_heads: bytes) -> tuple[BodyModel, Array]:
         points = {name: point + moves[name] - floor for name, point in build.points.items()}
         build = replace(build, points=points)
     return BodyModel(build, record.narrowed), place
+
+
+def _placement(source: Array, target: Array, *, mirrored: bool) -> Array:
+    """Return the similarity of the stored handedness, unless a mirror has clearly been applied."""
+    places = [_similarity(source, target, mirrored=each) for each in (mirrored, not mirrored)]
+    kept, flipped = (np.abs(transform_points(each, source) - target).max() for each in places)
+    return places[int(kept > 1e-3 * np.ptp(target) and flipped < 0.1 * kept)]
 
 
 def _similarity(source: Array, target: Array, *, mirrored: bool) -> Array:

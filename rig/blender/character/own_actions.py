@@ -13,7 +13,7 @@ from ..animation.edit import AnimationEdit, check_untweaked, is_shared
 from ..animation.ownership import Entry, bone_in
 from ..hand.record import recorded_sides
 from ..names import ROLE, added_bones, bone_places, influence_property
-from ..scene import armature_of
+from ..scene import armature_of, is_linked
 from ..versions import (
     action_curves,
     assign_action,
@@ -107,9 +107,9 @@ def _move_keys(
         own.action_influence, own.action_extrapolation = 1.0, "HOLD"
     if not active.curves() and not ownership.entries_of(active.action):
         return
-    is_linked = own.action and (own.action.library or own.action.override_library)
+    is_foreign = own.action and is_linked(own.action)
     is_weak = own.action_influence != 1 and not is_alone
-    if is_linked or is_shared(clip) or is_weak or clip.blend != blend:
+    if is_foreign or is_shared(clip) or is_weak or clip.blend != blend:
         _add_as_strip(character, active, names)
         return
     if own.action is None:

@@ -13,7 +13,7 @@ from ...kinematics.transforms import Array, inverse, transform_points
 from ..hand.record import HandRig, is_attached, recorded_sides
 from ..hand.rig import rest_placement
 from ..names import bones_by_role, deform_bone, follower_bone
-from ..scene import armature_of
+from ..scene import armature_of, is_linked
 from .lookup import character_of, check_linked, followed, links, needed_character, to_character_rest
 
 _SAME = 1e-4
@@ -24,7 +24,7 @@ _MOST_SHIFT = 0.02
 def realign(rig: bpy.types.Object) -> None:
     """Put a separate rig back into its character's space, with any transform that was applied."""
     offset, character, armature = _offset(rig), rig.parent, rig.data
-    if offset is None or character is None or rig.library or rig.override_library:
+    if offset is None or character is None or is_linked(rig):
         return
     if armature.library or armature.users - armature.use_fake_user > 1 or rig.mode == "EDIT":
         return

@@ -16,6 +16,7 @@ from ...kinematics.transforms import Array
 from ...solvers.reach.tree_format import pack, unpack
 from ...solvers.reach.volume import ReachTree
 from ..body.record import child_holding, new_holder
+from ..scene import is_linked
 from ..stored import dumps, loads, reading
 
 FORMAT = 1
@@ -64,7 +65,7 @@ def writable_store(rig: bpy.types.Object) -> bpy.types.Object:
 def check_storable(rig: bpy.types.Object) -> None:
     """Refuse a body whose reach is stored in another file."""
     store = store_of(rig)
-    if store and (store.library or store.override_library):
+    if store and is_linked(store):
         raise RigError(f"'{store.name}' comes from a library. Change the reach in that file.")
 
 
@@ -77,7 +78,7 @@ def stored_strategies(rig: bpy.types.Object) -> str | None:
 def write_strategies(rig: bpy.types.Object, data: Mapping[str, Any]) -> None:
     """Store that JSON. The armature has a copy for its duplicates, which lack the hidden empty."""
     writable_store(rig)[_STRATEGIES] = text = dumps(FORMAT, data)
-    if not (rig.library or rig.override_library):
+    if not is_linked(rig):
         rig[_STRATEGIES] = text
 
 
