@@ -280,8 +280,8 @@ def test_up_is_where_the_character_stands_as_posed(degrees, axis, bone):
 @pytest.mark.parametrize("change", [{"floor": [[2, 0, 0, 0]] * 3}, {"flesh": {"hips": "tail"}}])
 def test_a_damaged_floor_or_list_of_flesh_says_so(change):
     rig = leaning(40, "X", "hips")
-    body, holder = api.attach_body(rig), rig.children[0]
-    holder["natural_hand_body"] = json.dumps(json.loads(holder["natural_hand_body"]) | change)
+    body = api.attach_body(rig)
+    rig["natural_hand_body"] = json.dumps(json.loads(rig["natural_hand_body"]) | change)
     with pytest.raises(api.NaturalHandError, match="damaged"):
         body.joints()
 

@@ -5,7 +5,7 @@ from math import radians
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from mathutils import Matrix, Vector
 from support import (
@@ -117,6 +117,7 @@ def test_a_toss_is_smaller_than_a_shot(body, ball):
 
 
 @settings(max_examples=8)
+@example(bearing=3.05, distance=3.2, height=1.8, speed=21.3, style=("EXTERNAL", "JUMP_OPPOSITE"))
 @given(
     st.floats(-3.1, 3.1),
     st.floats(3, 12),
@@ -129,6 +130,12 @@ def test_any_target_is_hit(body, ball, bearing, distance, height, speed, style):
     throw = body.throw(ball, target, 90, speed=speed, upper=style[0], lower=style[1])
     assert np.linalg.norm(throw.velocity) == pytest.approx(speed, rel=1e-3)
     assert_sound(body, ball, throw, target)
+
+
+def test_a_target_that_the_run_up_passes_is_refused(body, ball):
+    with pytest.raises(api.NaturalHandError, match=r"too near.* 2\.\d m"):
+        body.throw(ball, (0, -1.8, 1.5), 90, speed=21, lower="JUMP_SAME")
+    assert not body.moves()
 
 
 @pytest.mark.parametrize(

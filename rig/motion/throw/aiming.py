@@ -61,6 +61,8 @@ _LEAST_EFFORT, _EFFORT_POWER = 0.25, 0.8
 """The effort is this power of the ball's speed over the style's."""
 _SLOT_GAIN, _TWIST_GAIN, _USED_TWIST = 2.5, 0.7, 0.95
 """A step's radians of slot for each unit of depth, and its shares of a twist and of its range."""
+_YAW_GAIN = 1.4
+"""The most by which a step of the heading may exceed Newton's."""
 _ROUNDS, _CONVERGED, _SHIFT_WEIGHT = 14, 0.025, 5
 """The most steps, the change that ends them, and the radians that a shift of one arm counts as."""
 _LATE_COCKING, _SWING_SHARES, _AFTER_SHARE = 4, np.r_[0.9:0:-0.1], 1 / 8
@@ -75,6 +77,8 @@ _RELEASE_TOLERANCE = 0.02
 """The miss of a release point that is refused, in body space."""
 _NEAREST, _OVERHEAD, _FARTHEST = 1, 3, 1e5
 """A target is refused within this radius below this height in body space, or past such metres."""
+_LEAST_FLIGHT = 0.1
+"""How far beyond the release a target must lie, in body space."""
 _FALL_TIMES, _ENDLESS_FALL = np.linspace(0, 3, 31), 1
 """Seconds past the target: at which the floor is sought, and that are flown if it is not met."""
 
@@ -106,6 +110,8 @@ class _Release:
     """The velocity that the hand gives now."""
     palm: Array
     """The palm's unit normal."""
+    left: float
+    """The share of the level distance from the thrower's start to the target that is still to go."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +173,7 @@ class Aiming:
         hands = hands_at(seconds)
         start = transform_points(hands[1], self.offset_in_hand + self._rolled)
         flight = self._intercepting(start, target_at)
+        self._check_ahead(start, target_at(flight.seconds))
         roll, gained = self._roll(aim, hands, seconds, flight)
 
         # The ball rolls so as to arrive with the flight's velocity, and its path straightens.
@@ -179,6 +186,16 @@ class Aiming:
         free = start + times[:, None] * flight.velocity
         balls += smoothstep(-_STRAIGHTENING * roll, 0, times)[:, None] * (free - balls)
         return BallPath(times, hands, balls, flight, self._landing(flight))
+
+    def _check_ahead(self, release: Array, target: Array) -> None:
+        """Refuse a target that the run-up has reached by the release."""
+        places = transform_points(inverse(self.to_world), [release, target]) - self.thrower.origin
+        run, whole = np.linalg.norm(places[:, :2], axis=1)
+        if whole < run + _LEAST_FLIGHT and places[1, 2] < _OVERHEAD:
+            raise ThrowError(
+                f"The target is too near: this style lets the ball go {run * self.thrower.size:.1f} "
+                "m from where it starts. Throw more slowly, or without a jump."
+            )
 
     def _intercepting(self, start: Array, target_at: Callable[[float], Array]) -> Flight:
         """Return the flight that arrives where the target is by then, by the secant method."""
@@ -282,7 +299,11 @@ class Aiming:
         fingers, palm = self._directions @ hands[0, :3, :3].T
         speed = float(np.linalg.norm(velocity))
         wanted = velocity * (1 - _LAST_SPEED[1]) - _LAST_SPEED[0] * speed * fingers
-        return _Release(velocity, wanted, (later - ball) / (INSTANT / aim.tempo), palm)
+        ends = [self.target, start, transform_points(self.to_world, self.thrower.origin)]
+        target, *starts = transform_points(inverse(self.to_world), ends)[:, :2]
+        left, whole = np.linalg.norm(target - starts, axis=1)
+        actual = (later - ball) / (INSTANT / aim.tempo)
+        return _Release(velocity, wanted, actual, palm, float(left / max(whole, 1e-6)))
 
     def _with_speed(self, aim: ThrowAim, release: _Release) -> ThrowAim:
         """Size the motion for the ball's speed, and set the tempo that gives the hand its part."""
@@ -297,6 +318,8 @@ class Aiming:
         """Steer the hand's velocity to the wanted one, clear the head, and face the palm ahead."""
         wanted, actual, facing = release.wanted, release.actual, self.first_aim().heading
         yaw = wrapped(_bearing(wanted) - _bearing(actual)) * np.hypot(*unit(wanted)[:2])
+        # A turn also swings the end of the run-up aside, which near the target would overshoot.
+        yaw *= min(_YAW_GAIN * release.left, 1)
         twist = self._twist_to_flight(release, motions[0])
         ends = _USED_TWIST * self.thrower.limits[:, COLUMNS[f"forearm_twist.{self.thrower.side}"]]
         return replace(
