@@ -29,7 +29,7 @@ _AIM = 0.3
 """The excess depth that a detour aims at, so that it has some to spare between its samples."""
 _SEARCHED = 7
 """The frames at which a round tries its detours, besides those at which some have tangled."""
-_ROUNDS, _THUMBS, _FINGERS = 24, 32, 8
+_ROUNDS, _THUMBS, _FINGERS = 60, 32, 8
 """The most rounds, and the detours that one tries for the thumb and for each finger."""
 _KEY, _CHANNEL, _STRAY, _HASTE, _FINGER_EFFORT = 7.0, 0.5, 0.3, 0.45, 1.3
 """The effort of a breakdown, of each channel, and of a millimetre of the tip's stray and travel."""
