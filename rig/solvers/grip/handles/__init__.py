@@ -1,0 +1,1 @@
+"""Finding a prop's handles from its shape alone."""
