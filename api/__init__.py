@@ -21,7 +21,9 @@ from .body.handle import Body
 from .body.segmented_mesh import rig_segments
 from .exporting.bake import bake
 from .grip.carry import clear_holds, mend_holds
-from .grip.solve import Grip, grip_styles
+from .grip.saved import forget_grip
+from .grip.search import Grip
+from .grip.solve import grip_styles
 from .hand.attach import (
     attach_hands,
     bone_map_of,
@@ -98,6 +100,7 @@ __all__ = [
     "find_body",
     "find_hands",
     "fit_poses",
+    "forget_grip",
     "grip_styles",
     "import_posture",
     "joint_differences",

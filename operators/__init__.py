@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from . import add, export, grip, throw
+from . import add, export, throw
 from .body import body_map, segmented_mesh
 from .body import pose as body_pose
+from .grip import holds, take
 from .hand import anatomy, attach, bone_map, capture, fingertips, motion, pad, untangle
 from .hand import pose as hand_pose
 from .library import apply, manage, similarity
@@ -58,6 +59,7 @@ CLASSES: tuple[Any, ...] = (
     move_options.NATURAL_HAND_OT_edit_spelling,
     move_options.NATURAL_HAND_OT_edit_pick_up,
     move_options.NATURAL_HAND_OT_edit_release,
+    move_options.NATURAL_HAND_OT_edit_second_hand,
     *life.CLASSES,
     *pins.CLASSES,
     segmented_mesh.NATURAL_HAND_OT_rig_segments,
@@ -81,11 +83,11 @@ CLASSES: tuple[Any, ...] = (
     attach.NATURAL_HAND_OT_choose_hand,
     fingertips.NATURAL_HAND_OT_move_fingertip,
     fingertips.NATURAL_HAND_OT_touch,
-    grip.NATURAL_HAND_OT_grip,
-    grip.NATURAL_HAND_OT_pick_up,
-    grip.NATURAL_HAND_OT_release,
-    grip.NATURAL_HAND_OT_mend_holds,
-    grip.NATURAL_HAND_OT_clear_holds,
+    *take.CLASSES,
+    holds.NATURAL_HAND_OT_pick_up,
+    holds.NATURAL_HAND_OT_release,
+    holds.NATURAL_HAND_OT_mend_holds,
+    holds.NATURAL_HAND_OT_clear_holds,
     manage.NATURAL_HAND_OT_save_posture,
     manage.NATURAL_HAND_OT_rename_posture,
     manage.NATURAL_HAND_OT_delete_posture,

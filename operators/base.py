@@ -1,5 +1,6 @@
 """What the operators share: finding the hand to work on, and reporting errors."""
 
+import warnings
 from collections.abc import Callable, Collection
 from typing import Any, TypeAlias, TypeVar
 
@@ -123,10 +124,16 @@ class ReportingOperator(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> Result:
         try:
-            self.run(context)
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", api.NaturalHandWarning)
+                self.run(context)
         except api.NaturalHandError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
+        for text in {
+            str(each.message) for each in caught if each.category is api.NaturalHandWarning
+        }:
+            self.report({"WARNING"}, text)
         return {"FINISHED"}
 
 

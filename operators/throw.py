@@ -22,7 +22,7 @@ from ..rig.errors import BadValueError
 from .base import ReportingOperator, Result
 from .body.pose import BodyOperator, posable_body
 from .file_browser import overwrite_property
-from .grip import chosen_object
+from .grip.options import chosen_object
 from .layering import Layering, folded
 
 PHASES = {

@@ -11,7 +11,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from .. import api
 from ..operators.base import posable_hand
 from ..operators.body.pose import active_body
-from ..operators.grip import selected_props
+from ..operators.grip.options import selected_props
 
 TAB = "Natural Hand"
 SETTINGS = "natural_hand"

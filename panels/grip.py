@@ -1,11 +1,13 @@
 """The panel for gripping props and carrying them."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
+from ..api.grip.interface import has_saved_grip, second_hand_influences
 from ..operators.base import posable_hand
-from ..operators.grip import last_report, move_property, squeeze_property, style_property
+from ..operators.grip.options import move_property, selected_props, squeeze_property, style_property
+from ..operators.grip.take import last
 from .common import HandPanel, draw_button, draw_message, draw_object_field, settings, values_of
 
 
@@ -34,12 +36,27 @@ class NATURAL_HAND_PT_grip(HandPanel):
         column = layout.column(align=True)
         column.label(text="Move")
         column.row(align=True).prop(state, "move", expand=True)
-        row = layout.row()
-        row.scale_y = 1.3
-        options = values_of(state, ("style", "move", "squeeze"))
-        draw_button(row, "grip", "Grip", "VIEW_PAN", prop=prop, **options)
-        if last_report:
-            draw_message(layout, context, " ".join(last_report), "INFO")
+        options: dict[str, Any] = values_of(state, ("style", "squeeze")) | {"prop": prop}
+        column = layout.column(align=True)
+        for operator, text, icon, more in (
+            ("grip", "Grip", "VIEW_PAN", {"move": state.move}),
+            ("second_hand", "Second Hand", "CON_CHILDOF", {}),
+        ):
+            row = column.row(align=True)
+            row.scale_y = 1.3 if more else 1.0
+            draw_button(row, operator, text, icon, **options | more)
+            draw_button(row, operator, "", "EYEDROPPER", **options | more, wait=True)
+        if last.fields and last.fields["prop"] in context.scene.objects:
+            _draw_last(layout, context)
+        row = layout.row(align=True)
+        draw_button(row, "save_grip", "Save Grip", "BOOKMARKS", prop=prop)
+        chosen = [*selected_props(context), *filter(None, [context.scene.objects.get(prop)])]
+        if chosen and has_saved_grip(chosen[0]):
+            draw_button(row, "forget_grip", "", "X", prop=prop)
+        self._draw_holds(context, prop)
+
+    def _draw_holds(self, context: bpy.types.Context, prop: str) -> None:
+        layout, hand = self.layout, posable_hand(context)
         column = layout.column(align=True)
         row = column.row(align=True)
         draw_button(row, "pick_up", "Pick Up", "LINKED", prop=prop)
@@ -47,5 +64,22 @@ class NATURAL_HAND_PT_grip(HandPanel):
         row = column.row(align=True)
         draw_button(row, "mend_holds", "Mend", "FILE_REFRESH")
         draw_button(row, "clear_holds", "Clear", "X", prop=prop)
-        for held in posable_hand(context).held():
+        for held in hand.held():
             layout.label(text=f"Holds {held.name}", icon="LINKED", translate=False)
+        for text, holder, path in second_hand_influences(hand):
+            layout.prop(holder, path, text=text, slider=True, translate=False)
+
+
+def _draw_last(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    """Draw what the last grip came to, and the buttons that try another."""
+    choice, column = last.fields["choice"], layout.column(align=True)
+    row = column.row(align=True)
+    row.enabled = last.choices > 1
+    for step, text, icon in ((-1, "Previous", "TRIA_LEFT"), (1, "Next", "TRIA_RIGHT")):
+        other = {"choice": (choice + step) % last.choices, "flip": False, "roll": 0, "slide": 0}
+        draw_button(row, last.operator, text, icon, **last.fields | other, step=step)
+    row = column.row(align=True)
+    row.enabled = last.fields.get("move") != "NOTHING"
+    flipped = last.fields | {"flip": not last.fields["flip"]}
+    draw_button(row, last.operator, "Flip", "ARROW_LEFTRIGHT", **flipped)
+    draw_message(layout, context, f"{choice + 1} of {last.choices}. {last.report}", "INFO")

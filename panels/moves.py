@@ -26,6 +26,7 @@ _KINDS = {
     "PIN": ("Pin", "PINNED", "edit_pin"),
     "PICK_UP": ("Pick Up", "LINKED", "edit_pick_up"),
     "RELEASE": ("Release", "UNLINKED", "edit_release"),
+    "SECOND_HAND": ("Second Hand", "CON_CHILDOF", "edit_second_hand"),
 }
 """Each kind's name, its icon and the operator for its options."""
 _QUIET, _SLICE = 0.1, 0.015

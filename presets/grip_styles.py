@@ -11,7 +11,9 @@ from .posture_file import pose_from_degrees
 from .shipped_postures import postures
 
 FORMAT = 1
-_FIELDS = ("order", "label", "description", "site", "widest", "pads", "rests", "across", "shapes")
+_FIELDS = (
+    "order", "label", "description", "site", "widest", "pads", "rests", "across", "index", "shapes",
+)  # fmt: skip
 
 
 @cache
@@ -33,6 +35,7 @@ def _read_style(path: Path) -> tuple[int, GripStyle]:
             pads=document["pads"],
             rests=document["rests"],
             across=vector("across", document["across"]) if "across" in document else None,
+            index=document.get("index"),
         )
 
 

@@ -235,8 +235,8 @@ def test_its_hands_grip(body):
     bottle = PROPS["bottle 66"]()
     grip = body.hands["L"].grip(bottle)
     assert (grip.style, grip.loose) == ("POWER", {})
-    with pytest.raises(api.NaturalHandError, match="An arm places this wrist"):
-        body.hands["R"].grip(bottle, move="HAND")
+    body.hands["R"].grip(bottle, move="HAND")
+    assert np.linalg.norm(body.hands["R"].landmarks()[9] - body.hands["L"].landmarks()[9]) < 0.2
 
 
 def test_the_operators(addon, scene, tmp_path):

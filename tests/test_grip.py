@@ -213,7 +213,8 @@ def test_a_hand_with_no_skin_grips_as_if_it_had_one(bare, hand):
 
 
 def test_every_style_can_be_asked_for(hand):
-    assert set(api.grip_styles()) == set(STYLES.values())
+    others = {"TRIGGER", "FRAME", "LOOP", "CLAMP", "CUPPING"}
+    assert set(api.grip_styles()) == set(STYLES.values()) | others
     ball = props.ball(40)
     for style in ("SPHERE", "PINCH", "tripod", "POWER"):
         assert_holds(Gaps(hand), ball, grip := hand.grip(ball, style=style), style)

@@ -219,7 +219,7 @@ def test_an_animated_character_carries_a_prop_even_when_detached(tmp_path):
     hand, bottle = make_hand("quaternius"), props.bottle(66)
     wander(character := hand.character, 5)
     go(10)
-    with pytest.raises(api.NaturalHandError, match="arm places its wrist"):
+    with pytest.raises(api.NaturalHandError, match="arm cannot bring the hand"):
         hand.grip(bottle, move="HAND")
     hand.grip(bottle)
     hand.pick_up(bottle)

@@ -89,7 +89,9 @@ def test_a_disabled_operator_says_why(addon, active):
     refuses("Select a natural hand")
 
 
-OFF_THE_SCENE = re.compile(r"(save|rename|delete|export|refresh|revert)_|import_postures|compare")
+OFF_THE_SCENE = re.compile(
+    r"(save|rename|delete|export|refresh|revert)_(?!grip)|import_postures|compare"
+)
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ from ...rig.blender.scene import units_per_metre
 from ...rig.errors import RigError, positive, unknown
 from ...rig.kinematics.transforms import Array, transform_points
 from ...rig.work import finish
+from ..grip import second_hand
 from ..hand.create import find_hands
 from ..hand.handle import Hand
 from ..library.postures import FilePath
@@ -184,8 +185,33 @@ class Body:
         given = {name: value for name, value in locals().items() if name != "self"}
         return key_reach(poser_of(self), given | {"start": bpy.context.scene.frame_float})[0]
 
+    def key_second_hand(
+        self,
+        prop: bpy.types.Object,
+        *,
+        side: str = "L",
+        frame: float | None = None,
+        end: float | None = None,
+        approach: float = 10.0,
+        at: Sequence[float] | None = None,
+        style: str = "AUTO",
+        squeeze: float = 0.0,
+        choice: int = 0,
+        flip: bool = False,
+        roll: float = 0.0,
+        slide: float = 0.0,
+    ) -> Move:
+        """Put a hand on a prop at a frame, or now, and let it follow the prop from then on.
+
+        It takes the next handle, the fore-end or the far side, or the point ``at``. It comes in the
+        ``approach`` frames before, and leaves at ``end``, or else when the first hand lets go. The
+        other options are those of ``Hand.grip``.
+        """
+        given = {name: value for name, value in locals().items() if name != "self"}
+        return Move(self.rig, second_hand.key_second_hand(self.rig, **given), VERBS)
+
     def moves(self) -> list[Move]:
-        """Return its reaches and throws, in order of time."""
+        """Return its reaches, throws and second hands, in order of time."""
         return [
             Move(self.rig, each.name, VERBS) for each in moves_on(self.rig) if each.kind in VERBS
         ]
@@ -325,7 +351,9 @@ class Body:
         ``flight_time`` takes the place of ``speed`` and ``arc``. docs/scripting.md has the rest.
         """
         given = {name: value for name, value in locals().items() if name != "self"}
-        return key_throw(poser_of(self), given)[0]
+        throw = key_throw(poser_of(self), given)[0]
+        second_hand.follow_holds(self.rig, ball)
+        return throw
 
     def _store(self, narrowed: Ranges) -> None:
         check_posable(self.rig)

@@ -7,6 +7,7 @@ from typing import Any
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body
 from ...rig.blender.moves.record import StoredMove
+from ..grip import second_hand
 from ..moves.handle import Verb
 from ..reach import keys as reach_keys
 from ..throw import keys as throw_keys
@@ -20,4 +21,5 @@ def _again(key: Callable[..., tuple[object, str]], move: StoredMove, **given: An
 VERBS = {
     "REACH": Verb(reach_keys.options_of, partial(_again, reach_keys.key_reach)),
     "THROW": Verb(throw_options.options_of, partial(_again, throw_keys.key_throw)),
+    second_hand.KIND: second_hand.VERB,
 }

@@ -1,5 +1,6 @@
 """Picking props up, handing them over and letting them go, as keys."""
 
+import warnings
 from math import inf
 
 import bpy
@@ -18,17 +19,19 @@ from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.meshes.prop_mesh import checked_prop
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on
-from ...rig.blender.props import holds, placement
+from ...rig.blender.props import holds, placement, second_arm
 from ...rig.blender.scene import units_per_metre
-from ...rig.errors import BadValueError, GripError, finite
+from ...rig.errors import BadValueError, GripError, NaturalHandWarning, finite
 from ...rig.motion.hand.timing import key_frames
 from ..moves.edits import Edits, Times
 from ..moves.finger_moves import FingerMove, keying_fingers, pose_as_data
 from ..moves.fingers import influence_at, influence_channels
-from .solve import opened_pose
+from .search import opened_pose
 
 WIDEST_AT, OVERLAP, _HAND_OVER = 0.65, 0.35, 6.0
 """People's hands are widest about two thirds of the way through a reach."""
+_UNKEYED = 0.003
+"""The metres by which a wrist may show elsewhere than it plays."""
 
 
 def prop_holder(hand: HandRig) -> holds.Holder:
@@ -44,6 +47,13 @@ def held_by(hand: HandRig, frame: float) -> list[bpy.types.Object]:
     """Return the props that a hand carries at a frame."""
     holder, after = prop_holder(hand), frame + 2 * fcurves.SAME_FRAME
     return [each for each in holds.held_props() if holds.holder_before(each, after) == holder]
+
+
+def is_on_prop(hand: HandRig) -> bool:
+    """Whether a hand carries a prop now, or is the second on one. It evaluates nothing."""
+    arms = second_arm.second_arms(character.character_of(hand.rig) or hand.rig, hand.model.side)
+    is_second = any(each.read() for arm in arms for each in second_arm.influence_channels(arm))
+    return is_second or bool(held_by(hand, bpy.context.scene.frame_float))
 
 
 def pick_up(
@@ -63,6 +73,8 @@ def pick_up(
     grip = hand_pose.read_pose(hand) if pose is None else pose
     opened = opened_pose(hand, prop, grip, np.eye(4)) if is_now else None
     wrist = _moved_wrist(hand, frame) if is_now else []
+    if is_now and placement.is_on_arm(hand):
+        _warn_of_unkeyed_arm(holder, prop, frame)
     start = max(frame - approach, _neighbours(holder, frame)[0] + 1) if former is None else frame
     before = hand_keys.keyed_pose(hand, former.times[0] if former else start)
     with keying_fingers(hand, "PICK_UP", former or _move_at(hand, prop, frame)) as move:
@@ -87,6 +99,19 @@ def pick_up(
     if pose is None:
         hand_keys.write_whole(hand, grip)
     return name
+
+
+def _warn_of_unkeyed_arm(holder: holds.Holder, prop: bpy.types.Object, frame: float) -> None:
+    shown = hand_pose.evaluated_rig(holder.armature)
+    now = (shown.matrix_world @ shown.pose.bones[holder.bone].matrix).translation
+    gap = (holds.world_at(holder.armature, frame, holder.bone).translation - now).length
+    if gap > _UNKEYED * units_per_metre():
+        warnings.warn(
+            f"The arm's pose has no key, so it will spring back and carry '{prop.name}' from "
+            "there. Undo and key the arm first, or key a Reach that ends in a grip.",
+            NaturalHandWarning,
+            stacklevel=4,
+        )
 
 
 def _gripping_at(edit: AnimationEdit, tracks: list[Track], frame: float) -> list[Track]:
@@ -131,6 +156,7 @@ def checked_giver(hand: HandRig, prop: bpy.types.Object, frame: float) -> HandRi
     _checked(hand, prop, frame, ("approach", 0))
     holder, giver = prop_holder(hand), holds.holder_before(prop, frame)
     placement.check_independent(holder.armature, holder.bone, prop)
+    placement.check_unfollowed(holder, prop)
     if giver == holder:
         raise GripError(
             f"This hand already holds '{prop.name}' at frame {frame:g}. Release it first."
@@ -139,6 +165,21 @@ def checked_giver(hand: HandRig, prop: bpy.types.Object, frame: float) -> HandRi
     if giving:
         hand_keys.check_unlocked(giving, DIGITS)
     return giving
+
+
+def giver_at(
+    hand: HandRig, prop: bpy.types.Object, frame: float, prop_motion: np.ndarray
+) -> tuple[HandRig, Pose, np.ndarray] | None:
+    """Return the other hand that has a prop just before a frame, as a ``Search`` takes it.
+
+    ``prop_motion`` takes the prop from where it is now to where the search has it.
+    """
+    holder = holds.holder_before(prop, frame)
+    giver = _hand_of(holder) if holder and holder != prop_holder(hand) else None
+    if holder is None or giver is None:
+        return None
+    shift = np.linalg.inv(_shift(holder, prop, frame - holds.JUST_BEFORE))
+    return giver, hand_keys.keyed_pose(giver, frame, stepped=True), prop_motion @ shift
 
 
 def release(

@@ -37,8 +37,9 @@ from ...rig.kinematics.transforms import Array, inverse, mirror_frame, transform
 from ...rig.solvers.hand import fingertips
 from ...rig.solvers.hand.controls import match_rotations
 from ...rig.work import finish
-from ..grip import carry
-from ..grip.solve import Grip, grip
+from ..grip import carry, second_hand
+from ..grip.search import Grip
+from ..grip.solve import checked_request, grip, save_grip
 from ..library.postures import FilePath, fitted, fitted_posture, posture_library
 from ..moves.handle import Move
 from . import capture_keys, life, pins, rebuild, search
@@ -333,13 +334,28 @@ class Hand:
         move: str = "PROP",
         squeeze: float = 0.0,
         at: Sequence[float] | None = None,
+        choice: int = 0,
+        flip: bool = False,
+        roll: float = 0.0,
+        slide: float = 0.0,
     ) -> Grip:
         """Close the hand on a prop, in one of the ``grip_styles()``, or raise and change nothing.
 
-        ``move`` is "PROP" to seat the prop in the hand, "HAND" to bring the wrist to it, or
-        "NOTHING". ``squeeze``, from 0 to 1, indents the skin. ``at`` is where to take the prop.
+        ``move`` is "PROP" to seat the prop in the hand, "HAND" to bring the wrist or the arm to it,
+        or "NOTHING". ``squeeze``, from 0 to 1, indents the skin. ``at`` is where to take the prop.
+        ``choice`` counts through the ranked grips, and starts again after the last. ``flip`` turns
+        the thumb the other way, ``roll`` turns the hand about the handle, and ``slide`` moves it
+        towards the thumb's end by some metres.
         """
-        return grip(hand_rig_of(self), prop, style=style, move=move, squeeze=squeeze, at=at)
+        request = checked_request(
+            style=style, move=move, squeeze=squeeze, at=at, choice=choice, flip=flip, roll=roll,
+            slide=slide,
+        )  # fmt: skip
+        return grip(hand_rig_of(self), prop, request)[0]
+
+    def save_grip(self, prop: bpy.types.Object) -> None:
+        """Save on a prop how this hand holds it now, so that every hand takes it in that way."""
+        save_grip(hand_rig_of(self), prop)
 
     def pick_up(
         self, prop: bpy.types.Object, frame: float | None = None, *, approach: float = 10.0
@@ -353,8 +369,17 @@ class Hand:
     def release(
         self, prop: bpy.types.Object, frame: float | None = None, *, opening: float = 6.0
     ) -> None:
-        """Leave a held prop where it is at a frame, and key the fingers' ``opening`` frames."""
-        carry.release(hand_rig_of(self), prop, frame, opening)
+        """Leave a held prop where it is at a frame, and key the fingers' ``opening`` frames.
+
+        A second hand on it lets go too. If this is that hand, it alone does.
+        """
+        body, time = (
+            self.character or self.rig,
+            bpy.context.scene.frame_float if frame is None else fcurves.checked_frame(frame),
+        )
+        if not second_hand.let_go(body, self.side, prop, time):
+            carry.release(hand_rig_of(self), prop, frame, opening)
+            second_hand.follow_holds(body, prop)
 
     def moves(self) -> list[Move]:
         """Return the moves of its fingers, in order of time. A reach or a throw is the body's."""

@@ -30,9 +30,9 @@ from ..moves.edits import Edits, edits_of
 from ..moves.fingers import influence_channels
 from ..moves.handle import Verb
 from ..moves.staleness import note_move
-from ..moves.wrists import Carrier
+from ..moves.wrists import Carrier, Shown, put_back, shown_pose
 from .pin_keys import PinKeys
-from .rest import Shown, is_resting, is_same_place, put_back, rest_on, shown_pose
+from .rest import is_resting, is_same_place, rest_on
 
 __all__ = ["PARTS", "VERB", "pin", "pin_hands", "rest_on"]
 

@@ -35,14 +35,12 @@ from ...rig.kinematics.transforms import (
 )
 from ...rig.solvers.grip.contact import motions_of
 from ...rig.solvers.grip.resting import Lying, lay_hand, resting_values, with_stump
-from ..grip.solve import hand_space
-from ..moves.wrists import PALM, Carrier
+from ..grip.hand_space import hand_space
+from ..moves.wrists import PALM, Carrier, apart, put_back, shown_pose
 
-_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 # By eye. Lengths are hand millimetres.
-_SPAN = np.array([[0.0, 0, 0], [-70, 110, -30], [0, 190, -20]])
-_SAME, _PLACED, _PASSES = 0.5, 0.05, 8
-"""How near two places of a hand are the same, and how near it is brought in some passes."""
+_SAME = 0.5
+"""How near two places of a hand are the same."""
 _UNDER = np.array(
     [*((x, y, 0.0) for x in (-32, 4, 40) for y in (15, 55, 95, 135, 175)), (-88, 100, 0)]
 )
@@ -54,9 +52,6 @@ _FURTHEST, _BEHIND = 6 * HAND_MM, 2.5
 """How far off a surface is looked for, and how much further one behind the hand counts."""
 _STEEP = 0.35
 """Fingers that have less of their direction along a surface have no heading on it."""
-
-Shown = dict[tuple[str, str], Any]
-"""The values of some bones' channels, by bone and property."""
 
 _rested: deque[tuple[int, str, Array]] = deque(maxlen=4)
 """The rig, the side and the wrist of the hands that were last laid down."""
@@ -74,30 +69,13 @@ class Rested:
 
 def is_same_place(one: Array, other: Array) -> bool:
     """Whether two (4, 4) wrists lie alike."""
-    return _apart(one, other) < _SAME
-
-
-def _apart(one: Array, other: Array) -> float:
-    gaps = transform_points(inverse(one) @ other, _SPAN) - _SPAN
-    return float(np.linalg.norm(gaps, axis=1).max())
+    return apart(one, other) < _SAME
 
 
 def is_resting(hand: HandRig) -> bool:
     """Whether a hand still lies where ``rest_on`` has just put it, with keys or without."""
     own = [w for uid, side, w in _rested if (uid, side) == (hand.rig.session_uid, hand.model.side)]
     return bool(own) and is_same_place(own[-1], HandSampler(hand).shown_wrist())
-
-
-def shown_pose(rig: bpy.types.Object) -> Shown:
-    """Return the channels of all of an armature's bones."""
-    return {(b.name, path): getattr(b, path)[:] for b in rig.pose.bones for path in _CHANNELS}
-
-
-def put_back(rig: bpy.types.Object, pose: Shown) -> None:
-    """Give an armature a ``shown_pose`` again."""
-    for (name, path), value in pose.items():
-        if getattr(bone := rig.pose.bones[name], path)[:] != value:
-            setattr(bone, path, value)
 
 
 def rest_on(hand: HandRig, surface: bpy.types.Object, *, at: Sequence[float] | None) -> Rested:
@@ -334,19 +312,8 @@ class _Resting:
     def _bring(self, place: Array, ease: list[float]) -> float:
         """Take the wrist to a place, and return by how much it misses."""
         wanted = self._wrist(place)
-        for _ in range(_PASSES):
-            shown = self._sampler.shown_wrist()
-            if _apart(shown, wanted) < _PLACED:
-                break
-            carrier = self._carrier.at(None)
-            controls = carrier.carry(shown[None], wanted[None], ease).controls
-            changes = np.abs(controls.wanted - controls.below)[0]
-            for number, column in np.argwhere(changes > 1e-7):
-                if channel := carrier.channels[number][column]:
-                    channel.write(float(controls.wanted[0, number, column]))
-                    whole = KeyChannel(channel.owner, -1, channel.path)
-                    self._moved[whole.address] = whole
-        return _apart(self._sampler.shown_wrist(), wanted)
+        self._moved |= {each.address: each for each in self._carrier.bring(wanted, ease)}
+        return apart(self._sampler.shown_wrist(), wanted)
 
 
 def _shift(by: Array) -> Array:

@@ -7,16 +7,19 @@ from typing import Any
 import bpy
 
 from ...rig.blender.body.record import copy_from_holder
-from ...rig.blender.character import clip_switch
+from ...rig.blender.character import clip_fingers, clip_switch
 from ...rig.blender.character.rest_changes import realign
 from ...rig.blender.hand.pose import before_posing
-from ...rig.blender.props import holds
+from ...rig.blender.props import holds, second_arm
 from ...rig.errors import NaturalHandError
+from ..grip.carry import is_on_prop
 
 
 def _follow_applied(*_: object) -> None:
     for each in bpy.context.scene.objects:
-        if each.type == "ARMATURE":
+        if second_arm.is_second_arm(each):
+            second_arm.follow_applied_transform(each)
+        elif each.type == "ARMATURE":
             _realign(each)
         elif each.constraints:
             holds.follow_applied_scale(each)
@@ -45,6 +48,7 @@ def _hooks() -> list[tuple[Any, Any]]:
     return [
         (handlers.depsgraph_update_post, _after_update),
         (before_posing, _realign),
+        (clip_fingers.is_on_prop, is_on_prop),
         (handlers.load_post, _upgrade_bodies),
         *((listeners, _follow_applied) for listeners in reloads),
     ]

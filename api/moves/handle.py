@@ -44,7 +44,7 @@ class Move:
 
     @property
     def kind(self) -> str:
-        """REACH, THROW, MOTION, SPELL, CAPTURE, LIFE, PIN, PICK_UP or RELEASE."""
+        """REACH, THROW, MOTION, SPELL, CAPTURE, LIFE, PIN, PICK_UP, RELEASE or SECOND_HAND."""
         return self._name.partition(" ")[0]
 
     @property

@@ -12,11 +12,11 @@ import bpy
 
 from ...rig.blender import stored
 from ...rig.blender.animation import fcurves
-from ...rig.blender.animation.clips import clips_of, is_static
-from ...rig.blender.animation.ownership import PROPERTY, own_keys
+from ...rig.blender.animation.clips import is_static
+from ...rig.blender.animation.ownership import PROPERTY
 from ...rig.blender.character.lookup import character_of
 from ...rig.blender.moves import watch
-from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove, keys_of_moves, moves_on
 from ...rig.errors import RigError
 from ..body.attach import find_body
 from ..body.moves import VERBS as BODY_VERBS
@@ -25,9 +25,10 @@ from ..hand.handle import Hand, hand_rig_of
 from ..hand.moves import VERBS as HAND_VERBS
 from ..hand.pins import PARTS as PIN_PARTS
 from ..hand.pins import pin_hands
-from ..hand.rest import auto_key_rest, nearest_surface, put_back, rest_on, shown_pose
+from ..hand.rest import auto_key_rest, nearest_surface, rest_on
 from .handle import Move, stored_move, update_stale
 from .staleness import reason_for_update
+from .wrists import put_back, shown_pose
 
 __all__ = [
     "PIN_PARTS",
@@ -128,7 +129,7 @@ def stale_reason(rigs: Rigs, name: str) -> str | None:
     """Return ``Move.stale`` for one of the ``summaries``, without placing the others in time."""
     for rig in rigs:
         with _reading(rig):
-            for own in (own for clip in clips_of(rig, muted=True) for own in own_keys(clip)):
+            for own in keys_of_moves(rig):
                 if own.move == name and "request" in own.entry:
                     return reason_for_update(StoredMove(rig, name, own.entry["request"], own))
     return None

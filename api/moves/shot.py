@@ -24,7 +24,7 @@ from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on, new_name
 from ...rig.blender.moves.removal import withdraw_move
-from ...rig.blender.props import holds
+from ...rig.blender.props import holds, second_arm
 from ...rig.errors import NaturalHandError, RigError, unknown
 from ...rig.kinematics.transforms import Array
 from ...rig.motion.layering import columns_in
@@ -83,7 +83,12 @@ def editing_shot(poser: BodyPoser, kind: str, error: type[NaturalHandError]) -> 
         check_untweaked(each, f"A {kind.lower()}")
     for each in (rig, *poser.targets):
         layers.check_unsoloed(each, f"A {kind.lower()}")
-    with AnimationEdit() as edit, BodySampler(poser) as sampler, ExitStack() as muted:
+    with (
+        second_arm.paused(rig),
+        AnimationEdit() as edit,
+        BodySampler(poser) as sampler,
+        ExitStack() as muted,
+    ):
         yield Shot(edit, sampler, kind, error, muted)
 
 
@@ -236,6 +241,14 @@ class Shot:
                         f"{_LIMBS[f'arm.{pin.side}']}, whose palm is pinned from frame "
                         f"{held[0]:g} to {held[1]:g}. Retime or remove the pin."
                     )
+        for other in (each for each in moves_on(self.rig) if each.kind == "SECOND_HAND"):
+            held = other.times[1], inf if other.request["until"] is None else other.times[2]
+            if f"arm.{other.side}" in needs and _overlap(held, (first, last)) and not self.former:
+                raise self.error(
+                    f"This {self.kind.lower()} at frames {first:g} to {last:g} needs "
+                    f"{_LIMBS[f'arm.{other.side}']}, which is the second hand on a prop from frame "
+                    f"{held[0]:g}. Release it first."
+                )
         for other in self.conflicts(needs, first, last):
             shared = (
                 text

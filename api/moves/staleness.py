@@ -13,7 +13,7 @@ from ...rig.blender.character.lookup import character_of
 from ...rig.blender.moves import watch
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, requested
 from ...rig.blender.names import bone_places, present_bones
-from ...rig.blender.props import holds
+from ...rig.blender.props import holds, second_arm
 
 _REASONS = {
     "target": "Its target has moved",
@@ -63,11 +63,25 @@ def reason_for_update(move: StoredMove) -> str | None:
         return "Its keys have been deleted"
     if len(move.switches) < len(move.request["switches"]):
         return "Its hold has been removed"
+    if move.kind == "SECOND_HAND" and (reason := _second_hand_reason(move)):
+        return reason
     if not _is_in_step(move):
         return "It has been retimed"
     then, now = move.request["watch"], _signatures(move)
     changed = (name for name in _REASONS if not watch.is_same(now[name], then.get(name, [])))
     return next((_REASONS[name] for name in changed), None)
+
+
+def _second_hand_reason(move: StoredMove) -> str | None:
+    arm, prop = move.main.clip.owner, move.object("prop")
+    if not second_arm.arm_constraints(arm) or second_arm.is_displaced(arm):
+        return "Its arm has lost its constraints"
+    if prop is None or move.request["options"]["ends"]:
+        return None
+    now, then = holds.let_go_after(prop, move.times[1]), move.request["until"]
+    then = then and float(np.interp(then, move.request["frames"], move.times))
+    is_same = now == then or (now and then and abs(now - then) < _TOGETHER)
+    return None if is_same else "Its prop is let go at another frame"
 
 
 def _is_in_step(move: StoredMove) -> bool:

@@ -3,6 +3,8 @@
 Wrists are (samples, 4, 4), from the hand model's space in hand millimetres to the world.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import radians
 from typing import Any
@@ -55,6 +57,47 @@ _HEADING, _SLIDING = 1.6, 7.0
 """What a resting hand minds turning on a surface by a radian, and moving on it by a metre."""
 _DOWNWARDS, _HANGING = -0.7, 0.15
 """A hand that points further down than this merely hangs, and its heading counts for this share."""
+_HOLDING = np.radians([0, 3, 5, 0, 10, 70, 0, -10, 0])
+"""The joints of an arm at ease with something in its hand."""
+_SPAN = np.array([[0.0, 0, 0], [-70, 110, -30], [0, 190, -20]])
+_PLACED, _PASSES = 0.05, 8
+"""How near a hand is brought, in hand millimetres, in some passes."""
+_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+
+Shown = dict[tuple[str, str], Any]
+"""The values of some bones' channels, by bone and property."""
+
+
+def apart(one: Array, other: Array) -> float:
+    """Return the hand millimetres by which the hands of two (4, 4) wrists differ at most."""
+    gaps = transform_points(inverse(one) @ other, _SPAN) - _SPAN
+    return float(np.linalg.norm(gaps, axis=1).max())
+
+
+def shown_pose(rig: bpy.types.Object) -> Shown:
+    """Return the channels of all of an armature's bones."""
+    return {(b.name, path): getattr(b, path)[:] for b in rig.pose.bones for path in _CHANNELS}
+
+
+def put_back(rig: bpy.types.Object, pose: Shown) -> None:
+    """Give an armature a ``shown_pose`` again."""
+    for (name, path), value in pose.items():
+        if getattr(bone := rig.pose.bones[name], path)[:] != value:
+            setattr(bone, path, value)
+
+
+@contextmanager
+def pose_restored(rig: bpy.types.Object, *, always: bool) -> Iterator[None]:
+    """Put an armature's pose back after the block, or only if it fails."""
+    pose = shown_pose(rig)
+    try:
+        yield
+    except BaseException:
+        always = True
+        raise
+    finally:
+        if always:
+            put_back(rig, pose)
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,6 +221,24 @@ class Arm:
         motion = ControlMotion(self._chain, self._frames, base.rows, rows, True, segments, size)
         return Carried(motion, matrices, self._wrists(played, changes))
 
+    def easiest(self, played: Array, wanted: Array) -> tuple[Array, Array]:
+        """Return the joints that take the hand from one wrist to each of some, and their costs.
+
+        A cost is about 1 for an arm that works at ease, and is far more if the hand misses.
+        """
+        seeds = np.vstack([self.joints(), _SEEDS[:: 1 if len(wanted) < 3 else 5]])
+        same = np.zeros(len(seeds) * len(wanted), dtype=int)
+        model, motions, values = self._arm.model, self._base.motions[same], self._arm.values[same]
+        goal = self._goal(played[None][same], np.repeat(wanted, len(seeds), axis=0))
+        joints, costs = PlayedArm(model, self._side, motions, values).solved(
+            replace(goal, avoids_trunk=True),
+            _HOLDING[None][same],
+            np.tile(seeds, (len(wanted), 1)),
+            self._limits,
+        )
+        best = np.arange(len(wanted)) * len(seeds) + costs.reshape(len(wanted), -1).argmin(axis=1)
+        return joints[best], costs[best]
+
     def nearest(self, played: Array, wanted: Array, *, slides: bool) -> tuple[Array, list[float]]:
         """Return a wrist near one on a surface that the arm gets to at ease, and its joints there.
 
@@ -207,6 +268,7 @@ class Carrier:
 
     def __init__(self, hand: HandRig, sampler: HandSampler) -> None:
         self.rig, self._side, self._body = sampler.armature, hand.model.side, None
+        self._sampler = sampler
         self._bone: Any = self.rig.pose.bones[sampler.wrist]
         check_posable(self.rig)
         if record_object(self.rig):
@@ -243,6 +305,23 @@ class Carrier:
     def at(self, frames: Array | None) -> Arm | Wrist:
         """Return it as it plays at some frames, or as it shows now."""
         return Arm(self._body, self._side, frames) if self._body else Wrist(self._bone, frames)
+
+    def bring(self, wanted: Array, ease: list[float]) -> list[KeyChannel]:
+        """Pose it so that the wrist is as near to a place as it gets. Return what has changed."""
+        moved: dict[tuple[str, int], KeyChannel] = {}
+        for _ in range(_PASSES):
+            shown = self._sampler.shown_wrist()
+            if apart(shown, wanted) < _PLACED:
+                break
+            carrier = self.at(None)
+            controls = carrier.carry(shown[None], wanted[None], ease).controls
+            changes = np.abs(controls.wanted - controls.below)[0]
+            for number, column in np.argwhere(changes > 1e-7):
+                if channel := carrier.channels[number][column]:
+                    channel.write(float(controls.wanted[0, number, column]))
+                    whole = KeyChannel(channel.owner, -1, channel.path)
+                    moved[whole.address] = whole
+        return list(moved.values())
 
 
 def _unattached_body(hand: HandRig, character: bpy.types.Object) -> BodyRig:

@@ -30,7 +30,7 @@ from ...rig.motion.throw.style import arm_length
 from ...rig.solvers.reach.search import TOLERANCE, Reacher, ReachSolution
 from ...rig.solvers.reach.task import place_of
 from ..grip import carry
-from ..grip.solve import find_grip, opened_pose
+from ..grip.search import Request, Search, opened_pose
 from ..hand.create import find_hands
 from ..hand.handle import hand_rig_of
 from ..moves.posed import PlannedMotion, Posed
@@ -47,6 +47,8 @@ _HURRIED, _PATIENT, _AT_EASE = 0.6, 2.2, 1.0
 """The shares of its own time in which a reach may meet a target that passes, and the arm lengths
 from the shoulder at which it likes to."""
 _CORRECTIONS = 3
+_ROLLS = np.radians([0, 60, -60, 180, 120, -120]).tolist()
+"""The ways round a haft that are tried, if the arm cannot turn to take it rightly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,13 +133,18 @@ class _Planner:
     @cached_property
     def _middle(self) -> tuple[Array, float]:
         """The point to reach in the target's own space, and the target's width in the world."""
-        if self._prop is None:
+        if self._prop is None or self._hand is None:
             return np.zeros(3), 0.0
         points, _ = read_surface(self._prop, np.eye(4), "grip")
-        middle = (points.min(axis=0) + points.max(axis=0)) / 2
-        return transform_points(np.array(self._prop.matrix_world.inverted_safe()), middle), float(
-            np.median(np.ptp(points, axis=0))
+        middle, width = (
+            (points.min(axis=0) + points.max(axis=0)) / 2,
+            np.median(np.ptp(points, axis=0)),
         )
+        still, start = np.eye(4), self._options.start
+        giver = carry.giver_at(self._hand, self._prop, start, still)
+        handle = Search(self._hand, self._prop, Request(), (still, still), giver).handle()
+        to_own = np.array(self._prop.matrix_world.inverted_safe())
+        return transform_points(to_own, middle if handle is None else handle), float(width)
 
     def _targets(self, frames: Array) -> Array:
         """Return the target in the world at some frames."""
@@ -293,16 +300,22 @@ class _Planner:
             return replace(found, prop=prop, grip=(opened_pose(hand, prop, pose, motion), pose))
 
         then = self._in_world(arrival, base)
-        later, point = (then @ inverse(now), moved_prop), as_vector(arrival.place)
-        found, seating = find_grip(hand, prop, "AUTO", "HAND", 0.0, point, later)
-        if options.pointing is None and options.facing is None:
-            wanted = inverse(seating) @ then
+        later, request = (then @ inverse(now), moved_prop), Request(near=as_vector(arrival.place))
+        giver = carry.giver_at(hand, prop, arrival.frame, moved_prop)
+        for roll in _ROLLS:
+            found = Search(hand, prop, replace(request, roll=roll), later, giver).best()
+            if options.pointing is not None or options.facing is not None:
+                break
+            wanted = inverse(found.motion) @ then
             pointing, facing = effector.directions @ wanted[:3, :3].T
             other = replace(arrival, place=transform_points(wanted, effector.point))
             if (other := self._reached(other, base, (pointing, facing))).reach.strategy:
-                return grip(other, found.pose)
+                return grip(other, found.grip.pose)
+            if found.grip.place != "HAFT":
+                break
         with suppress(GripError):
-            return grip(arrival, find_grip(hand, prop, "AUTO", "NOTHING", 0.0, None, later)[0].pose)
+            closing = Search(hand, prop, Request(move="NOTHING"), later, giver)
+            return grip(arrival, closing.best().grip.pose)
         raise GripError(f"The hand reaches '{prop.name}', but cannot turn so as to grip it")
 
     def leaves_dragged_pose(self, arrival: Arrival) -> bool:

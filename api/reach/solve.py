@@ -18,6 +18,7 @@ from ...rig.anatomy.body.support import Footing, footing_of, moved, natural_seat
 from ...rig.anatomy.body.table import UP
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.meshes.prop_mesh import checked_prop
+from ...rig.blender.props import second_arm
 from ...rig.blender.reach import store as reach_store
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import BadValueError, FormatError, ReachError, RigError, positive, vector
@@ -249,6 +250,8 @@ class Reaching:
         self, point: Array, pointing: Direction, facing: Direction, *, closest: bool
     ) -> Reach:
         """Pose the body if it reaches a point, or if the closest pose will do."""
+        if self.part in ("HAND", "FINGERTIP", "ELBOW"):
+            second_arm.check_free(self.rig, self.side)
         goal, further = self.goal(point, pointing, facing)
         reacher, found = self.choose(goal)
         if not found[0].reaches and not closest:

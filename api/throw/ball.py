@@ -14,11 +14,12 @@ from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.meshes.prop_mesh import checked_prop, read_surface
 from ...rig.blender.props import holds, placement
+from ...rig.blender.props.saved_grips import saved_text
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import BadValueError, GripError, RigError, ThrowError
 from ...rig.kinematics.transforms import Array, inverse, transform_points
 from ..grip import carry
-from ..grip.solve import find_grip
+from ..grip.search import Request, Search
 from ..hand.handle import Hand, hand_rig_of, model_of
 
 _WIDEST = 1.32
@@ -85,6 +86,7 @@ def ball_in_hand(
     )
     holder = carry.prop_holder(hand_rig_of(hand)) if hand else holder
     placement.check_independent(holder.armature, holder.bone, prop)
+    placement.check_unfollowed(holder, prop)
     points, _ = read_surface(prop, inverse(world), "throw")
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     sizes = np.ptp(points, axis=0) * np.linalg.norm(world[:3, :3], axis=0)
@@ -116,13 +118,19 @@ def ball_in_hand(
     shape = hashlib.sha1(np.round(points / np.abs(points).max(), 3) + 0.0, usedforsecurity=False)
     sized = np.append(sizes, np.linalg.det(world) > 0) / np.linalg.norm(bone[:3, 0])
     scale = np.linalg.norm(world[:3, :3], axis=0) / np.linalg.norm(bone[:3, 0])
-    key = model_of(hand), shape.digest(), np.append(sized, [*scale, *centre]).round(4).tobytes()
+    saved = saved_text(prop)
+    key = (
+        model_of(hand),
+        saved,
+        shape.digest(),
+        np.append(sized, [*scale, *centre]).round(4).tobytes(),
+    )
     if key not in _grips:
-        style = "SPHERE" if sizes.max() < 1.5 * sizes.min() else "AUTO"
-        found, moved = find_grip(hand_rig_of(hand), prop, style, "PROP", 0.3, None)
+        style = "SPHERE" if sizes.max() < 1.5 * sizes.min() and not saved else "AUTO"
+        found = Search(hand_rig_of(hand), prop, Request(style, "PROP", 0.3)).best()
         if len(_grips) > 8:
             _grips.clear()
-        _grips[key] = found.pose, inverse(bone) @ moved @ world
+        _grips[key] = found.grip.pose, inverse(bone) @ found.motion @ world
     return HeldBall(prop, centre, radius, holder, _grips[key][1], _grips[key][0], None)
 
 

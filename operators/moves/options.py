@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
-from bpy.props import FloatProperty, StringProperty
+from bpy.props import BoolProperty, FloatProperty, StringProperty
 
 from ... import api
 from ...api.interface import units_per_metre
@@ -15,7 +15,7 @@ from ...rig.anatomy.hand.model import DIGITS
 from ...rig.errors import BadValueError
 from ..base import Result, start_property
 from ..body.pose import posable_body
-from ..grip import approach_property, chosen_object, opening_property
+from ..grip.options import Adjusting, approach_property, chosen_object, opening_property
 from ..hand.motion import Motion
 from ..layering import STAYS, folded
 from ..library.similarity import Spelling
@@ -354,3 +354,46 @@ class NATURAL_HAND_OT_edit_release(_Hold, _HoldDialog):
 
     if not TYPE_CHECKING:
         opening: opening_property()
+
+
+class NATURAL_HAND_OT_edit_second_hand(Adjusting, _Hold, _HoldDialog):
+    """Change the frames or the grip of this second hand, and key it again"""
+
+    bl_idname = "natural_hand.edit_second_hand"
+    bl_label = "Second Hand Options"
+
+    KINDS, FINGERS = ("SECOND_HAND",), "approach"
+
+    if TYPE_CHECKING:
+        use_end: bool
+        end: float
+    else:
+        approach: approach_property()
+        use_end: BoolProperty(
+            name="Lets Go", description="Let go at a frame, and not only when the first hand does"
+        )
+        end: FloatProperty(name="End", description="When it lets go", step=100, precision=0)
+
+    def fields_for(self, context: bpy.types.Context, options: Options) -> dict[str, Any]:
+        own = {name: options[name] for name in self.ADJUSTMENTS}
+        own |= {
+            "slide": options["slide"] * units_per_metre(),
+            "use_end": options["end"] is not None,
+        }
+        return (
+            super().fields_for(context, options)
+            | own
+            | {"end": options["end"] or options["frame"] + 24}
+        )
+
+    def options_from(self, context: bpy.types.Context, stored: Options) -> dict[str, Any]:
+        end = {"end": self.end if self.use_end else None}
+        return super().options_from(context, stored) | self.adjustments() | end
+
+    def draw_fields(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
+        super().draw_fields(context, layout)
+        layout.prop(self, "use_end")
+        row = layout.row()
+        row.active = self.use_end
+        row.prop(self, "end")
+        self.draw_adjustments(layout)

@@ -17,7 +17,7 @@ from ...api.moves.interface import (
 from ...rig.anatomy.hand.model import DIGITS
 from ...rig.errors import BadValueError
 from ..base import HandOperator, Result, chosen_hands, hands_property, posable_hand, start_property
-from ..grip import chosen_object, selected_props
+from ..grip.options import chosen_object, selected_props
 from .manage import chosen
 from .options import Options, OptionsDialog
 

@@ -25,7 +25,7 @@ from ...rig.anatomy.body.collision_capsules import PARTS
 from ...rig.errors import ReachError
 from ..base import Result, start_property
 from ..body.pose import BodyOperator, posable_body
-from ..grip import chosen_object
+from ..grip.options import chosen_object
 from ..layering import LEAST_MISS, Layering, folded, miss_text
 from ..modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
 

@@ -28,7 +28,7 @@ from ...rig.work import Work
 from ..base import Result
 from ..body.pose import BodyOperator, posable_body
 from ..file_browser import SaveDialog
-from ..grip import chosen_object, selected_props
+from ..grip.options import chosen_object, selected_props
 from ..modal_drag import DragOperator, redraw_views, under_mouse
 from ..modal_progress import ProgressOperator
 from .solve import Stance

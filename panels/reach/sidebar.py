@@ -7,7 +7,7 @@ import bpy
 from ... import api
 from ...api.reach.interface import Entry, is_shipped, legend, strategies_of
 from ...operators.body.pose import posable_body
-from ...operators.grip import selected_props
+from ...operators.grip.options import selected_props
 from ...operators.reach.solve import Keying, ReachTarget, Stance
 from ...operators.reach.volumes import Showing
 from ...rig.anatomy.body.reach_strategy import Strategy

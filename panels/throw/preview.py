@@ -14,7 +14,7 @@ from ...api.interface import frames_per_second
 from ...api.moves.interface import is_static, is_tweaking, motion_signature
 from ...api.throw.interface import Paths, ThrowPreview, preview_throw
 from ...operators.base import Result
-from ...operators.grip import chosen_object, selected_props
+from ...operators.grip.options import chosen_object, selected_props
 from ...operators.modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
 from ..body import usable_body
 from ..common import draw_label, new_handle, press_keymap, settings

@@ -19,7 +19,7 @@ from scenes.props import PROPS, plain_material
 from figures.studio import Cell, render_sheet
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
-from natural_hand.api.grip.solve import hand_space
+from natural_hand.api.grip.hand_space import hand_space
 from natural_hand.api.hand.handle import hand_rig_of
 
 
@@ -54,11 +54,12 @@ def main() -> None:
             bpy.data.objects.remove(prop)
         rows += [[(*each, view) for each in shapes] for view in options.views]
     open_scene(None)
-    sheet = [[Cell(_joined(a, b), view, label) for a, b, label, view in row] for row in rows]
+    sheet = [[Cell(joined(a, b), view, label) for a, b, label, view in row] for row in rows]
     render_sheet(sheet, options.output, cell_pixels=options.pixels)
 
 
-def _joined(skin: tuple, prop: tuple) -> bpy.types.Mesh:
+def joined(skin: tuple, prop: tuple) -> bpy.types.Mesh:
+    """Return one mesh of the points, in millimetres, and the faces of a hand and of its prop."""
     mesh = bpy.data.meshes.new("Grip")
     faces = [*skin[1], *([len(skin[0]) + n for n in face] for face in prop[1])]
     mesh.from_pydata((np.vstack([skin[0], prop[0]]) / 1000).tolist(), [], faces, shade_flat=False)

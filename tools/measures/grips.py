@@ -6,14 +6,16 @@ import bpy
 import numpy as np
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
+from scenes.handled_props import Truth
 
 from measures.characters import Flesh
 from measures.skin import Anatomy, as_rendered, evaluated_points, evaluated_shape
 from natural_hand import api
-from natural_hand.api.grip.solve import hand_space
+from natural_hand.api.grip.hand_space import hand_space
 from natural_hand.api.hand.handle import hand_rig_of
 from natural_hand.presets.grip_styles import grip_styles
 from natural_hand.rig.anatomy.hand.model import DIGITS
+from natural_hand.rig.kinematics.transforms import unit
 
 _RAYS = [Vector(each).normalized() for each in ((3, 1, 2), (-2, 3, -1), (1, -3, -2))]
 
@@ -101,3 +103,52 @@ def gripping_digits(grip: api.Grip) -> set[str]:
     """Return the digits whose last phalanx the grip's style puts on the prop."""
     pads = grip_styles()[grip.style].pads
     return {name.removesuffix("_distal") for name in pads if name.endswith("_distal")}
+
+
+def hands_overlap(one: Gaps, other: Gaps) -> float:
+    """Return how deep the skins of two hands lie in each other, in the first's millimetres."""
+    (points, faces), (theirs, their_faces) = one.skin(), other.skin()
+    to_world = np.linalg.inv(hand_space(hand_rig_of(other.hand)).from_world)
+    theirs = one.to_hand(theirs @ to_world[:3, :3].T + to_world[:3, 3])
+    depths = []
+    for inner, used, outer, shell in (
+        (points, faces, theirs, their_faces),
+        (theirs, their_faces, points, faces),
+    ):
+        vertices = inner[np.unique(np.fromiter(chain.from_iterable(used), dtype=int))]
+        near = vertices[((vertices > outer.min(0)) & (vertices < outer.max(0))).all(axis=1)]
+        depths.append(
+            -_signed(BVHTree.FromPolygons(outer.tolist(), shell), near[::3]).min(initial=0)
+        )
+    return abs(float(max(depths)))
+
+
+def in_prop(hand: api.Hand, prop: bpy.types.Object) -> np.ndarray:
+    """Return a hand's landmarks in a prop's own space."""
+    points = hand.landmarks()
+    return (
+        np.column_stack([points, np.ones(len(points))]) @ np.array(prop.matrix_world.inverted()).T
+    )[:, :3]
+
+
+def faults_of(hand: api.Hand, prop: bpy.types.Object, truth: Truth) -> list[str]:
+    """Return what is wrong with the way that a hand holds a prop by its handle."""
+    points, (start, end) = in_prop(hand, prop), truth.handle
+    length, size = np.linalg.norm(end - start), np.linalg.norm(points[9] - points[0])
+    axis = (end - start) / length
+    fingers = points[5:].reshape(4, 4, 3) - start
+    steps = fingers @ axis
+    out = unit(fingers - steps[..., None] * axis)
+    sweeps = np.arccos((out[:, 1:] * out[:, :-1]).sum(axis=2).clip(-1, 1)).sum(axis=1)
+    is_on = np.abs(steps[:, 1:].mean(axis=1) - length / 2) < length / 2 + 0.17 * size
+    needed = 1 if length < 0.75 * size else 3 - (truth.trigger is not None)
+    ahead = points[9] - points[0]
+    ahead = unit(ahead - axis * (ahead @ axis))
+    faults = {
+        "the thumb is the wrong way": unit(points[5] - points[17]) @ axis < 0.5,
+        "the fingers are not round the handle": ((sweeps > np.pi / 2) & is_on).sum() < needed,
+        "it is rolled": truth.facing is not None and ahead @ truth.facing < 0.6,
+        "the index is off the trigger": truth.trigger is not None
+        and np.linalg.norm(points[8] - truth.trigger) > 0.28 * size,
+    }
+    return [text for text, applies in faults.items() if applies]

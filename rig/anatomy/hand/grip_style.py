@@ -9,7 +9,7 @@ import numpy as np
 from ...kinematics.transforms import Vector
 from .pose import Pose
 
-SiteKind: TypeAlias = Literal["SHAFT", "WHOLE", "EDGE", "NIB", "HANDLE", "UNDERSIDE"]
+SiteKind: TypeAlias = Literal["SHAFT", "WHOLE", "EDGE", "NIB", "HANDLE", "UNDERSIDE", "SPINE"]
 HAND_MM = 190.0
 FACES: dict[str, Vector] = {"pad": (0.0, 0.15, 1.0), "side": (1.0, 0.0, 0.3)}
 """The directions that skin can face, in its segment's frame. The side is the thumb's."""
@@ -42,6 +42,8 @@ class GripStyle:
     """The segments that touch too if they can. "palm" stands for the fingers' metacarpals."""
     across: Vector | None
     """The direction of the prop's thickness, if not that in which the pads press."""
+    index: Literal["TRIGGER", "FRAME"] | None = None
+    """Where the index finger goes on a gun."""
 
     def shape(self, width: float) -> Shape:
         """Return the shape for any width."""

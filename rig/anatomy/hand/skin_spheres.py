@@ -4,7 +4,7 @@ A sphere's distance to a surface is the skin's, and it still pushes the right wa
 has cut the skin, however thin the prop and whichever way its normals point.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,9 +37,15 @@ class SkinSpheres:
     centres: Array
     normals: Array
     radii: Array
+    _patches: dict[tuple[str, str], Indices] = field(default_factory=dict, init=False)
 
     def patch(self, name: str, face: str) -> Indices:
         """Return the spheres of the part of a segment, or of the "palm", that touches things."""
+        if (name, face) not in self._patches:
+            self._patches[name, face] = self._patch(name, face)
+        return self._patches[name, face]
+
+    def _patch(self, name: str, face: str) -> Indices:
         model = self.spheres.model
         skeleton, centres = model.mechanism.skeleton, self.centres * model.table.length / HAND_MM
         if name == "palm":  # A character may weight all of it to the wrist.

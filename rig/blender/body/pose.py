@@ -19,6 +19,7 @@ from ...errors import RigError
 from ...kinematics.transforms import Array, inverse, nearest_rotation, rotated, transform_points
 from ..animation.fcurves import KeyChannel, transform_channels
 from ..hand.pose import check_editable, check_posable, evaluated_rig
+from ..props import second_arm
 from ..scene import armature_of
 from ..versions import animation_curves
 from .channels import channels_kept, set_basis
@@ -167,7 +168,7 @@ class BodyPoser:
     def show(self, values: Array) -> None:
         """Write a pose, or leave the rig as it was and say why it does not follow."""
         self.check_ready()
-        with self.restored(always=False):
+        with second_arm.paused(self.body.rig), self.restored(always=False):
             before = strains(self, self.evaluate())
             self.write(values)
             check_follows(self, values, before)

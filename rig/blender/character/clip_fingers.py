@@ -6,6 +6,7 @@ on the rig while another plays. docs/formats.md describes the record.
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
@@ -105,10 +106,15 @@ def own_animation(rig: bpy.types.Object, side: Side) -> str:
     return finger_animation(needed_character(rig), driven, followed(rig, side))
 
 
+is_on_prop: list[Callable[[HandRig], bool]] = []
+"""Tests for a hand that holds something now. A layer that knows of props adds them."""
+
+
 def first_hands(rig: bpy.types.Object) -> dict[str, Any]:
     """Return the ``hands`` for the clip that plays, if nothing is known of it.
 
-    A hand that has keys there plays them. Any other leaves the fingers as the clip has them.
+    A hand that has keys there plays them, and one that is on a prop keeps its grip. Any other
+    leaves the fingers as the clip has them.
     """
     found: dict[str, Any] = {}
     for side, hand in hands_of(rig).items():
@@ -117,6 +123,8 @@ def first_hands(rig: bpy.types.Object) -> dict[str, Any]:
         is_ours = keyed or (bool(rest) and own_animation(rig, side) == "NONE")
         turns = {name: [value, 0, 0] for name, value in values.items() if value}
         found[side] = {"influence": float(is_ours), "turns": turns}
+        if not keyed and any(test(hand) for test in is_on_prop):
+            found[side] = read_hands(rig)[side]
     return found
 
 

@@ -9,7 +9,7 @@ from ..animation.ownership import bone_in
 from ..meshes.rest_character import carrying_bone, meshes_of, read_skeleton
 from ..names import added_bones, is_inside
 from ..scene import armature_of, editing, link
-from .lookup import CONSTRAINT
+from .lookup import ARM, CONSTRAINT
 
 _SOURCE = "natural_hand_copy_of"
 
@@ -19,7 +19,7 @@ def is_plain(armature: bpy.types.Object) -> bool:
     every, added = getattr(armature.animation_data, "drivers", ()), added_bones(armature)
     drivers = (each for each in every if bone_in(each.data_path) not in added)
     return not any(
-        each.enabled and not each.name.startswith(CONSTRAINT)
+        each.enabled and (each.name.startswith(ARM) or not each.name.startswith(CONSTRAINT))
         for bone in armature.pose.bones
         for each in bone.constraints
     ) and not any(

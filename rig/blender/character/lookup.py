@@ -19,6 +19,8 @@ from ..scene import armature_of
 
 CONSTRAINT = "Natural Hand"
 """The name of every constraint that we put on a character."""
+ARM = f"{CONSTRAINT} Arm"
+"""That of a constraint by which an arm follows a prop."""
 TWIST = f"{CONSTRAINT} Twist"
 """The name of one that only helps the constraint on another bone."""
 
@@ -80,7 +82,11 @@ def own_constraints(character: bpy.types.Object) -> Iterator[tuple[bpy.types.Pos
     for bone in character.pose.bones:
         for constraint in bone.constraints:
             is_ours = constraint.name.startswith(CONSTRAINT) and not bone.bone.get(INSIDE)
-            if is_ours and constraint.type == "COPY_TRANSFORMS":
+            if (
+                is_ours
+                and constraint.type == "COPY_TRANSFORMS"
+                and not constraint.name.startswith(ARM)
+            ):
                 yield bone, constraint
 
 

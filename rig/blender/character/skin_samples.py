@@ -23,7 +23,7 @@ from ..meshes.rest_character import (
 from ..names import ROLE, deform_bone
 from .lookup import character_of, present_names
 
-_MIDDLE, _REACH, _BEHIND_WRIST = np.array([0, 80, -20]), 150.0, -10.0
+_MIDDLE, _REACH = np.array([0, 80, -20]), 150.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,10 @@ def skin_meshes(rig: bpy.types.Object) -> list[bpy.types.Object]:
 
 
 class SkinReader:
-    """Picks places on the skin in the first pose that it sees, and follows them in later ones."""
+    """Picks places on the skin in the first pose that it sees, and follows them in later ones.
+
+    It reads as far as ``behind`` the wrist, where the skin there goes with the hand.
+    """
 
     def __init__(
         self,
@@ -51,7 +54,9 @@ class SkinReader:
         spheres: CollisionSpheres,
         from_world: Array,
         without: list[bpy.types.Object],
+        behind: float = 10.0,
     ) -> None:
+        self._behind = behind
         self._armature, self._from_world = character_of(hand.rig) or hand.rig, from_world
         self._meshes = [each for each in skin_meshes(hand.rig) if each not in without]
         self._spheres, self._segments = spheres, _segments_by_bone(hand)
@@ -94,7 +99,7 @@ class SkinReader:
         return 1.0 if (unit(points - middles[segments]) * normals).sum() >= 0 else -1.0
 
     def _mark(self, evaluated: Any, points: Array, normals: Array) -> _Marks | None:
-        near = (np.linalg.norm(points - _MIDDLE, axis=1) < _REACH) & (points[:, 1] > _BEHIND_WRIST)
+        near = (np.linalg.norm(points - _MIDDLE, axis=1) < _REACH) & (points[:, 1] > -self._behind)
         mesh: Any = evaluated.data
         carrier = carrying_bone(self._armature, evaluated.original)
         if not near.any() or (
@@ -112,7 +117,7 @@ class SkinReader:
         chosen = np.unique(cells, return_index=True)[1]
         owners = vertices[chosen, weights[chosen].argmax(axis=1)]
         segments = self._owning_segments(evaluated, owners, carrier)
-        kept = (segments >= 0) & (places[chosen, 1] > _BEHIND_WRIST)
+        kept = (segments >= 0) & (places[chosen, 1] > -self._behind)
         if not kept.any():
             return None
         chosen = chosen[kept]

@@ -1,5 +1,7 @@
 """A prop's evaluated mesh, as the solvers ask about it."""
 
+import zlib
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +17,8 @@ from .rest_character import read_floats, read_triangles
 _SHAPED = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _MOST_TRIANGLES, _CELL = 60_000, 1.5
 """A denser mesh has its vertices merged on a grid of this many hand millimetres."""
-_AREA_EACH, _SAMPLES = 6.0, (6000, 150_000)
+_LEAST_SAMPLES, _STEPS = 12_000, np.array([0.7548776662, 0.5698402910])
+"""The steps are those of Roberts's R2 sequence, whose points leave no gaps in a square."""
 
 
 def checked_prop(prop: object) -> bpy.types.Object:
@@ -36,29 +39,9 @@ def parts_of(prop: bpy.types.Object) -> list[bpy.types.Object]:
     return [prop, *(each for each in prop.children_recursive if each.visible_get())]
 
 
-def read_prop(prop: bpy.types.Object, from_world: Array) -> "PropMesh":
-    """Return the surface of a prop, in the space of a hand."""
-    mesh = PropMesh(*read_surface(prop, from_world, "grip"))
-    if not mesh.area > 1:
-        raise BadValueError(f"'{prop.name}' has no size, or is too small for this hand to grip")
-    return mesh
-
-
 def read_surface(prop: bpy.types.Object, from_world: Array, verb: str) -> tuple[Array, Indices]:
     """Return the faces of an object, its children and their instances, in another space."""
-    depsgraph, parts = bpy.context.evaluated_depsgraph_get(), parts_of(prop)
-    found = [
-        _read(each.evaluated_get(depsgraph), from_world @ np.array(each.matrix_world))
-        for each in parts
-        if each.type in _SHAPED
-    ]
-    instances: Any = depsgraph.object_instances
-    if any(each.is_instancer or any(m.type == "NODES" for m in each.modifiers) for each in parts):
-        found += [
-            _read(each.object, from_world @ np.array(each.matrix_world))
-            for each in instances
-            if each.is_instance and each.parent.original in parts and each.object.type == "MESH"
-        ]
+    found = [_read(each, from_world @ matrix) for each, matrix in _pieces(prop)]
     found = [each for each in found if len(each[1])]
     if not found:
         raise BadValueError(f"'{prop.name}' has no faces to {verb}")
@@ -67,6 +50,36 @@ def read_surface(prop: bpy.types.Object, from_world: Array, verb: str) -> tuple[
     if not np.isfinite(points).all():
         raise BadValueError(f"'{prop.name}' has vertices whose positions are not numbers")
     return points, np.vstack([each[1] + n for each, n in zip(found, starts, strict=False)])
+
+
+def fingerprint(prop: bpy.types.Object, from_world: Array) -> tuple[list[int], Array]:
+    """Return checksums of what ``read_surface`` reads, and its (parts, 4, 4) matrices.
+
+    It takes a small share of that function's time.
+    """
+    sums, matrices = [], []
+    for evaluated, matrix in _pieces(prop):
+        mesh: Any = evaluated.data if evaluated.type == "MESH" else evaluated.to_mesh()
+        if mesh is not None:
+            points = np.empty(3 * len(mesh.vertices), dtype=np.float32)
+            if len(points):
+                mesh.attributes["position"].data.foreach_get("vector", points)
+            sums += [zlib.crc32(points.data), len(mesh.loops), len(mesh.polygons)]
+            matrices.append(from_world @ matrix)
+        evaluated.to_mesh_clear()
+    return sums, np.array(matrices).reshape(-1, 4, 4)
+
+
+def _pieces(prop: bpy.types.Object) -> Iterator[tuple[bpy.types.Object, Array]]:
+    """Yield each evaluated part or instance and its matrix. An instance is gone by the next."""
+    depsgraph, parts = bpy.context.evaluated_depsgraph_get(), parts_of(prop)
+    for part in (each for each in parts if each.type in _SHAPED):
+        yield part.evaluated_get(depsgraph), np.array(part.matrix_world)
+    instances: Any = depsgraph.object_instances
+    if any(each.is_instancer or any(m.type == "NODES" for m in each.modifiers) for each in parts):
+        for each in instances:
+            if each.is_instance and each.parent.original in parts and each.object.type == "MESH":
+                yield each.object, np.array(each.matrix_world)
 
 
 def _read(evaluated: bpy.types.Object, matrix: Array) -> tuple[Array, Indices]:
@@ -89,15 +102,16 @@ class PropMesh:
         self._areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
         self.area = float(self._areas.sum())
 
-    def samples(self) -> Array:
+    def samples(self, area_each: float, most: int) -> Array:
         """Return points spread evenly over the faces, in no order. They are the same each time."""
-        random = np.random.default_rng(0)
-        count = int(np.clip(self.area / _AREA_EACH, *_SAMPLES))
-        chosen = np.searchsorted(
-            np.cumsum(self._areas), random.random(count) * self.area * 0.999999
-        )
-        weights = random.dirichlet((1, 1, 1), count)
-        return np.asarray(np.einsum("nk,nki->ni", weights, self._points[self._triangles[chosen]]))
+        count = int(np.clip(self.area / area_each, _LEAST_SAMPLES, most))
+        numbers = np.arange(count)
+        chosen = np.searchsorted(np.cumsum(self._areas), (numbers + 0.5) * self.area / count)
+        shares = numbers[:, None] * _STEPS % 1
+        shares = np.where(shares.sum(axis=1, keepdims=True) > 1, 1 - shares, shares)
+        a, b, c = self._points[self._triangles.T]
+        points = a[chosen] + shares[:, :1] * (b - a)[chosen] + shares[:, 1:] * (c - a)[chosen]
+        return np.asarray(points[np.random.default_rng(0).permutation(count)])
 
     def near(self, centre: Array, reach: float) -> "PropMesh":
         """Return the part that may come within reach of a point."""

@@ -19,11 +19,12 @@ from ..animation.ownership import PROPERTY, OwnKeys, own_keys
 from ..character.lookup import character_of, rig_on
 from ..ik_targets import ik_targets
 from ..props import holds
+from ..props.second_arm import second_arms
 
 BODY_KINDS = ("REACH", "THROW")
 FINGER_KINDS = ("MOTION", "SPELL", "CAPTURE", "LIFE", "PIN")
 """These are nothing but their keys, and so are gone when those are."""
-KINDS = (*BODY_KINDS, *FINGER_KINDS, "PICK_UP", "RELEASE")
+KINDS = (*BODY_KINDS, *FINGER_KINDS, "PICK_UP", "RELEASE", "SECOND_HAND")
 THROW_OF_FORMAT_1 = "natural_hand_throw"
 _KINDS_OF_FORMAT_2 = {"Body": "REACH", "Throw": "THROW", "L": "MOTION", "R": "MOTION"}
 
@@ -79,7 +80,8 @@ class StoredMove:
     def label(self) -> str:
         """The move as a message names it."""
         first, last = (round(each, 1) for each in self.times[::2])
-        return f"the {self.kind.lower().replace('_', '-')} at frames {first:g} to {last:g}"
+        name = "pick-up" if self.kind == "PICK_UP" else self.kind.lower().replace("_", " ")
+        return f"the {name} at frames {first:g} to {last:g}"
 
     def object(self, role: str) -> bpy.types.Object | None:
         """Return its "target", "prop" or "giver", unless it has none or that has been deleted."""
@@ -112,6 +114,7 @@ class StoredMove:
         """Return its keys on the body and its IK targets, the fingers and the prop."""
         anchors = [each.constraint.target for each in self.switches]
         rigs = self.rig, rig_on(self.rig), character_of(self.rig), self.object("giver")
+        anchors.append(self.main.clip.owner)
         targets = ik_targets(self.rig) if self.main.entry.get("targets") else {}
         return [
             own
@@ -128,10 +131,16 @@ class StoredMove:
         return own.move is None and own.owner == self.main.owner and [first, last] == ours
 
 
+def keys_of_moves(rig: bpy.types.Object) -> list[OwnKeys]:
+    """Return the keys of ours that an armature plays, with those of the arms that it follows."""
+    clips = (clip for each in (rig, *second_arms(rig)) for clip in clips_of(each, muted=True))
+    return [own for clip in clips for own in own_keys(clip)]
+
+
 def moves_on(rig: bpy.types.Object) -> list[StoredMove]:
     """Return the moves whose main keys an armature plays, in order of time."""
     found = []
-    for own in (own for clip in clips_of(rig, muted=True) for own in own_keys(clip)):
+    for own in keys_of_moves(rig):
         with stored.reading(f"The property {PROPERTY} of '{own.clip.action.name}'", "Delete it."):
             if "request" in own.entry:
                 found.append(StoredMove(rig, str(own.move), _checked(own.entry["request"]), own))

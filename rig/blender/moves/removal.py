@@ -11,7 +11,7 @@ from ..animation import layers
 from ..animation.clips import clips_of
 from ..animation.edit import AnimationEdit, check_untweaked
 from ..animation.ownership import own_keys
-from ..props import holds
+from ..props import holds, second_arm
 from .record import BODY_KINDS, THROW_OF_FORMAT_1, StoredMove, forget_objects, moves_on
 
 
@@ -27,6 +27,8 @@ def withdraw_move(edit: AnimationEdit, move: StoredMove, *, with_added: bool = F
         edit.withdraw(own, frames, with_added=with_added and own.owner == "Body")
         layers.tidy(edit, own.clip)
     forget_objects(edit, move)
+    if move.kind == "SECOND_HAND":
+        second_arm.remove_second_arm(edit, move.main.clip.owner)
     if prop and switches:
         holds.remove_switches(edit, prop, switches)
     elif "prop" in move.request.get("objects", ()):

@@ -93,6 +93,12 @@ def holder_before(prop: bpy.types.Object, frame: float) -> Holder | None:
     return earlier[-1].holder if earlier else None
 
 
+def let_go_after(prop: bpy.types.Object, frame: float) -> float | None:
+    """Return the first frame after one at which a prop leaves the hand that has it, if it does."""
+    later = [each.frame for each in switches(prop) if each.frame > frame + SAME_FRAME]
+    return later[0] if later and holder_before(prop, frame + 2 * SAME_FRAME) else None
+
+
 def free_until(prop: bpy.types.Object, taker: tuple[Any, str], span: tuple[float, float]) -> float:
     """Return the last of some frames, or one just before an armature's hand takes a prop in them.
 

@@ -10,10 +10,11 @@ from ...errors import BadValueError, RigError
 from ...kinematics.transforms import Array
 from ..animation.clips import playing_curves
 from ..animation.fcurves import transform_channels
-from ..character.lookup import character_of
+from ..character.lookup import character_of, followed
 from ..hand.pose import evaluated_rig, wrist_bone
 from ..hand.record import HandRig
 from ..meshes.rest_character import deforms
+from . import holds, second_arm
 
 TRANSFORMS = ("location", "rotation_", "scale", "delta_")
 
@@ -35,6 +36,12 @@ def check_independent(armature: bpy.types.Object, bone: str, prop: bpy.types.Obj
     for owner in (armature, wrist, *wrist.parent_recursive):
         if any(getattr(each, "target", None) in parts for each in owner.constraints):
             raise RigError(f"'{owner.name}' follows '{prop.name}', which so cannot follow the hand")
+
+
+def check_unfollowed(holder: holds.Holder, prop: bpy.types.Object) -> None:
+    """Refuse to let an arm carry a prop that it follows, since neither could then be evaluated."""
+    if prop in map(second_arm.prop_of, second_arm.second_arms(holder.armature, holder.side)):
+        raise RigError(f"This is the second hand on '{prop.name}'. Remove that move first.")
 
 
 def moves(curve: bpy.types.FCurve) -> bool:
@@ -84,12 +91,26 @@ def check_movable(prop: bpy.types.Object) -> None:
         )
 
 
+def is_on_arm(hand: HandRig) -> bool:
+    """Whether a character or a mannequin places a hand's wrist."""
+    wrist = None if character_of(hand.rig) else wrist_bone(hand)
+    return wrist is None or bool(wrist.parent and all(wrist.lock_location))
+
+
 def check_wrist_movable(hand: HandRig, prop: bpy.types.Object) -> None:
-    """Refuse a wrist that an arm or a constraint places, or that would take the prop with it."""
-    if character_of(hand.rig):
-        raise RigError("A character's arm places its wrist. Set Move to Prop or to Nothing.")
-    if wrist_bone(hand).parent and all(wrist_bone(hand).lock_location):
-        raise RigError("An arm places this wrist. Set Move to Prop or to Nothing.")
+    """Refuse a wrist that a constraint places, or that would take the prop with it."""
+    owner, side = character_of(hand.rig) or hand.rig, hand.model.side
+    holder = holds.holder_before(prop, bpy.context.scene.frame_float + 0.01)
+    is_held = holder is not None and (holder.armature, holder.side) == (owner, side)
+    if is_on_arm(hand):
+        second_arm.check_free(owner, side)
+        wrist = (
+            owner.pose.bones[followed(hand.rig, side)] if owner != hand.rig else wrist_bone(hand)
+        )
+        names = {each.name for each in (wrist, *wrist.children_recursive)}
+        if is_held or (prop.parent == owner and prop.parent_bone in names):
+            raise RigError(f"'{prop.name}' moves with this hand. Set Move to Prop or to Nothing.")
+        return
     constraints = wrist_bone(hand).constraints
     if any(each.enabled and each.influence for each in constraints):
         raise RigError("A constraint places this wrist. Set Move to Prop or to Nothing.")

@@ -111,7 +111,7 @@ class _Release:
     palm: Array
     """The palm's unit normal."""
     left: float
-    """The share of the level distance from the thrower's start to the target that is still to go."""
+    """The share of the level distance to the target that the run-up leaves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,8 +193,8 @@ class Aiming:
         run, whole = np.linalg.norm(places[:, :2], axis=1)
         if whole < run + _LEAST_FLIGHT and places[1, 2] < _OVERHEAD:
             raise ThrowError(
-                f"The target is too near: this style lets the ball go {run * self.thrower.size:.1f} "
-                "m from where it starts. Throw more slowly, or without a jump."
+                f"The target is too near: this style runs up {run * self.thrower.size:.1f} m. "
+                "Throw more slowly, or without a jump."
             )
 
     def _intercepting(self, start: Array, target_at: Callable[[float], Array]) -> Flight:

@@ -2,7 +2,8 @@
 
 At each sample, over the nine joints from the shoulder girdle to the wrist and within their ranges,
 it minimises the sum of the squares of the weighted misses of a point of the hand and of two of its
-directions, and of each joint's weighted distance from a given ease.
+directions, of each joint's weighted distance from a given ease, and if asked of the arm's depth in
+the trunk.
 
 A clip need not keep to the model's joints. So the model only says by how much each segment turns,
 and those turns are laid on the segments as they play. Motions are (samples, 4, 4) and points
@@ -11,13 +12,15 @@ and those turns are laid on the segments as they play. Motions are (samples, 4, 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from ...anatomy.body.collision_capsules import obstacles_of
 from ...anatomy.body.model import BodyModel
 from ...anatomy.body.pose import COLUMNS
-from ...anatomy.body.table import ARM, PARENTS, sided
-from ...kinematics.transforms import Array, Indices, rotated
+from ...anatomy.body.table import ARM, PARENTS, SPINE, sided
+from ...kinematics.transforms import Array, Indices, rotated, transform_points
 from ..least_squares import solve
 from .analytic_ik import Posing
 
@@ -40,6 +43,9 @@ _UNLOCKED = 0.25
 """The least bend at which an elbow starts, since a straight one has no gradient."""
 _ELBOW, _CLEAR = 0.045, 25.0
 """The radius of an elbow, and the weight of its lying in a surface."""
+_ALONG_ARM = np.array([[0.4, 0.6, 0], [0, 1, 0], [0, 0.6, 0.4], [0, 0.2, 0.8]])
+_ARM_FLESH, _OFF_TRUNK = 0.035, 60.0
+"""Points of an arm as shares of its three joints, their radius, and the weight of their depth."""
 _TOLERANCE, _STEPS, _NUDGE = 2e-3, 60, 1e-6
 
 
@@ -57,6 +63,7 @@ class HandGoal:
     way_weights: tuple[float, float] = FIRM * _LEVER, FIRM * _LEVER
     is_on_surface: bool = False
     """Whether the elbow is to stay on the near side of the plane that the palm lies in."""
+    avoids_trunk: bool = False
 
 
 def arm_columns(side: str) -> list[int]:
@@ -69,6 +76,7 @@ class PlayedArm:
 
     def __init__(self, model: BodyModel, side: str, motions: Array, values: Array) -> None:
         self.model, self.values, self.columns = model, values, arm_columns(side)
+        self._motions = motions
         self.segments: Sequence[str] = sided(ARM, side)
         self._heads = np.stack([model.located(motions, name) for name in self.segments], axis=1)
         self._chest = motions[:, model.skeleton.index[str(PARENTS[self.segments[0]])], :3, :3]
@@ -86,6 +94,24 @@ class PlayedArm:
         turns, heads = self._rotations(joints, rows) @ self._back[rows], self._heads[rows]
         spans = rotated(turns[:, :-1], np.diff(heads, axis=1))
         return turns, np.concatenate([heads[:, :1], spans], axis=1).cumsum(axis=1)
+
+    def _in_trunk(self, heads: Array, rows: Indices) -> Array:
+        """Return how deep each of a few points of the arm lies in the trunk."""
+        starts, spans, radii = self._trunk
+        offsets = (_ALONG_ARM @ heads[:, 1:])[:, :, None] - starts[rows, None]
+        spans = spans[rows, None]
+        shares = np.clip((offsets * spans).sum(-1) / ((spans * spans).sum(-1) + 1e-12), 0, 1)
+        gaps = np.linalg.norm(offsets - shares[..., None] * spans, axis=-1) - radii
+        return np.asarray(np.maximum(_ARM_FLESH - gaps.min(axis=-1), 0))
+
+    @cached_property
+    def _trunk(self) -> tuple[Array, Array, Array]:
+        """The (samples, capsules, 3) starts and spans of its capsules, and their radii."""
+        own = [each for each in obstacles_of(self.model) if each.segment in ("pelvis", *SPINE)]
+        motions = self._motions[:, [self.model.skeleton.index[each.segment] for each in own]]
+        starts = transform_points(motions, [each.start for each in own])
+        spans = transform_points(motions, [each.end for each in own]) - starts
+        return starts, spans, np.array([each.radius for each in own])
 
     def changes(self, joints: Array) -> Array:
         """Return the (samples, 4, 4, 4) motions of its segments, from as they play to some pose."""
@@ -113,6 +139,7 @@ class PlayedArm:
                     askew.reshape(-1, 6) * np.repeat(goal.way_weights, 3),
                     np.maximum(sunk, 0) * _CLEAR * goal.is_on_surface,
                     (joints - ease[rows]) * stays,
+                    *([self._in_trunk(heads, rows) * _OFF_TRUNK] if goal.avoids_trunk else []),
                 ]
             )
 

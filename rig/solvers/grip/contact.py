@@ -5,6 +5,7 @@ Within the controls' limits, it minimises the sum of the squares of:
 
 - each skin sphere's penetration of the prop;
 - each pad's gap from the prop, times its weight;
+- an aimed sphere's miss of its point, as of the index finger's of a trigger;
 - each overlap of two collision spheres;
 - each unknown's deviation from the style's usual grip, times its weight.
 
@@ -70,6 +71,16 @@ class Pull:
     """From this far on the pull weakens, so that a pad that cannot touch distorts nothing."""
 
 
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """One sphere, whose centre is drawn to a point of the prop."""
+
+    sphere: int
+    point: Array
+    weights: Array
+    """(3, 3): the rows are directions, each as long as a miss along it is minded."""
+
+
 def motions_of(model: HandModel, values: Array) -> Array:
     """Return the (..., segments, 4, 4) motions of some values."""
     motions = model.mechanism.motions(values)
@@ -78,10 +89,19 @@ def motions_of(model: HandModel, values: Array) -> Array:
 
 
 class SkinGaps:
-    """The gaps between one hand's skin and one prop."""
+    """The gaps between one hand's skin and one prop. It may go on from an ``earlier`` of that."""
 
-    def __init__(self, skin: SkinSpheres, surface: PropSurface) -> None:
-        self.skin, self._distances = skin, SignedDistanceCache(surface, len(skin.centres))
+    def __init__(
+        self,
+        skin: SkinSpheres,
+        surface: PropSurface,
+        aim: Aim | None = None,
+        earlier: "SkinGaps | None" = None,
+    ) -> None:
+        self.skin, self._aim = skin, aim
+        self._distances: SignedDistanceCache = SignedDistanceCache(surface, len(skin.centres))
+        if earlier and len(earlier.skin.centres) == len(skin.centres):
+            self._distances = earlier._distances
         spheres, model = skin.spheres, skin.spheres.model
         self._names, scale = list(model.mechanism.controls), HAND_MM / model.table.length
         skeleton = model.mechanism.skeleton
@@ -154,16 +174,20 @@ class SkinGaps:
         within = skin.radii + margin / 2 + clearance
         for pull in pulls:
             within[pull.spheres] = np.inf
-        gaps, directions = self._distances(
-            transform_points(inverse(state.offset_in_hand), centres), within
-        )
+        on_prop = transform_points(inverse(state.offset_in_hand), centres)
+        gaps, directions = self._distances(on_prop, within)
         gaps = gaps - skin.radii - clearance
         near = np.flatnonzero(gaps < margin / 2)
         pulled = np.array(
             [each.spheres[gaps[each.spheres].argmin()] for each in pulls], dtype=np.intp
         )
         rows = np.concatenate([near, pulled])
-        directions = directions[rows] @ state.offset_in_hand[:3, :3].T
+        values, directions = gaps[rows], directions[rows]
+        if aim := self._aim:  # Rows count only below zero, so each is there with both signs.
+            both = np.vstack([aim.weights, -aim.weights])
+            rows, directions = np.append(rows, [aim.sphere] * 6), np.vstack([directions, both])
+            values = np.append(values, both @ (on_prop[aim.sphere] - aim.point))
+        directions = directions @ state.offset_in_hand[:3, :3].T
         centre = transform_points(state.offset_in_hand, np.zeros(3) if pivot is None else pivot)
         jacobian = np.hstack(
             [
@@ -176,10 +200,10 @@ class SkinGaps:
             -each.weight / np.hypot(1, max(gap, 0) / each.reach)
             for each, gap in zip(pulls, gaps[pulled], strict=True)
         ]
-        weights = np.concatenate([np.ones(len(near)), pull_weights])
+        weights = np.concatenate([np.ones(len(near)), pull_weights, np.ones(6 if aim else 0)])
         apart, apart_jacobian = self._between_digits(frames, speeds, margin)
         return _Linearised(
-            np.concatenate([gaps[rows] * weights, apart]),
+            np.concatenate([values * weights, apart]),
             np.vstack([jacobian * weights[:, None], np.pad(apart_jacobian, ((0, 0), (0, 6)))]),
             *self._deviations(state, usual, centre, pivot),
         )

@@ -1,22 +1,22 @@
 """A prop's size and shape, and the sites to take it by, from points all over its surface.
 
 The bounding box lies along the object's own axes, or along the principal axes if that is clearly
-tighter. Slices across its length give the shafts, nibs and edges. A handle is a bar beside the
-roomiest hole in the prop's outline, which is found by eroding a raster of each of six views.
+tighter. Slices across its length give the shafts, nibs and edges. Handles have a package of their
+own.
 
 Points are (n, 3) in hand millimetres, and a frame's axes are the columns of a (3, 3) matrix. These
 heuristics are our own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations, product
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...anatomy.hand.grip_style import SiteKind
 from ...kinematics.transforms import Array, rotation, unit
+from .handles.handle import Trigger
 
 # Tuning, by eye unless a source is given.
 _FEW = 3000
@@ -35,20 +35,18 @@ _UPRIGHT = 0.7
 """The cosine from the vertical above which a shaft is only taken with its top up."""
 _SHAFT_SHARE, _SHAFT_SLICES, _SHAFT_PLACES = 0.9, (-0.85, 0, 0.85), 9
 """The most of a shaft in the hand, where that stretch is sliced, and the stretches tried."""
+_NECK = 0.7
+"""An end that is narrower than this share of the other is a bottle's top, even lying down."""
 _OFF_CENTRE = 3
 """A stretch at the very end costs as much as one whose girth varies by one part in so many."""
 _LOWER_END, _UPPER_END, _LEVEL = 1.2, 0.8, -0.1
 """The ratios of girth under which an end is the nib, and the cosine that tells them apart."""
 _AS_THIN, _AS_LONG, _SLAB = 1.15, 0.87, 0.5
 """Ratios within which a side counts as the shortest or the longest; a slab's most thickness."""
-_CELL, _LEAST_HOLE, _THICKEST_BAR, _LARGEST = 3.0, 16.0, 45.0, 900.0
-"""Of the search for a handle: the raster, a finger's hole, the bar, and the whole prop."""
 _LEAST_HALF = 0.01
 """Keeps a flat site's half size above zero, which would mean that no pad presses."""
-_BAR_BIAS = 20
-"""Handles are ranked by their room, over this plus the bar's half sizes."""
-_ON_AXIS = 0.85
-"""The cosine above which the direction from a hole to its bar snaps to an axis."""
+_SPINE = 24.0, 0.42
+"""How far inside an edge the middle of a clamp lies: at least, and as a share of the thickness."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,23 +60,18 @@ class Site:
     """How far the surface lies from the centre along each, or 0 where no pad presses."""
     is_round: bool = False
     """Whether any rotation about its length does as well."""
+    by_knuckles: bool = False
+    """Whether the other hand keeps its knuckles' direction here, and not its palm's."""
+    trigger: Trigger | None = None
+    inwards: Array | None = None
+    """The way from the palm to a lump's centre, if that has been chosen."""
+    is_exact: bool = False
+    """Whether it must be taken just so, as a saved grip must."""
 
     @property
     def width(self) -> float:
         """What the hand has to span."""
         return float(2 * self.half[self.half > 0].mean())
-
-
-@dataclass(frozen=True, eq=False)
-class Handle:
-    """A bar beside a hole."""
-
-    centre: Array
-    along: Array
-    inwards: Array
-    half: Array
-    room: float
-    """The hole's length along the bar."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,10 +116,10 @@ class PropShape:
         return bool(min(girths) > _PRISM * max(girths))
 
     def sites(self, kind: SiteKind) -> list[Site]:
-        """Return the ways to take the prop by one kind of site. It may have no handle."""
+        """Return the ways to take the prop by one kind of site. Any shaft will do as a handle."""
         finders = {
             "SHAFT": self._shaft, "WHOLE": self._whole, "EDGE": self._edges, "NIB": self._nib,
-            "HANDLE": self._bars, "UNDERSIDE": self._undersides,
+            "HANDLE": self._shaft, "UNDERSIDE": self._undersides, "SPINE": self._spines,
         }  # fmt: skip
         return finders[kind]()
 
@@ -167,7 +160,11 @@ class PropShape:
             at = min(np.linspace(low + reach, high - reach, _SHAFT_PLACES).tolist(), key=cost)
         else:
             at = float(np.clip(self.focus @ self.axes[:, 0], low, high))
-        return self._round_shaft(at, reach / 2, self._upright(self.axes[:, 0]))
+        alongs = self._upright(self.axes[:, 0])
+        bottom, top = (self._section(end, 2 * _SLICE)[1].max() for end in (low, high))
+        if len(alongs) > 1 and min(bottom, top) < _NECK * max(bottom, top) and self.focus is None:
+            alongs = [self.axes[:, 0] * np.sign(bottom - top)]
+        return self._round_shaft(at, reach / 2, alongs)
 
     def _nib(self) -> list[Site]:
         """The nib is the thinner end, or else the lower."""
@@ -182,7 +179,8 @@ class PropShape:
         return self._round_shaft(at, _SLICE, [self.axes[:, 0] * (1 if is_low else -1)])
 
     @property
-    def _middle(self) -> Array:
+    def middle(self) -> Array:
+        """The box's."""
         return np.asarray(self.axes @ (self._local.min(axis=0) + self.size / 2))
 
     def _whole(self) -> list[Site]:
@@ -195,10 +193,13 @@ class PropShape:
             ):
                 axes = _axes(*(self.axes[:, order] * signs).T)
                 sites.append(
-                    Site(self._middle, axes, np.full(3, self.size[1:].mean() / 2 + _LEAST_HALF))
+                    Site(self.middle, axes, np.full(3, self.size[1:].mean() / 2 + _LEAST_HALF))
                 )
-        radii = np.linalg.norm(self._local - self._middle @ self.axes, axis=1)
-        return sites[:1] if radii.min() > _SPHERE * radii.max() else sites  # A ball needs one.
+        if self.focus is not None and np.linalg.norm(self.middle - self.focus) > self.size[2] / 4:
+            return [replace(sites[0], inwards=unit(self.middle - self.focus))]
+        radii = np.linalg.norm(self._local - self.middle @ self.axes, axis=1)
+        is_ball = radii.min() > _SPHERE * radii.max()
+        return [replace(sites[0], is_round=True)] if is_ball else sites
 
     def _edges(self) -> list[Site]:
         """Pinch a small thing through its middle, and a larger one near an end."""
@@ -224,73 +225,30 @@ class PropShape:
         heights = self.axes.T @ self.up
         thin = 2 if self.size[2] < _SLAB * self.size[1] else int(np.abs(heights).argmax())
         up = self.axes[:, thin] * (1 if heights[thin] >= 0 else -1)
-        bottom = self._middle - up * (self.size[thin] / 2 - 1)
+        bottom = self.middle - up * (self.size[thin] / 2 - 1)
         along = self.axes[:, 1 if thin == 0 else 0]
+        if self.focus is not None:
+            slack = np.maximum(self.size - _BREADTH, 0) / 2 * (np.arange(3) != thin)
+            bottom += self.axes @ np.clip((self.focus - self.middle) @ self.axes, -slack, slack)
         return [Site(bottom, _axes(along, up), np.array([0, 0, 1.0]), True)]
 
-    def _bars(self) -> list[Site]:
-        if self.handle is None:
-            return self._shaft()
-        bar = self.handle
-        return [
-            Site(bar.centre, _axes(along, bar.inwards), bar.half)
-            for along in self._upright(bar.along)
-        ]
-
-    @cached_property
-    def handle(self) -> Handle | None:
-        """The roomiest hole that shows in the prop's outline, if a finger fits through."""
-        if self.size[1] < 2 * _LEAST_HOLE or self.size[0] > _LARGEST:
-            return None
-        views = [np.roll(axes, shift, axis=1) for axes in self._frames for shift in range(3)]
-        found = [each for view in views if (each := self._handle_in(view))]
-        return max(found, key=lambda each: each.room / (_BAR_BIAS + each.half.sum()), default=None)
-
-    def _handle_in(self, view: Array) -> Handle | None:
-        local = self.points @ view
-        low = local[:, :2].min(axis=0) - 2 * _CELL
-        cells = ((local[:, :2] - low) / _CELL).astype(int)
-        solid = np.zeros(cells.max(axis=0) + 3, dtype=bool)
-        solid[tuple(cells.T)] = True
-        hole = _eroded(~solid)
-        for axis, step in product((0, 1), (1, -1)):
-            walls = np.maximum.accumulate(np.flip(solid, axis) if step < 0 else solid, axis)
-            hole &= np.flip(walls, axis) if step < 0 else walls
-        levels = [hole]
-        while levels[-1].any():
-            levels.append(_eroded(levels[-1]))
-        if (2 * len(levels) - 1) * _CELL < _LEAST_HOLE + 2:
-            return None
-        core = np.zeros_like(hole)
-        core.flat[levels[-2].argmax()] = True
-        while ((grown := ~_eroded(~core) & levels[max(len(levels) - 4, 0)]) != core).any():
-            core = grown
-        middle = low + (np.argwhere(core).mean(axis=0) + 0.5) * _CELL
-        outwards = middle - local[:, :2].mean(axis=0)
-        if (
-            np.linalg.norm(outwards) < 2 * _CELL
-        ):  # A ring: take its top, or the side that was chosen.
-            aim = self.up if self.focus is None else self.focus - self.points.mean(axis=0)
-            outwards = (aim @ view)[:2] + 1e-6
-        outwards = unit(np.append(outwards, 0))
-        if np.abs(outwards).max() > _ON_AXIS:
-            outwards = np.round(outwards * 0.6)
-        return self._bar_beside(view @ np.append(middle, 0), view @ outwards, view[:, 2])
-
-    def _bar_beside(self, hole: Array, outwards: Array, through: Array) -> Handle | None:
-        along = unit(np.cross(through, outwards))
-        x, y, z = ((self.points - hole) @ np.column_stack([along, outwards, through])).T
-        beside = x[np.abs(y) < _CELL]
-        if not (beside < 0).any() or not (beside > 0).any():
-            return None
-        start, end = beside[beside < 0].max(), beside[beside > 0].min()
-        bar = (np.abs(x - (start + end) / 2) < _SLICE) & (y > 0)
-        if not bar.any() or max(np.ptp(y[bar]), np.ptp(z[bar])) > _THICKEST_BAR:
-            return None
-        out, deep = ((each[bar].min() + each[bar].max()) / 2 for each in (y, z))
-        centre = hole + along * (start + end) / 2 + outwards * out + through * deep
-        half = np.array([0, np.ptp(z[bar]), np.ptp(y[bar])]) / 2 + (0, _LEAST_HALF, _LEAST_HALF)
-        return Handle(centre, along, -outwards, half, float(end - start))
+    def _spines(self) -> list[Site]:
+        """Take a book or a block over a long edge, or over the edge that was chosen."""
+        inset, sites = max(_SPINE[0], _SPINE[1] * self.size[2]), []
+        edges = [(1, 1), (1, -1), (0, 1), (0, -1)]
+        aim = np.zeros(3) if self.focus is None else (self.focus - self.middle) @ self.axes
+        if self.focus is not None:
+            edges.sort(key=lambda edge: self.size[edge[0]] / 2 - edge[1] * aim[edge[0]])
+        for axis, sign in edges[: 2 if self.focus is None else 1]:
+            slack, out = max(self.size[1 - axis] - _BREADTH, 0) / 2, self.axes[:, axis] * sign
+            centre = self.middle + out * max(self.size[axis] / 2 - inset, 0)
+            centre += self.axes[:, 1 - axis] * np.clip(aim[1 - axis], -slack, slack)
+            half = np.array([0, self.size[2] / 2, inset])
+            sites += [
+                Site(centre, _axes(way, -out), half)
+                for way in self._upright(self.axes[:, 1 - axis])
+            ]
+        return sites
 
 
 def site_axes(along: Array, across: Array, angle: float = 0.0) -> Array:
@@ -301,13 +259,3 @@ def site_axes(along: Array, across: Array, angle: float = 0.0) -> Array:
 def _axes(along: Array, across: Array) -> Array:
     side = unit(np.cross(across, along))
     return np.column_stack([unit(along), side, unit(np.cross(along, side))])
-
-
-def _eroded(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return (
-        mask
-        & np.roll(mask, 1, 0)
-        & np.roll(mask, -1, 0)
-        & np.roll(mask, 1, 1)
-        & np.roll(mask, -1, 1)
-    )

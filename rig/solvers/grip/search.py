@@ -1,7 +1,7 @@
 """From a prop and a grip style to the hand's controls and the prop's offset in the hand.
 
-The style gives a pose for the prop's width. Each site of the prop is laid between that pose's pads,
-and the one with the least misfit and rotation is kept. ``contact`` then settles the hand, coarsely
+The style gives a pose for the prop's width, and ``seating`` lays the best of the prop's sites
+between that pose's pads. ``contact`` then settles the hand, coarsely
 and again finely on the skin of the new pose. If that grip is flawed, a second start is tried, and
 the lesser ``Outcome.flaw`` wins.
 
@@ -10,7 +10,8 @@ and an offset is (4, 4). The kinds of grip follow Feix et al. 2016. The method i
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -19,26 +20,17 @@ from ...anatomy.hand.controls import FINGERS
 from ...anatomy.hand.grip_style import HAND_MM, GripStyle
 from ...anatomy.hand.pose import Pose, digit_of, pose_array
 from ...anatomy.hand.skin_spheres import SkinSpheres
-from ...kinematics.transforms import Array, inverse, rotation_about, transform_points, unit
+from ...kinematics.transforms import Array, inverse, transform_points
 from .closing import close_digits
-from .contact import GripState, Pull, SkinGaps, motions_of
-from .prop_shape import PropShape, Site, site_axes
-from .signed_distance import PropSurface, distances
+from .contact import Aim, GripState, Pull, SkinGaps, motions_of
+from .prop_shape import PropShape, Site
+from .seating import AS_FOUND, Adjustment, Preference, Seat, placements
+from .signed_distance import PropSurface, SignedDistanceCache
 
 TOUCHING, SUNK = 3.0, 2.0
 """The widest gap that counts as a contact, and the most that skin may lie in the prop."""
 
 # Tuning, by eye unless a source is given.
-_ROOM_FOR_FOUR = 76.0
-"""The length of a handle's hole that takes four fingers."""
-_TINY, _SMALL, _THIN, _PEN, _CARD = 28, (90, 13), 16, 230, 4
-"""A bead's length, a match's length and width, a pen's width and length, a card's thickness."""
-_SLAB, _SLAB_WIDTHS = 0.35, (45, 100)
-"""A slab's thickness over its width, and the widths at which it is held by its edges."""
-_SHAFT, _SHAFT_RATIO, _PRISM_RATIO = 70, 1.6, 1.1
-"""A shaft's least length, and its least length over its width: in general, and as a prism."""
-_TRIPOD = 52
-"""The width up to which three fingertips hold a round thing."""
 _SEARCH, _POLISH = (0.3, 0.3, 0.2, 0.2, 0.12, 0.08), (0.1, 0.06, 0.03)
 """The trust regions of the rounds, in radians."""
 _CLEARANCE = 0.15
@@ -47,16 +39,16 @@ _PAD_PULL, _REST_PULL = (0.8, 12.0), (0.3, 6.0)
 """The weight and reach of a ``Pull``: on a pad, and on a part that the prop only rests on."""
 _FREE_GAP, _FREE_DEPTH = 0.7 * TOUCHING, 0.6 * SUNK
 """A pad's gap and the skin's depth that are no flaw."""
-_WORST_GAP, _DEPTH_COST, _FLAWED = 6, 3, 0.5
+_WORST_GAP, _DEPTH_COST, _FLAWED = 6, 3, 0.85
 """The most flaw of one pad, the weight of depth, and the flaw that earns a second start."""
-_ROTATION_COST = 0.4
-"""The misfit that a small rotation of the prop is worth, for each square radian."""
-_REST_SHARE, _MANY_PADS = 0.7, 4
-"""A rest's weight in placing the prop. With fewer pads than this it has none."""
-_PROBES = 30
-"""About how many points of the skin judge a placement."""
-_OFF_PALM_STEP, _OFF_PALM_STEPS = 4, 10
-"""How a prop is moved out of the palm."""
+_OFF_PALM, _SLIDES, _SHIFT_COST = np.arange(0.0, 41, 4), np.array([0.0, 6, 12, -6, 18]), 0.5
+"""The steps of a prop out of the palm, and of a handle along itself where a guard or a gun's tang
+lies in the hand; and the depth that each millimetre of those is worth."""
+_PLACEMENTS = 3
+"""The most that are settled, while the skin stays in the prop."""
+_ON_TRIGGER, _ON_FRAME = (0.7, 0.7, 0.4), (0.08, 0.6, 0.8)
+"""How much the index finger minds missing its place: forwards, upwards and sideways."""
+_POLISHED_AIM = 0.45
 _OPEN_THUMB = {"thumb_flex": -0.4, "thumb_tip": -0.3, "thumb_spread": 0.26}
 _THUMB_CLOSES, _THUMB_ADDUCTS = 0.5, 0.15
 """Radians: the pose that a closing thumb starts from, and how far past the style's it goes."""
@@ -76,6 +68,8 @@ class Outcome:
     """The least gap of each phalanx and of the "palm"."""
     pads: Mapping[str, float]
     """The gap of each of the style's pads."""
+    site: Site
+    """Where the hand has come to lie on the prop."""
 
     @property
     def depth(self) -> float:
@@ -86,29 +80,6 @@ class Outcome:
         """Return the millimetres by which the grip misses its targets, all told."""
         loose = sum(min(max(gap - _FREE_GAP, 0), _WORST_GAP) for gap in self.pads.values())
         return _DEPTH_COST * max(self.depth - squeeze - _FREE_DEPTH, 0) + loose
-
-
-def suited_styles(shape: PropShape) -> list[str]:
-    """Return the styles in which a person would take a prop, the likeliest first."""
-    length, width, thickness = shape.size
-    if length < _TINY or (length < _SMALL[0] and width < _SMALL[1]):
-        names = ["PINCH"]
-    elif width < _THIN:
-        names = ["WRITING" if length < _PEN else "POWER", "PINCH"]
-    elif thickness < _CARD:
-        names = ["LATERAL", "PINCH"]
-    elif thickness < _SLAB * width and width > _SLAB_WIDTHS[0]:
-        names = ["EDGES", "LATERAL"] if width < _SLAB_WIDTHS[1] else ["FLAT"]
-    elif length > _SHAFT and length > (_PRISM_RATIO if shape.is_prism else _SHAFT_RATIO) * width:
-        names = ["POWER"]
-    else:
-        names = ["TRIPOD", "PINCH"] if width < _TRIPOD else ["SPHERE"]
-    return [hook_for(shape), *names] if shape.handle else names
-
-
-def hook_for(shape: PropShape) -> str:
-    """Return the style for a handle, which may not have room for four fingers."""
-    return "HANDLE" if shape.handle and shape.handle.room < _ROOM_FOR_FOUR else "HOOK"
 
 
 class Gripper:
@@ -128,35 +99,55 @@ class Gripper:
     ) -> None:
         self._spheres, self._skin_in, self._surface = spheres, skin_in, surface
         self._postures, self.squeeze = postures, squeeze
+        self._last: SkinGaps | None = None
 
-    def placed_in_hand(self, style: GripStyle, sites: list[Site]) -> Outcome:
+    def placed_in_hand(
+        self,
+        style: GripStyle,
+        sites: list[Site],
+        adjustment: Adjustment = AS_FOUND,
+        preference: Preference | None = None,
+    ) -> Outcome:
         """Return the grip with the prop put into the hand by one of some sites."""
-        shape = style.shape(sites[0].width)
-        values = self._values(shape.pose)
+        values = self._values(style.shape(sites[0].width).pose)
         skin = self._skin_in(values)
-        pads = self._parts(style.pads)
-        site, offset_in_hand = self._best_offset(style, sites, skin, values, unit(shape.along))
-        usual = GripState(values, offset_in_hand)
-        best = self._settled(style, skin, usual, usual, site.centre)
-        if best.flaw(self.squeeze) > _FLAWED and style.site != "HANDLE":
-            offset_in_hand = self._off_the_palm(skin, usual)
-            start = GripState(
-                self._closed_on(offset_in_hand, values, {*map(digit_of, pads)}), offset_in_hand
+        seat, found = self._seat(style, sites[0], skin, values), []
+        for site in islice(placements(seat, sites, self._surface, preference), _PLACEMENTS):
+            found.append(self._placed(style, skin, values, (seat, adjustment.of(site))))
+            if found[-1].depth < self.squeeze + SUNK:
+                break
+        return min(found, key=lambda each: each.flaw(self.squeeze))
+
+    def _placed(
+        self, style: GripStyle, skin: SkinSpheres, values: Array, place: tuple[Seat, Site]
+    ) -> Outcome:
+        seat, site = place
+        usual = GripState(values, seat.offset_for(site))
+        if site.by_knuckles:
+            usual = GripState(
+                values, self._cleared(skin, usual, seat.axes[:, 0] * _SLIDES[:, None])
             )
-            other = self._settled(style, skin, start, usual, site.centre)
+        best = self._settled(style, skin, (usual, usual), place, is_fixed=False)
+        if best.flaw(self.squeeze) > _FLAWED and style.site != "HANDLE":
+            offset_in_hand, digits = usual.offset_in_hand, {*map(digit_of, self._parts(style.pads))}
+            if not site.by_knuckles:  # Off the palm, the fingers would no longer wrap a handle.
+                offset_in_hand = self._cleared(skin, usual, np.outer(_OFF_PALM, (0, 0, -1)))
+            start = GripState(self._closed_on(offset_in_hand, values, digits), offset_in_hand)
+            other = self._settled(style, skin, (start, usual), place, is_fixed=False)
             best = min(best, other, key=lambda each: each.flaw(self.squeeze))
         return best
 
-    def in_place(self, style: GripStyle, width: float) -> Outcome:
-        """Return the grip of a prop that stays where it is."""
-        values, offset_in_hand = self._values(style.shape(width).pose), np.eye(4)
+    def in_place(self, style: GripStyle, site: Site) -> Outcome:
+        """Return the grip of a prop that stays where it is, with the width of a site."""
+        values, offset_in_hand = self._values(style.shape(site.width).pose), np.eye(4)
         digits = {*map(digit_of, self._parts(style.pads))}
         closed = GripState(self._closed_on(offset_in_hand, values, digits), offset_in_hand)
         skin = self._skin_in(closed.values)
-        best = self._settled(style, skin, closed, closed, None)
+        place = self._seat(style, site, skin, values), site
+        best = self._settled(style, skin, (closed, closed), place, is_fixed=True)
         if best.flaw(self.squeeze) > _FLAWED:
             usual = GripState(values, offset_in_hand)
-            other = self._settled(style, skin, usual, usual, None)
+            other = self._settled(style, skin, (usual, usual), place, is_fixed=True)
             best = min(best, other, key=lambda each: each.flaw(self.squeeze))
         return best
 
@@ -198,20 +189,25 @@ class Gripper:
             if (own := digits.get(digit_of(name)))
         }
 
-    def _off_the_palm(self, skin: SkinSpheres, state: GripState) -> Array:
-        """Return the nearest offset, straight out from the palm, that is clear of it."""
+    def _cleared(self, skin: SkinSpheres, state: GripState, shifts: Array) -> Array:
+        """Return an offset after the first of (n, 3) shifts that clears the palm, or the best."""
         model = self._spheres.model
         roots = [model.mechanism.skeleton.index[d.segments[0]] for d in model.table.digits]
         own = np.flatnonzero(np.isin(skin.segments, [0, *roots]))[::4]
         motions = motions_of(model, state.values)[skin.segments[own]]
         centres = transform_points(motions, skin.centres[own])
-        offset_in_hand = state.offset_in_hand.copy()
-        for _ in range(_OFF_PALM_STEPS):
-            gaps = distances(self._surface, transform_points(inverse(offset_in_hand), centres))
-            if (gaps > skin.radii[own] - SUNK).all():
+        cache, tried = SignedDistanceCache(self._surface, len(own)), []
+        for shift in shifts:
+            offset_in_hand = state.offset_in_hand.copy()
+            offset_in_hand[:3, 3] += shift
+            gaps = cache(transform_points(inverse(offset_in_hand), centres), skin.radii[own])[0]
+            depth = float(np.maximum(skin.radii[own] - SUNK - gaps, 0).sum())
+            tried.append(
+                (depth + _SHIFT_COST * float(np.linalg.norm(shift)) * bool(depth), offset_in_hand)
+            )
+            if not depth:
                 break
-            offset_in_hand[2, 3] -= _OFF_PALM_STEP
-        return offset_in_hand
+        return min(tried, key=lambda each: each[0])[1]
 
     def _closed_on(self, offset_in_hand: Array, values: Array, digits: set[str]) -> Array:
         """Close some digits from wide open: fingers to a fist, and the thumb in its plane."""
@@ -230,71 +226,53 @@ class Gripper:
             )
         return close_digits(self._spheres, self._surface, offset_in_hand, *map(self._values, ends))
 
-    def _best_offset(
-        self, style: GripStyle, sites: list[Site], skin: SkinSpheres, values: Array, along: Array
-    ) -> tuple[Site, Array]:
-        """Lay each site between the pads, and keep the one that fits best and rotates least."""
-        motions = motions_of(self._spheres.model, values)[skin.segments]
-        points = transform_points(motions, skin.centres + skin.normals * skin.radii[:, None])
-        normals = (motions[:, :3, :3] @ skin.normals[..., None])[..., 0]
-        pads = self._parts(style.pads)
-        patches = [skin.patch(*each) for each in (pads | self._parts(style.rests)).items()]
-        spots = np.array([points[each].mean(axis=0) for each in patches])
-        facing = unit([normals[each].mean(axis=0) for each in patches])
-        is_thumb = np.array([digit_of(name) == "thumb" for name in pads])
-        across = facing[: len(pads)][~is_thumb].mean(axis=0) - facing[: len(pads)][is_thumb].sum(0)
-        across = across if style.across is None else np.array(style.across)
-        rest_share = 0.0 if len(pads) < _MANY_PADS else _REST_SHARE
-        shares = np.where(np.arange(len(patches)) < len(pads), 1.0, rest_share)
-        shares[: len(pads)][is_thumb] = 0 if style.site == "HANDLE" else max(1, (len(pads) - 1) / 2)
-        probes = np.vstack([spots, points[:: len(points) // _PROBES + 1]])
+    def _seat(self, style: GripStyle, site: Site, skin: SkinSpheres, values: Array) -> Seat:
+        parts = self._parts(style.pads), self._parts(style.rests)
+        return Seat(style, site.width, skin, motions_of(self._spheres.model, values), *parts)
 
-        def tried(site: Site, rotation: Array) -> tuple[float, Site, Array]:
-            depths = np.linalg.norm(facing @ axes * site.half, axis=1)
-            offset_in_hand = np.eye(4)
-            offset_in_hand[:3, :3] = rotation
-            centre = np.average(spots + facing * depths[:, None], axis=0, weights=shares)
-            offset_in_hand[:3, 3] = centre - rotation @ site.centre
-            gaps = distances(self._surface, transform_points(inverse(offset_in_hand), probes))
-            misfit = np.abs(gaps[: len(spots)]).mean() + np.minimum(gaps, 0).sum() / -len(spots)
-            return misfit + _rotation_cost(rotation), site, offset_in_hand
-
-        axes, options = site_axes(along, across), []
-        for site in sites:
-            own = site.axes
-            if site.is_round:
-                keep = 2 if style.site == "UNDERSIDE" else 0
-                own = _least_rotated(own, axes, keep)
-            options.append((site, axes @ own.T))
-        if style.site == "WHOLE":
-            options.append((sites[0], np.eye(3)))
-        options.sort(key=lambda each: round(_rotation_cost(each[1]), 6))
-        best = tried(*options[0])
-        for site, rotation in options[1:]:
-            if _rotation_cost(rotation) < best[0]:
-                best = min(best, tried(site, rotation), key=lambda each: each[0])
-        return best[1:]
+    def _aim(self, style: GripStyle, site: Site, skin: SkinSpheres) -> Aim | None:
+        """Return where the index finger's pad goes, on a gun."""
+        trigger, across = site.trigger, site.axes[:, 2]
+        if trigger is None or style.index is None:
+            return None
+        (name,) = self._parts({"index_distal": "pad"})
+        patch = skin.patch(name, "pad")
+        spheres = skin.centres[patch]
+        sphere = int(patch[np.linalg.norm(spheres - spheres.mean(axis=0), axis=1).argmin()])
+        axes = np.array([trigger.muzzle, np.cross(across, trigger.muzzle), across])
+        if style.index == "TRIGGER":
+            point = trigger.face + trigger.muzzle * skin.radii[sphere]
+            return Aim(sphere, point, np.diag(_ON_TRIGGER) @ axes)
+        point = trigger.frame - across * (trigger.thickness / 2 + skin.radii[sphere])
+        return Aim(sphere, point + 30 * trigger.muzzle, np.diag(_ON_FRAME) @ axes)
 
     def _settled(
         self,
         style: GripStyle,
         skin: SkinSpheres,
-        start: GripState,
-        usual: GripState,
-        pivot: Array | None,
+        states: tuple[GripState, GripState],
+        place: tuple[Seat, Site],
+        *,
+        is_fixed: bool,
     ) -> Outcome:
-        state, pads = start, self._parts(style.pads)
+        """Settle from the first of two states, while keeping near the second."""
+        (state, usual), (seat, site), pads = states, place, self._parts(style.pads)
         for strides in (_SEARCH, _POLISH):
             skin = skin if strides is _SEARCH else self._skin_in(state.values)
-            contact = SkinGaps(skin, self._surface)
+            aim = self._aim(style, site, skin)
+            if aim and strides is _POLISH:  # It must not press the finger into a thin guard.
+                aim = replace(aim, weights=aim.weights * _POLISHED_AIM)
+            contact = self._last = SkinGaps(skin, self._surface, aim, self._last)
             pulls = [Pull(skin.patch(*each), *_PAD_PULL) for each in pads.items()]
             pulls += [
                 Pull(skin.patch(*each), *_REST_PULL) for each in self._parts(style.rests).items()
             ]
             state = contact.settle(
-                state, usual, pulls,
-                strides=strides, clearance=_CLEARANCE - self.squeeze, pivot=pivot,
+                state, usual, pulls, strides=strides, clearance=_CLEARANCE - self.squeeze,
+                pivot=None if is_fixed else site.centre,
             )  # fmt: skip
+        back = inverse(state.offset_in_hand)
+        centre, axes = transform_points(back, seat.centre_for(site)), back[:3, :3] @ seat.axes
         gaps, model = contact.gaps(state), self._spheres.model
         index = model.mechanism.skeleton.index
         phalanges = [name for digit in model.table.digits for name in digit.segments[1:]]
@@ -305,17 +283,5 @@ class Gripper:
             state,
             least | {"palm": float(gaps[on_palm].min(initial=HAND_MM))},
             {name: float(gaps[skin.patch(name, face)].min()) for name, face in pads.items()},
+            replace(site, centre=centre, axes=axes),
         )
-
-
-def _rotation_cost(rotation: Array) -> float:
-    """Return the millimetres of misfit that a rotation of the prop is worth."""
-    return _ROTATION_COST * (3 - float(np.trace(rotation)))
-
-
-def _least_rotated(own: Array, wanted: Array, keep: int) -> Array:
-    """Rotate axes about one of them, to where they differ least from some others."""
-    one, other = (keep + 1) % 3, (keep + 2) % 3
-    dots = own.T @ wanted
-    angle = np.arctan2(dots[other, one] - dots[one, other], dots[one, one] + dots[other, other])
-    return np.asarray(rotation_about(np.zeros(3), own[:, keep], angle)[:3, :3] @ own)

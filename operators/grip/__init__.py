@@ -1,0 +1,1 @@
+"""Gripping props, and carrying them."""
