@@ -40,6 +40,7 @@ SCRIPTS = {
     "bodies": ("figures.bodies", "draw the mannequins and the shared characters in four poses"),
     "segments": ("figures.segments", "rig the MakeHuman character from 15 parts, and draw it"),
     "grips": ("figures.grips", "draw hands gripping props on one sheet, and print their figures"),
+    "handles": ("figures.handles", "draw real props in one hand and in two, and score the grips"),
     "reaches": (
         "figures.reaches",
         "draw each strategy of reaching, and compare reach with real people's",

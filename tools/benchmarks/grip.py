@@ -10,12 +10,15 @@ from functools import partial
 import bpy
 from mathutils.bvhtree import BVHTree
 from scenes import props
+from scenes.handled_props import HANDLED
 
+from benchmarks.rig import slowness
 from benchmarks.stopwatch import report, timed
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
 
-SECONDS, MEMORY = {10_000: 0.3, 1_000_000: 2.0}, 2**30
+FIRST, LATER, MEMORY = {10_000: 0.8, 1_000_000: 3.0}, 0.2, 2**30
+"""Seconds, before ``slowness``: for a prop's first grip by its faces, and for any later one."""
 
 
 def with_faces(prop: bpy.types.Object, faces: int) -> bpy.types.Object:
@@ -36,32 +39,53 @@ def with_faces(prop: bpy.types.Object, faces: int) -> bpy.types.Object:
     return prop
 
 
-def gripping(title: str, prop: bpy.types.Object, hand: api.Hand, seconds: float) -> bool:
-    """Time grips of one prop, each from the start, as the redo panel makes them."""
-    costs = {"BVH tree": [], "grip": []}
-    for _ in range(5):
-        prop.location, prop.rotation_euler = (0.3, 0, 0), (0, 0, 0)
-        depsgraph = bpy.context.evaluated_depsgraph_get()
+def gripping(title: str, prop: bpy.types.Object, hand: api.Hand, limits: dict[str, float]) -> bool:
+    """Time a prop's first grip, the same again as the redo panel makes it, and its next choice."""
+    costs = {"BVH tree": [], "first grip": [], "later grip": [], "next choice": []}
+
+    def nudge() -> None:
+        prop.data.vertices[0].co.x += 1e-6  # An edited prop is a new one.
+
+    for _ in range(3):
+        nudge()
+        for name, options in (
+            ("first grip", {}),
+            ("later grip", {}),
+            ("next choice", {"choice": 1}),
+        ):
+            prop.location, prop.rotation_euler = (0.3, 0, 0), (0, 0, 0)
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            costs[name].append(timed(partial(hand.grip, prop, **options)))
         costs["BVH tree"].append(timed(partial(BVHTree.FromObject, prop, depsgraph)))
-        costs["grip"].append(timed(partial(hand.grip, prop)))
     report(f"Grip {title}, {len(prop.data.polygons):,} faces", costs, {})
+    nudge()
     tracemalloc.start()
     hand.grip(prop)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    holds = statistics.median(costs["grip"]) <= seconds and peak <= MEMORY
-    print(f"  {peak / 2**20:.0f} MB; target {seconds} s and 1 GB: {'met' if holds else 'MISSED'}")
-    return holds
+    missed = [name for name, limit in limits.items() if statistics.median(costs[name]) > limit]
+    targets = ", ".join(f"{name} {limit:.2f} s" for name, limit in limits.items())
+    verdict = f"MISSED by the {' and the '.join(missed)}" if missed else "met"
+    print(f"  {peak / 2**20:.0f} MB of 1 GB; targets {targets}: {verdict}")
+    bpy.data.objects.remove(prop)
+    return not missed and peak <= MEMORY
 
 
 def run() -> list[bool]:
     """Return whether each target holds."""
-    results = []
-    for faces, seconds in SECONDS.items():
+    results, scale = [], slowness()
+    for faces, seconds in FIRST.items():
         open_scene(None)
         hand, ball = api.add_hand(), props.ball(74, round((faces / 2) ** 0.5))
-        results.append(gripping("a ball", ball, hand, seconds))
-        for label in ("bottle 66", "mug", "suzanne") if faces < 100_000 else ():
-            prop = with_faces(props.PROPS[label](), faces)
-            results.append(gripping(f"a {label.split()[0]}", prop, hand, seconds))
+        limits = {
+            "first grip": seconds * scale,
+            "later grip": LATER * scale,
+            "next choice": LATER * scale,
+        }
+        results.append(gripping("the ball", ball, hand, limits))
+        makers = {"bottle": props.PROPS["bottle 66"], "mug": props.mug} if faces < 100_000 else {}
+        for label in ("sword", "axe", "pistol", "rifle") if faces < 100_000 else ("rifle",):
+            makers[label] = lambda label=label: HANDLED[label]()[0]
+        for label, make in makers.items():
+            results.append(gripping(f"the {label}", with_faces(make(), faces), hand, limits))
     return results
