@@ -1,10 +1,14 @@
 """Two hands on one prop, and arms that bring a hand to a grip."""
 
+import warnings
+from contextlib import suppress
+
 import bpy
 import numpy as np
 import pytest
 from mathutils import Vector
 from measures.grips import faults_of, hands_overlap, in_prop
+from scenes.control_rigs import RIGS
 from scenes.handled_props import HANDLED
 from scenes.shots import ahead, take_up
 from shots import bones_at, slide, stride, walk, whole_state
@@ -85,6 +89,15 @@ def test_it_follows_through_other_clips_and_later_edits(name):
         body.apply_pose(carried.replace({"spine_twist": (frame - 35) / 20, "spine_bend": 0.2}))
         body.insert_keys(frame)
     assert drift(left, prop, (30, 35, 40), held) < MM
+
+
+@pytest.mark.parametrize("name", sweep(["cloud", "auto", "blen"]))
+def test_it_follows_on_a_control_rig_without_a_cycle(name, capfd):
+    body = api.attach_body(RIGS[name]())
+    prop, _ = carrying(body, "long axe")
+    body.key_second_hand(prop)
+    assert drift(body.hands["L"], prop) < MM
+    assert "cycle" not in "".join(capfd.readouterr())
 
 
 @pytest.mark.long
@@ -283,6 +296,22 @@ def test_move_hand_brings_a_characters_arm(has_body):
     with pytest.raises(api.NaturalHandError, match=r"arm cannot bring .* \d+ mm off"):
         hand.grip(prop, move="HAND")
     assert np.abs(hand.landmarks() - before).max() < 0.01 * MM
+
+
+@pytest.mark.long
+def test_a_characters_wrist_is_strained_only_with_a_warning():
+    body = api.attach_body(build("mixamo").armature)
+    hand, (prop, truth), outcomes = body.hands["R"], HANDLED["axe"](), []
+    prop.location = ahead(body, 1, (-0.2, -0.35, 1.0))
+    for turn in (-1.5, 0.0, 0.5, 1.5):
+        prop.rotation_euler.z = turn
+        with warnings.catch_warnings(record=True) as caught, suppress(api.NaturalHandError):
+            warnings.simplefilter("always")
+            hand.grip(prop, move="HAND")
+            assert faults_of(hand, prop, truth) == []
+            outcomes.append([str(each.message)[:19] for each in caught])
+    assert outcomes[0] == []
+    assert ["The arm is strained"] in outcomes
 
 
 def test_a_pick_up_by_an_arm_that_will_spring_back_warns(body):

@@ -6,6 +6,7 @@ import numpy as np
 from ...rig.anatomy.body.table import ARM, sided
 from ...rig.blender.animation.sampling import sample, world_matrices
 from ...rig.blender.body.control_bones import is_in_use
+from ...rig.blender.body.dependencies import Dependencies
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body
 from ...rig.blender.props.second_arm import LINKS, ArmControl, PosedArm
@@ -35,11 +36,13 @@ def overreach_of(
 
 
 def _root_of(poser: BodyPoser, side: str) -> bpy.types.PoseBone:
-    """Return the bone that an arm hangs from."""
-    rig, shown, names = poser.body.rig, poser.layout.shown, sided(ARM, side)
-    moved = {each.bone for each in poser.layout.controls if each.segment in names}
-    top = rig.pose.bones[shown.get(names[0]) or shown[names[1]]]
-    for name in (each.name for each in top.parent_recursive if each.name not in moved):
+    """Return the bone that an arm's first control hangs from, which no control of it moves."""
+    rig, names = poser.body.rig, sided(ARM, side)
+    own = [each for each in poser.layout.controls if each.segment in names and not each.link]
+    first, moved = min(own, key=lambda c: (names.index(c.segment), c.moves)), {c.bone for c in own}
+    top = rig.pose.bones[first.bone]
+    graph, above = Dependencies(rig), (each.name for each in top.parent_recursive)
+    for name in (each for each in above if moved.isdisjoint(graph.upstream([each]))):
         root: bpy.types.PoseBone = rig.pose.bones[name]
         return root
     raise RigError(f"This arm of '{rig.name}' hangs from no bone, so it cannot follow a prop")

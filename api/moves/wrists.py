@@ -154,9 +154,12 @@ class Wrist:
 
 
 class Arm:
-    """An arm that carries a hand. Without frames, it is as it shows now."""
+    """An arm that carries a hand. Without frames, it is as it shows now.
 
-    def __init__(self, body: BodyRig, side: str, frames: Array | None) -> None:
+    A character's wrist and forearm may pass their ranges by a further ``strain``, in radians.
+    """
+
+    def __init__(self, body: BodyRig, side: str, frames: Array | None, strain: float = 0.0) -> None:
         self.rig, self._side, self._poser = body.rig, side, BodyPoser(body)
         self._frames = np.zeros(1) if frames is None else frames
         with BodySampler(self._poser) as sampler:
@@ -181,7 +184,7 @@ class Arm:
         for name, slack in () if body.record.is_mannequin else _LOADED.items():
             column = COLUMNS[f"{name}.{side}"]
             if f"{name}.{side}" not in body.record.narrowed and np.ptp(limits[:, column]):
-                limits[:, column] += -slack, slack
+                limits[:, column] += -slack - strain, slack + strain
         low, high = limits[:, self._arm.columns]
         self._limits = np.array([np.minimum(low, own.min(0)), np.maximum(high, own.max(0))])
 
@@ -268,7 +271,7 @@ class Carrier:
 
     def __init__(self, hand: HandRig, sampler: HandSampler) -> None:
         self.rig, self._side, self._body = sampler.armature, hand.model.side, None
-        self._sampler = sampler
+        self._sampler, self.strain = sampler, 0.0
         self._bone: Any = self.rig.pose.bones[sampler.wrist]
         check_posable(self.rig)
         if record_object(self.rig):
@@ -297,6 +300,11 @@ class Carrier:
         return self._body is not None
 
     @property
+    def can_strain(self) -> bool:
+        """Whether its ``strain`` has any effect."""
+        return self._body is not None and not self._body.record.is_mannequin
+
+    @property
     def caveat(self) -> str:
         """What a message adds about an arm that can do less than most."""
         is_stiff = self._body and f"hand.{self._side}" not in self._body.bones
@@ -304,7 +312,11 @@ class Carrier:
 
     def at(self, frames: Array | None) -> Arm | Wrist:
         """Return it as it plays at some frames, or as it shows now."""
-        return Arm(self._body, self._side, frames) if self._body else Wrist(self._bone, frames)
+        return (
+            Arm(self._body, self._side, frames, self.strain)
+            if self._body
+            else Wrist(self._bone, frames)
+        )
 
     def bring(self, wanted: Array, ease: list[float]) -> list[KeyChannel]:
         """Pose it so that the wrist is as near to a place as it gets. Return what has changed."""

@@ -126,7 +126,7 @@ def walled_in(solid: Mask) -> Mask:
 def parts_of(mask: Mask) -> list[Indices]:
     """Return the (n, axes) cells of each connected part of a mask that has an empty border."""
     cells, pairs = np.flatnonzero(mask), []
-    around = np.ravel_multi_index(np.indices((3,) * mask.ndim).reshape(mask.ndim, -1), mask.shape)
+    around = np.arange(mask.size).reshape(mask.shape)[(slice(3),) * mask.ndim].ravel()
     for step in around[len(around) // 2 + 1 :] - around[len(around) // 2]:
         own = np.flatnonzero(mask.ravel()[cells + step])
         pairs.append([own, np.searchsorted(cells, cells[own] + step)])
