@@ -1,5 +1,6 @@
 """Two hands on one prop, and arms that bring a hand to a grip."""
 
+import json
 import warnings
 from contextlib import suppress
 
@@ -333,7 +334,7 @@ def test_the_operators_key_edit_and_release_it(addon, body):
     assert move.frames == (14, 46)
     addon.save_grip(prop=prop.name)
     addon.remove_move()
-    assert "second" in prop["natural_hand_grips"]
+    assert json.loads(prop["natural_hand_grips"]).keys() == {"format", "first", "second"}
     assert [each.kind for each in body.moves()] == ["REACH"]
 
 

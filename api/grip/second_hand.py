@@ -30,7 +30,14 @@ from ...rig.blender.moves.record import StoredMove, moves_on
 from ...rig.blender.props import holds, placement, second_arm
 from ...rig.blender.scene import units_per_metre
 from ...rig.blender.versions import assign_action
-from ...rig.errors import BadValueError, GripError, NaturalHandWarning, RigError, finite
+from ...rig.errors import (
+    BadValueError,
+    GripError,
+    NaturalHandError,
+    NaturalHandWarning,
+    RigError,
+    finite,
+)
 from ...rig.kinematics.transforms import Array, inverse, transform_points
 from ...rig.motion.hand.timing import key_frames
 from ..moves.edits import Times
@@ -75,8 +82,10 @@ def key_second_hand(
         raise BadValueError("This move has no prop. Give it one, or remove it.")
     placement.check_apart(hand.rig, checked_prop(prop))
     hand_keys.check_unlocked(hand, DIGITS)
-    ease, until = max(approach, 1.0), end or holds.let_go_after(prop, frame)
-    former = former or _in_the_way(rig, side, prop, (frame - ease, (until or inf) + ease))
+    ease, until = max(approach, 1.0), holds.let_go_after(prop, frame) if end is None else float(end)
+    former = former or _in_the_way(
+        rig, side, prop, (frame - ease, inf if until is None else until + ease)
+    )
     with _at_frame(rig, hand.rig, frame), keying_fingers(hand, KIND, former) as move:
         placement.check_wrist_movable(hand, prop)
         _check_independent(rig, hand, prop)
@@ -89,7 +98,7 @@ def key_second_hand(
         _key_fingers(move, [opened, found.grip.pose], times, until)
         own = None if at is None else transform_points(inverse(np.array(prop.matrix_world)), at)
         stored = {name: asdict(request)[name] for name in _GRIP_OPTIONS} | {
-            "slide": options["slide"], "approach": float(approach), "ends": end is not None,
+            "slide": float(options["slide"]), "approach": float(approach), "ends": end is not None,
             "at": None if own is None else own.tolist(),
         }  # fmt: skip
         fields: dict[str, Any] = {
@@ -296,9 +305,15 @@ def let_go(rig: bpy.types.Object, side: str, prop: bpy.types.Object, frame: floa
 
 
 def follow_holds(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
-    """Let a body's second hands leave a prop when its first hand now does."""
+    """Let a body's second hands leave a prop when its first hand now does, or else warn."""
     for name in [each.name for each in second_hands(rig) if each.object("prop") == prop]:
         move = next(each for each in second_hands(rig) if each.name == name)
         until = holds.let_go_after(prop, move.times[1])
         if not move.request["options"]["ends"] and until != move.request["until"]:
-            VERB.key(move, **_options(move))
+            label = move.label.capitalize()
+            try:
+                VERB.key(move, **_options(move))
+            except NaturalHandError as error:
+                warnings.warn(
+                    f"{label} could not be updated. {error}", NaturalHandWarning, stacklevel=3
+                )

@@ -22,6 +22,7 @@ from ...rig.errors import BadValueError, GripError, brief, finite, unknown, vect
 from ...rig.kinematics.transforms import Array, inverse
 from . import saved
 from .arm import bring_to_grip
+from .carry import held_by
 from .hand_space import hand_space
 from .search import Found, Grip, Request, Search
 
@@ -76,7 +77,7 @@ def checked_request(
             "Flip, Roll and Slide move the prop or the hand. Set Move to one of them."
         )
     return Request(
-        style.upper(), move.upper(), squeeze, None if at is None else vector("at", at),
+        style.upper(), move.upper(), float(squeeze), None if at is None else vector("at", at),
         int(choice), bool(flip), finite("roll", roll), slide * units_per_metre(),
     )  # fmt: skip
 
@@ -137,7 +138,8 @@ def save_grip(hand: HandRig, prop: bpy.types.Object) -> None:
             ).best()
         except GripError as error:
             raise GripError(f"This hand does not hold '{prop.name}'. Grip it first.") from error
-    saved.save(prop, found.role, found.saved)
+    is_first = prop in held_by(hand, bpy.context.scene.frame_float)
+    saved.save(prop, "first" if is_first else found.role, found.saved)
 
 
 def _key(hand: HandRig, prop: bpy.types.Object) -> tuple[int, str, int]:

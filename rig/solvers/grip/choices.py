@@ -40,6 +40,7 @@ _CLICKED, _IN_HAND = 32.0, 55.0
 """How near to a handle's axis a click is on it, and how near its centre a hand has it."""
 _MOST_HANDLES, _UNLIKELY = 5, 0.08
 _SLANTS, _SIDE_ROLLS = np.radians([0, 18, 36]), np.radians([0, -35, 35, 70])
+"""How a fore-end may lie aslant in a palm, and how far round it the palm may go."""
 _CUP = 28.0, 16.0, 0.5
 """How much wider a fist is than what it holds; how much lower a hand lies that cups it, and the
 tangent by which that hand is turned round to the front."""
@@ -255,23 +256,22 @@ class Chooser:
 
     def _by_handles(self, handles: list[Handle]) -> list[Choice]:
         """Return the choices of those that the style which was asked for can take."""
-        found = []
-        for handle in handles:
-            names = ["TRIGGER" if handle.trigger else "POWER"]
-            if handle.kind == "LOOP":
-                names = [name for name, room in _LOOP_STYLES.items() if sum(handle.room) >= room]
-            if self.asked != "AUTO" and not (self.asked == "HOOK" and handle.kind == "LOOP"):
-                style = self.styles[self.asked]
-                suits = (style.site == "HANDLE") == (handle.kind == "LOOP")
-                names = (
-                    [self.asked]
-                    if suits and (style.site == "HANDLE" or style.index or self.asked == "POWER")
-                    else []
-                )
-            if names:
-                styles = [self.styles[name] for name in names]
-                found.append(Choice(handle.kind, styles, sites_of(handle, self.up)))
-        return found
+        named = [(each, self._styles_for(each)) for each in handles]
+        return [
+            Choice(handle.kind, [self.styles[name] for name in names], sites_of(handle, self.up))
+            for handle, names in named
+            if names
+        ]
+
+    def _styles_for(self, handle: Handle) -> list[str]:
+        asked = self.styles.get(self.asked)
+        if handle.kind == "LOOP":
+            if self.asked in ("AUTO", "HOOK"):  # A hook has as many fingers as fit.
+                return [name for name, room in _LOOP_STYLES.items() if sum(handle.room) >= room]
+            return [self.asked] if asked and asked.site == "HANDLE" else []
+        if asked is None:
+            return ["TRIGGER" if handle.trigger else "POWER"]
+        return [self.asked] if asked.index or self.asked == "POWER" else []
 
 
 def _is_on(handle: Handle, point: Array) -> bool:
