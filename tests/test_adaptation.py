@@ -114,6 +114,7 @@ def test_the_default_hand_takes_the_shipped_values_at_any_size(options):
         hand.limits_relaxed = True
 
 
+@pytest.mark.long
 def test_a_hand_that_is_nearly_the_default_takes_nearly_the_shipped_values():
     hand = api.add_hand(breadth=0.0861, skin=False)
     for name in api.postures():
@@ -121,6 +122,7 @@ def test_a_hand_that_is_nearly_the_default_takes_nearly_the_shipped_values():
         assert hand.pose.values == pytest.approx(api.posture_pose(name).values, abs=0.03), name
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shape", [0.078, 0.094, "subject_fs2"])
 def test_contacts_hold_on_our_own_hand_at_other_proportions(shape):
     hand = api.add_hand(breadth=None if isinstance(shape, str) else shape)

@@ -157,6 +157,7 @@ def test_our_own_hand_gets_a_deform_only_copy(hand):
     assert farthest(film(copy), expected) < 0.01 * MM
 
 
+@pytest.mark.long
 def test_rigify_gets_a_deform_only_copy():
     rig, scene = generate_rigify(), bpy.context.scene
     for frame in (1, 20):
@@ -201,6 +202,7 @@ def assert_same_cloud(actual, expected, tolerance):
     assert max(tree.find(point)[2] for point in expected) < tolerance
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["glb", "fbx"])
 @pytest.mark.parametrize("source", ["character", "own hand"])
 def test_the_command_attaches_poses_and_exports(source, kind, tmp_path):
@@ -242,6 +244,7 @@ def test_the_command_attaches_poses_and_exports(source, kind, tmp_path):
         assert_same_cloud(actual, points, 0.3 * MM)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["glb", "fbx"])
 def test_the_command_exports_several_actions(acting, kind, tmp_path, capsys):
     acting.character.animation_data.action.name = "Wave"

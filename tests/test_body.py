@@ -87,6 +87,7 @@ def test_the_skin_is_one_closed_surface_of_the_stature(sex, stature):
     assert api.find_body(body.hands["L"].skin) == body
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("sex", ["MALE", "FEMALE"])
 def test_percentiles_agree_with_the_survey(sex):
     path = shared_data(f"anthropometry/ANSUR II {sex} Public.csv")

@@ -43,6 +43,7 @@ def assert_follows(body, millimetres=0.1, poses=None):
             assert gap / body.stature * 1750 < millimetres, name
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", sweep(CHARACTERS, "makehuman", "robot"))
 def test_every_shared_character_takes_poses(name):
     shared_data("characters")
@@ -64,6 +65,7 @@ def test_every_shared_character_takes_poses(name):
     assert api.find_body(character) is None
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "mirror"), [("makehuman", None), ("rocketbox", "object"), ("quaternius", "data")]
 )
@@ -86,6 +88,7 @@ def test_names_rolls_facing_and_scale_do_not_matter(name, mirror):
     assert_follows(body, poses=[POSES["wave"]])
 
 
+@pytest.mark.long
 @settings(max_examples=12)
 @given(
     spine=st.integers(1, 7),
@@ -113,6 +116,7 @@ def test_twist_bones_share_the_forearms_twist():
     assert np.degrees(angles) == pytest.approx([20, 60, 80], abs=0.1)
 
 
+@pytest.mark.long
 def test_rigify_takes_poses_on_its_controls_in_ik_and_in_fk(scene):
     rig = generate_rigify()
     body, bones = api.attach_body(rig), rig.pose.bones

@@ -45,6 +45,7 @@ def test_the_preview_names_the_option_that_a_file_needs(bare, tmp_path):
     assert "Give its units" in lines_of(preview, "CANCEL")[0]
 
 
+@pytest.mark.long
 def test_a_poor_fit_is_a_warning_everywhere(addon, bare, scene, tmp_path, capfd):
     np.save(path := tmp_path / "take.npy", MISREAD)
     with pytest.warns(api.NaturalHandWarning, match="right hand fits poorly") as caught:

@@ -22,6 +22,7 @@ def name(request):
     return request.param
 
 
+@pytest.mark.long
 def test_it_attaches_unmoved_pinches_and_detaches(name):
     character = load(name)
     to_rest(character)
@@ -95,6 +96,7 @@ def test_no_digit_sinks_into_another_in_the_taxonomy(name):
     assert flesh.sinking() > 3.5  # The measure can tell.
 
 
+@pytest.mark.long
 def test_a_character_with_no_fingers_is_refused():
     open_scene(shared_data("characters/kaykit_no_fingers/Mage.glb"))
     character = next(each for each in bpy.data.objects if each.type == "ARMATURE")

@@ -130,6 +130,7 @@ def test_a_separate_rig_with_no_keys_holds_its_pose_in_every_clip():
     assert (hand.parameters, hand.influence) == (pose, 1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("layers", [False, True])
 def test_each_clip_is_baked_as_it_plays(inside, layers):
     hand, looks = with_clips(inside)
@@ -146,6 +147,7 @@ def test_each_clip_is_baked_as_it_plays(inside, layers):
         assert farthest(play(hand, name), look) < 0.01 * MM, name
 
 
+@pytest.mark.long
 def test_every_clip_moves_inside_and_is_cleaned_by_detach():
     hand, own = with_clips(False)
     layered(hand)
@@ -163,6 +165,7 @@ def test_every_clip_moves_inside_and_is_cleaned_by_detach():
     assert not character.animation_data.nla_tracks
 
 
+@pytest.mark.long
 def test_detach_removes_the_fingers_of_every_clip(inside):
     hand, looks = with_clips(inside)
     character, before = hand.character, census()["actions"]
@@ -178,6 +181,7 @@ def test_detach_removes_the_fingers_of_every_clip(inside):
         assert len(animation_curves(character)) == (12 if name == "Type" else 8)
 
 
+@pytest.mark.long
 @settings(max_examples=4)
 @given(st.booleans(), st.integers(0, 10**6))
 def test_clips_keep_their_fingers_in_any_order_of_work(inside, seed):
@@ -195,6 +199,7 @@ def test_clips_keep_their_fingers_in_any_order_of_work(inside, seed):
             looks[name] = film(hand.character, FRAMES)
 
 
+@pytest.mark.long
 def test_life_stays_with_its_clip_and_goes_with_the_hands(inside):
     hand, looks = with_clips(inside)
     character = hand.character
@@ -219,6 +224,7 @@ def test_life_stays_with_its_clip_and_goes_with_the_hands(inside):
     assert sorted(bpy.data.actions.keys()) == sorted(looks)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("exporter", ["fbx", "gltf"])
 def test_an_exporter_leaves_every_clip_as_it_was(exporter, tmp_path):
     hand, looks = with_clips(True)
@@ -235,6 +241,7 @@ def test_an_exporter_leaves_every_clip_as_it_was(exporter, tmp_path):
         assert farthest(play(hand, name), look) < 0.01 * MM, name
 
 
+@pytest.mark.long
 def test_hands_from_a_library_keep_the_fingers_of_local_clips(inside, tmp_path):
     hand, looks = with_clips(inside)
     collection = bpy.data.collections.new("Library")

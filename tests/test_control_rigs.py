@@ -95,6 +95,7 @@ def aim_at_empties(rig, names, count):
         bpy.context.scene.collection.objects.link(ik.target)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", MAPS)
 def test_a_control_rig_takes_poses_on_its_controls_in_ik_and_in_fk(name):
     rig = RIGS[name]()
@@ -136,6 +137,7 @@ def test_fingers_on_a_free_handle_come_along():
     assert hand_size(body, hand)[0] == pytest.approx(size, abs=0.02)
 
 
+@pytest.mark.long
 def test_a_pose_holds_as_a_slider_plays_from_ik_to_fk():
     rig = auto()
     with editing(rig) as bones:
@@ -173,6 +175,7 @@ def test_moves_keep_the_feet_of_hinged_fk_legs_planted():
     assert misses(body, ball, throw)["slide"] < 5 * MM
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("is_animated", [False, True])
 def test_moves_key_update_and_remove_ik_targets_that_are_objects(is_animated):
     body = api.attach_body(with_empties())

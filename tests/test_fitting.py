@@ -65,6 +65,7 @@ def test_the_default_hand_is_found_again_in_any_units(side, scale):
     assert mean_miss(DEFAULT.landmarks(values_of(fit.poses)), DEFAULT.landmarks(VALUES)) < 1.5 * MM
 
 
+@pytest.mark.long
 def test_frames_are_independent_and_twelve_axes_leave_the_offsets():
     order = np.random.default_rng(0).permutation(40)
     fit, shuffled = (api.fit_poses(each, axes=12) for each in (TRUE[:80:2], TRUE[:80:2][order]))
@@ -165,6 +166,7 @@ def test_a_capture_becomes_few_keys_at_the_scenes_rate(bare, scene):
     assert np.linalg.norm(played(bare, range(11, 108)) - exact, axis=2).max() < 2 * MM
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("side", ["L", "R"])
 def test_the_wrist_and_the_persons_proportions(side):
     given = TRUE * 0.9 * ((-1, 1, 1) if side == "L" else 1)
@@ -207,6 +209,7 @@ def test_a_pinch_stays_closed_on_a_character_of_other_proportions():
         hand.key_capture(api.Capture(given, "R"), wrist=True)
 
 
+@pytest.mark.long
 def test_a_baked_clip_comes_back_onto_the_controls(addon):
     character = build("mixamo").armature
     hand = api.attach_hands(character)["R"]
@@ -223,6 +226,7 @@ def test_a_baked_clip_comes_back_onto_the_controls(addon):
     assert keys_of(character) == keys
 
 
+@pytest.mark.long
 def test_the_operator_and_the_command(addon, active, tmp_path, capsys):
     np.save(tmp_path / "take.npy", TRUE[:30] * 1000)
     addon.import_capture(filepath=str(tmp_path / "take.npy"), start=3, rate=48, axes="12")

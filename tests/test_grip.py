@@ -212,6 +212,7 @@ def test_a_hand_with_no_skin_grips_as_if_it_had_one(bare, hand):
     assert max(ends.values()) < 4
 
 
+@pytest.mark.long
 def test_every_style_can_be_asked_for(hand):
     others = {"TRIGGER", "FRAME", "LOOP", "CLAMP", "CUPPING"}
     assert set(api.grip_styles()) == set(STYLES.values()) | others

@@ -57,6 +57,7 @@ def bends(hand):
     return degrees_between(links[:, :2], links[:, 1:])
 
 
+@pytest.mark.long
 @settings(max_examples=14)
 @given(
     curls=st.tuples(st.integers(0, 90), st.integers(0, 100), st.integers(0, 75)),

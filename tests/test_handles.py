@@ -172,6 +172,7 @@ def test_choices_differ_and_start_again_after_the_last(hand):
     assert np.linalg.norm(places[2] - places[0]) < MM
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("side", "LR")
 def test_flip_roll_and_slide(side):
     hand, (prop, truth) = api.add_hand(side=side), HANDLED["axe"]()

@@ -92,6 +92,7 @@ def test_the_hand_opens_a_little_wider_than_the_prop(hand, label):
     assert min(ends["thumb"], ends["index"]) > 3
 
 
+@pytest.mark.long
 @settings(max_examples=6)
 @given(
     turns=st.lists(st.sampled_from([0, 1, None]), min_size=3, max_size=7),
@@ -214,6 +215,7 @@ def test_mistakes_change_nothing(hand, carried):
     )
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not FOLDER.exists(), reason="needs the shared characters")
 def test_an_animated_character_carries_a_prop_even_when_detached(tmp_path):
     hand, bottle = make_hand("quaternius"), props.bottle(66)

@@ -45,6 +45,7 @@ def state(character):
     )
 
 
+@pytest.mark.long
 def test_attach_moves_nothing_and_detach_leaves_nothing(character):
     character.data.collections.new("Controls").assign(character.data.bones["head"])
     character.data.bones["hand_l"].name = "wrist.L"
@@ -121,6 +122,7 @@ def test_a_duplicate_has_hands_of_its_own(character):
     assert model_miss(second) < 0.01 * MM
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("layered", [False, True])
 def test_a_separate_rig_moves_inside_with_its_keys_and_moves(character, layered):
     character.data.bones["head"].name = "index_flex.R"

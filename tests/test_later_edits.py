@@ -59,6 +59,7 @@ def assert_grips(character):
     assert np.linalg.norm(skin_points(character) - centre, axis=1).min() > 0.18 * size
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("convention", "inside", "with_rig", "location"),
     [
@@ -77,6 +78,7 @@ def test_apply_transform_changes_nothing_that_plays(convention, inside, with_rig
     assert_grips(character)
 
 
+@pytest.mark.long
 @settings(max_examples=3)
 @given(st.tuples(*[st.floats(-3, 3)] * 3), st.sampled_from([0.01, 2.5]), st.booleans())
 def test_any_part_of_a_transform_can_be_applied_twice(turn, scale, scale_first):
@@ -88,6 +90,7 @@ def test_any_part_of_a_transform_can_be_applied_twice(turn, scale, scale_first):
         assert np.abs(played(character, ball) - before).max() < 0.05 * MM
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("inside", [False, True])
 @pytest.mark.parametrize("stretch", [(-1, 1, 1), (1.5, 1, 1)], ids=["mirror", "stretch"])
 def test_an_applied_mirror_or_stretch_is_noticed_and_mended(stretch, inside):

@@ -31,6 +31,7 @@ def keyed_frames(rig):
     return sorted({key.co.x for curve in animation_curves(rig) for key in pose_keys(curve)})
 
 
+@pytest.mark.long
 @given(st.integers(-40, 40), st.floats(3, 90), st.floats(0, 1), st.sampled_from(sorted(EASINGS)))
 def test_a_motion_fills_its_range_with_one_key_a_posture(bare, start, length, overlap, easing):
     bare.rig.animation_data.action = None
@@ -74,6 +75,7 @@ def test_overlap_lets_the_little_finger_lead_and_easing_shapes_the_start(bare):
     assert max(early["SMOOTH"], early["EACH"]) < 0.04 < 0.2 < early["SNAP"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("reverse", [False, True])
 @pytest.mark.parametrize("overlap", [0, 0.4, 1])
 def test_the_thumb_stays_out_of_the_fingers(hand, overlap, reverse):

@@ -103,6 +103,7 @@ def test_a_key_pose_that_was_added_or_moved_is_kept(body):
     assert bone.rotation_euler.x == pytest.approx(wanted, abs=0.01)
 
 
+@pytest.mark.long
 def test_update_all_mends_a_chain_in_order(body):
     ball, state = add_ball(np.array(NEAR), 0.04), whole_state()
     rest = bones_at(body, [1])
@@ -293,6 +294,7 @@ def test_moves_are_known_after_saving(body, tmp_path):
 SESSIONS = [(base, seed) for base in BASES for seed in (0, 1)]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "session", sweep(SESSIONS, ("still", 0), ("key poses", 0), ("strips", 0)), ids=str
 )
@@ -381,6 +383,7 @@ def test_a_reach_is_not_aimed_at_a_prop_that_its_own_hand_has_picked_up():
     assert body.update_moves() == []
 
 
+@pytest.mark.long
 def test_a_target_that_the_body_carries_is_reached_by_the_arm_alone(body):
     ball = add_ball(np.array((-0.05, -0.35, 1.2)), 0.04)
     go_to_frame(body.key_reach(ball, grip=True).frames[1] + 5)
@@ -391,6 +394,7 @@ def test_a_target_that_the_body_carries_is_reached_by_the_arm_alone(body):
     assert np.linalg.norm(place(body, side="L") - ball.matrix_world.translation[:]) < 0.05
 
 
+@pytest.mark.long
 def test_a_key_of_the_users_does_not_hide_what_was_pushed_down():
     body = in_shot("keys")
     target = ahead(body, 70, NEAR)

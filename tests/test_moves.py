@@ -99,6 +99,7 @@ def test_a_throw_hits_and_changes_nothing_else(base):
     assert np.abs(bones_at(body, frames) - before).max() < 1e-5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "clip", sweep(["Walk_Loop", "Sprint_Loop", "Idle_Loop", "gestures"], "Walk_Loop")
 )
@@ -146,6 +147,7 @@ def test_a_seated_clip_is_not_stood_up(body):
     assert np.abs(legs_at(body, [30]) - legs).max() < 1e-6
 
 
+@pytest.mark.long
 def test_the_whole_body_can_be_taken_from_a_walk():
     body, ball = in_shot("keys"), add_ball(np.array([0, 0, 0.093]), 0.093)
     target, before = ahead(body, 100, GOAL), bones_at(body, [40, 180])
@@ -218,6 +220,7 @@ def test_a_target_on_a_moving_parent_is_met_and_thrown_on(body):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", sweep(["MALE", "rigify", "rocketbox"], "MALE", "rigify"))
 def test_few_key_poses_on_shared_frames_in_a_group_for_each_bone(name):
     body = make_body(name)
@@ -244,6 +247,7 @@ def test_dense_keys_are_on_every_frame(body):
     assert {len(each.keyframe_points) for each in animation_curves(body.rig)} == {16}
 
 
+@pytest.mark.long
 def test_rigify_is_keyed_in_ik_or_in_fk_as_each_limb_is_switched():
     body = make_body("rigify")
     body.rig.pose.bones["upper_arm_parent.R"]["IK_FK"] = 1.0
@@ -276,6 +280,7 @@ def test_finger_motions_do_not_hide_strips(bare):
     assert [each.frames for each in bare.moves()] == [(1, 20), (46, 70)]
 
 
+@pytest.mark.long
 def test_bad_input_names_the_move_and_changes_nothing(body, ball):
     def refused(error, message, call):
         before = whole_state()

@@ -278,6 +278,7 @@ def test_a_refused_rest_changes_nothing(body):
     assert whole_state()[1] == state[1]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", sweep(["MALE", "rocketbox", "rigify"], "MALE"))
 def test_a_body_leans_on_a_table(name):
     if name == "rocketbox":

@@ -65,6 +65,7 @@ def test_every_posture_has_a_short_description_of_its_own():
     assert all(15 <= len(each) <= 60 and not each.endswith(".") for each in words)
 
 
+@pytest.mark.long
 def test_no_digit_passes_through_another(body):
     for name in api.postures():
         skin = body.posed(name)
@@ -200,6 +201,7 @@ def test_a_drag_across_the_pad_has_no_jump_and_no_kink(angle):
     assert np.abs(np.diff(values, n=2, axis=0)).max() < 0.03
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("spread", [-1, -0.5, 0, 0.5, 1])
 def test_on_the_pad_the_thumb_never_passes_through_a_finger(body, spread):
     for flexion in np.linspace(0, 1, 15):

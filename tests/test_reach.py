@@ -87,6 +87,7 @@ def test_the_first_strategy_that_reaches_is_taken(body, target, seat, strategy, 
         assert seat < body.joints()["pelvis"][2] < seat + 0.14
 
 
+@pytest.mark.long
 @settings(max_examples=25)
 @given(st.floats(-1.1, 1.1), st.floats(-1.1, 0.8), st.floats(0.05, 2.3), st.sampled_from("LR"))
 def test_any_target_gives_a_sound_pose_and_its_true_shortfall(body, x, y, z, side):
@@ -99,6 +100,7 @@ def test_any_target_gives_a_sound_pose_and_its_true_shortfall(body, x, y, z, sid
         assert low - 1e-4 <= reach.pose.angles.get(name, 0) <= high + 1e-4
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["rocketbox", "rigify"])
 def test_a_character_reaches_wherever_it_stands(name):
     if name != "rigify":

@@ -29,6 +29,7 @@ def played(frames, measure):
     return np.array(found)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "target"), [("MALE", NEAR), ("MALE", FAR), ("FEMALE", LOW), ("rocketbox", LOW)]
 )

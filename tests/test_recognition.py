@@ -24,6 +24,7 @@ def found_digits(armature):
     }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mesh", [True, False])
 @pytest.mark.parametrize("name", CONVENTIONS)
 def test_each_convention_is_found_and_closes_towards_its_palm(name, mesh):
@@ -85,6 +86,7 @@ def test_a_disguised_character_gets_the_same_fingertips(seed, name, scale, mirro
         assert np.abs(actual[other] - transform_points(moved, expected[side])).max() < 0.5 * MM
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("phalanges", [2, 3])
 @pytest.mark.parametrize("count", sweep([2, 3, 4, 5], 3))
 def test_fewer_digits_and_joints(count, phalanges):

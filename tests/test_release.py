@@ -79,6 +79,7 @@ def test_a_python_without_the_add_on_renders_the_same_frames(shot, tmp_path):
     assert np.abs(np.diff(pictures["with"], axis=0)).max() > 0.2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["glb", "fbx"])
 def test_the_export_of_a_shot_has_its_ball(shot, command, tmp_path, kind):
     bpy.ops.wm.open_mainfile(filepath=str(shot))

@@ -120,6 +120,7 @@ def test_the_influence_can_be_keyed_and_no_joint_comes_apart(body):
         move.update(slide=-0.02)
 
 
+@pytest.mark.long
 def test_it_is_updated_replaced_and_removed(body):
     prop, _ = carrying(body)
     before, played = census(), bones_at(body, FRAMES)
@@ -143,6 +144,7 @@ def test_it_is_updated_replaced_and_removed(body):
     assert not any("constraints" in each.data_path for each in body.rig.animation_data.drivers)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("side", sweep("LR", "R"))
 def test_it_lets_go_by_itself_or_with_the_first_hand(body, side):
     prop, _ = carrying(body)
@@ -246,6 +248,7 @@ def test_a_saved_grip_is_used_by_a_reach_a_throw_and_a_second_hand(body):
     assert in_prop(body.hands["R"], thrown)[9, 2] == pytest.approx(height, abs=0.015)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "name",
     sweep(["ball 74", "bottle 40", "bottle 66", "ball 188", "phone"], "ball 74"),
@@ -279,6 +282,7 @@ def test_a_reach_takes_a_prop_from_the_other_hand_without_merging(body):
     assert hands_overlap(*map(Gaps, body.hands.values())) < 2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("has_body", [True, False])
 def test_move_hand_brings_a_characters_arm(has_body):
     character = build("mixamo").armature

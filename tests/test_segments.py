@@ -161,6 +161,7 @@ def test_a_click_picks_a_bone_and_the_exploded_view_parts_them(addon):
     assert np.abs(points[np.abs(points[:, 2] - 2.1) < 0.06, :2]).max() < 0.03
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("character", ["makehuman", "rocketbox"])
 def test_a_character_in_15_parts_gives_its_joints_back_and_takes_a_body(character):
     shared_data("characters")

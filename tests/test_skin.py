@@ -74,6 +74,7 @@ def test_the_skin_measures_what_was_asked(length, breadth):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("side", "breadth"), [("R", None), ("L", None), ("R", 0.074), ("R", 0.1)])
 def test_no_self_overlap_when_open_or_half_closed(side, breadth):
     anatomy = Anatomy(api.add_hand(side=side, breadth=breadth))

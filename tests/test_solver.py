@@ -84,6 +84,7 @@ def test_a_slow_drag_never_makes_the_finger_jump(bare):
     assert np.linalg.norm(np.diff(path, axis=0), axis=-1).max() < 8 * MM
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("profile", ["DEFAULT", "WOMAN_SMALL", "MAN_LARGE", "SUBJECT_FS1"])
 def test_touch_closes_on_the_skin(hand, profile):
     hand.apply_profile(profile)

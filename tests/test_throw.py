@@ -52,6 +52,7 @@ def test_all_sixteen_hit_in_an_athletes_sequence(body, ball, scene):
         assert 12 < wrist < 14, (upper, lower)
 
 
+@pytest.mark.long
 def test_the_arm_styles_differ_by_where_the_wrist_is(body, ball):
     out, up = {}, {}
     for upper in api.throw_styles("upper")[:4]:
@@ -106,6 +107,7 @@ def test_the_release_point_and_the_lean_move_the_release(body, ball):
     assert_sound(body, ball, throw, GOAL)
 
 
+@pytest.mark.long
 def test_a_toss_is_smaller_than_a_shot(body, ball):
     sizes = []
     for speed in (6, 22):
@@ -116,6 +118,7 @@ def test_a_toss_is_smaller_than_a_shot(body, ball):
     assert (np.divide(*sizes) < 0.6).all()
 
 
+@pytest.mark.long
 @settings(max_examples=8)
 @example(bearing=3.05, distance=3.2, height=1.8, speed=21.3, style=("EXTERNAL", "JUMP_OPPOSITE"))
 @given(
@@ -138,6 +141,7 @@ def test_a_target_that_the_run_up_passes_is_refused(body, ball):
     assert not body.moves()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "lower"), [("makehuman", "JUMP_SAME"), ("vrm", "GROUNDED_OPPOSITE")]
 )
@@ -147,6 +151,7 @@ def test_a_character_throws(name, lower):
     assert_sound(body, ball, throw, transform_points(poser_of(body).to_world(), GOAL))
 
 
+@pytest.mark.long
 def test_a_giant_in_centimetres_throws_under_the_scenes_gravity(scene):
     scene.unit_settings.scale_length, scene.gravity.z = 0.01, -981
     body, ball = api.add_body(), add_ball(np.zeros(3), 25)

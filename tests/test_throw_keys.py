@@ -58,6 +58,7 @@ def test_a_rerun_replaces_the_throw_and_clearing_leaves_nothing(body, ball, scen
     assert np.linalg.norm(body.joints()["pelvis"][:2]) < 0.01
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("nla", [False, True])
 def test_it_blends_from_and_to_the_animation_round_it(body, ball, nla):
     body.insert_keys(1)
@@ -96,6 +97,7 @@ def test_keys_in_the_way_stay_unless_they_are_to_be_replaced(body, ball):
     assert curves_by_name(body.rig)[name].evaluate(frame) == pytest.approx(value, abs=0.01)
 
 
+@pytest.mark.long
 def test_a_ball_is_picked_up_thrown_and_stays_mended(body, ball):
     ball.location = place = (-0.3, -0.45, 0.093)
     taken = body.key_reach(ball, grip=True).frames[1]
@@ -161,6 +163,7 @@ def test_the_preview_is_what_gets_keyed(body, ball):
     assert np.linalg.norm(paths.wrist - body.joints()["hand.R"], axis=1).min() < 0.02
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [

@@ -103,6 +103,7 @@ def test_what_is_no_throw_is_refused(body):
     assert len(api.throw_styles()) == 4
 
 
+@pytest.mark.long
 def test_no_damage_to_a_file_gives_a_traceback(body, ball, tmp_path):
     parts = [
         json.loads((ROOT / f"presets/throws/{n}.json").read_text()) for n in ("high", "jump_same")

@@ -66,6 +66,7 @@ def test_no_motion_tangles_on_a_character(name):
     assert max(plain) > LIMIT
 
 
+@pytest.mark.long
 def test_a_spelling_is_clean_from_letter_to_letter(hand):
     digits, text = Digits(hand), "MSTANRE"
     hand.spell(text)
@@ -85,6 +86,7 @@ def test_a_grips_approach_is_clean(hand):
     assert digits.excess(np.linspace(4, 20, 33))[0] < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("posture", sweep(["ASL_M", "FIST", "ASL_T"], "ASL_M"))
 def test_a_reach_and_a_throw_open_the_hand_cleanly_on_their_own_key_poses(body, posture):
     hand, ball = body.hands["R"], add_ball(np.array(NEAR), 0.03)
@@ -96,6 +98,7 @@ def test_a_reach_and_a_throw_open_the_hand_cleanly_on_their_own_key_poses(body, 
     assert digits.excess(np.linspace(68, throw.frames[1], 41))[0] < LIMIT
 
 
+@pytest.mark.long
 @settings(max_examples=5)
 @given(st.lists(POSTURES, min_size=5, max_size=5), st.sampled_from(["BEZIER", "LINEAR", "QUAD"]))
 def test_untangle_changes_only_its_frames_and_no_pose(bare, names, interpolation):

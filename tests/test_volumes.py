@@ -61,6 +61,7 @@ def test_the_tree_agrees_with_direct_solves(body, strategy):
     assert agreement(body, body.reach_volume(strategy), 4000) >= 0.995
 
 
+@pytest.mark.long
 def test_the_papers_findings_hold(body):
     naive, normal = (body.reach_volume(name, cell=0.1) for name in ("NAIVE_SIT", "NORMAL_SIT"))
     assert normal.size > 1.2 * naive.size
@@ -159,6 +160,7 @@ def test_a_damaged_tree_is_named_and_can_be_rebuilt(body, volume, field):
     assert body.reach_volume("DIRECT", cell=0.2).contains(NEAR)
 
 
+@pytest.mark.long
 def test_no_change_to_a_stored_tree_gives_a_traceback(body):
     volume, random = body.reach_volume("DIRECT", cell=0.09), np.random.default_rng(0)
     (entry,) = store_of(body.rig)["natural_hand_trees"].values()
@@ -223,6 +225,7 @@ def test_the_command_reports_and_writes_volumes(command, tmp_path):
     assert "smallest" in command("reach --cell 0.001 -o b.obj", 1)
 
 
+@pytest.mark.long
 def test_the_operators_do_the_same(addon, scene, tmp_path):
     addon.add_body()
     body = api.find_body(bpy.context.object)
