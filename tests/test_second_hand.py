@@ -117,7 +117,7 @@ def test_the_influence_can_be_keyed_and_no_joint_comes_apart(body):
         )
         assert np.ptp(lengths, axis=0).max() < 0.1 * MM
         assert np.abs(left_arm(body, 44) - own).max() < 0.1 * MM
-        move.update(slide=-0.02)
+        assert move.update(slide=-0.02).miss == 0
 
 
 @pytest.mark.long

@@ -15,7 +15,7 @@ from ...rig.anatomy.body.table import ARM, sided
 from ...rig.anatomy.hand.model import DIGITS
 from ...rig.anatomy.hand.pose import Pose
 from ...rig.blender.animation import fcurves
-from ...rig.blender.animation.clips import Clip
+from ...rig.blender.animation.clips import Clip, played
 from ...rig.blender.animation.edit import AnimationEdit
 from ...rig.blender.animation.fcurves import Track
 from ...rig.blender.animation.sampling import world_matrices
@@ -108,7 +108,7 @@ def key_second_hand(
             "times": list(times),
         }
         fields |= {
-            "miss": _checked_miss(hand, prop, frames),
+            "miss": _checked_miss(hand, arm, prop, frames),
             "grip": [found.grip.choice, found.grip.choices],
         }
         name = note_move(move.edit, main, fields | {"until": until}, {"prop": prop})
@@ -251,12 +251,16 @@ def _key_fingers(move: FingerMove, poses: list[Pose], times: Times, until: float
         move.edit.record(clip, {"side": hand.model.side, "move": move.name}, written)
 
 
-def _checked_miss(hand: HandRig, prop: bpy.types.Object, frames: Array) -> float:
+def _checked_miss(
+    hand: HandRig, arm: bpy.types.Object, prop: bpy.types.Object, frames: Array
+) -> float:
     """Return the most metres by which the hand leaves the prop as it plays, and warn of that."""
     sampler, now = HandSampler(hand), np.array(prop.matrix_world)
     place = transform_points(inverse(now) @ sampler.shown_wrist(), PALM)
     palms = transform_points(sampler.read(frames).wrists, PALM)
     misses = np.linalg.norm(palms - transform_points(world_matrices(prop, frames), place), axis=1)
+    channel = second_arm.influence_channels(arm)[0]  # The user may have keyed it off.
+    misses *= played(channel.owner.id_data, {channel.name: channel}, frames)[:, 0] > 1 - 1e-4
     miss = float(misses.max()) / units_per_metre()
     if miss > _MISS:
         warnings.warn(
