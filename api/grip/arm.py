@@ -10,11 +10,12 @@ import bpy
 import numpy as np
 
 from ...rig.blender.animation.fcurves import KeyChannel
+from ...rig.blender.body.channels import pose_restored
 from ...rig.blender.character.hand_sampling import HandSampler
 from ...rig.blender.hand.record import HandRig
 from ...rig.errors import GripError, NaturalHandWarning, RigError
 from ...rig.kinematics.transforms import Array, inverse, transform_points
-from ..moves.wrists import Arm, Carrier, apart, pose_restored
+from ..moves.wrists import Arm, Carrier, apart
 from .search import Found, Request, Search
 
 Overreach: TypeAlias = Callable[[Array], Array]

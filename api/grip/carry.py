@@ -243,7 +243,7 @@ def _checked(
     placement.check_apart(hand.rig, checked_prop(prop))
     check_prop(prop)
     hand_keys.check_unlocked(hand, DIGITS)
-    return fcurves.checked_frame(bpy.context.scene.frame_float if frame is None else frame)
+    return fcurves.frame_or_now(frame)
 
 
 def _hand_of(holder: holds.Holder) -> HandRig | None:

@@ -19,6 +19,7 @@ from ...rig.blender.animation.clips import Clip, played
 from ...rig.blender.animation.edit import AnimationEdit
 from ...rig.blender.animation.fcurves import Track
 from ...rig.blender.animation.sampling import world_matrices
+from ...rig.blender.body.channels import pose_restored
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body
 from ...rig.blender.character.hand_sampling import HandSampler
@@ -45,7 +46,7 @@ from ..moves.finger_moves import FingerMove, keying_fingers
 from ..moves.fingers import influence_at, influence_channels, pose_at
 from ..moves.handle import Verb
 from ..moves.staleness import note_move
-from ..moves.wrists import PALM, apart, pose_restored
+from ..moves.wrists import PALM, apart
 from .arm import bring_to_grip
 from .carry import OVERLAP, WIDEST_AT
 from .posed_arm import overreach_of, posed_arm
@@ -73,7 +74,7 @@ def key_second_hand(
 ) -> str:
     """Put a hand on a prop from a frame on, and return the move's name."""
     hand, request = _hand(rig, side), checked_request(**options, at=at, move="HAND")
-    frame = fcurves.checked_frame(bpy.context.scene.frame_float if frame is None else frame)
+    frame = fcurves.frame_or_now(frame)
     if not 0 <= finite("approach", approach) <= 1000:
         raise BadValueError(f"approach must be from 0 to 1,000 frames, not {approach:g}")
     if end is not None and not fcurves.checked_frame(end) > frame:

@@ -373,10 +373,7 @@ class Hand:
 
         A second hand on it lets go too. If this is that hand, it alone does.
         """
-        body, time = (
-            self.character or self.rig,
-            bpy.context.scene.frame_float if frame is None else fcurves.checked_frame(frame),
-        )
+        body, time = self.character or self.rig, fcurves.frame_or_now(frame)
         if not second_hand.let_go(body, self.side, prop, time):
             carry.release(hand_rig_of(self), prop, frame, opening)
             second_hand.follow_holds(body, prop)
@@ -388,8 +385,7 @@ class Hand:
 
     def held(self, frame: float | None = None) -> list[bpy.types.Object]:
         """Return the props that follow the hand at a frame, or now."""
-        time = bpy.context.scene.frame_float if frame is None else fcurves.checked_frame(frame)
-        return carry.held_by(hand_rig_of(self), time)
+        return carry.held_by(hand_rig_of(self), fcurves.frame_or_now(frame))
 
     def publish_postures(self, names: Collection[str] | None = None) -> list[bpy.types.Action]:
         """Add some postures, or all, to the open file as pose assets for this hand's bones."""

@@ -13,6 +13,7 @@ from ...rig.blender.animation.clips import played
 from ...rig.blender.animation.edit import AnimationEdit, check_untweaked
 from ...rig.blender.animation.fcurves import SAME_FRAME
 from ...rig.blender.animation.ownership import bone_in
+from ...rig.blender.body.channels import Shown, put_back, shown_pose
 from ...rig.blender.character import baked_actions, lookup
 from ...rig.blender.character.hand_sampling import HandSampler
 from ...rig.blender.character.rest_changes import check_in_step
@@ -30,7 +31,7 @@ from ..moves.edits import Edits, edits_of
 from ..moves.fingers import influence_channels
 from ..moves.handle import Verb
 from ..moves.staleness import note_move
-from ..moves.wrists import Carrier, Shown, put_back, shown_pose
+from ..moves.wrists import Carrier
 from .pin_keys import PinKeys
 from .rest import is_resting, is_same_place, rest_on
 

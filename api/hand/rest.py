@@ -13,6 +13,7 @@ from ...rig.anatomy.hand.grip_style import HAND_MM
 from ...rig.anatomy.hand.pose import poses_of
 from ...rig.anatomy.hand.skin_spheres import SkinSpheres, skin_spheres_of
 from ...rig.blender.animation.fcurves import KeyChannel, insert_keys
+from ...rig.blender.body.channels import put_back, shown_pose
 from ...rig.blender.character import baked_actions, influence, lookup
 from ...rig.blender.character.hand_sampling import HandSampler
 from ...rig.blender.character.rest_changes import check_in_step
@@ -36,7 +37,7 @@ from ...rig.kinematics.transforms import (
 from ...rig.solvers.grip.contact import motions_of
 from ...rig.solvers.grip.resting import Lying, lay_hand, resting_values, with_stump
 from ..grip.hand_space import hand_space
-from ..moves.wrists import PALM, Carrier, apart, put_back, shown_pose
+from ..moves.wrists import PALM, Carrier, apart
 
 # By eye. Lengths are hand millimetres.
 _SAME = 0.5

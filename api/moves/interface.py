@@ -14,6 +14,7 @@ from ...rig.blender import stored
 from ...rig.blender.animation import fcurves
 from ...rig.blender.animation.clips import is_static
 from ...rig.blender.animation.ownership import PROPERTY
+from ...rig.blender.body.channels import put_back, shown_pose
 from ...rig.blender.character.lookup import character_of
 from ...rig.blender.moves import watch
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, keys_of_moves, moves_on
@@ -28,7 +29,6 @@ from ..hand.pins import pin_hands
 from ..hand.rest import auto_key_rest, nearest_surface, rest_on
 from .handle import Move, stored_move, update_stale
 from .staleness import reason_for_update
-from .wrists import put_back, shown_pose
 
 __all__ = [
     "PIN_PARTS",

@@ -3,8 +3,6 @@
 Wrists are (samples, 4, 4), from the hand model's space in hand millimetres to the world.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import radians
 from typing import Any
@@ -62,42 +60,12 @@ _HOLDING = np.radians([0, 3, 5, 0, 10, 70, 0, -10, 0])
 _SPAN = np.array([[0.0, 0, 0], [-70, 110, -30], [0, 190, -20]])
 _PLACED, _PASSES = 0.05, 8
 """How near a hand is brought, in hand millimetres, in some passes."""
-_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
-
-Shown = dict[tuple[str, str], Any]
-"""The values of some bones' channels, by bone and property."""
 
 
 def apart(one: Array, other: Array) -> float:
     """Return the hand millimetres by which the hands of two (4, 4) wrists differ at most."""
     gaps = transform_points(inverse(one) @ other, _SPAN) - _SPAN
     return float(np.linalg.norm(gaps, axis=1).max())
-
-
-def shown_pose(rig: bpy.types.Object) -> Shown:
-    """Return the channels of all of an armature's bones."""
-    return {(b.name, path): getattr(b, path)[:] for b in rig.pose.bones for path in _CHANNELS}
-
-
-def put_back(rig: bpy.types.Object, pose: Shown) -> None:
-    """Give an armature a ``shown_pose`` again."""
-    for (name, path), value in pose.items():
-        if getattr(bone := rig.pose.bones[name], path)[:] != value:
-            setattr(bone, path, value)
-
-
-@contextmanager
-def pose_restored(rig: bpy.types.Object, *, always: bool) -> Iterator[None]:
-    """Put an armature's pose back after the block, or only if it fails."""
-    pose = shown_pose(rig)
-    try:
-        yield
-    except BaseException:
-        always = True
-        raise
-    finally:
-        if always:
-            put_back(rig, pose)
 
 
 @dataclass(frozen=True, eq=False)

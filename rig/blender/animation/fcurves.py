@@ -153,6 +153,11 @@ def checked_frame(frame: object) -> float:
     return number
 
 
+def frame_or_now(frame: float | None) -> float:
+    """Return a ``checked_frame``, which is the scene's current one unless given."""
+    return checked_frame(bpy.context.scene.frame_float if frame is None else frame)
+
+
 def frame_range(frames: Iterable[float], step: float) -> Array:
     """Return the frames from the first that is given to the last, which is always included."""
     if isinstance(frames, range):

@@ -22,7 +22,7 @@ from ..hand.pose import check_editable, check_posable, evaluated_rig
 from ..props import second_arm
 from ..scene import armature_of
 from ..versions import animation_curves
-from .channels import channels_kept, set_basis
+from .channels import channels_kept, restoring, set_basis
 from .closed_loop import write_corrected
 from .control_bones import STRETCH, ControlBone, ControlLayout, is_in_use, target_rest
 from .pose_checks import check_follows, strains
@@ -270,17 +270,17 @@ class BodyPoser:
         rig, bones = self.body.rig, self.body.rig.pose.bones
         owners = [each.owner(rig) for each in self.layout.controls]
         stretches = {name: bones[name][STRETCH] for name in self.layout.stretchers}
-        try:
-            with channels_kept([*owners, *(bones[n] for n in self.layout.cleared)], always=always):
-                yield
-        except BaseException:
-            always = True
-            raise
-        finally:
-            if always:
-                for name, value in stretches.items():
-                    bones[name][STRETCH] = value
-                rig.update_tag(refresh={"OBJECT"})
+
+        def restore() -> None:
+            for name, value in stretches.items():
+                bones[name][STRETCH] = value
+            rig.update_tag(refresh={"OBJECT"})
+
+        with (
+            restoring(restore, always=always),
+            channels_kept([*owners, *(bones[n] for n in self.layout.cleared)], always=always),
+        ):
+            yield
 
     def stood(self, bone: str, segment: str) -> Array:
         """Return a bone's matrix in body space, in the stance."""
