@@ -71,6 +71,7 @@ def choose_and_preview():
     np.save(
         path := path.with_name("short.npy"), np.load(os.environ["NATURAL_HAND_RECORDING"])[::50]
     )
+    yield from ui.find_buttons()  # The results of the search have pushed the panel down.
     yield from ui.click(*ui.places("natural_hand.import_capture")[0])
     yield from ui.picture("browser")
     areas = [area for area in windows[-1].screen.areas if area.type == "FILE_BROWSER"]
