@@ -34,6 +34,7 @@ SUBJECTS = {
         ("exporting",),
         ("body",),
         ("throw",),
+        ("handling",),
         ("reach",),
         ("hand",),
         ("library", "grip"),

@@ -25,7 +25,7 @@ from ...rig.blender.scene import frames_per_second
 from ...rig.errors import GripError, ReachError, RigError
 from ...rig.kinematics.transforms import Array, as_vector, determinant, inverse, transform_points
 from ...rig.motion.layering import columns_in
-from ...rig.motion.reach.path import fitts_seconds
+from ...rig.motion.reach.timing import reach_seconds
 from ...rig.motion.throw.style import arm_length
 from ...rig.solvers.reach.search import TOLERANCE, Reacher, ReachSolution
 from ...rig.solvers.reach.task import place_of
@@ -179,8 +179,12 @@ class _Planner:
         start = np.array([options.start])
         scale = np.linalg.norm(self._shot.sampler.base(start).to_world[0, :3, 0])
         width = np.clip(self._middle[1] / scale, *_WIDTHS) if self._prop else _WIDTH
-        distance = min(float(np.linalg.norm(self._seen_from(start, None))), _FARTHEST)
-        count = max(round(fitts_seconds(distance, width) * frames_per_second()), FRAMES[0])
+        motion = self._shot.sampler.base(start).motions[
+            0, model.skeleton.index[self._effector.segment]
+        ]
+        own, way = transform_points(motion, self._effector.point), self._seen_from(start, None)[0]
+        way *= _FARTHEST / max(float(np.linalg.norm(way)), _FARTHEST)
+        count = max(round(reach_seconds(own, own + way, width) * frames_per_second()), FRAMES[0])
         if self.is_steady(options.start + count) or not options.limb.startswith("arm"):
             return options.start + count
         counts = np.unique(np.linspace(max(_HURRIED * count, 2), _PATIENT * count, 24).round())

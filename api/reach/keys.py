@@ -22,7 +22,8 @@ from ...rig.blender.scene import units_per_metre
 from ...rig.errors import ReachError
 from ...rig.kinematics.transforms import Array, inverse, smoothstep, transform_points
 from ...rig.motion.hand.timing import key_frames
-from ...rig.motion.reach.path import minimum_jerk, reach_path
+from ...rig.motion.reach.path import reach_path
+from ...rig.motion.reach.timing import minimum_jerk
 from ..grip import carry
 from ..library.postures import fitted_posture
 from ..moves.body_keys import key_body

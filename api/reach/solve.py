@@ -11,7 +11,7 @@ from typing import TypeAlias
 import bpy
 import numpy as np
 
-from ...rig.anatomy.body.collision_capsules import checked_part, effector_of
+from ...rig.anatomy.body.collision_capsules import Effector, checked_part, effector_of
 from ...rig.anatomy.body.pose import COLUMNS, BodyPose, pose_of
 from ...rig.anatomy.body.reach_strategy import Strategy
 from ...rig.anatomy.body.support import Footing, footing_of, moved, natural_seat
@@ -31,6 +31,7 @@ from ...rig.kinematics.transforms import (
     unit,
 )
 from ...rig.motion.layering import REGIONS, columns_in
+from ...rig.solvers.body.clearance import Clearance
 from ...rig.solvers.reach.search import TOLERANCE, Reacher, ReachSolution
 from ...rig.solvers.reach.task import ROTATION_LEVER, Setting, goal_of, traits_of
 from ...rig.solvers.reach.volume import ReachTree
@@ -127,6 +128,9 @@ class Reaching:
         self.metres = float(np.cbrt(abs(determinant(to_world)))) / units_per_metre()
         """In one unit of body space."""
         self.sit_on(self._seat(seat_height) if is_seated else None)
+        self.clearance: Clearance | None = None
+        self.hands: tuple[Effector, ...] = ()
+        """These two are for a ``Setting``."""
         self.held: Array | None = None
         self._played: Array | None = None
         if played and played[1] != REGIONS.keys():
@@ -166,9 +170,8 @@ class Reaching:
 
     def setting(self, strategy: Strategy) -> Setting:
         """Return the solvers' view of one strategy."""
-        return Setting(
-            self.model, strategy, self.part, self.side, self.footing, self.held, self._played
-        )
+        own = self.footing, self.held, self._played, self.clearance, self.hands
+        return Setting(self.model, strategy, self.part, self.side, *own)
 
     def reachers(self) -> Iterator[Reacher]:
         """Yield the solver of each strategy that the body can take. If there is none, say why."""
@@ -348,6 +351,8 @@ class Dragging:
 
 def _reacher(setting: Setting) -> Reacher:
     """Return a solver, which is an earlier one if the feet have only moved by rounding."""
+    if setting.clearance or setting.hands:
+        return Reacher(setting)
     for each in _reachers:
         old = each.setting
         is_alike = (old.model, old.strategy, old.part, old.side) == (

@@ -96,7 +96,7 @@ class PropMesh:
 
     def __init__(self, points: Array, triangles: Indices) -> None:
         if len(triangles) > _MOST_TRIANGLES:
-            points, triangles = _merged(points, triangles)
+            points, triangles = merged(points, triangles, _CELL)
         self._points, self._triangles = points, triangles
         a, b, c = points[triangles.T]
         self._areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
@@ -122,11 +122,7 @@ class PropMesh:
 
     @cached_property
     def _tree(self) -> Any:
-        # Many lists would set off Python's garbage collector, which soon forgets tuples.
-        points, triangles = (
-            list(zip(*each.T.tolist(), strict=True)) for each in (self._points, self._triangles)
-        )
-        return BVHTree.FromPolygons(points, triangles, all_triangles=True)
+        return tree_of(self._points, self._triangles)
 
     def nearest(self, points: Array) -> Array:
         """Return the nearest point of the surface to each point."""
@@ -139,10 +135,17 @@ class PropMesh:
         return np.array([each[0] is not None for each in found], dtype=bool)
 
 
-def _merged(points: Array, triangles: Indices) -> tuple[Array, Indices]:
+def tree_of(points: Array, triangles: Indices) -> Any:
+    """Return Blender's tree of some triangles."""
+    # Many lists would set off Python's garbage collector, which soon forgets tuples.
+    corners, faces = (list(zip(*each.T.tolist(), strict=True)) for each in (points, triangles))
+    return BVHTree.FromPolygons(corners, faces, all_triangles=True)
+
+
+def merged(points: Array, triangles: Indices, cell: float) -> tuple[Array, Indices]:
     """Merge the vertices of each cell into their mean, and drop the triangles that collapse."""
     low = points.min(axis=0)
-    cell = max(_CELL, float(np.ptp(points, axis=0).max()) / 2**20)
+    cell = max(cell, float(np.ptp(points, axis=0).max()) / 2**20)
     keys = ((points - low) / cell).astype(np.int64) @ (1, 2**21, 2**42)
     _, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
     means = np.column_stack([np.bincount(numbers, each) for each in points.T]) / counts[:, None]

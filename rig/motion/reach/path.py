@@ -5,15 +5,13 @@ limb draws the reaching part towards a slightly arched line. The band is then sm
 onto the constraints in turn: planted feet, balance and clearance, each held as well as at the two
 ends. If a joint still jumps, a less straight path is tried.
 
-The part travels along the band with the minimum-jerk profile (Flash and Hogan 1985), and the gaze
-arrives first. The duration has the form of Fitts's law (Fitts 1954).
+The part travels along the band as ``timing`` says, and the gaze arrives first.
 
 Poses are (values,) in floor space, and times are shares of the duration. Rodríguez et al. 2003,
 section 6, name a curved path and a bell-shaped speed as future work. The method is our own.
 """
 
 from dataclasses import replace
-from math import log2
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +22,11 @@ from ...kinematics.transforms import Array
 from ...solvers.prioritised import PrioritisedProblem, approach, relax
 from ...solvers.reach.task import Setting, Task, columns_of, place_of
 from ...work import finish
+from .timing import bow_share, minimum_jerk, share_gone
 
 _NECK = [COLUMNS[f"neck_{name}"] for name in ("bend", "side", "twist")]
 
 # Tuning, by eye unless a source is given. Lengths are in body space.
-_FITTS = 0.3, 0.19
-"""Seconds, and seconds a bit, for an unhurried reach."""
 _SAMPLES = 33
 """The poses of a band."""
 _ATTEMPTS = ((0.6, 0.0), (0.25, 0.0), (0.0, 0.0), (0.0, 0.4), (0.0, 0.9))
@@ -38,12 +35,10 @@ _LIFT = ("shoulder_raise", 1), ("shoulder_swing", -0.6), ("elbow_bend", 0.5)
 """Each joint's share of that lift."""
 _ARCH = 0.09
 """The path's rise, against the distance that it covers over the floor."""
-_BOW = 0.11
-"""The least that the path leaves the straight line by, against that line's length."""
 _BOW_BIAS, _BOW_OUTWARDS = 0.5, (2, 2, 0)
 """How much an added bow favours going up, and going outwards for each unit from the feet."""
-_HAND_WAITS, _GAZE_ARRIVES = 0.08, 0.4
-"""Shares of the time."""
+_GAZE_ARRIVES = 0.4
+"""A share of the time."""
 _JOINT_LEVER = 0.03
 """The length of path that a radian of the joints counts as."""
 _PLANTED = 0.02
@@ -55,17 +50,6 @@ _JUMP = 0.05
 _SHAPING_STEPS, _GAZE_STEPS, _TOLERANCE = 12, 10, 1e-3
 _PROJECTIONS, _SMOOTHINGS = 4, 6
 """The rounds of projecting a band, and the passes of smoothing before each."""
-
-
-def fitts_seconds(distance: float, width: float) -> float:
-    """Return the time that Fitts's law gives for a target of some width."""
-    return _FITTS[0] + _FITTS[1] * log2(distance / width + 1)
-
-
-def minimum_jerk(times: Array) -> Array:
-    """Return the share of the way at shares of the time. Its speed is a bell."""
-    t = np.clip(times, 0, 1)
-    return np.asarray(t**3 * (10 - 15 * t + 6 * t * t))
 
 
 def reach_path(setting: Setting, start: Array, end: Array, times: Array, feet: Array) -> Array:
@@ -86,7 +70,7 @@ def reach_path(setting: Setting, start: Array, end: Array, times: Array, feet: A
 
     # The joints count a little, so that a part which hardly moves still has a way to go.
     steps = np.hypot(_steps(place_of(setting, poses)), _JOINT_LEVER * _steps(poses) + 1e-9)
-    gone = minimum_jerk((times - _HAND_WAITS) / (1 - _HAND_WAITS))
+    gone = share_gone(times)
     shares = np.interp(gone, np.append(0, steps.cumsum() / steps.sum()), band.shares)
     frames = np.column_stack([np.interp(shares, band.shares, each) for each in poses.T])
 
@@ -185,7 +169,7 @@ def _lacking(bow: Array, arc: Array) -> Array:
     """Return what a path's middle lacks of the least bow. It goes up, and away from the body."""
     chord, middle = arc[-1] - arc[0], _SAMPLES // 2
     across = np.eye(3) - np.outer(chord, chord) / max(chord @ chord, 1e-12)
-    has, least = across @ bow[middle], _BOW * np.linalg.norm(chord)
+    has, least = across @ bow[middle], bow_share(arc[0], arc[-1]) * np.linalg.norm(chord)
     if np.linalg.norm(has) >= least:
         return np.zeros(3)
     direction = across @ (has + _BOW_BIAS * least * (UP + arc[middle] * _BOW_OUTWARDS))

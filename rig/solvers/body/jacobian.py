@@ -22,6 +22,7 @@ from ...anatomy.body.model import BodyModel
 from ...anatomy.body.pose import BodyPose, values_of
 from ...kinematics.linkage import Floats, Linkage, carried, cross
 from ...kinematics.transforms import Array, Indices, transform_points
+from .clearance import Clearance
 
 _APART = BodyPose({"shoulder_raise": 0.25, "shoulder_swing": -0.3, "elbow_bend": 0.2})
 """Flesh that overlaps even in this pose, as a cartoon's may, is allowed to overlap that much."""
@@ -79,8 +80,9 @@ def measured(model: BodyModel, rows: Sequence[Row], motions: Array) -> Array:
 class WholeBody:
     """Some rows of a body as a function of its ``free`` values. The others stay as in ``held``.
 
-    The gaps of the ``limbs`` come first, three for each; then the centre of mass along each of the
-    ``balance`` directions; then the ``rows``. The first three values must be free.
+    The gaps of a ``clearance`` come first; then those of the ``limbs``, three for each; then the
+    centre of mass along each of the ``balance`` directions; then the ``rows``. The first three
+    values must be free.
     """
 
     def __init__(
@@ -91,6 +93,7 @@ class WholeBody:
         limbs: Sequence[str],
         balance: Array,
         rows: Sequence[Row],
+        clearance: Clearance | None = None,
     ) -> None:
         self._linkage = linkage = Linkage(model.skeleton, model.shares[free], held @ model.shares)
         groups = [group for limb in limbs for group in probes_of(model, limb)]
@@ -129,6 +132,15 @@ class WholeBody:
             )  # The floor is the last.
             self._pair_moved_by = (moved_by[0][:, None] - others).reshape(-1, others.shape[1])
             self._room = _room(model, probes, obstacles).astype(np.float32)[..., None]
+        self._clearance = clearance
+        if clearance:
+            spheres = clearance.spheres
+            names = [model.skeleton.segments[number].name for number in spheres.segments]
+            centres = np.column_stack([spheres.centres, np.ones(len(names))])
+            self._flesh = linkage.links(names), linkage.folded(names, centres)
+            self._flesh_moved_by = linkage.moved_by[
+                [self._flesh[0][g[0]] for g in clearance.groups]
+            ]
 
     def __call__(self, unknowns: Floats) -> tuple[Floats, Floats]:
         """Return the (rows, batch) values of (free, batch) poses, and their Jacobian."""
@@ -161,7 +173,13 @@ class WholeBody:
             shifts[:, gaps:first] = self._balance
         jacobian = by_axis @ self._linkage.shares
         jacobian[:, :, :3] = shifts
-        return values, jacobian
+        if self._clearance is None:
+            return values, jacobian
+        room, centres, ways = self._clearance.nearest(carried(frames, *self._flesh))
+        forces = np.hstack([cross(centres, ways), ways]).transpose(2, 0, 1)
+        more = forces @ twists.transpose(2, 1, 0) * self._flesh_moved_by @ self._linkage.shares
+        more[:, :, :3] = forces[:, :, 3:]
+        return np.vstack([room, values], dtype=np.float32), np.hstack([more, jacobian])
 
     def located(self, segment: str, point: Array, unknowns: Array) -> Array:
         """Return where (batch, free) poses put a point of a segment."""

@@ -1,14 +1,15 @@
 """The prioritised IK problem of one body that reaches with one part by one strategy.
 
-- Constraints: the limbs' gaps are not negative, the centre of mass is over the support, and each
-  planted foot keeps its place and rotation. The strategy chooses the first two, and narrows the
-  joints' ranges.
+- Constraints: no gap to the furniture or between the limbs is negative, the centre of mass is over
+  the support, and each planted foot keeps its place and rotation. The strategy chooses the limbs'
+  gaps and the balance, and narrows the joints' ranges.
 - Tasks: the part's point is on the target. If the problem is oriented, six more rows give its two
   directions.
 - Soft tasks: the gaze is on the target, idle arms hang or lie in the lap, and the reaching elbow
   stays low.
 
-All is in floor space and radians. A goal is the tasks' wanted values: (3,) or (9,).
+All is in floor space and radians. A goal is the tasks' wanted values: (3,), or (9,) for
+each effector.
 
 A strategy as a set of constraints is from Rodríguez et al. 2003, section 3.1, Table 1. The three
 priorities, the clearance and the arms' soft tasks are our own.
@@ -30,6 +31,7 @@ from ...anatomy.body.table import FORWARD, LEFT, PARENTS, SPINE, UP
 from ...anatomy.hand.model import SIDES, Side
 from ...kinematics.linkage import Floats
 from ...kinematics.transforms import Array, Indices, transform_points, unit
+from ..body.clearance import Clearance
 from ..body.jacobian import Row, WholeBody, direction_rows, foot_rows, measured, point_rows
 from ..prioritised import PrioritisedProblem
 
@@ -65,6 +67,9 @@ class Setting:
     """The values that stay as the shot has them, and NaN for the others."""
     played: Array | None = None
     """With legs that are held, the shot's whole pose. Its spine is then the one at ease."""
+    clearance: Clearance | None = None
+    hands: tuple[Effector, ...] = ()
+    """What reaches in place of the part: a held prop, or both hands."""
 
     @cached_property
     def is_held(self) -> NDArray[np.bool_]:
@@ -78,7 +83,12 @@ class Setting:
     @cached_property
     def effector(self) -> Effector:
         """The part that reaches."""
-        return effector_of(self.model, self.part, self.side)
+        return self.hands[0] if self.hands else effector_of(self.model, self.part, self.side)
+
+    @property
+    def effectors(self) -> tuple[Effector, ...]:
+        """All that reaches."""
+        return self.hands or (self.effector,)
 
     @cached_property
     def planted(self) -> list[str]:
@@ -155,7 +165,8 @@ class Task:
         self.setting, model, effector = setting, setting.model, setting.effector
         low, high = setting.limits if limits is None else limits
         enabled, feet = setting.strategy.constraints, setting.footing.planted()
-        ends = [effector.segment, *(f"toes.{side}" for side in SIDES), SPINE[-1]]
+        ends = [each.segment for each in setting.effectors]
+        ends += [*(f"toes.{side}" for side in SIDES), SPINE[-1]]
         bearing = np.concatenate([columns_of(model, name) for name in ends])
         is_free = (high > low) & ~setting.is_held & (whole | np.isin(np.arange(len(low)), bearing))
         self.free = np.union1d([0, 1, 2], np.flatnonzero(is_free))
@@ -173,9 +184,11 @@ class Task:
             motion = feet[SIDES.index(side)]
             soles += foot_rows(model, side, motion)
             places += measured(model, soles[-6:], np.tile(motion, (len(model.fits), 1, 1))).tolist()
-        tasks = point_rows(effector.segment, effector.point)
-        for direction in effector.directions if oriented else ():
-            tasks += direction_rows(effector.segment, direction * ROTATION_LEVER)
+        tasks = []
+        for each in setting.effectors if oriented else (effector,):
+            tasks += point_rows(each.segment, each.point)
+            for direction in each.directions if oriented else ():
+                tasks += direction_rows(each.segment, direction * ROTATION_LEVER)
         gazes = whole and "GAZE" in enabled and setting.part != "HEAD"
         gazes = gazes and not setting.holds("neck_twist")
         soft_tasks = _soft_arm_tasks(setting) if whole else []
@@ -186,11 +199,15 @@ class Task:
             ]
 
         rows = [*soles, *tasks, *(row for row, _, _ in soft_tasks)]
-        self.body = WholeBody(model, setting.rest, self.free, list(limbs), directions, rows)
-        gaps, preferred = (
-            np.tile([[0], [np.inf]], 3 * len(limbs)),
-            [value for _, value, _ in soft_tasks],
+        clearance = setting.clearance
+        self.body = WholeBody(
+            model, setting.rest, self.free, list(limbs), directions, rows, clearance
         )
+        self.furniture = slice(len(clearance.groups) if clearance else 0)
+        gaps = np.tile([[0], [np.inf]], self.furniture.stop + 3 * len(limbs))
+        self.balance = slice(gaps.shape[1], gaps.shape[1] + len(directions))
+        self.feet, self.soles = slice(self.balance.stop, self.balance.stop + len(soles)), soles
+        preferred = [value for _, value, _ in soft_tasks]
         unasked = np.tile([[-np.inf], [np.inf]], len(tasks))
         self._bounds = np.hstack([gaps, support, [places] * 2, unasked, [preferred] * 2])
         self.gaze = slice(self._bounds.shape[1] - 3 * gazes, None)
@@ -226,7 +243,7 @@ def _soft_arm_tasks(setting: Setting) -> list[tuple[Row, float, float]]:
     model, seat, soft_tasks = setting.model, setting.footing.seat, []
     for side, out in (("L", LEFT), ("R", -LEFT)):
         rows = direction_rows(f"upper_arm.{side}", -UP, SPINE[-1])
-        if setting.effector.limb == f"clavicle.{side}":
+        if any(each.limb == f"clavicle.{side}" for each in setting.effectors):
             soft_tasks.append((rows[2], -1.0, _LOW_ELBOW))
         elif setting.holds(f"elbow_bend.{side}"):
             continue

@@ -1,0 +1,1 @@
+"""Carrying a prop and putting it down, handing it over, sitting, standing and returning."""
