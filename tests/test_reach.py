@@ -195,7 +195,8 @@ def test_one_who_sits_is_balanced_by_the_seat(body):
 
 
 def test_strategies_can_be_ordered_added_saved_and_removed(body, tmp_path):
-    assert body.strategies == [s.name for s in shipped_strategies() if s.name != "NAIVE_SIT"]
+    off = ("NAIVE_SIT", "STOOP", "SQUAT")
+    assert body.strategies == [s.name for s in shipped_strategies() if s.name not in off]
     body.strategies = ["crouch", "DIRECT"]
     assert body.reach(NEAR).strategy == "CROUCH"
     with pytest.raises(ReachError, match="Every seated strategy is switched off"):

@@ -16,6 +16,9 @@ from ...rig.blender.reach import store as reach_store
 from ...rig.errors import BadValueError, brief, unknown
 from ..library.postures import FilePath
 
+_YIELDING = ("STOOP", "SQUAT")
+"""Users were free to take these names before they were shipped, so their own take their place."""
+
 
 def strategies_of(rig: bpy.types.Object) -> list[Strategy]:
     """Return all of a body's strategies, in the order in which they are tried."""
@@ -31,8 +34,10 @@ def strategies_of(rig: bpy.types.Object) -> list[Strategy]:
 @lru_cache(maxsize=16)
 def _parse(text: str) -> tuple[Strategy, ...]:
     data = stored.loads(text, "The stored strategies", reach_store.FORMAT)
-    own = map(strategy_file.strategy_from_data, data["own"])
-    known = {each.name: each for each in (*strategy_file.shipped_strategies(), *own)}
+    own = [strategy_file.strategy_from_data(each) for each in data["own"]]
+    taken = {each.name.casefold() for each in own}
+    shipped = (s for s in strategy_file.shipped_strategies() if s.name.casefold() not in taken)
+    known = {each.name: each for each in (*shipped, *own)}
     listed = [name for name in data["order"] if name in known]
     ordered = [replace(known.pop(name), enabled=bool(data["order"][name])) for name in listed]
     return (*ordered, *known.values())
@@ -48,8 +53,9 @@ def strategy_named(rig: bpy.types.Object, name: object) -> Strategy:
 
 
 def is_shipped(strategy: Strategy) -> bool:
-    """Whether a strategy comes with the add-on."""
-    return any(strategy.name == each.name for each in strategy_file.shipped_strategies())
+    """Whether a strategy comes with the add-on, and is not the user's own of the same name."""
+    shipped = strategy_file.shipped_strategies()
+    return any(replace(strategy, enabled=each.enabled) == each for each in shipped)
 
 
 def store(rig: bpy.types.Object, strategies: list[Strategy]) -> None:
@@ -75,6 +81,9 @@ def add(rig: bpy.types.Object, source: FilePath | Mapping[str, Any], *, overwrit
     else:
         new = strategy_file.read_strategy(as_path(source))
     known = strategies_of(rig)
+    yielding = [each for each in known if each.name in _YIELDING and is_shipped(each)]
+    displaced = [each for each in yielding if each.name.casefold() == new.name.casefold()]
+    known = [each for each in known if each not in displaced]
     for place, each in enumerate(known):
         if new.name.casefold() in (each.name.casefold(), each.label.casefold()):
             if is_shipped(each):
@@ -86,6 +95,8 @@ def add(rig: bpy.types.Object, source: FilePath | Mapping[str, Any], *, overwrit
             return each.name
     place = next((n for n, each in enumerate(known) if each.priority > new.priority), len(known))
     store(rig, [*known[:place], new, *known[place:]])
+    for each in displaced:
+        _remove_trees(rig, each)
     return new.name
 
 
@@ -95,6 +106,10 @@ def remove(rig: bpy.types.Object, name: str) -> None:
     if is_shipped(gone):
         raise BadValueError(f"{gone.label} is shipped. It can only be switched off.")
     store(rig, [each for each in strategies_of(rig) if each.name != gone.name])
+    _remove_trees(rig, gone)
+
+
+def _remove_trees(rig: bpy.types.Object, gone: Strategy) -> None:
     trees = reach_store.stored_trees(rig, skip_damaged=True)
     slots = [each.slot for each in trees if each.strategy == gone.name]
     reach_store.remove_trees(rig, slots)
