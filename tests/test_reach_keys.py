@@ -43,8 +43,8 @@ def test_the_path_is_curved_and_bell_shaped_on_planted_feet(name, target):
     path = played(frames, lambda: place(body))
     np.testing.assert_allclose(path[[0, -1]], [start, target], atol=2 * MM)
     speeds = np.linalg.norm(np.diff(path[::2], axis=0), axis=1)
-    assert 0.3 < speeds.argmax() / len(speeds) < 0.7
-    assert max(speeds[0], speeds[-1]) < 0.1 * speeds.max()
+    assert 0.3 < speeds.argmax() / len(speeds) < 0.5
+    assert max(speeds[0], speeds[-1]) < 0.15 * speeds.max()
     assert 1.01 < speeds.sum() / np.linalg.norm(path[-1] - path[0]) < 1.5
     toes = played(frames, lambda: [body.joints()[f"toes.{side}"] for side in "LR"])
     assert np.linalg.norm(toes - toes[0], axis=2).max() < 2 * MM

@@ -45,6 +45,7 @@ SCRIPTS = {
         "figures.reaches",
         "draw each strategy of reaching, and compare reach with real people's",
     ),
+    "takes": ("figures.takes", "replay the recorded reaches, and draw some beside ours"),
     "throws": (
         "figures.throws",
         "draw the styles of throwing, measure them, and learn the shared pitch",
