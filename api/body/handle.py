@@ -24,14 +24,18 @@ from ...rig.blender.body.record import read_body, read_body_record, write_body
 from ...rig.blender.hand.pose import check_posable
 from ...rig.blender.moves.record import moves_on
 from ...rig.blender.scene import units_per_metre
-from ...rig.errors import RigError, positive, unknown
+from ...rig.errors import BadValueError, RigError, brief, positive, unknown
 from ...rig.kinematics.transforms import Array, transform_points
 from ...rig.work import finish
 from ..grip import second_hand
 from ..hand.create import find_hands
 from ..hand.handle import Hand
+from ..handling.hand_over import key_hand_over
+from ..handling.keys import key_move
+from ..handling.options import Turn
 from ..library.postures import FilePath
 from ..moves.handle import Move, update_stale
+from ..moves.surroundings import Obstacles
 from ..reach import strategies, volumes
 from ..reach.coverage import ReachMap, checked_plane, surface_of
 from ..reach.keys import key_reach
@@ -175,15 +179,121 @@ class Body:
         using: str = "AUTO",
         stay: bool | None = None,
         dense: bool = False,
+        obstacles: Obstacles = None,
+        step: bool | None = None,
     ) -> Reach:
-        """Key a reach from the current frame. Fitts's law gives its frames unless you do.
+        """Key a reach from the current frame. It takes as long as people do, unless you say.
 
-        With ``grip`` the hand ends by picking the target up. ``using`` is "ARM", "UPPER_BODY" or
-        "BODY". Over other animation it eases back after its ``frames``, unless told to ``stay``.
-        docs/moves.md says where its keys go.
+        With ``grip`` the hand ends by picking the target up, and the ``side`` may be "BOTH".
+        ``using`` is "ARM", "UPPER_BODY" or "BODY". Over other animation it eases back after its
+        ``frames``, unless told to ``stay``. It keeps out of the ``obstacles``, which are the
+        visible meshes unless given. ``step`` is True to step beyond an easy reach, and False never.
         """
         given = {name: value for name, value in locals().items() if name != "self"}
         return key_reach(poser_of(self), given | {"start": bpy.context.scene.frame_float})[0]
+
+    def key_carry(
+        self,
+        target: Target | str,
+        *,
+        side: str = "R",
+        turn: Turn = None,
+        upright: bool = True,
+        using: str = "AUTO",
+        strategy: str | None = None,
+        step: bool | None = None,
+        duration: float | None = None,
+        obstacles: Obstacles = None,
+        replace: bool = False,
+        dense: bool = False,
+    ) -> Move:
+        """Key the prop in a hand from the current frame to a target, which its origin goes to.
+
+        "MOUTH" drinks from it, and "BODY" holds it before the body. It stays upright unless it is
+        given a ``turn`` in the world. The other options are those of ``key_reach``.
+        """
+        return self._keyed("CARRY", locals())
+
+    def key_put_down(
+        self,
+        target: Target,
+        *,
+        side: str = "R",
+        turn: Turn = None,
+        using: str = "AUTO",
+        strategy: str | None = None,
+        step: bool | None = None,
+        duration: float | None = None,
+        obstacles: Obstacles = None,
+        replace: bool = False,
+        dense: bool = False,
+    ) -> Move:
+        """Key the prop in a hand onto the surface under a point, or onto the top of an object.
+
+        The fingers then open and leave it. The options are those of ``key_carry``.
+        """
+        return self._keyed("PUT_DOWN", locals())
+
+    def key_return(
+        self,
+        *,
+        duration: float | None = None,
+        obstacles: Obstacles = None,
+        replace: bool = False,
+        dense: bool = False,
+    ) -> Move:
+        """Key the way back to the pose before a run of moves, or into the clip below them."""
+        return self._keyed("RETURN", locals())
+
+    def key_sit(
+        self,
+        target: Target | None = None,
+        *,
+        seat_height: float | None = None,
+        duration: float | None = None,
+        obstacles: Obstacles = None,
+        replace: bool = False,
+        dense: bool = False,
+    ) -> Move:
+        """Key the way onto a seat: an object, a point on one, or else the one behind the body.
+
+        With a ``seat_height`` in metres, or with no seat there, it sits back where it stands.
+        """
+        return self._keyed("SIT", locals())
+
+    def key_stand(
+        self,
+        *,
+        duration: float | None = None,
+        obstacles: Obstacles = None,
+        replace: bool = False,
+        dense: bool = False,
+    ) -> Move:
+        """Key the way up from a seat or a crouch."""
+        return self._keyed("STAND", locals())
+
+    def _keyed(self, kind: str, given: Mapping[str, Any]) -> Move:
+        options = {**given, "start": bpy.context.scene.frame_float}
+        return Move(self.rig, key_move(kind, poser_of(self), options), VERBS)
+
+    def key_hand_over(
+        self,
+        taker: "Body",
+        *,
+        side: str = "R",
+        taker_side: str = "R",
+        target: Target | None = None,
+        obstacles: Obstacles = None,
+    ) -> tuple[Move, Move]:
+        """Key a carry towards another body, and that one's reach for another part of the prop.
+
+        They meet at the ``target``, or else between the two. Return the two moves.
+        """
+        if not isinstance(taker, Body) or taker == self:
+            raise BadValueError(f"taker must be another body, not {brief(taker)}")
+        posers, start = (poser_of(self), poser_of(taker)), bpy.context.scene.frame_float
+        names = key_hand_over(posers, (side, taker_side), start, target, obstacles)
+        return Move(self.rig, names[0], VERBS), Move(taker.rig, names[1], VERBS)
 
     def key_second_hand(
         self,
@@ -211,7 +321,7 @@ class Body:
         return Move(self.rig, second_hand.key_second_hand(self.rig, **given), VERBS)
 
     def moves(self) -> list[Move]:
-        """Return its reaches, throws and second hands, in order of time."""
+        """Return its reaches, carries, throws and other moves, in order of time."""
         return [
             Move(self.rig, each.name, VERBS) for each in moves_on(self.rig) if each.kind in VERBS
         ]

@@ -8,6 +8,8 @@ from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body
 from ...rig.blender.moves.record import StoredMove
 from ..grip import second_hand
+from ..handling import options as handling_options
+from ..handling.keys import key_move
 from ..moves.handle import Verb
 from ..reach import keys as reach_keys
 from ..throw import keys as throw_keys
@@ -18,8 +20,16 @@ def _again(key: Callable[..., tuple[object, str]], move: StoredMove, **given: An
     return key(BodyPoser(read_body(move.rig)), given, move)[1]
 
 
+def _handled_again(kind: str, move: StoredMove, **given: Any) -> str:
+    return key_move(kind, BodyPoser(read_body(move.rig)), given, move)
+
+
 VERBS = {
     "REACH": Verb(reach_keys.options_of, partial(_again, reach_keys.key_reach)),
     "THROW": Verb(throw_options.options_of, partial(_again, throw_keys.key_throw)),
+    **{
+        kind: Verb(handling_options.options_of, partial(_handled_again, kind))
+        for kind in handling_options.FIELDS
+    },
     second_hand.KIND: second_hand.VERB,
 }

@@ -2,6 +2,7 @@
 
 import warnings
 from math import inf
+from typing import TypeAlias
 
 import bpy
 import numpy as np
@@ -27,6 +28,9 @@ from ..moves.edits import Edits, Times
 from ..moves.finger_moves import FingerMove, keying_fingers, pose_as_data
 from ..moves.fingers import influence_at, influence_channels
 from .search import opened_pose
+
+Giver: TypeAlias = tuple[HandRig, Pose, np.ndarray]
+"""A hand that is on a prop, its pose, and the motion in the world that takes it there."""
 
 WIDEST_AT, OVERLAP, _HAND_OVER = 0.65, 0.35, 6.0
 """People's hands are widest about two thirds of the way through a reach."""
@@ -169,7 +173,7 @@ def checked_giver(hand: HandRig, prop: bpy.types.Object, frame: float) -> HandRi
 
 def giver_at(
     hand: HandRig, prop: bpy.types.Object, frame: float, prop_motion: np.ndarray
-) -> tuple[HandRig, Pose, np.ndarray] | None:
+) -> Giver | None:
     """Return the other hand that has a prop just before a frame, as a ``Search`` takes it.
 
     ``prop_motion`` takes the prop from where it is now to where the search has it.

@@ -28,6 +28,7 @@ from ...rig.solvers.grip.contact import motions_of
 
 _STUMP = 65.0
 """The hand millimetres of our own hand's forearm, which a gun's stock must pass."""
+_readers: list[dict[tuple[object, ...], SkinReader]] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,11 +86,24 @@ def trying_poses(hand: HandRig) -> Iterator[None]:
                 influence.write_influence(hand.rig, side, before)
 
 
+@contextmanager
+def reusing_skin() -> Iterator[None]:
+    """Within the block no mesh is edited, so the places on a hand's skin are picked only once."""
+    _readers.append({})
+    try:
+        yield
+    finally:
+        _readers.pop()
+
+
 def skin_reader(
     hand: HandRig, space: HandSpace, prop: bpy.types.Object
 ) -> Callable[[Array], SkinSpheres]:
     """Return what poses a hand while it is ``trying_poses``, and reads its skin without a prop."""
-    reader = SkinReader(hand, space.spheres, space.from_world, parts_of(prop), _STUMP)
+    known, key = _readers[-1] if _readers else {}, (hand.rig, prop, space.from_world.tobytes())
+    if key not in known:
+        known[key] = SkinReader(hand, space.spheres, space.from_world, parts_of(prop), _STUMP)
+    reader = known[key]
 
     def skin_in(values: Array) -> SkinSpheres:
         hand_keys.write_whole(hand, space.pose(values))

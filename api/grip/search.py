@@ -1,6 +1,7 @@
 """Finding a grip in a scene, or the reason why there is none. Nothing changes."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -22,7 +23,7 @@ from ...rig.solvers.grip.handles.find import BREADTH
 from ...rig.solvers.grip.search import SUNK, TOUCHING, Gripper, Outcome
 from ...rig.solvers.grip.seating import Adjustment, Preference, rotation_costs
 from ...rig.solvers.grip.signed_distance import PropSurface
-from ...rig.solvers.grip.surfaces import OtherHand, WithHand
+from ...rig.solvers.grip.surfaces import OnSupport, OtherHand, WithHand
 from .hand_space import HandSpace, hand_space, skin_reader, trying_poses
 from .known_props import placed_prop
 from .other_hands import HOLLOW, as_obstacle, hand_on
@@ -75,6 +76,12 @@ class Request:
     slide: float = 0.0
     near: Sequence[float] | None = None
     """Where to take a large prop that has no handle."""
+    pressed: Sequence[Array] | None = None
+    """For a flat hand on a side: its place, and the ways of its fingers and its palm."""
+    cup: tuple[Array, float] | None = None
+    """The middle and the radius of an open vessel, whose body is taken from the side."""
+    support: tuple[Array, Array] | None = None
+    """A point of the surface that the prop lies on, and its normal. The fingers stay above it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +93,8 @@ class Found:
     """The (4, 4) motion in the world that brings the prop into the hand."""
     role: Role
     saved: SavedGrip
+    is_slanted: bool = False
+    """Whether the fingers lie aslant, to suit an arm."""
 
 
 class Search:
@@ -123,7 +132,18 @@ class Search:
 
     @property
     def _surface(self) -> PropSurface:
-        return WithHand(self._placed.surface, self.other) if self.other else self._placed.surface
+        surface: PropSurface = self._placed.surface
+        if support := self._request.support:
+            to_hand = self.space.from_world
+            point, normal = transform_points(to_hand, support[0]), to_hand[:3, :3] @ support[1]
+            surface = OnSupport(surface, point, unit(normal))
+        return WithHand(surface, self.other) if self.other else surface
+
+    def again(self, request: Request) -> "Search":
+        """Return this search with the same choices, and a request that otherwise differs."""
+        other = copy(self)
+        other._request = request
+        return other
 
     @property
     def _role(self) -> Role:
@@ -139,6 +159,11 @@ class Search:
         )
         if request.move == "NOTHING":
             found = chooser.in_hand(HOLLOW, self._point_in_reach())
+        elif request.pressed:
+            (point, *ways), to_hand = request.pressed, self.space.from_world
+            found = chooser.pressed(
+                transform_points(to_hand, point), *unit(ways @ to_hand[:3, :3].T)
+            )
         elif request.at is not None:
             found = chooser.at(self._on_surface(request.at))
         else:
@@ -146,6 +171,16 @@ class Search:
             near = None if request.near is None else self._on_surface(request.near)
             beside = chooser.beside(self.other) if self.other else []
             found += beside or chooser.anywhere(near)
+            if request.cup and not beside:
+                to_hand, (centre, radius) = self.space.from_world, request.cup
+                side = chooser.round_cup(
+                    transform_points(to_hand, centre),
+                    radius * float(np.linalg.norm(to_hand[:3, 0])),
+                )
+                place = next(
+                    (n for n, each in enumerate(found) if each.place == "BODY"), len(found)
+                )
+                found[place:place] = side
         fitting = [each for each in found if _excess(each, each.styles[0]) < _STRETCH]
         return fitting or found[:1]
 
@@ -261,7 +296,8 @@ class Search:
             choices=len(self.choices),
         )
         motion = inverse(space.from_world) @ outcome.state.offset_in_hand @ space.from_world
-        return Found(grip, motion, self._role, in_own_space(self._placed, grip.style, outcome.site))
+        saved = in_own_space(self._placed, grip.style, outcome.site)
+        return Found(grip, motion, self._role, saved, outcome.site.keeps_turn)
 
     def _objection(self, outcome: Outcome, squeeze: float) -> str | None:
         """Return why a grip will not do, if it will not."""

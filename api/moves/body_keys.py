@@ -45,14 +45,17 @@ def key_body(
     writer, layout = _Writer(shot, room, posed), shot.poser.layout
     times = frames[0], reduction.moment, frames[-1]
     pins, choice = posed.pins(reduction.planted), None
-    slide_of = partial(foot_slide, pins, place=posed.base.place)
     before = _strains_before(shot, times)
     correction = inf if layout.is_driven else 0.0
     for rounds_left in reversed(range(1 + _CORRECTIONS[layout.is_tried])):
         controls = writer.control_motion()
         channels = writer.channels_for(controls)
         sampled = controls.sampled(channels, from_rest=writer.is_from_rest)
-        pinned = controls.pinned(channels, pins)
+        every = [*pins, *posed.hand_pins(reduction.hands)]
+        pinned, slide_of = (
+            controls.pinned(channels, every),
+            partial(foot_slide, every, place=posed.base.place),
+        )
         if choice is None:
             choice, poses = reduced(sampled, pinned, reduction, shot.edits, slide_of)
         else:
@@ -65,9 +68,7 @@ def key_body(
         ]
         tracks += [writer.switched(*each, poses.frames) for each in (switches or {}).items()]
         if not tracks:
-            raise shot.error(
-                f"The {shot.kind.lower()} would move nothing: the body is there already"
-            )
+            raise shot.error(f"The {shot.label} would move nothing: the body is there already")
         writer.write(tracks)
         if not rounds_left or correction < _SETTLED:
             break
@@ -94,7 +95,7 @@ def _check_whole(shot: Shot, before: Mapping[float, Mapping[str, float]]) -> Non
     for frame, allowed in before.items():
         if torn := torn_bones(shot.poser, allowed, shot.sampler.at(frame)):
             text = tear_text(shot.poser, torn)
-            raise shot.error(f"At frame {frame:.0f} the {shot.kind.lower()} {text}")
+            raise shot.error(f"At frame {frame:.0f} the {shot.label} {text}")
 
 
 class _Writer:
@@ -106,9 +107,10 @@ class _Writer:
         self._clips[shot.rig] = room.clip
         self._written: dict[bpy.types.Object, dict[Name, Array]] = {}
         is_overriding = "legs" in posed.motion.regions and not shot.is_idle(posed.base)
-        self.blend = "COMBINE" if room.is_layer and not is_overriding else "REPLACE"
+        is_added = room.is_layer and not (is_overriding or posed.motion.replaces)
+        self.blend = "COMBINE" if is_added else "REPLACE"
         """A few keys cannot cancel a walk, so a move that takes the legs from one replaces it."""
-        self.is_from_rest = not is_overriding
+        self.is_from_rest = not is_overriding and posed.motion.leaves is None
 
     def control_motion(self) -> ControlMotion:
         posed = self._posed
@@ -175,7 +177,12 @@ class _Writer:
             shot.edit.remove_keys(clip, gone)
         if clip is None or self._room.is_layer:
             self._clips[owner], self._written[owner] = destination.write_layer(
-                shot.edit, shot.title, tracks, self.blend, stays=not motion.returns, clip=clip
+                shot.edit,
+                shot.title,
+                tracks,
+                self.blend,
+                stays=motion.holds or not motion.returns,
+                clip=clip,
             )
         else:
             self._written[owner] = destination.write_covered(shot.edit, clip, tracks, shot.title)
@@ -192,7 +199,9 @@ class _Writer:
             rows = unedited_rows(
                 clip, _tracks_of(owner, tracks), _tracks_of(owner, edited), written
             )
-            marks = {"targets": True} if owner == shot.rig and len(self._written) > 1 else {}
+            marks: dict[str, bool] = (
+                {"targets": True} if owner == shot.rig and len(self._written) > 1 else {}
+            )
             found[owner] = shot.edit.record(clip, fields | marks, rows)
         return found[shot.rig]
 

@@ -118,7 +118,7 @@ def key_fingers(
             clip, written = destination.write_layer(
                 shot.edit, f"{shot.title} Fingers", edited, "REPLACE", stays=bool(stays), clip=clip
             )
-        fields = {"side": owner, "move": shot.name, "joins": bool(joins)}
+        fields = {"side": owner, "move": shot.name, "joins": bool(joins), "stays": bool(stays)}
         shot.edit.record(clip, fields, unedited_rows(clip, tracks, edited, written))
 
 

@@ -44,7 +44,10 @@ class Move:
 
     @property
     def kind(self) -> str:
-        """REACH, THROW, MOTION, SPELL, CAPTURE, LIFE, PIN, PICK_UP, RELEASE or SECOND_HAND."""
+        """A body's REACH, CARRY, PUT_DOWN, RETURN, SIT, STAND, THROW or SECOND_HAND.
+
+        Or a hand's MOTION, SPELL, CAPTURE, LIFE, PIN, PICK_UP or RELEASE.
+        """
         return self._name.partition(" ")[0]
 
     @property

@@ -62,7 +62,7 @@ class Summary:
     name: str
     kind: str
     side: str
-    """Empty if it is not known."""
+    """It is empty if it has none, or that is not known."""
     label: str
     """As a message names it."""
     frames: tuple[float, float]
@@ -111,7 +111,7 @@ def _summary(move: StoredMove) -> Summary:
     return Summary(
         move.name,
         move.kind,
-        move.side if move.is_whole or move.kind == "MOTION" or prop else "",
+        _side_of(move) if move.is_whole or move.kind == "MOTION" or prop else "",
         move.label,
         move.frames,
         move.times[0 if move.kind in ("SPELL", "CAPTURE", "PIN") else 1],
@@ -123,6 +123,11 @@ def _summary(move: StoredMove) -> Summary:
         is_muted=clip.is_muted,
         is_tweaked=clip.strip is None and is_tweaking([move.rig]),
     )
+
+
+def _side_of(move: StoredMove) -> str:
+    is_both = {"arm.L", "arm.R"} <= {*move.request.get("needs", ())} and move.kind != "THROW"
+    return "" if move.kind in ("RETURN", "SIT", "STAND") else "Both" if is_both else move.side
 
 
 def stale_reason(rigs: Rigs, name: str) -> str | None:

@@ -1,13 +1,13 @@
 """A body's planned motion on the controls of its rig, over what those play without it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...rig.anatomy.body.table import PARENTS, UP
+from ...rig.anatomy.body.table import UP
 from ...rig.anatomy.hand.model import SIDES
 from ...rig.blender.body.closed_loop import control_corrections
 from ...rig.blender.body.control_bones import ControlBone
@@ -16,7 +16,7 @@ from ...rig.blender.scene import frames_per_second
 from ...rig.kinematics.channels import ROTATION, SCALE
 from ...rig.kinematics.transforms import Array, Indices, inverse, nearest_rotation, transform_points
 from ...rig.motion.control_keys import Pin
-from ...rig.motion.layering import REGIONS, columns_in, layered_motions
+from ...rig.motion.layering import REGIONS, columns_in, layered_motions, moved_segments
 from ...rig.motion.throw.footwork import pivots_of
 from .shot import Shot
 
@@ -28,6 +28,8 @@ _PLANTED, _CLEAR, _LIFTED = 0.0012, 0.004, np.array([2, 2, 0.2])
 """A foot's ball may miss by the first, and above the second by these shares of its height too."""
 _ROLLING = 4.0
 """How many times more its ankle may miss."""
+_HAND_PINS = np.array([(0, 0, 0.08), (0, 0.06, -0.04), (0, -0.06, -0.04)])
+"""From the middle of the fingers."""
 _LIMB, _STRETCH_LEFT = 0.7, 0.05
 """The length of a limb, and the share of its stretch that one correction leaves."""
 
@@ -44,6 +46,12 @@ class PlannedMotion:
     regions: frozenset[str]
     returns: bool
     """Whether it ends in what plays without it."""
+    leaves: Array | None = None
+    """The (controls, 10) channels that it starts from, if not those that play without it."""
+    replaces: bool = False
+    """Whether a layer takes the place of what plays below it, and does not add to that."""
+    holds: bool = False
+    """Whether a layer keeps its last pose even though it returns, as it does to an earlier one."""
 
 
 class Posed:
@@ -63,6 +71,7 @@ class Posed:
         self.after[:, own] = motion.values[:, own]
         # A planner may start a little off the pose that it was given, as when it plants the feet.
         gaps = (self.after - below)[[0, -1 if motion.returns else 0]]
+        gaps[0] *= motion.leaves is None
         shares = (motion.frames - motion.frames[0]) / np.ptp(motion.frames)
         self.before = below + gaps[0] + shares[:, None] * (gaps[1] - gaps[0])
 
@@ -97,7 +106,18 @@ class Posed:
         rows, matrices = self.chain.solved(goals, rows, self._bases, self.turns, moves)
         points = [number for number, each in enumerate(self.controls) if each.is_point]
         rows[:, points, ROTATION] = self.base.rows[:, points, ROTATION]
+        if self.motion.replaces:  # Its first keys must be just what has played until then.
+            first = self.base.rows[0] if self.motion.leaves is None else self.motion.leaves
+            fading = 1 - np.abs(self.motion.weights - self.motion.weights[0])
+            rows[:, self.turns] += fading[:, None, None] * self._gap(first, rows[0])
         return rows, matrices
+
+    def _gap(self, rows: Array, other: Array) -> Array:
+        """Return the difference of the channels that take part. A quaternion has two signs."""
+        rows, modes = rows.copy(), np.array(self.chain.modes)
+        is_flipped = (rows[:, ROTATION] * other[:, ROTATION]).sum(axis=1) < 0
+        rows[is_flipped & (modes == "QUATERNION"), ROTATION] *= -1
+        return np.asarray((rows - other)[self.turns])
 
     def reached(self, segment: str) -> Array:
         """Return a segment's (frames, 4, 4) motions as the controls will really make them."""
@@ -144,6 +164,22 @@ class Posed:
                         offsets = transform_points(inverse(self.goals[:, number]), ours)
                         above = heights if point is ball else None
                         found.append(Pin(number, places, weights / share, offsets, above))
+        return found
+
+    def hand_pins(self, tolerances: Mapping[str, Array]) -> list[Pin]:
+        """Return three points of some hands, which may each stray so far at each frame."""
+        found, place = [], self.base.place
+        matrices = self.solved()[1] if tolerances else self.goals
+        for number, control in enumerate(self.controls):
+            if control.segment in tolerances and self.turns[number] and not control.is_point:
+                hand = self.model.skeleton[control.segment]
+                motions = place @ self.motions[:, self.model.skeleton.index[control.segment]]
+                weights = inverse(place)[:, :3, :3] / tolerances[control.segment][:, None, None]
+                for point in hand.point(0.7) + _HAND_PINS:
+                    own = transform_points(inverse(self.goals[:, number]) @ motions, point)
+                    found.append(
+                        Pin(number, transform_points(matrices[:, number], own), weights, own)
+                    )
         return found
 
     def correct(self, kept: Indices, seen: BodyFrames) -> float:
@@ -216,9 +252,7 @@ def controls_for(shot: Shot, regions: frozenset[str]) -> NDArray[np.bool_]:
     One that carries a leg is left alone with the legs, as a Biped's first spine bone or Rigify's
     torso does. Keys on the legs could undo its motion only at the key poses.
     """
-    moved = {name for each in regions for name in REGIONS[each]}
-    for name, parent in PARENTS.items():
-        moved |= {name} if parent in moved else set()
+    moved = moved_segments(regions)
     controls, leaders = shot.poser.layout.controls, shot.poser.leaders
     taken = {name for each in regions for name in REGIONS[each]}
     found = np.array([c.segment in taken or (c.segment in moved and c.moves) for c in controls])

@@ -1,7 +1,7 @@
 """Choosing the key poses of a body's move: few, but never so few that its feet skate."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -43,6 +43,12 @@ class Reduction:
     """The sides whose feet must not slide while they are down."""
     slides: tuple[float, float] = 0.0, 0.0
     """In body space: how far they should slide at most, and how far before more poses are taken."""
+    stops: Sequence[float] = ()
+    """Further frames at which the keys have the motion exactly."""
+    hands: Mapping[str, Array] = field(default_factory=dict)
+    """For some hands' segments, how far each may stray from its way at each frame."""
+    fineness: float = 1.0
+    """How many times more closely than usual all joints are followed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +77,8 @@ def reduced(
     ``slide_of`` says how far the feet slide, given the misses of the pins.
     """
     frames = sampled.frames
-    exact = [0, int(np.abs(frames - reduction.moment).argmin()), len(frames) - 1]
+    exact = [int(np.abs(frames - each).argmin()) for each in (reduction.moment, *reduction.stops)]
+    exact += [0, len(frames) - 1]
     allowed = np.flatnonzero(among(frames, reduction.allowed))
     if reduction.most is None:
         choice = Choice(np.union1d(allowed, exact), exact, 1.0)
@@ -84,7 +91,7 @@ def reduced(
     needed = sorted({*exact, *nearest(reduction.needed), *nearest(edited)})
     same, whole = sorted({*exact, *nearest(earlier)}), _with_fingers(sampled, reduction.fingers)
     tried: list[tuple[float, Choice, KeyPoses]] = []
-    for share, weight in _ATTEMPTS:
+    for share, weight in ((share, each * reduction.fineness) for share, each in _ATTEMPTS):
         if share > 1 and min(each[0] for each in tried) < reduction.slides[1]:
             break
         error = span_errors(replace(whole, weights=whole.weights * weight), pins)

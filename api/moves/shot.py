@@ -22,7 +22,7 @@ from ...rig.blender.character import baked_actions
 from ...rig.blender.character.lookup import rig_on
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
-from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on, new_name
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove, label_of, moves_on, new_name
 from ...rig.blender.moves.removal import withdraw_move
 from ...rig.blender.props import holds, second_arm
 from ...rig.errors import NaturalHandError, RigError, unknown
@@ -45,7 +45,7 @@ _IDLE_FEET, _IDLE_HIPS = 0.03, 0.12
 _ON_THE_FLOOR, _OVER_THE_FEET = 0.1, 0.25
 """The greatest height of a standing body's toes, and distance of its weight from its feet."""
 _AT_REST = {"head": (radians(10), radians(25)), "arm": (radians(3), radians(40))}
-"""How near to rest an unposed joint is: for a reach, and for a throw, whose style needs it more."""
+"""How near to rest an unposed joint is: for a plain reach, and for any other move."""
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,9 @@ def editing_shot(poser: BodyPoser, kind: str, error: type[NaturalHandError]) -> 
     rig = poser.body.rig
     poser.check_ready()
     for each in filter(None, (rig, rig_on(rig), *poser.targets)):
-        check_untweaked(each, f"A {kind.lower()}")
+        check_untweaked(each, f"A {label_of(kind)}")
     for each in (rig, *poser.targets):
-        layers.check_unsoloed(each, f"A {kind.lower()}")
+        layers.check_unsoloed(each, f"A {label_of(kind)}")
     with (
         second_arm.paused(rig),
         AnimationEdit() as edit,
@@ -105,7 +105,8 @@ class Shot:
     ) -> None:
         self.edit, self.sampler, self.kind, self.error = edit, sampler, kind, error
         self.poser, self.rig, self.model = sampler.poser, sampler.rig, sampler.poser.body.model
-        self.name, self.title, self.edits = new_name(kind), kind.title(), Edits()
+        self.name, self.label, self.edits = new_name(kind), label_of(kind), Edits()
+        self.title = kind.replace("_", " ").title()
         self.others = [each for each in moves_on(self.rig) if each.kind in BODY_KINDS]
         """The body's moves that stay."""
         self.former: StoredMove | None = None
@@ -200,13 +201,30 @@ class Shot:
         done = [each for each in self.others if each.busy[1] < frame + SAME_FRAME]
         return max(done, key=lambda each: each.busy[1], default=None)
 
-    def unposed(self, regions: Collection[str], frames: Array) -> frozenset[str]:
+    def seat_at(self, frame: float, *, of_any: bool = True) -> float | None:
+        """Return the metres of the seat on which the move before a frame has left the body.
+
+        Unless it is ``of_any`` move, a reach that was told to sit does not count.
+        """
+        before = self.previous(frame)
+        if before is None or not (of_any or before.kind != "REACH" or before.request.get("seated")):
+            return None
+        hips = self.model.located(self.sampler.base(np.array([frame])).motions[0], "pelvis")
+        left = self.model.hips + before.request.get("pose", (0, 0, inf))[2]
+        seat = before.request.get("seat", before.request["options"].get("seat_height"))
+        return seat if abs(hips[2] - left) < _IDLE_HIPS else None
+
+    def unposed(
+        self, regions: Collection[str], frames: Array, *, is_loose: bool = False
+    ) -> frozenset[str]:
         """Return those of some arms and the head that the user has left at rest in some frames.
 
         One that is as the move before left it counts too, but not an arm that carries something.
+        For any move but a plain reach, so does one that merely hangs.
         """
         values = self.sampler.values(self.sampler.base(frames))
-        before, is_loose, found = self.previous(frames[0]), self.kind == "THROW", set()
+        before, found = self.previous(frames[0]), set()
+        is_loose |= self.kind not in ("REACH", "RETURN")
         holders = (holds.holder_before(p, frames[0] + 2 * SAME_FRAME) for p in holds.held_props())
         carrying = {f"arm.{each.side}" for each in holders if each and each.armature == self.rig}
         for region in {*regions} - carrying:
@@ -237,7 +255,7 @@ class Shot:
                 held = pin.times[1] - (options["end"] - options["start"]), pin.times[1]
                 if _overlap(held, (first, last)) and not pin.main.clip.is_muted:
                     raise self.error(
-                        f"This {self.kind.lower()} at frames {first:g} to {last:g} needs "
+                        f"This {self.label} at frames {first:g} to {last:g} needs "
                         f"{_LIMBS[f'arm.{pin.side}']}, whose palm is pinned from frame "
                         f"{held[0]:g} to {held[1]:g}. Retime or remove the pin."
                     )
@@ -245,7 +263,7 @@ class Shot:
             held = other.times[1], inf if other.request["until"] is None else other.times[2]
             if f"arm.{other.side}" in needs and _overlap(held, (first, last)) and not self.former:
                 raise self.error(
-                    f"This {self.kind.lower()} at frames {first:g} to {last:g} needs "
+                    f"This {self.label} at frames {first:g} to {last:g} needs "
                     f"{_LIMBS[f'arm.{other.side}']}, which is the second hand on a prop from frame "
                     f"{held[0]:g}. Release it first."
                 )
@@ -256,7 +274,7 @@ class Shot:
                 if name in needs and name in other.request["needs"]
             )
             raise self.error(
-                f"This {self.kind.lower()} at frames {first:g} to {last:g} and {other.label} both "
+                f"This {self.label} at frames {first:g} to {last:g} and {other.label} both "
                 f"need {next(shared, _LIMBS['trunk'])}. Retime or remove one of them, or use the "
                 "other arm alone."
             )
@@ -320,7 +338,7 @@ class Shot:
             return Room(clip, has_later_keys=bool(len(later)))
         if len(in_the_way) and (nla is False or clip.strip):
             raise self.error(
-                f"'{owner.name}' has keys in the way of the {self.kind.lower()}, from frame "
+                f"'{owner.name}' has keys in the way of the {self.label}, from frame "
                 f"{in_the_way[0]:g} to {in_the_way[-1]:g}. Choose NLA Strip or Replace Keys, or "
                 "other frames."
             )

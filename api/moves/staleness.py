@@ -19,6 +19,7 @@ _REASONS = {
     "target": "Its target has moved",
     "body": "The body plays differently",
     "prop": "Its prop has moved, or lies otherwise in the hand",
+    "furniture": "The furniture has moved",
     "before": "The pose before it has changed",
     "fingers": "The fingers play differently",
     "scene": "The frame rate or gravity has changed",
@@ -56,7 +57,7 @@ def reason_for_update(move: StoredMove) -> str | None:
     if not move.is_whole:
         return None
     for role in (each for each in move.request["objects"] if move.object(each) is None):
-        return f"Its {role} has been deleted"
+        return f"Its {role.partition(' ')[0]} has been deleted"
     if move.object("prop") and not move.prop:
         return "Its prop belongs to the character that this one is a copy of"
     if move.kind in BODY_KINDS and not move.main.keys:
@@ -108,10 +109,11 @@ def _watched_frames(move: StoredMove) -> list[float]:
 
 def _signatures(move: StoredMove) -> dict[str, list[float]]:
     first, moment, _ = move.times
-    found, owner = {}, character_of(move.rig) or move.rig
+    found, owner = dict[str, list[float]](), character_of(move.rig) or move.rig
     arrival = moment + move.request.get("flight", 0.0)
     target, prop = move.object("target"), move.prop
     every = _watched_frames(move)
+    arriving = moment - _BESIDE  # The next move's layer may start at that very frame.
     if target and move.kind == "PIN":
         found["target"] = watch.signature(target, every)
     elif target:
@@ -119,10 +121,14 @@ def _signatures(move: StoredMove) -> dict[str, list[float]]:
         found["target"] = watch.signature(target, [frame])
     if prop and move.switches and target != prop:
         found["prop"] = watch.signature(prop, [move.switches[-1].frame - holds.JUST_BEFORE])
+    elif prop and move.kind == "CARRY":
+        found["prop"] = watch.signature(prop, [arriving])
+    for each in (*move.objects("obstacle"), *move.objects("furniture")):
+        found["furniture"] = [*found.get("furniture", ()), *watch.signature(each, [moment])]
     if places := move.request["bones"]:
         renamed = present_bones(owner, places)
         bones = [renamed.get(name, name) for name in places]
-        frames = [first, moment] if move.kind in BODY_KINDS else [moment]
+        frames = [first, arriving] if move.kind in BODY_KINDS else [moment]
         if move.kind in _FOLLOW_THE_WRIST:
             frames = every
         found["body"] = watch.signature(owner, frames, bones)

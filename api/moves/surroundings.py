@@ -15,6 +15,7 @@ from ...rig.blender.animation.fcurves import SAME_FRAME
 from ...rig.blender.animation.sampling import world_matrices
 from ...rig.blender.meshes.furniture import Meshes, pieces_in
 from ...rig.blender.meshes.prop_mesh import checked_prop, parts_of
+from ...rig.blender.moves.record import StoredMove
 from ...rig.blender.props import holds
 from ...rig.blender.reach.display import is_display
 from ...rig.errors import BadValueError, NaturalHandWarning, brief
@@ -38,6 +39,11 @@ def checked_obstacles(obstacles: object) -> tuple[bpy.types.Object, ...] | None:
     if objects is None or not all(isinstance(each, bpy.types.Object) for each in objects):
         raise BadValueError(f"obstacles must be objects or a collection, not {brief(obstacles)}")
     return tuple(dict.fromkeys(map(checked_prop, objects)))
+
+
+def obstacles_of(move: StoredMove) -> list[bpy.types.Object] | None:
+    """Return those that a move was given, and that still exist."""
+    return None if move.request["options"].get("obstacles") is None else move.objects("obstacle")
 
 
 def furniture_round(

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from math import asin, degrees
@@ -158,6 +159,14 @@ class Reaching:
         """Find the footing, with a seat of some height in body space or without one."""
         self.floor, self.footing = footing_of(self.model, self._motions, seat)
 
+    def on(self, floor: Array, footing: Footing) -> "Reaching":
+        """Return this body on another footing, as on a real floor or after a step."""
+        other = copy(self)
+        other.floor, other.footing = floor, footing
+        other.to_world = self.to_world @ inverse(self.floor) @ floor
+        other.from_world = inverse(other.to_world)
+        return other
+
     def _seat(self, height: float | None) -> float:
         if height is None:
             return natural_seat(self.model)
@@ -173,11 +182,16 @@ class Reaching:
         own = self.footing, self.held, self._played, self.clearance, self.hands
         return Setting(self.model, strategy, self.part, self.side, *own)
 
-    def reachers(self) -> Iterator[Reacher]:
-        """Yield the solver of each strategy that the body can take. If there is none, say why."""
+    def first_strategy(self) -> Strategy:
+        """Return that which is tried first, or say that there is none."""
         if not self.strategies:
             kind = "seated" if self.footing.seat else "standing"
             raise ReachError(f"Every {kind} strategy is switched off")
+        return self.strategies[0]
+
+    def reachers(self) -> Iterator[Reacher]:
+        """Yield the solver of each strategy that the body can take. If there is none, say why."""
+        self.first_strategy()
         refusals = []
         for each in self.strategies:
             try:

@@ -214,3 +214,10 @@ def _product(one: Array, other: Array) -> Array:
             a * z + b * y - c * x + d * w,
         ]
     )
+
+
+def blended_rotations(one: Array, other: Array, shares: Array) -> Array:
+    """Return the (n, 3, 3) rotations at (n,) shares of the short way from some to others."""
+    first, last = (quaternions(each.reshape(-1, 3, 3)) for each in (one, other))
+    signs = np.where((first * last).sum(axis=1, keepdims=True) < 0, -1, 1)
+    return rotations_of("QUATERNION", first + shares[:, None] * (last * signs - first))

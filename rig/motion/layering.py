@@ -6,6 +6,8 @@ it, and so keeps its local motion exactly. A joint that the move takes over lose
 the move's weight, so that the pose is the model's where the move is in full charge.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ..anatomy.body.model import BodyModel
@@ -23,6 +25,14 @@ REGIONS = {
     **{f"arm.{side}": sided(ARM, side) for side in SIDES},
 }
 """The parts of the body that a move may take over or leave to the clip, with their segments."""
+
+
+def moved_segments(regions: Collection[str]) -> set[str]:
+    """Return the segments of some regions, and those that they carry."""
+    moved = {name for each in regions for name in REGIONS[each]}
+    for name, parent in PARENTS.items():
+        moved |= {name} if parent in moved else set()
+    return moved
 
 
 def columns_in(model: BodyModel, regions: frozenset[str]) -> Indices:

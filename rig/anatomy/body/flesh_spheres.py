@@ -26,10 +26,12 @@ _TAPERS = {
 """The radius at each end of a limb's segment, against its girth."""
 _SPACING = 1.0
 """Between two spheres, in radii."""
+_MARGINS, _OF_A_HAND = ((0.025, 0.05), (0.0, 0.02)), 0.03
+"""Two radii, and the margins of such spheres; and the margin of a hand."""
 _OVER_THE_SOLE, _FOOT = 0.065, 0.04
 """The height and the radius of a foot's spheres, which so clear the floor and a carpet."""
-_HAND = (0.15, 0.15), (0.4, 0.19), (0.65, 0.17), (0.85, 0.13)
-"""Where the spheres of a hand lie along it, and their radii, in its length."""
+_HAND = (0.15, 0, 0.14), (0.4, 0, 0.18), (0.55, 0.2, 0.13), (0.66, 0, 0.18), (0.85, 0, 0.13)
+"""In lengths of a hand: how far along it and towards its thumb a sphere lies, and its radius."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,8 @@ class Spheres:
     segments: Indices
     centres: Array
     radii: Array
+    margins: Array
+    """The room that each keeps if it can, since it is not quite the skin."""
 
     def __len__(self) -> int:
         return len(self.radii)
@@ -49,7 +53,7 @@ class Spheres:
 
     def where(self, chosen: NDArray[np.bool_] | Indices | slice) -> "Spheres":
         """Return some of them."""
-        return Spheres(self.segments[chosen], self.centres[chosen], self.radii[chosen])
+        return Spheres(*(each[chosen] for each in vars(self).values()))
 
     def on(self, model: BodyModel, names: Collection[str]) -> NDArray[np.bool_]:
         """Return which of them lie on some segments."""
@@ -65,7 +69,12 @@ def joined(parts: Sequence[Spheres]) -> Spheres:
 def flesh_of(model: BodyModel) -> Spheres:
     """Return the spheres of a body. Those of a hand stand for fingers in no particular pose."""
     rows = [
-        (number, centre, radius)
+        (
+            number,
+            centre,
+            radius,
+            _OF_A_HAND if kind_of(name) == "hand" else np.interp(radius, *_MARGINS),
+        )
         for name, number in model.skeleton.index.items()
         for centre, radius in _spheres_on(model, name)
     ]
@@ -92,7 +101,10 @@ def _spheres_on(model: BodyModel, name: str) -> list[tuple[Array, float]]:
         pairs = list(zip(map(segment.point, alongs), radii.tolist(), strict=True))
         return [each for each in pairs if kind != "shin" or each[0][2] > each[1] + _FOOT]
     if kind == "hand":
-        return [(segment.point(along), share * segment.length) for along, share in _HAND]
+        ways = FORWARD * segment.length
+        return [
+            (segment.point(at) + ahead * ways, share * segment.length) for at, ahead, share in _HAND
+        ]
     if kind == "foot":
         heel, tip = (model.points[f"{mark}{name[-2:]}"] * (1, 1, 0) for mark in ("heel", "toe_tip"))
         places = np.linspace(heel, tip, 7)[1:-1] + UP * _OVER_THE_SOLE

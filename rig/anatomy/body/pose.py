@@ -63,6 +63,7 @@ STANDING = BodyPose(
     {"shoulder_raise": 0.09, "shoulder_swing": -0.14, "shoulder_twist": 0.2, "elbow_bend": 0.24}
 )
 """At ease, with the arms clear of the hips."""
+NECK = [COLUMNS[f"neck_{name}"] for name in ("bend", "side", "twist")]
 
 
 def values_of(pose: BodyPose, hips: float = 1.0) -> Array:

@@ -55,16 +55,20 @@ def natural_seat(model: BodyModel) -> float:
     return 0.88 * float(model.points["shin.L"][2])
 
 
-def footing_of(model: BodyModel, motions: Array, seat: float | None) -> tuple[Array, Footing]:
+def footing_of(
+    model: BodyModel, motions: Array, seat: float | None, ground: Sequence[float] = (0.0, 0.0)
+) -> tuple[Array, Footing]:
     """Return the motion from floor space to body space, and the footing of a body in some pose.
 
     The feet stay where they are, so a body that is not yet on a seat of this height sits back.
+    ``ground`` is the height of the floor under each foot.
     """
-    feet = np.array([_flat_foot(model, motions, side) for side in SIDES])
+    feet = np.array([_flat_foot(model, motions, *each) for each in zip(SIDES, ground, strict=True)])
     ankles = np.array([model.points[f"foot.{side}"] for side in SIDES])
     heading = atan2(feet[:, 1, 0].sum(), feet[:, 0, 0].sum())
     floor = rotation_about(ankles.mean(axis=0), UP, heading)
     floor[:2, 3] += (transform_points(feet, ankles) - ankles).mean(axis=0)[:2]
+    floor[2, 3] = min(ground)
     hips = transform_points(inverse(floor), model.located(motions, "pelvis"))
     return floor, Footing(inverse(floor) @ feet, None if seat is None else _seat(model, seat, hips))
 
@@ -104,15 +108,15 @@ def moved(model: BodyModel, values: Array, floor: Array) -> Array:
     return result
 
 
-def _flat_foot(model: BodyModel, motions: Array, side: str) -> Array:
+def _flat_foot(model: BodyModel, motions: Array, side: str, ground: float) -> Array:
     """Of the foot and the toes, the more level one is on the floor."""
     both = motions[[model.skeleton.index[f"{name}.{side}"] for name in ("foot", "toes")]]
     motion, ball = both[(both[:, 2, 2] + (1e-5, 0)).argmax()], model.points[f"toes.{side}"]
     offset = transform_points(motion, ball) - ball
-    if motion[2, 2] > _LEVEL and abs(offset[2]) < _GROUNDED:
+    if motion[2, 2] > _LEVEL and abs(offset[2] - ground) < _GROUNDED:
         return np.asarray(motion)
     flat = rotation_about(ball, UP, atan2(motion[1, 0], motion[0, 0]))
-    flat[:2, 3] += offset[:2]
+    flat[:3, 3] += (*offset[:2], ground)
     return flat
 
 

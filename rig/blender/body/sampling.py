@@ -61,6 +61,7 @@ class BodySampler(Sampler):
         self.bones = self._reader.owners
         """The controls: pose bones, and any IK targets that are objects."""
         self._known: dict[float, BodyFrames] = {}
+        self._still: dict[tuple[float, float], tuple[bool, bool]] = {}
         self._values: dict[bytes, Array] = {}
         self._frozen: BodyFrames | None = None
 
@@ -96,12 +97,22 @@ class BodySampler(Sampler):
 
     def freeze(self, frame: float | None) -> None:
         """Let the base keep the pose that now plays at a frame. The object may still move."""
-        self._known = {}
+        self._known, self._still = {}, {}
         self._frozen = None if frame is None else self.read(np.array([frame]))
+
+    def read_late(self, frame: float, delay: float) -> None:
+        """Let the base have at a frame what plays a little later, once some strips have ended."""
+        self._known[round(frame, 5)] = self.read(np.array([frame + delay])).at(0)
 
     def base(self, frames: Array) -> BodyFrames:
         """Return the body at some frames. Each is evaluated once, and a still body only once."""
-        is_posed, is_placed = self._stillness(np.array([frames.min(), frames.max()]))
+        span = float(frames.min()), float(frames.max())
+        if span not in self._still:
+            is_within = (
+                a <= span[0] and span[1] <= b and all(s) for (a, b), s in self._still.items()
+            )
+            self._still[span] = (True, True) if any(is_within) else self._stillness(np.array(span))
+        is_posed, is_placed = self._still[span]
         if is_placed and (is_posed or self._frozen):
             one = self._remembered(frames[:1], is_still=is_posed)
             found = one.at(np.zeros(len(frames), dtype=int))

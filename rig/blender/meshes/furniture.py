@@ -133,10 +133,6 @@ class Meshes:
         tree, ends = self._indexed
         return self.pieces[int(ends.searchsorted(tree.find_nearest(point)[2], side="right"))][0]
 
-    def name_at(self, point: Array) -> str:
-        """Return its name."""
-        return self.object_at(point).name
-
     def under(self, point: Array) -> tuple[bpy.types.Object, Array, Array] | None:
         """Return the first object under a point, the point on it, and the normal that is up there.
 

@@ -21,7 +21,7 @@ from ..ik_targets import ik_targets
 from ..props import holds
 from ..props.second_arm import second_arms
 
-BODY_KINDS = ("REACH", "THROW")
+BODY_KINDS = ("REACH", "THROW", "CARRY", "PUT_DOWN", "RETURN", "SIT", "STAND")
 FINGER_KINDS = ("MOTION", "SPELL", "CAPTURE", "LIFE", "PIN")
 """These are nothing but their keys, and so are gone when those are."""
 KINDS = (*BODY_KINDS, *FINGER_KINDS, "PICK_UP", "RELEASE", "SECOND_HAND")
@@ -80,8 +80,7 @@ class StoredMove:
     def label(self) -> str:
         """The move as a message names it."""
         first, last = (round(each, 1) for each in self.times[::2])
-        name = "pick-up" if self.kind == "PICK_UP" else self.kind.lower().replace("_", " ")
-        return f"the {name} at frames {first:g} to {last:g}"
+        return f"the {label_of(self.kind)} at frames {first:g} to {last:g}"
 
     def object(self, role: str) -> bpy.types.Object | None:
         """Return its "target", "prop" or "giver", unless it has none or that has been deleted."""
@@ -89,6 +88,11 @@ class StoredMove:
             return self.request.get(role)
         found = self.main.clip.action.get(_pointer(self.name, role))
         return found if isinstance(found, bpy.types.Object) and found.users_scene else None
+
+    def objects(self, role: str) -> list[bpy.types.Object]:
+        """Return those of a role that several have, "obstacle" or "furniture", that still exist."""
+        roles = (each for each in self.request.get("objects", ()) if each.startswith(f"{role} "))
+        return [found for each in roles if (found := self.object(each))]
 
     @cached_property
     def prop(self) -> bpy.types.Object | None:
@@ -112,7 +116,9 @@ class StoredMove:
 
     def parts(self) -> list[OwnKeys]:
         """Return its keys on the body and its IK targets, the fingers and the prop."""
-        anchors = [each.constraint.target for each in self.switches]
+        shifts_prop = self.prop and self.kind in ("CARRY", "PUT_DOWN")
+        switches = holds.switches(self.prop) if self.prop and shifts_prop else self.switches
+        anchors = [each.constraint.target for each in switches]
         rigs = self.rig, rig_on(self.rig), character_of(self.rig), self.object("giver")
         anchors.append(self.main.clip.owner)
         targets = ik_targets(self.rig) if self.main.entry.get("targets") else {}
@@ -192,6 +198,11 @@ def _throw_of_format_1(rig: bpy.types.Object, release: float) -> dict[str, Any]:
                             "markers": [(str(name), int(at)) for name, at in data["markers"]],
                         }
     return {}
+
+
+def label_of(kind: str) -> str:
+    """Return a kind of move as a message names it."""
+    return kind.lower().replace("_", " " if kind == "SECOND_HAND" else "-")
 
 
 def new_name(kind: str) -> str:

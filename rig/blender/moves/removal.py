@@ -13,6 +13,7 @@ from ..animation.edit import AnimationEdit, check_untweaked
 from ..animation.ownership import own_keys
 from ..props import holds, second_arm
 from .record import BODY_KINDS, THROW_OF_FORMAT_1, StoredMove, forget_objects, moves_on
+from .runs import resume_run
 
 
 def withdraw_move(edit: AnimationEdit, move: StoredMove, *, with_added: bool = False) -> None:
@@ -22,6 +23,8 @@ def withdraw_move(edit: AnimationEdit, move: StoredMove, *, with_added: bool = F
         for owner in {each.clip.owner for each in parts}:
             check_untweaked(owner, move.label.capitalize())
     _remove_markers(edit, move)
+    if move.kind == "RETURN":
+        resume_run(edit, move)
     for own in parts:
         frames = move.times if move.kind in BODY_KINDS and own.clip.owner != prop else ()
         edit.withdraw(own, frames, with_added=with_added and own.owner == "Body")

@@ -18,8 +18,10 @@ from ..animation import layers
 from ..animation.clips import Clip, clips_of
 from ..animation.edit import AnimationEdit
 from ..animation.fcurves import SAME_FRAME, KeyChannel, Track, check_unlocked, read_keys
+from ..animation.ownership import entries_of
 from ..animation.sampling import evaluated_at
 from ..scene import link
+from ..versions import assign_action
 
 FORMAT = 1
 _PROPERTY, _SIDE = "natural_hand_switch", "natural_hand_side"
@@ -52,7 +54,7 @@ class Switch:
     def holder(self) -> Holder | None:
         """Who has the prop, if anyone."""
         anchor = self.constraint.target
-        follow = _follow_of(anchor)
+        follow = follow_of(anchor)
         if follow is None or follow.target is None:
             return None
         return Holder(follow.target, follow.subtarget, str(anchor.get(_SIDE)))
@@ -152,7 +154,7 @@ def add_throw(
     ordered, flight = switches(prop), _new_switch(edit, prop, frame, None, move)
     if taking:
         ordered.append(hold := _new_switch(edit, prop, *taking[:2], move))
-        _follow_of(hold.constraint.target).inverse_matrix = taking[2]
+        follow_of(hold.constraint.target).inverse_matrix = taking[2]
         hold.constraint.target[_PLACED] = True
     if on_empty:
         flight.constraint.target[_PLACED] = True
@@ -166,7 +168,7 @@ def add_throw(
 def offset_in_hand(hold: Switch) -> Matrix:
     """Return where a hold has its prop against the hand's bone."""
     anchor = hold.constraint.target
-    follow = _follow_of(anchor)
+    follow = follow_of(anchor)
     offset: Matrix = follow.inverse_matrix @ anchor.matrix_basis
     return offset
 
@@ -176,7 +178,7 @@ def follow_applied_scale(anchor: bpy.types.Object) -> None:
 
     Its offset is in the bone's units, which that changes.
     """
-    follow = _follow_of(anchor) if anchor.get(_PROPERTY) is not None else None
+    follow = follow_of(anchor) if anchor.get(_PROPERTY) is not None else None
     bones = getattr(getattr(follow and follow.target, "data", None), "bones", {})
     if follow is None or follow.subtarget not in bones or anchor.library:
         return
@@ -188,7 +190,7 @@ def follow_applied_scale(anchor: bpy.types.Object) -> None:
         anchor[_LENGTHS] = now.tolist()
 
 
-def _follow_of(anchor: bpy.types.Object) -> Any:
+def follow_of(anchor: bpy.types.Object) -> Any:
     """Return the constraint by which a hold's empty follows the hand, or None."""
     return next((each for each in anchor.constraints if each.type == "CHILD_OF"), None)
 
@@ -217,11 +219,20 @@ def _new_switch(
         follow.target, follow.subtarget = holder.armature, holder.bone
         follow.set_inverse_pending, anchor[_SIDE] = False, holder.side
         follow_applied_scale(anchor)
+        _inherit_keys(edit, prop, anchor)
     constraint: Any = prop.constraints.new("COPY_TRANSFORMS")
     constraint.name, constraint.target = f"Natural Hand {kind}", anchor
     constraint.show_expanded, constraint.influence = False, 0.0
     edit.on_undo(prop.constraints.remove, constraint)
     return Switch(frame, constraint)
+
+
+def _inherit_keys(edit: AnimationEdit, prop: bpy.types.Object, anchor: bpy.types.Object) -> None:
+    """A hold that is made again keeps the keys by which later moves shift its prop in the hand."""
+    for old in (each.target for each in own_constraints(prop)):
+        if old.get(_MOVE) == anchor[_MOVE] and follow_of(old) and Clip(old).playing():
+            action, anchor.scale = old.animation_data.action, old.scale
+            assign_action(anchor, edit.new_action(action.name, action))
 
 
 def mend(edit: AnimationEdit, prop: bpy.types.Object) -> float:
@@ -250,7 +261,10 @@ def remove_switches(edit: AnimationEdit, prop: bpy.types.Object, gone: list[Swit
         anchor = constraint.target
         prop.constraints.remove(constraint)
         if not _users(anchor):
+            action = Clip(anchor).action
             bpy.data.objects.remove(anchor)
+            if action and not action.users and entries_of(action):
+                bpy.data.actions.remove(action)
 
     for each in gone:
         _switch_off(edit, prop, each.constraint)
@@ -293,7 +307,7 @@ def _rewrite(edit: AnimationEdit, prop: bpy.types.Object, ordered: list[Switch])
             link(copy := constraint.target.copy(), beside=prop)
             edit.on_undo(bpy.data.objects.remove, copy)
             edit.set(constraint, "target", copy)
-        anchor, follow = constraint.target, _follow_of(constraint.target)
+        anchor, follow = constraint.target, follow_of(constraint.target)
         aimed = [(anchor, each) for each in ("parent", "matrix_parent_inverse", "matrix_basis")]
         aimed += [(constraint, "mix_mode"), (constraint, "owner_space")]
         for struct, field in [(follow, "inverse_matrix")] if follow else aimed:
@@ -330,7 +344,7 @@ def key_switches(edit: AnimationEdit, prop: bpy.types.Object, ordered: list[Swit
 
 def _aim_hold(switch: Switch, holder: Holder, place: Matrix) -> float:
     anchor = switch.constraint.target
-    follow = _follow_of(anchor)
+    follow = follow_of(anchor)
     was = world_at(anchor, switch.frame)
     is_new = follow.inverse_matrix == Matrix()
     # Whatever the empty's own transform or keys add is kept, and allowed for.

@@ -7,7 +7,7 @@ that no joint comes apart at a partial influence.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -106,18 +106,27 @@ def check_free(character: bpy.types.Object, side: str) -> None:
             )
 
 
-@contextmanager
-def paused(character: bpy.types.Object) -> Iterator[None]:
+def paused(character: bpy.types.Object) -> AbstractContextManager[None]:
     """Within the block, a character's arms play their own animation."""
+    return _switched(character, is_on=False)
+
+
+def resumed(character: bpy.types.Object) -> AbstractContextManager[None]:
+    """Within the block, arms that are ``paused`` follow their props again."""
+    return _switched(character, is_on=True)
+
+
+@contextmanager
+def _switched(character: bpy.types.Object, *, is_on: bool) -> Iterator[None]:
     pairs = [each for arm in second_arms(character) for each in arm_constraints(arm)]
-    names = [(bone.name, each.name) for bone, each in pairs if each.enabled]
+    names = [(bone.name, each.name) for bone, each in pairs if each.enabled != is_on]
     try:
         for bone, name in names:
-            character.pose.bones[bone].constraints[name].enabled = False
+            character.pose.bones[bone].constraints[name].enabled = is_on
         yield
     finally:
         for bone, name in names:
-            character.pose.bones[bone].constraints[name].enabled = True
+            character.pose.bones[bone].constraints[name].enabled = not is_on
 
 
 def add_second_arm(

@@ -16,15 +16,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ...anatomy.body.pose import COLUMNS
+from ...anatomy.body.pose import COLUMNS, NECK
 from ...anatomy.body.table import SPINE, UP
 from ...kinematics.transforms import Array
 from ...solvers.prioritised import PrioritisedProblem, approach, relax
 from ...solvers.reach.task import Setting, Task, columns_of, place_of
 from ...work import finish
 from .timing import bow_share, minimum_jerk, share_gone
-
-_NECK = [COLUMNS[f"neck_{name}"] for name in ("bend", "side", "twist")]
 
 # Tuning, by eye unless a source is given. Lengths are in body space.
 _SAMPLES = 33
@@ -33,6 +31,9 @@ _ATTEMPTS = ((0.6, 0.0), (0.25, 0.0), (0.0, 0.0), (0.0, 0.4), (0.0, 0.9))
 """How far the path is straightened from the joints' own arc, and the arm lifted round the body."""
 _LIFT = ("shoulder_raise", 1), ("shoulder_swing", -0.6), ("elbow_bend", 0.5)
 """Each joint's share of that lift."""
+_LEAN = {"pelvis_bend": 0.65, "spine_bend": 0.35, "neck_bend": -0.4}
+_LEAN |= {"hip_bend.L": 0.65, "hip_bend.R": 0.65}
+"""Each joint's share of a lean."""
 _ARCH = 0.09
 """The path's rise, against the distance that it covers over the floor."""
 _BOW_BIAS, _BOW_OUTWARDS = 0.5, (2, 2, 0)
@@ -74,10 +75,26 @@ def reach_path(setting: Setting, start: Array, end: Array, times: Array, feet: A
     shares = np.interp(gone, np.append(0, steps.cumsum() / steps.sum()), band.shares)
     frames = np.column_stack([np.interp(shares, band.shares, each) for each in poses.T])
 
-    looking = band.looking(frames, shares)[:, _NECK]
-    looking += shares[:, None] * (end[_NECK] - looking[-1])
+    looking = band.looking(frames, shares)[:, NECK]
+    looking += shares[:, None] * (end[NECK] - looking[-1])
     lead = minimum_jerk(times / _GAZE_ARRIVES)[:, None]
-    frames[:, _NECK] = start[_NECK] + lead * (_smoothed(looking) - start[_NECK])
+    frames[:, NECK] = start[NECK] + lead * (smoothed(looking) - start[NECK])
+    frames = band.held(frames, shares)[0]
+    frames[-1] = end
+    return frames
+
+
+def plain_path(
+    setting: Setting, start: Array, end: Array, times: Array, feet: Array, lean: float = 0.0
+) -> Array:
+    """Return the same for a change of pose that aims at nothing, such as standing up.
+
+    Midway the trunk leans forwards by some more radians.
+    """
+    is_planted = np.abs(feet - setting.footing.planted()).max() < _PLANTED
+    band = _Band(setting, start, end, is_planted=bool(is_planted), lean=lean)
+    poses, shares = band.strung(0.0, 0.0), minimum_jerk(times)
+    frames = np.column_stack([np.interp(shares, band.shares, each) for each in poses.T])
     frames = band.held(frames, shares)[0]
     frames[-1] = end
     return frames
@@ -86,7 +103,9 @@ def reach_path(setting: Setting, start: Array, end: Array, times: Array, feet: A
 class _Band:
     """Poses between two, which hold the constraints as well as those two do."""
 
-    def __init__(self, setting: Setting, start: Array, end: Array, *, is_planted: bool) -> None:
+    def __init__(
+        self, setting: Setting, start: Array, end: Array, *, is_planted: bool, lean: float = 0.0
+    ) -> None:
         self._setting, self._ends = setting, np.array([start, end])
         limits = np.vstack([setting.model.limits, self._ends])
         limits = np.where(setting.is_held, end, [limits.min(axis=0), limits.max(axis=0)])
@@ -100,6 +119,8 @@ class _Band:
             self._rows = np.where(self._is_foot, low, self._rows)
             self._ends[0] = start = self.held(start[None], np.zeros(1))[0][0]
         self._line = start + self.shares[:, None] * (end - start)
+        for name, share in _LEAN.items():
+            self._line[:, COLUMNS[name]] += lean * share * np.sin(np.pi * self.shares) ** 2
 
     def strung(self, straightening: float, lift: float) -> Array:
         """Return one attempt's (samples, values) band, smoothed and within the constraints."""
@@ -117,7 +138,7 @@ class _Band:
             free = line[:, task.free]
             poses = task.values(relax(self._by_limb(), free, bounds, free, steps=_SHAPING_STEPS))
         for _ in range(_PROJECTIONS):
-            poses = self.held(line + _smoothed(poses - line, _SMOOTHINGS), self.shares)[0]
+            poses = self.held(line + smoothed(poses - line, _SMOOTHINGS), self.shares)[0]
         poses[[0, -1]] = self._ends
         return poses
 
@@ -148,7 +169,7 @@ class _Band:
         task, target = self._task, place_of(self._setting, self._ends[1])
         bounds, rest = self._bounds(shares), poses.copy()
         bounds[:, task.gaze] = task.bounds(target[None])[:, task.gaze]
-        rest[:, _NECK] = 0
+        rest[:, NECK] = 0
         start, rest = poses[:, task.free], rest[:, task.free]
         return task.values(relax(task.problem, start, bounds, rest, steps=_GAZE_STEPS))
 
@@ -180,7 +201,8 @@ def _steps(rows: Array) -> Array:
     return np.asarray(np.linalg.norm(np.diff(rows, axis=0), axis=1))
 
 
-def _smoothed(rows: Array, rounds: int = 2) -> Array:
+def smoothed(rows: Array, rounds: int = 2) -> Array:
+    """Return samples with their corners rounded, and their ends as they were."""
     rows = rows.copy()
     for _ in range(rounds):
         rows[1:-1] = (rows[:-2] + 2 * rows[1:-1] + rows[2:]) / 4

@@ -5,6 +5,7 @@ is pushed back to the side that its centre is on, and a motion is clear only if 
 surface on the way. Lengths are in body space. The method is our own.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -16,8 +17,11 @@ from ...anatomy.body.flesh_spheres import Spheres
 from ...kinematics.linkage import Floats
 from ...kinematics.transforms import Array, Indices, rotated, transform_points
 
-_NOTICED = 0.03
-"""A gap that is wider than this need not be exact. By eye."""
+# By eye.
+_NOTICED = 0.02
+"""A gap that is wider than this need not be exact."""
+_PLAY, _SINKING = 0.004, 0.4
+"""Flesh that lacks its room may come so much nearer, and this share of its depth too."""
 
 
 class Furniture(Protocol):
@@ -29,8 +33,24 @@ class Furniture(Protocol):
     def crossed(self, starts: Array, ends: Array) -> NDArray[np.bool_]:
         """Return which lines meet a surface."""
 
-    def name_at(self, point: Array) -> str:
-        """Return the name of the mesh that is nearest to a point."""
+
+@dataclass(frozen=True, eq=False)
+class Together:
+    """Several pieces of furniture as one."""
+
+    pieces: Sequence[Furniture]
+
+    def distances(self, points: Array, within: Array) -> tuple[Array, Array]:
+        """Return the least distances of any, and their directions."""
+        distances, ways = self.pieces[0].distances(points, within)
+        for other, own in (each.distances(points, within) for each in self.pieces[1:]):
+            is_nearer = other < distances
+            distances[is_nearer], ways[is_nearer] = other[is_nearer], own[is_nearer]
+        return distances, ways
+
+    def crossed(self, starts: Array, ends: Array) -> NDArray[np.bool_]:
+        """Return which lines meet any."""
+        return np.asarray(np.any([each.crossed(starts, ends) for each in self.pieces], axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +89,27 @@ class Clearance:
         )
 
 
+def needed_distances(
+    furniture: Furniture, spheres: Spheres, given: Array, *, has_room: bool = True
+) -> Array:
+    """Return how far each sphere is to stay from furniture, given (poses, spheres, 3) centres.
+
+    Those poses count as clear. So one who sits may stay on the seat, and nothing is asked of a limb
+    that passes right through a surface in one of them.
+    """
+    radii, margin = spheres.radii, spheres.margins * has_room
+    distances = radii + margin - depths_of(furniture, given, radii + margin).max(axis=0)
+    play = _PLAY + _SINKING * np.maximum(radii - distances, 0)
+    needed = np.maximum(distances - play * (distances < radii + margin - 1e-9), 0)
+    is_next = np.linalg.norm(np.diff(given[0], axis=0), axis=1) < radii[1:] + radii[:-1]
+    for centres in given:
+        links = np.flatnonzero(is_next & (np.minimum(distances[1:], distances[:-1]) < radii[1:]))
+        for link in links[furniture.crossed(centres[links], centres[links + 1])]:
+            last = link + int(np.append(is_next[link:], False).argmin())
+            needed[link : last + 1] = 0
+    return np.asarray(needed)
+
+
 def depths_of(furniture: Furniture, centres: Array, radii: Array) -> Array:
     """Return how deep surfaces cut some spheres with (..., spheres, 3) centres."""
     within = np.broadcast_to(radii, centres.shape[:-1])
@@ -77,17 +118,16 @@ def depths_of(furniture: Furniture, centres: Array, radii: Array) -> Array:
 
 
 def swept_depths(furniture: Furniture, centres: Array, radii: Array) -> Array:
-    """Return the same for the (samples, spheres, 3) centres of a motion.
+    """Return the same for the (samples, ..., 3) centres of a motion.
 
-    One that has gone through a surface since the sample before counts as deep as that step is long.
+    A centre that has gone through a surface since the sample before lies beyond it.
     """
-    steps = np.zeros(centres.shape[:2])
-    steps[1:] = np.linalg.norm(np.diff(centres, axis=0), axis=2)
+    steps = np.zeros(centres.shape[:-1])
+    steps[1:] = np.linalg.norm(np.diff(centres, axis=0), axis=-1)
     within = np.maximum(radii, steps)
     distances = furniture.distances(centres.reshape(-1, 3), within.ravel())[0].reshape(steps.shape)
     depths = np.maximum(radii - distances, 0)
-    samples, spheres = np.nonzero(distances[1:] + distances[:-1] < steps[1:])
-    is_through = furniture.crossed(centres[samples, spheres], centres[samples + 1, spheres])
-    through = samples[is_through] + 1, spheres[is_through]
-    depths[through] = (np.broadcast_to(radii, steps.shape) + np.minimum(distances, steps))[through]
+    is_through = distances[1:] + distances[:-1] < steps[1:]
+    is_through[is_through] = furniture.crossed(centres[:-1][is_through], centres[1:][is_through])
+    depths[1:][is_through] = (radii + np.minimum(distances, steps))[1:][is_through]
     return np.asarray(depths)

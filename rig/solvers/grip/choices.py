@@ -161,6 +161,24 @@ class Chooser:
         shape = whole if is_whole else self._shape(point, reach)
         return [*self._by_handles([*own[:1], *bars[: not is_whole]]), *self._by_body(shape)]
 
+    def pressed(self, point: Array, along: Array, inwards: Array) -> list[Choice]:
+        """Return the choice of a flat hand on a point, with its fingers along a way."""
+        site = Site(
+            point + inwards, site_axes(along, inwards), np.array([0, 0, 1.0]), is_exact=True
+        )
+        return [Choice("BODY", [self.styles["FLAT"]], [site])]
+
+    def round_cup(self, centre: Array, radius: float) -> list[Choice]:
+        """Return the choice of a hand round the side of an upright cup."""
+        axes = site_axes(self.up, np.eye(3)[np.abs(self.up).argmin()])
+        return [
+            Choice(
+                "BODY",
+                [self.styles["POWER"]],
+                [Site(centre, axes, np.array([0, radius, radius]), True)],
+            )
+        ]
+
     def in_hand(self, middle: Array, point: Array) -> list[Choice]:
         """Return the choices of a hand that stays, nearest to a ``point`` of the surface."""
         own = [each for each in self._likely if np.linalg.norm(each.centre - middle) < _IN_HAND]

@@ -130,11 +130,12 @@ class SkinGaps:
         strides: Sequence[float],
         clearance: Array | float,
         pivot: Array | None,
+        turns: bool = True,
     ) -> GripState:
         """Return the state near ``usual`` in which the pulls are met, at a gap of ``clearance``.
 
         Each round moves a joint by one of the ``strides`` at most. The prop moves too if it has a
-        ``pivot``, which is a point of it.
+        ``pivot``, which is a point of it, and unless it ``turns`` it only shifts.
         """
         state, count = start, len(self._names)
         for stride in strides:
@@ -143,6 +144,7 @@ class SkinGaps:
             low, high = np.pad(self._limits - state.values, ((0, 0), (0, 6)))
             if pivot is not None:
                 low[count:], high[count:] = -stride * _PROP_STRIDE, stride * _PROP_STRIDE
+                low[count : count + 3], high[count : count + 3] = low[-1] * turns, high[-1] * turns
             bounds = np.maximum(low, -stride), np.minimum(high, stride)
             still = np.zeros((1, count + 6))
             step = solve(problem, still, *bounds, tolerance=_TOLERANCE, steps=_STEPS)[0]

@@ -67,6 +67,8 @@ class Site:
     """The way from the palm to a lump's centre, if that has been chosen."""
     is_exact: bool = False
     """Whether it must be taken just so, as a saved grip must."""
+    keeps_turn: bool = False
+    """Whether the prop may only shift as the hand settles on it."""
 
     @property
     def width(self) -> float:

@@ -269,7 +269,7 @@ class Gripper:
             ]
             state = contact.settle(
                 state, usual, pulls, strides=strides, clearance=_CLEARANCE - self.squeeze,
-                pivot=None if is_fixed else site.centre,
+                pivot=None if is_fixed else site.centre, turns=not site.keeps_turn,
             )  # fmt: skip
         back = inverse(state.offset_in_hand)
         centre, axes = transform_points(back, seat.centre_for(site)), back[:3, :3] @ seat.axes

@@ -32,6 +32,8 @@ _PALM, _SKEW = np.array([0.0, 75.0, -5.0]), np.array([0.48, 0.6, 0.64])
 """The middle of a palm that is spread on a ball, and a direction that is unlikely to be one."""
 _ROLLS, _SLANTS = 8, np.radians([0, -16, 20])
 """The ways round a round site among which a preference chooses, and of a haft across the palm."""
+_LOOSE_SLANTS, _SLANT_COST = np.radians([-15, -29]), 0.12
+"""The same for a glass or a mug's handle that is taken from above, and the first one's misfit."""
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,12 @@ def placements(
 ) -> Iterator[Site]:
     """Yield the sites, turned as far as they may be, from the least misfit and cost."""
     options = [each for site in sites for each in _turned(seat, site, is_free=bool(preference))]
-    if preference and sites[0].by_knuckles and not (sites[0].trigger or sites[0].is_exact):
+    may_slant, upright = preference and not (sites[0].trigger or sites[0].is_exact), 0
+    if may_slant and sites[0].by_knuckles:
         options = [slanted(each, angle) for angle in _SLANTS for each in options]
+    elif may_slant and seat.style.site in ("SHAFT", "HANDLE"):
+        upright = len(options)
+        options += [replace(slanted(e, a), keeps_turn=True) for a in _LOOSE_SLANTS for e in options]
     if seat.style.site == "WHOLE" and not sites[0].is_exact and sites[0].inwards is None:
         options.append(replace(sites[0], axes=seat.axes))
     offsets = np.array([seat.offset_for(each) for each in options])
@@ -137,7 +143,10 @@ def placements(
         if is_measured or not queue:
             yield options[number]
         else:
-            heappush(queue, (total + seat.misfit(surface, offsets[number]), True, number))
+            # Fingers close on a slanted glass as well as on a straight one, if not in this pose.
+            own = offsets[number % upright if upright else number]
+            total += _SLANT_COST * (number // upright if upright else 0) ** 2
+            heappush(queue, (total + seat.misfit(surface, own), True, number))
 
 
 def slanted(site: Site, angle: float) -> Site:

@@ -1,4 +1,4 @@
-"""A prop's surface in another place, and with other hands on it. Lengths are hand millimetres."""
+"""A prop's surface in another place, on a table, or with a hand on it. In hand millimetres."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,6 +30,27 @@ class Moved:
         """Return which rays meet the surface."""
         turn = self._back[:3, :3].T
         return self.surface.hits(points @ turn + self._back[:3, 3], directions @ turn)
+
+
+@dataclass(frozen=True, eq=False)
+class OnSupport:
+    """A prop and all that lies below a plane as one solid."""
+
+    surface: PropSurface
+    point: Array
+    normal: Array
+
+    def nearest(self, points: Array) -> Array:
+        """Return the nearest point of either, and for a point below the plane the way up."""
+        found, heights = self.surface.nearest(points), (points - self.point) @ self.normal
+        own = heights < np.linalg.norm(found - points, axis=1)
+        found[own] = points[own] - heights[own, None] * self.normal
+        return found
+
+    def hits(self, points: Array, directions: Array) -> NDArray[np.bool_]:
+        """Return which rays meet the prop, or start below the plane."""
+        is_below = (points - self.point) @ self.normal < 0
+        return np.asarray(self.surface.hits(points, directions) | is_below)
 
 
 @dataclass(frozen=True, eq=False)

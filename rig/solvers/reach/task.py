@@ -228,7 +228,7 @@ class Task:
         asked = bounds[:, self.task_rows][:, : goals.shape[1]]
         np.copyto(asked, goals.T, where=~np.isnan(goals.T))
         if goals.shape[1] and bounds[:, self.gaze].size:
-            bounds[:, self.gaze] = goals[:, :3].T
+            np.copyto(bounds[:, self.gaze], goals[:, :3].T, where=~np.isnan(goals[:, :3].T))
         return bounds
 
     def values(self, unknowns: Array) -> Array:
