@@ -12,7 +12,8 @@ from .library import apply, manage, similarity
 from .moves import life, pins
 from .moves import manage as manage_moves
 from .moves import options as move_options
-from .reach import solve, strategies, volumes
+from .moves.handling import NATURAL_HAND_OT_edit_handling
+from .reach import handling, solve, strategies, volumes
 
 CLASSES: tuple[Any, ...] = (
     motion.NATURAL_HAND_PG_step,
@@ -33,6 +34,7 @@ CLASSES: tuple[Any, ...] = (
     body_map.NATURAL_HAND_OT_save_body_map,
     solve.NATURAL_HAND_OT_reach,
     solve.NATURAL_HAND_OT_key_reach,
+    *handling.CLASSES,
     strategies.NATURAL_HAND_OT_order_strategy,
     strategies.NATURAL_HAND_OT_edit_strategy,
     strategies.NATURAL_HAND_OT_load_strategy,
@@ -54,6 +56,7 @@ CLASSES: tuple[Any, ...] = (
     manage_moves.NATURAL_HAND_OT_tweak_move,
     manage_moves.NATURAL_HAND_OT_leave_tweak_mode,
     move_options.NATURAL_HAND_OT_edit_reach,
+    NATURAL_HAND_OT_edit_handling,
     move_options.NATURAL_HAND_OT_edit_throw,
     move_options.NATURAL_HAND_OT_edit_motion,
     move_options.NATURAL_HAND_OT_edit_spelling,

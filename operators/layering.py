@@ -22,6 +22,16 @@ def folded(layout: bpy.types.UILayout, name: str) -> bpy.types.UILayout | None:
     return section
 
 
+def draw_choice(fields: Any, layout: bpy.types.UILayout, name: str) -> None:
+    """Draw a menu with its name, which Blender would cut short in a sidebar."""
+    if layout.use_property_split:
+        layout.prop(fields, name)
+    else:
+        row = layout.split(factor=0.3, align=True)
+        row.label(text=fields.bl_rna.properties[name].name)
+        row.prop(fields, name, text="")
+
+
 class Layering:
     """Mixed into an operator or the panel's state: how a move joins the shot."""
 
@@ -67,19 +77,9 @@ class Layering:
         same = {name: getattr(self, name) for name in self.LAYER_FIELDS}
         return same | {"stay": STAYS[self.stay]}
 
-    def draw_choice(self, layout: bpy.types.UILayout, name: str) -> None:
-        """Draw a menu with its name, which Blender would cut short in a sidebar."""
-        if layout.use_property_split:
-            layout.prop(self, name)
-        else:
-            row = layout.split(factor=0.3, align=True)
-            own: Any = self
-            row.label(text=own.bl_rna.properties[name].name)
-            row.prop(self, name, text="")
-
     def draw_keying(self, layout: bpy.types.UILayout) -> None:
         """Draw what most moves leave alone."""
-        self.draw_choice(layout, "stay")
+        draw_choice(self, layout, "stay")
         column = layout.column(align=True)
         column.prop(self, "dense")
         column.prop(self, "replace")

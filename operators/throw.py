@@ -23,7 +23,7 @@ from .base import ReportingOperator, Result
 from .body.pose import BodyOperator, posable_body
 from .file_browser import overwrite_property
 from .grip.options import chosen_object
-from .layering import Layering, folded
+from .layering import Layering, draw_choice, folded
 
 PHASES = {
     "cocking": "From the parting of the hands until the shoulder starts forwards",
@@ -241,8 +241,8 @@ class Throwing(Layering):
 
     def draw_keying(self, layout: bpy.types.UILayout) -> None:
         """Draw how the throw ends, and where its keys go."""
-        self.draw_choice(layout, "stay")
-        self.draw_choice(layout, "keys_to")
+        draw_choice(self, layout, "stay")
+        draw_choice(self, layout, "keys_to")
         column = layout.column(align=True)
         column.prop(self, "dense")
         if self.keys_to != "STRIP":

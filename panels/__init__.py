@@ -10,6 +10,7 @@ from .common import SETTINGS
 from .hand import capture, character, limits, pad, tools
 from .hand import overlays as hand_overlays
 from .hand import sidebar as hand_sidebar
+from .reach import handling
 from .reach import overlays as reach_overlays
 from .reach import sidebar as reach_sidebar
 from .throw import preview
@@ -20,6 +21,7 @@ CLASSES: tuple[Any, ...] = (
     character.NATURAL_HAND_PG_bone_map,
     grip.NATURAL_HAND_PG_grip,
     reach_sidebar.NATURAL_HAND_PG_reach,
+    handling.NATURAL_HAND_PG_handling,
     throw_sidebar.NATURAL_HAND_PG_throw,
     posture_grid.NATURAL_HAND_PG_row,
     state.NATURAL_HAND_PG_state,
@@ -43,6 +45,8 @@ CLASSES: tuple[Any, ...] = (
     moves.NATURAL_HAND_PT_hand_moves,
     character.NATURAL_HAND_PT_character,
     body.NATURAL_HAND_PT_body,
+    handling.NATURAL_HAND_PT_handling,
+    handling.NATURAL_HAND_PT_handling_details,
     reach_sidebar.NATURAL_HAND_PT_reach,
     reach_sidebar.NATURAL_HAND_PT_reach_details,
     throw_sidebar.NATURAL_HAND_PT_throw,

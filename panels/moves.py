@@ -18,6 +18,11 @@ from .hand.tangles import lookout
 ROWS = 6
 _KINDS = {
     "REACH": ("Reach", "CON_KINEMATIC", "edit_reach"),
+    "CARRY": ("Carry", "TRACKING", "edit_handling"),
+    "PUT_DOWN": ("Put Down", "IMPORT", "edit_handling"),
+    "RETURN": ("Return", "LOOP_BACK", "edit_handling"),
+    "SIT": ("Sit", "TRIA_DOWN_BAR", "edit_handling"),
+    "STAND": ("Stand", "TRIA_UP_BAR", "edit_handling"),
     "THROW": ("Throw", "CURVE_PATH", "edit_throw"),
     "MOTION": ("Motion", "IPO_EASE_IN_OUT", "edit_motion"),
     "SPELL": ("Spell", "SMALL_CAPS", "edit_spelling"),
@@ -144,7 +149,9 @@ def _subject(move: Summary) -> str:
         return f"To grip {move.prop}" if move.prop else f"To {move.target or 'a point'}"
     if move.kind == "THROW" and move.is_whole:
         return f"{move.prop or 'A ball'} at {move.target or 'a point'}"
-    return move.prop
+    return (
+        f"{move.prop} to {move.target}" if move.prop and move.target else move.prop or move.target
+    )
 
 
 class _MovesPanel(Sidebar):

@@ -29,6 +29,7 @@ from .hand.character import NATURAL_HAND_PG_bone_map
 from .hand.tools import curves_of, shown_table
 from .moves import survey
 from .posture_grid import NATURAL_HAND_PG_row
+from .reach.handling import NATURAL_HAND_PG_handling
 from .reach.sidebar import NATURAL_HAND_PG_reach
 from .throw.sidebar import NATURAL_HAND_PG_throw
 
@@ -117,6 +118,9 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
         bone_map: PointerProperty(type=NATURAL_HAND_PG_bone_map, description="The map's fields")
         body_map: PointerProperty(type=NATURAL_HAND_PG_body_map, description="The body's bones")
         grip: PointerProperty(type=NATURAL_HAND_PG_grip, description="The next grip's options")
+        handling: PointerProperty(
+            type=NATURAL_HAND_PG_handling, description="The next carry's options"
+        )
         reach: PointerProperty(type=NATURAL_HAND_PG_reach, description="The next reach's options")
         throw: PointerProperty(type=NATURAL_HAND_PG_throw, description="The next throw's options")
         section: EnumProperty(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, IntProperty
-from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
 from mathutils import Vector
 
 from ... import api
@@ -16,8 +15,9 @@ from ...presets.grip_styles import grip_styles
 from ...rig.anatomy.hand.model import DIGITS
 from ...rig.anatomy.hand.pose import digit_of
 from ...rig.errors import GripError, RigError
-from ..base import HandOperator, ReportingOperator, Result, names_of, posable_hand
-from ..modal_drag import is_over, redraw_views, views_of
+from ..base import HandOperator, ReportingOperator, names_of, posable_hand
+from ..modal_click import Clicking, hits_under_mouse
+from ..modal_drag import redraw_views
 from .options import (
     Adjusting,
     approach_property,
@@ -31,8 +31,7 @@ _PLACES = {
     "HAFT": "the handle", "LOOP": "the loop", "TRIGGER": "the grip", "FORE_END": "the fore-end",
     "BODY": "the body", "SAVED": "the saved grip", "HAND": "the other hand",
 }  # fmt: skip
-_MOST_STEPS, _MOST_HITS = 8, 12
-_NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM"}
+_MOST_STEPS = 8
 _Done = TypeVar("_Done")
 
 
@@ -68,15 +67,16 @@ def _summary(grip: api.Grip) -> list[str]:
     ]
 
 
-class _Gripping(Adjusting, HandOperator):
+class _Gripping(Clicking, Adjusting, HandOperator):
     """Takes a prop where it was clicked, if it is asked to wait for a click."""
+
+    asks = "Click on the prop where the hand is to take it"
 
     if TYPE_CHECKING:
         prop: str
         at_cursor: bool
         use_point: bool
         point: Any
-        wait: bool
         step: int
     else:
         prop: prop_property()
@@ -93,11 +93,6 @@ class _Gripping(Adjusting, HandOperator):
             description="Where it was clicked, in its own space",
             options={"SKIP_SAVE", "HIDDEN"},
         )
-        wait: BoolProperty(
-            name="Click",
-            description="Wait for a click on the prop",
-            options={"SKIP_SAVE", "HIDDEN"},
-        )
         step: IntProperty(
             name="Step",
             description="Go on in this direction past choices that do not hold",
@@ -112,50 +107,15 @@ class _Gripping(Adjusting, HandOperator):
             return "Click on the prop where the hand is to take it"
         return {1: "Try the next grip", -1: "Try the previous grip"}.get(properties.step, "")
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        if not self.wait or context.area is None or context.area.type != "VIEW_3D":
-            return self.execute(context)
-        self.wait = False
-        context.window.cursor_modal_set("EYEDROPPER")
-        context.area.header_text_set("Click on the prop where the hand is to take it. Esc cancels")
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        if event.type in _NAVIGATION:
-            return {"PASS_THROUGH"}
-        is_click = (event.type, event.value) == ("LEFTMOUSE", "PRESS")
-        if event.type not in ("ESC", "RIGHTMOUSE") and not (is_click and self._aim(context, event)):
-            return {"RUNNING_MODAL"}
-        self.cancel(context)
-        return self.execute(context) if is_click else {"CANCELLED"}
-
-    def cancel(self, context: bpy.types.Context) -> None:
-        context.window.cursor_modal_restore()
-        context.area.header_text_set(None)
-
-    def _aim(self, context: bpy.types.Context, event: bpy.types.Event) -> bool:
-        """Note the prop's point under the mouse, even behind a hand. Say if there is one."""
-        region = next((each for each in views_of(context) if is_over(each, event)), None)
-        if region is None:
-            return False
-        mouse = event.mouse_x - region.x, event.mouse_y - region.y
-        start = region_2d_to_origin_3d(region, region.data, mouse)
-        way, depsgraph = (
-            region_2d_to_vector_3d(region, region.data, mouse),
-            context.evaluated_depsgraph_get(),
-        )
+    def aim(self, context: bpy.types.Context, event: bpy.types.Event) -> bool:
+        """Note the prop's point under the mouse, even behind a hand."""
         chosen = [*selected_props(context), *filter(None, [context.scene.objects.get(self.prop)])]
-        for _ in range(_MOST_HITS):
-            _, point, _, _, hit, _ = context.scene.ray_cast(depsgraph, start, way)
-            if hit is None:
-                break
+        for hit, point in hits_under_mouse(context, event):
             owners = [each for each in chosen if hit == each or hit in each.children_recursive]
             if prop := next(iter(owners), hit if not chosen and can_be_prop(hit) else None):
                 self.prop, self.use_point, self.at_cursor = prop.name, True, False
                 self.point = prop.matrix_world.inverted_safe() @ point
                 return True
-            start = point + way * 1e-4 * (1 + point.length)
         return False
 
     def place(self, context: bpy.types.Context, prop: bpy.types.Object) -> Any:

@@ -105,7 +105,8 @@ def _named(context: bpy.types.Context, name: str) -> bpy.types.Object | None:
     return chosen_object(context, name) if name else None
 
 
-def _name_of(context: bpy.types.Context, obj: bpy.types.Object | None) -> str:
+def name_of(context: bpy.types.Context, obj: bpy.types.Object | None) -> str:
+    """Return the name by which a field shows an object, or an empty one."""
     return obj.name if obj and obj.name in context.scene.objects else ""
 
 
@@ -116,7 +117,7 @@ def _shared_fields(context: bpy.types.Context, options: Options) -> dict[str, An
     fields["replace"] = options["replace"]
     if target is None or isinstance(target, bpy.types.Object):
         place = target.matrix_world.translation if target else context.scene.cursor.location
-        return fields | {"target": "OBJECT", "object": _name_of(context, target), "location": place}
+        return fields | {"target": "OBJECT", "object": name_of(context, target), "location": place}
     return fields | {"target": "LOCATION", "object": "", "location": target}
 
 
@@ -158,6 +159,8 @@ class NATURAL_HAND_OT_edit_reach(Keying, Aiming, OptionsDialog):
         return {
             **_shared_fields(context, options),
             **same,
+            **self.room_fields(options),
+            "side": "R" if options["side"] == "BOTH" else options["side"],
             "seated": options["seat_height"] is not None,
             "seat_height": (options["seat_height"] or 0) * units_per_metre(),
             "strategy": options["strategy"] or "",
@@ -175,7 +178,9 @@ class NATURAL_HAND_OT_edit_reach(Keying, Aiming, OptionsDialog):
             options |= orientation(target.matrix_world)
         options |= {"closest": self.closest, "strategy": self.strategy or None}
         return (
-            options | self.keying(self.target, self.part) | {"target": target, "start": self.start}
+            options
+            | self.keying(self.target, self.part, stored["obstacles"])
+            | {"target": target, "start": self.start}
         )
 
     def draw_fields(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
@@ -205,7 +210,7 @@ class NATURAL_HAND_OT_edit_throw(Throwing, OptionsDialog):
             **_shared_fields(context, options),
             **{name: options[name] for name in same},
             **{name: (options["durations"] or {}).get(name, 0) for name in PHASES},
-            "ball": _name_of(context, options["ball"]),
+            "ball": name_of(context, options["ball"]),
             "timed": options["flight_time"] is not None,
             "flight_time": options["flight_time"] or 1,
             "use_spin": options["spin"] is not None,
@@ -312,7 +317,7 @@ class _HoldDialog(OptionsDialog):
 
     def fields_for(self, context: bpy.types.Context, options: Options) -> dict[str, Any]:
         same = {name: options[name] for name in ("frame", self.FINGERS)}
-        return same | {"prop": _name_of(context, options["prop"])}
+        return same | {"prop": name_of(context, options["prop"])}
 
     def options_from(self, context: bpy.types.Context, stored: Options) -> dict[str, Any]:
         same = {name: self.read(name) for name in ("frame", self.FINGERS)}

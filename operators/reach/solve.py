@@ -28,6 +28,7 @@ from ..body.pose import BodyOperator, posable_body
 from ..grip.options import chosen_object
 from ..layering import LEAST_MISS, Layering, folded, miss_text
 from ..modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
+from .surrounding import STEPS, Surrounding
 
 _OUT_OF_REACH = (1.0, 0.35, 0.3)
 
@@ -231,10 +232,10 @@ class NATURAL_HAND_OT_reach(_AimedOperator, DragOperator):
         redraw_views(context)
 
 
-class Keying(Layering):
+class Keying(Surrounding, Layering):
     """Mixed in likewise: how a reach is keyed."""
 
-    KEY_FIELDS = ("duration", "grip", *Layering.LAYER_FIELDS)
+    KEY_FIELDS = ("duration", "grip", *Layering.LAYER_FIELDS, *Surrounding.ROOM_FIELDS)
 
     if TYPE_CHECKING:
         duration: float
@@ -242,7 +243,7 @@ class Keying(Layering):
     else:
         duration: FloatProperty(
             name="Frames",
-            description="How long it takes. At zero, as long as Fitts's law says",
+            description="How long it takes. At zero, as long as people take",
             min=0,
             soft_max=100,
             step=100,
@@ -250,10 +251,16 @@ class Keying(Layering):
         )
         grip: BoolProperty(name="End in a Grip", description="Pick the target object up")
 
-    def keying(self, target: str, part: str) -> dict[str, Any]:
+    def keying(self, target: str, part: str, obstacles: Any = None) -> dict[str, Any]:
         """Return the keyword arguments that ``Body.key_reach`` has beyond those of a pose."""
         grips = self.grip and target == "OBJECT" and part == "HAND"
-        return self.layering() | {"duration": self.duration or None, "grip": grips}
+        room = {"obstacles": self.solids(obstacles), "step": STEPS[self.steps]}
+        return self.layering() | room | {"duration": self.duration or None, "grip": grips}
+
+    def draw_keying(self, layout: bpy.types.UILayout) -> None:
+        """Draw what most reaches leave alone."""
+        self.draw_room(layout)
+        Layering.draw_keying(self, layout)
 
 
 class NATURAL_HAND_OT_key_reach(Keying, _AimedOperator):

@@ -8,6 +8,7 @@ from ... import api
 from ...api.reach.interface import Entry, is_shipped, legend, strategies_of
 from ...operators.body.pose import posable_body
 from ...operators.grip.options import selected_props
+from ...operators.layering import draw_choice
 from ...operators.reach.solve import Keying, ReachTarget, Stance
 from ...operators.reach.volumes import Showing
 from ...rig.anatomy.body.reach_strategy import Strategy
@@ -53,7 +54,7 @@ class NATURAL_HAND_PT_reach(BodyPanel):
         column.prop(state, "duration", text="Frames" if state.duration else "Frames (auto)")
         if state.target == "OBJECT" and state.part == "HAND":
             column.prop(state, "grip")
-        state.draw_choice(layout, "using")
+        draw_choice(state, layout, "using")
         row = layout.row()
         row.scale_y = 1.3
         options |= values_of(state, Keying.KEY_FIELDS)

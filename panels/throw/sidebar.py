@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ...api.throw.interface import default_target
+from ...operators.layering import draw_choice
 from ...operators.throw import Throwing
 from ..body import BodyPanel, usable_body
 from ..common import draw_button, draw_message, draw_object_field, settings, values_of
@@ -52,7 +53,7 @@ class NATURAL_HAND_PT_throw(BodyPanel):
             state, "release_frame", text=f"Release{'' if state.release_frame else ' (auto)'}"
         )
         state.draw_pace(layout)
-        state.draw_choice(layout, "using")
+        draw_choice(state, layout, "using")
         split = layout.split(factor=0.34)
         split.scale_y = 1.3
         split.prop(state, "show_preview", toggle=True)

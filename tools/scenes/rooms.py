@@ -23,9 +23,13 @@ class Room:
 
     def __init__(self, body: api.Body, place: tuple = (2, -1), turn: float = 0.6) -> None:
         self.body, self.boxes = body, {}
-        away = Matrix.Translation((*place, 0)) @ Matrix.Rotation(turn, 4, "Z")
-        body.rig.matrix_world = away @ body.rig.matrix_world
-        bpy.context.view_layer.update()
+        top = body.rig
+        while top.parent:
+            top = top.parent
+        top.parent = bpy.data.objects.new("Stage", None)
+        bpy.context.scene.collection.objects.link(top.parent)
+        top.parent.location[:2], top.parent.rotation_euler.z = place, turn
+        go_to_frame(1)
         self.matrix = poser_of(body).to_world()
         if not body.rig.animation_data or not body.rig.animation_data.action:
             body.apply_pose(STANDING)
