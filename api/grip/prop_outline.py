@@ -26,6 +26,8 @@ class PropOutline:
     vertices: Array
     samples: Array
     """Many points, spread evenly over its faces."""
+    edges: Array
+    """A few along its longer edges, which could cross a table's between two of those."""
 
     @cached_property
     def centre(self) -> Array:
@@ -42,7 +44,7 @@ class PropOutline:
         """The few points."""
         ways = unit(np.random.default_rng(0).normal(size=(_TIPS, 3)))
         tips = self.corners[np.unique((self.corners @ ways.T).argmax(axis=0))]
-        both = np.vstack([tips, self.samples[:_SAMPLES]])
+        both = np.vstack([tips, self.edges, self.samples[:_SAMPLES]])
         return np.asarray(self.centre + _INSET * (both - self.centre))
 
 
@@ -61,4 +63,12 @@ def outline_of(prop: bpy.types.Object) -> PropOutline:
     points, triangles = read_surface(prop, to_own, "carry")
     scale = _LARGE / max(float(np.ptp(points, axis=0).max()), 1e-30)
     samples = PropMesh(points * scale, triangles).samples(np.inf, 2**14) / scale
-    return PropOutline(points, samples)
+    lines = points[
+        triangles[:: len(triangles) // _MOST_VERTICES + 1][:, [0, 1, 1, 2, 2, 0]]
+    ].reshape(-1, 2, 3)
+    ends = np.append(0, np.cumsum(np.square(lines[:, 1] - lines[:, 0]).sum(axis=1) ** 0.75))
+    numbers, shares = np.divmod(
+        np.interp(np.linspace(0, ends[-1], _SAMPLES, endpoint=False), ends, np.arange(len(ends))), 1
+    )
+    first, last = lines[numbers.astype(int)].swapaxes(0, 1)
+    return PropOutline(points, samples, first + shares[:, None] * (last - first))

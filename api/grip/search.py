@@ -18,7 +18,7 @@ from ...rig.blender.hand.record import HandRig
 from ...rig.blender.props.saved_grips import Role, SavedGrip
 from ...rig.errors import GripError
 from ...rig.kinematics.transforms import Array, inverse, transform_points, unit
-from ...rig.solvers.grip.choices import Choice, Chooser
+from ...rig.solvers.grip.choices import Choice, Chooser, by_fingertips
 from ...rig.solvers.grip.handles.find import BREADTH
 from ...rig.solvers.grip.search import SUNK, TOUCHING, Gripper, Outcome
 from ...rig.solvers.grip.seating import Adjustment, Preference, rotation_costs
@@ -80,6 +80,8 @@ class Request:
     """For a flat hand on a side: its place, and the ways of its fingers and its palm."""
     cup: tuple[Array, float] | None = None
     """The middle and the radius of an open vessel, whose body is taken from the side."""
+    by_fingertips: bool = False
+    """Whether a handle is only picked up, where the fingers have no room to go round it."""
     support: tuple[Array, Array] | None = None
     """A point of the surface that the prop lies on, and its normal. The fingers stay above it."""
 
@@ -233,6 +235,7 @@ class Search:
     def grip(self, number: int, preference: Preference | None = None) -> Found:
         """Return the grip of one choice, or say why it does not hold."""
         choice, request, reasons = self.choices[number], self._request, []
+        choice = by_fingertips(choice, grip_styles()) if request.by_fingertips else choice
         slide = request.slide * float(np.linalg.norm(self.space.from_world[:3, 0]))
         adjustment = Adjustment(request.flip, request.roll, slide)
         with trying_poses(self._hand):

@@ -7,6 +7,7 @@ import numpy as np
 from ...rig.anatomy.body.pose import NECK
 from ...rig.anatomy.body.table import FORWARD, LEFT
 from ...rig.kinematics.transforms import Array, transform_points
+from ...rig.solvers.body.clearance import depths_of
 from ..moves.shot import Shot
 from ..reach.commit import Plan, key_plan
 from ..reach.passage import samples_between
@@ -16,9 +17,9 @@ from .keying import note, room_for, staying
 from .options import Options
 
 # By eye. Lengths are in body space.
-_ASIDE, _AHEAD, _CLOSE = 0.13, 0.2, 0.05
-"""A prop that is carried before the body: from its middle in one hand; from its belly in one hand,
-and in two."""
+_ASIDE, _AHEAD, _CLOSE = 0.13, 0.15, 0.05
+"""A prop that is carried before the body: from its middle in one hand; how much further ahead in
+one hand if there is room; and from its belly."""
 _LOWER, _LOWER_COST = np.array([0, 0.08, 0.16]), 0.6
 """How far under the elbows it may hang, and the strain that a length of that is worth."""
 _OUTSIDE = 0.25
@@ -78,7 +79,7 @@ def key_carry(shot: Shot, options: Options, attempt: Attempt) -> None:
         has_steps=passage.steps is not None, hands_on_prop=len(held.hands),
     )  # fmt: skip
     main = key_plan(plan, room, dense=options.dense, is_late=first > options.start)
-    reseating.key()
+    reseating.key(bearing.frame)
     request = bearing.request(bearing.checked_miss(bearing.frame, place))
     note(plan, main, options, bearing.needs, request, held.prop)
 
@@ -90,7 +91,12 @@ def _before_body(bearing: Bearing, turns: Array, own: Array) -> Array:
     _, depth, ahead = model.build.girths["spine_1"]
     points = (held.outline.points - own) @ (reaching.from_world[:3, :3] @ turns).swapaxes(1, 2)
     is_both = len(held.sides) > 1
-    ahead = ahead + depth + (-points @ FORWARD).max(axis=1) + (_CLOSE if is_both else _AHEAD)
+    ahead = ahead + depth + (-points @ FORWARD).max(axis=1) + _CLOSE
     aside = 0.0 if is_both else _ASIDE if held.sides[0] == "L" else -_ASIDE
     middle = model.points["spine_1"] * (1, 1, 0) + model.points["forearm.L"] * (0, 0, 1) + shift
-    return transform_points(reaching.to_world, middle + aside * LEFT + ahead[:, None] * FORWARD)
+    places, stage = middle + aside * LEFT + ahead[:, None] * FORWARD, bearing.stage
+    further = transform_points(stage.from_world @ reaching.to_world, places[:1] + _AHEAD * FORWARD)
+    is_cramped = stage.furniture and depths_of(stage.furniture, further, np.array([_AHEAD])).any()
+    return transform_points(
+        reaching.to_world, places + _AHEAD * FORWARD * (not is_both and not is_cramped)
+    )

@@ -96,7 +96,7 @@ def key_drink(shot: Shot, options: Options, attempt: Attempt) -> None:
         hands_on_prop=len(held.hands),
     )  # fmt: skip
     main = key_plan(plan, room, dense=options.dense, is_late=first > options.start)
-    reseating.key()
+    reseating.key(stops[-1])
     request = bearing.request(bearing.checked_miss(bearing.frame, place))
     note(plan, main, options, bearing.needs, request, held.prop)
 

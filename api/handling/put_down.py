@@ -71,7 +71,7 @@ def key_put_down(shot: Shot, options: Options, attempt: Attempt) -> None:
         hands_on_prop=len(held.hands),
     )  # fmt: skip
     main = key_plan(plan, room, dense=options.dense, is_late=first > options.start)
-    leaving.reseating.key()
+    leaving.reseating.key(contact)
     request = bearing.request(bearing.checked_miss(contact, place)) | {"both": False}
     holds.add_switch(shot.edit, held.prop, contact, None, shot.name)
     note(plan, main, options, bearing.needs, request, held.prop)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...rig.anatomy.body.collision_capsules import effector_of
+from ...rig.anatomy.body.table import UP
 from ...rig.anatomy.hand.model import DIGITS, SIDES
 from ...rig.anatomy.hand.pose import Pose
 from ...rig.blender.animation.fcurves import SAME_FRAME
@@ -13,9 +14,10 @@ from ...rig.blender.hand.record import HandRig
 from ...rig.blender.moves import runs
 from ...rig.blender.scene import frames_per_second
 from ...rig.errors import ReachError
-from ...rig.kinematics.transforms import Array, smoothstep
+from ...rig.kinematics.transforms import Array, smoothstep, transform_points, unit
 from ...rig.motion.reach.detours import Guide
 from ...rig.motion.reach.timing import reach_seconds
+from ...rig.solvers.body.clearance import depths_of
 from ..grip.hand_flesh import hand_flesh
 from ..hand.create import find_hands
 from ..hand.handle import hand_rig_of
@@ -33,6 +35,8 @@ from .options import Options
 _WIDTH, _RELAXING = 0.15, (0.3, 0.95)
 """By eye: a return takes as long as a reach for a target of this width, and the fingers let go of
 their pose between these shares of it."""
+_NEAR, _RISING = 0.08, 0.03
+"""By eye, in body space: a hand that is so near to furniture rises so much as it leaves."""
 _NO_REACH = 0.02
 """A frame so long after its start no longer has the layers that a return ends."""
 
@@ -91,7 +95,8 @@ def key_return(shot: Shot, options: Options, attempt: Attempt) -> None:
     ]
     fingers = [_fingers(*each, frames) for each in zip(hands, fingers_then, ends, strict=True)]
     guides = [g for each in held for g in each.guides()[:1]] + _guides(stage, needs, fingers, busy)
-    values = passage.steered(frames, path, guides)
+    leaving = [replace(each, leaving=_way_back(stage, start[1], each)) for each in guides]
+    values = passage.steered(frames, path, leaving)
     motion = PlannedMotion(
         frames, values, weights, regions, True, shown.rows[0], True, not is_layered
     )
@@ -128,7 +133,8 @@ def _passage(
 ) -> Passage:
     values, motions = stage.shown(last)
     reaching = stage.reaching(last, regions, "R", part="HEAD", standing=motions)
-    search = PostureSearch(stage, reaching, last, regions, [], step=False)
+    hands = [effector_of(stage.model, "HAND", s) for s in SIDES if f"arm.{s}" in needs]
+    search = PostureSearch(stage, reaching, last, regions, hands, step=False)
     return Passage(stage, regions, start, search.posture_of(values), seconds, manner="IDLE")
 
 
@@ -139,6 +145,16 @@ def _fingers(hand: HandRig, then: tuple[Pose, float], end: float, frames: Array)
     return planned_fingers(
         hand, frames, [then[0], pose_at(hand, end)], dict.fromkeys(DIGITS, span), influences
     )
+
+
+def _way_back(stage: Stage, motions: Array, guide: Guide) -> Array | None:
+    """Return the way on which a hand that is over furniture first comes back, to its elbow."""
+    side = guide.hands[0].segment[-2:]
+    elbow, wrist = (stage.model.located(motions, name + side) for name in ("forearm", "hand"))
+    hand = transform_points(motions[stage.model.skeleton.index[f"hand{side}"]], guide.centres[0])
+    if not stage.furniture or not depths_of(stage.furniture, hand, guide.radii + _NEAR).any():
+        return None
+    return unit((elbow - wrist) * (1, 1, 0) + _RISING * UP)
 
 
 def _guides(

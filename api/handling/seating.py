@@ -22,7 +22,6 @@ from ...rig.kinematics.transforms import (
     rotation_about,
     smoothstep,
     transform_points,
-    unit,
 )
 from ...rig.motion.reach.detours import Guide
 from ..grip.hand_flesh import hand_motion
@@ -48,7 +47,7 @@ def other_seatings(held: Held, *, is_put_down: bool) -> list[Seating]:
     taking = held.taking
     taken = taking.request.get("taken", {}) if taking else {}
     if taken.get("pressed") and len(held.hands) > 1:
-        return _pivoted(held)
+        return _pivoted(held, np.array(taken["pressed"]))
     if not taking or not taken.get("loose") or len(held.sides) > 1:
         return []
     first = held.seating_at(taking.times[1], _GOING_BACK)
@@ -59,11 +58,11 @@ def other_seatings(held: Held, *, is_put_down: bool) -> list[Seating]:
     return []
 
 
-def _pivoted(held: Held) -> list[Seating]:
-    """Both palms turn about the line between them."""
+def _pivoted(held: Held, across: Array) -> list[Seating]:
+    """Both palms turn about a line through them, which has a direction in the prop's space."""
     own = held.seating
     palms = transform_points(own.offsets, [each.point for each in held.effectors])
-    turns = rotation_about(palms[0], unit(palms[1] - palms[0]), _PIVOTS)
+    turns = rotation_about(palms.mean(axis=0), across, _PIVOTS)
     return [
         Seating(t @ own.offsets, own.poses, _PIVOT_COST * a * a)
         for t, a in zip(turns, _PIVOTS, strict=True)
@@ -146,15 +145,16 @@ class Reseating:
             *bare[1:],
         ]
 
-    def key(self) -> None:
-        """Key the prop's shift in the hand, if it makes one."""
-        if not self.shifts:
-            return
-        held, frames = self.held, np.linspace(self.span[0], self.span[1], _KEYS)
+    def key(self, until: float) -> None:
+        """Key the prop's shift in the hand, and that it stays so up to a frame."""
+        held = self.held
+        frames = np.unique(
+            [*np.linspace(self.span[0], self.span[1], _KEYS * self.shifts or 1), until]
+        )
         offset, matrix = (
             held.seating.offsets[0],
             world_matrices(held.prop, np.array([held.frame]))[0],
         )
         scale = inverse(held.matrix) @ matrix
         motions = inverse(scale) @ offset @ inverse(offset @ self.turns(frames)) @ scale
-        key_reseating(held.shot.edit, held.prop, frames, motions, held.shot.name)
+        key_reseating(held.shot.edit, held.prop, held.frame, (frames, motions), held.shot.name)

@@ -44,6 +44,8 @@ _IDLE_FEET, _IDLE_HIPS = 0.03, 0.12
 """How far the toes and the hips of a body that stands idle may stray."""
 _ON_THE_FLOOR, _OVER_THE_FEET = 0.1, 0.25
 """The greatest height of a standing body's toes, and distance of its weight from its feet."""
+_UPRIGHT = 0.85
+"""A body whose hips are this share of their height over its feet stands on something."""
 _AT_REST = {"head": (radians(10), radians(25)), "arm": (radians(3), radians(40))}
 """How near to rest an unposed joint is: for a plain reach, and for any other move."""
 
@@ -193,7 +195,12 @@ class Shot:
             [model.located(motions, f"{n}.{s}") for n in ("toes", "foot") for s in SIDES]
         )
         away = (model.centre_of_mass(motions) - feet.mean(axis=0))[:2]
-        is_down = np.abs(feet[:2, 2] - model.points["toes.L"][2]).max() < _ON_THE_FLOOR
+        heights = feet[:2, 2] - model.points["toes.L"][2]
+        is_raised = model.located(motions, "pelvis")[2] - heights.max() > _UPRIGHT * model.hips
+        is_down = (
+            np.abs(heights - heights.min() * (is_raised and heights.min() > 0)).max()
+            < _ON_THE_FLOOR
+        )
         return bool(is_down and np.linalg.norm(away) < _OVER_THE_FEET)
 
     def previous(self, frame: float) -> StoredMove | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import radians
 
 import bpy
 import numpy as np
@@ -41,8 +42,11 @@ _MISFIT = 9.0
 _AT_EASE, _RANK_COST, _MOST_CHOICES = 0.5, 0.2, 3
 """A grip that costs no more strain than this over a plain reach is taken at once; what each place
 down the prop's own ranking costs; and how far down that goes."""
-_ROLLS = np.radians([0, 60, -60, 180, 120, -120]).tolist()
-"""The ways round a haft that are tried, if the arm cannot turn to take it rightly."""
+_UPRIGHT = np.radians([0, 60, -60, 180, 120, -120]).tolist()
+_LYING = np.radians([60, -60, 0]).tolist()
+"""The rolls that are tried on a haft until the arm can take one; and on one that lies."""
+_WAYS_ROUND, _SHUNNED, _ALIKE = 3, 30.0, 1 + 2 * np.cos(radians(40))
+"""How often another prop is tried from a new side, and the misfit of a turn like an earlier one."""
 _CUPS, _UNDER_THE_RIM, _FROM_ABOVE = (0.018, 0.058), 0.06, 1.0
 """The radii of a cup; how far down it a hand lies; and the strain of taking it from above."""
 _FLAT = 0.06
@@ -53,6 +57,10 @@ _BULKY = 0.11
 """Both hands press on the sides of a prop that has no handle, and is this wide."""
 _PITCHES, _PITCH_COST = np.radians([25, 10, 40, 55, 70]), 0.4
 """How far the fingers of such hands point down, and the strain that a radian of it is worth."""
+_BEFORE_THE_WRIST, _CORNER = 0.08, 0.44
+"""How far before their wrists they press, and how far out in its box a prop has its corners."""
+_PALM_HEIGHT = 0.15
+"""They press at least so high up the prop, if they can, to keep their fingers off the floor."""
 _ACROSS, _ACROSS_COST = np.radians(np.arange(-60, 60.1, 1)), 0.15
 """The lines through the prop that are tried, and the width that a radian aslant costs."""
 _BACK, _OFF_THE_PALM, _RISING = 1.0, 0.6, 0.3
@@ -126,7 +134,8 @@ class Grasping:
         self._giver = carry.giver_at(hands[0], prop, frame, self.prop_motion)
         self._stage.soft = self._soft = as_soft_obstacle(self._stage, prop, self.prop_motion)
         self._obstacle: Array | None = None
-        self._last_choice = 0
+        self._last_choice, self._is_held = 0, False
+        """The last choice that is tried, and whether the body has a posture for the present one."""
 
     def with_one_hand(self, plain: Posture, place: Array) -> tuple[Posture, list[Grasp]]:
         """Return the easiest grip that the prop allows and the furniture leaves room for.
@@ -142,6 +151,7 @@ class Grasping:
             except NoPostureError as error:
                 self._obstacle = self._obstacle if error.obstacle is None else error.obstacle
                 continue
+            self._is_held = True
             cost = posture.cost + grasp.flaw + float(self._awkwardness(aim[None])[0])
             tried.append((cost + _RANK_COST * rank, posture, aim, grasp))
             if cost < plain.cost + _AT_EASE or grasp.taken["choice"] == self._last_choice:
@@ -221,32 +231,39 @@ class Grasping:
         """Yield the grips that hold and are clear, each with its place in the prop's ranking."""
         then, request = postures.played(plain)[0], Request(near=as_vector(place), cup=self._cup)
         search = self._search(hand, then, request, other)
-        space, known = search.space.from_world, dict[bytes, Array]()
+        space, known, shunned = search.space.from_world, dict[bytes, Array](), list[Array]()
 
         def misfits(offsets: Array) -> Array:
+            motions = inverse(offsets @ space) @ space @ then
             if (key := offsets.tobytes()) not in known:
-                motions = inverse(offsets @ space) @ space @ then
                 aims = aims_of(postures.hands, motions[:, None])
                 known[key] = _MISFIT * (postures.costs(aims, plain) + self._awkwardness(aims))
-            return known[key]
+            turns = [np.einsum("nij,ji->n", motions[:, :3, :3], each[:3, :3]) for each in shunned]
+            return np.asarray(known[key] + _SHUNNED * np.sum(np.array(turns) > _ALIKE, axis=0))
 
         numbers, support = search.numbers()[:_MOST_CHOICES], self._support
         self._last_choice = numbers[-1]
         is_flat = support is not None and np.ptp(self._soft.pieces[0][1][:, 2]) < _FLAT
+        supports = [support] if is_flat else [None, support][: 1 + bool(support)]
         for rank, number in enumerate(numbers):
-            rolls = _ROLLS if search.choices[number].place == "HAFT" else _ROLLS[:1]
-            rolls = [*rolls[1:3], *rolls[:1], *rolls[3:]] if is_flat else rolls
-            for roll in rolls:
-                supports = [support] if is_flat else [None, support][: 1 + bool(support)]
-                for own in (replace(request, roll=roll, support=each) for each in supports):
+            ways = [request]
+            if search.choices[number].place == "HAFT":
+                ways = [replace(request, roll=each) for each in (_LYING if is_flat else _UPRIGHT)]
+                ways += [replace(request, by_fingertips=True)] * _WAYS_ROUND * bool(is_flat)
+            elif self._stage.furniture and not self._cup:
+                ways *= _WAYS_ROUND
+            self._is_held = False
+            for way in (each for each in ways if not self._is_held):
+                tried = []
+                for own in (replace(way, support=each) for each in supports):
                     with suppress(GripError):
-                        grasp = self._grasp(
-                            hand, then, found := search.again(own).grip(number, misfits)
-                        )
+                        found = search.again(own).grip(number, misfits)
+                        tried.append(grasp := self._grasp(hand, then, found))
                         if self._is_clear(grasp):
-                            is_loose = bool(own.support or roll or found.is_slanted)
+                            is_loose = bool(own.support or own.roll or found.is_slanted)
                             yield rank, replace(grasp, taken={"choice": number, "loose": is_loose})
                             break
+                shunned += [inverse(each.motion) for each in tried[:1] if not way.roll]
 
     def with_both_hands(self, plain: Posture, place: Array) -> tuple[Posture, list[Grasp]]:
         """Return both palms on the sides of a bulky prop, or else a first and a second hand."""
@@ -275,10 +292,18 @@ class Grasping:
         left = lines[(np.ptp(some @ lines.T, axis=0) + _ACROSS_COST * np.abs(_ACROSS)).argmin()]
         axes = np.array([left, np.cross(UP, left), UP])
         low, high = (points @ axes.T).min(axis=0), (points @ axes.T).max(axis=0)
-        middle = (low + (high - low) * (0.5, 0.5, 0.55)) @ axes
-        middle[2] = max(middle[2], min(low[2] + 0.11, high[2] - 0.03))
+        spans = np.abs(some @ axes.T - (low + high) / 2)[:, :2] / (high - low)[:2]
+        is_boxy = (spans.min(axis=1) > _CORNER).any()
+        middle = low + (high - low) * (0.5, 0.5, 0.55)
+        back = high[1] - _BEFORE_THE_WRIST  # Or the forearms would cut a box's rear edges.
+        middle = (
+            np.array([middle[0], max(middle[1], back) if is_boxy else middle[1], middle[2]]) @ axes
+        )
+        middle[2] = max(middle[2], min(low[2] + _PALM_HEIGHT, high[2] - 0.015))
         along = -np.cos(_PITCHES[0]) * axes[1] - np.sin(_PITCHES[0]) * UP
         grasps, width = [], high[0] - low[0]
+        own = self.prop_motion @ rigid_part(np.array(self._prop.matrix_world))
+        across = unit(own[:3, :3].T @ stage.to_world[:3, :3] @ left)
         for hand in self._hands:
             out = left if hand.model.side == "L" else -left
             (depth,) = self._soft.cast(middle[None] + out * width, middle[None])
@@ -288,7 +313,9 @@ class Grasping:
             pressed = point, *rotated(stage.to_world[:3, :3], np.array([along, -out]))
             then = hand_motion(stage.shot.poser, hand.model.side)
             found = self._search(hand, then, Request(pressed=pressed), None).best()
-            grasps.append(replace(self._grasp(hand, then, found), taken={"pressed": True}))
+            grasps.append(
+                replace(self._grasp(hand, then, found), taken={"pressed": across.tolist()})
+            )
         turns = (
             stage.to_world @ rotation_about(middle, left, _PITCHES - _PITCHES[0]) @ stage.from_world
         )

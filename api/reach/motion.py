@@ -58,8 +58,7 @@ def planned_reach(arrival: Arrival, part: str, first: float, end: float) -> Plan
     ]
     if end > arrival.frame:
         rows = np.arange(at, len(frames))
-        back = replace(path.at(rows), gone=1 - path.gone[rows])
-        values[rows] = passage.steered(frames[rows], back, _leaving(arrival, guides, rows))
+        values[rows] = passage.steered(frames[rows], path.at(rows), _leaving(arrival, guides, rows))
     return Plan(
         stage,
         PlannedMotion(frames, values, weights, arrival.regions, returns=end > arrival.frame),

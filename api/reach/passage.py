@@ -18,7 +18,7 @@ from ...rig.motion.reach.detours import Guide
 from ...rig.motion.reach.path import plain_path, reach_path
 from ...rig.motion.reach.steering import Steering
 from ...rig.motion.reach.steps import Steps
-from ...rig.motion.reach.timing import STEP_SECONDS, minimum_jerk, share_gone
+from ...rig.motion.reach.timing import STEP_SECONDS, minimum_jerk
 from ...rig.solvers.body.clearance import depths_of
 from .postures import Posture
 from .stage import Stage
@@ -33,7 +33,7 @@ _LOW = 0.12, np.radians(45)
 _BENDING, _LEANING = 0.6, 0.25
 """The shares of a move's own time that getting up or down adds to its steps, and leaning."""
 _PORTING = {"shoulder_raise": 0.2, "shoulder_swing": 0.1, "elbow_bend": 1.3}
-"""The radians of an arm that carries something while the body steps."""
+"""The radians of an arm that carries something, or has left it, while the body steps."""
 _BLOCKED = 0.008
 """A way that goes deeper into furniture is refused."""
 _SHARE_OF_ROOM, _TOLERANCES = 0.3, (0.001, 0.03)
@@ -55,16 +55,12 @@ class Stretch:
 
     values: Array
     """(samples, values), in body space."""
-    gone: Array
-    """The share of their way that the hands have gone."""
     feet: Array | None = None
     """The (samples, 2, 4, 4) motions of the toes in floor space, if the values only come near."""
 
     def at(self, rows: Indices) -> "Stretch":
         """Return some of the samples."""
-        return Stretch(
-            self.values[rows], self.gone[rows], None if self.feet is None else self.feet[rows]
-        )
+        return Stretch(self.values[rows], None if self.feet is None else self.feet[rows])
 
 
 class Passage:
@@ -145,10 +141,8 @@ class Passage:
     def _in_place(self, start: Array, feet: Array, times: Array) -> Stretch:
         setting, end = replace(self.end.setting, clearance=None), self.end.values
         if self._manner == "IDLE":
-            return Stretch(
-                plain_path(setting, start, end, times, feet, self._lean), minimum_jerk(times)
-            )
-        return Stretch(reach_path(setting, start, end, times, feet), share_gone(times))
+            return Stretch(plain_path(setting, start, end, times, feet, self._lean))
+        return Stretch(reach_path(setting, start, end, times, feet))
 
     def _stepping(self, start: Array, feet: Array, times: Array) -> Stretch:
         """The body changes its pose on the spot, upright meanwhile, and is then taken along."""
@@ -162,17 +156,15 @@ class Passage:
         found = found.at(order.searchsorted(own))
         upright = found.values.copy()
         carriage = columns_in(model, frozenset(["legs", "trunk"]))
-        if self._manner == "IDLE":  # The arms come in before the body leaves.
-            upright[:] = values_of(STANDING)
         upright[:, carriage] = values_of(STANDING)[carriage]
-        for hand in self.end.setting.effectors if self._manner == "CARRY" else ():
+        for hand in self.end.setting.hands if self._manner != "REACH" else ():
             for joint, angle in _PORTING.items():
                 column = COLUMNS[f"{joint}{hand.segment[-2:]}"]
                 upright[:, column] = (upright[:, column] + 2 * angle) / 3
         early, late = max(first + 0.12, 0.35), min(last - 0.12, 0.6)
         share = (smoothstep(0, early, times) * (1 - smoothstep(late, 1, times)))[:, None]
         values = moved(model, found.values + share * (upright - found.values), lag)
-        return Stretch(values, found.gone, self.steps.feet(walked))
+        return Stretch(values, self.steps.feet(walked))
 
     def straight(self, shares: Array) -> Stretch:
         """Return the same for a short way, on which only the hands' guides need to be followed."""
@@ -180,7 +172,7 @@ class Passage:
         end = self.end.in_body_space
         end[3:] = np.unwrap([self._start[3:], end[3:]], axis=0)[1]
         feet = np.tile(self._model.motions(self.end.values)[toes], (len(shares), 1, 1, 1))
-        return Stretch(self._start + gone[:, None] * (end - self._start), gone, feet)
+        return Stretch(self._start + gone[:, None] * (end - self._start), feet)
 
     def steered(self, frames: Array, stretch: Stretch, guides: Sequence[Guide]) -> Array:
         """Return the values of a stretch on its feet and clear, or name the obstacle."""
@@ -190,7 +182,7 @@ class Passage:
         natural = np.where(setting.is_held, self.end.values, natural)
         flesh = stage.flesh(self._regions, [hand.segment for g in guides for hand in g.hands])
         steering = Steering(
-            setting, natural, stretch.gone, self._places(frames, natural), stretch.feet, guides,
+            setting, natural, self._places(frames, natural), stretch.feet, guides,
             flesh, stage.furniture or None, stage.soft,
         )  # fmt: skip
         poses, contact = steering.steered()

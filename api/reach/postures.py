@@ -30,7 +30,7 @@ from ...rig.solvers.body.clearance import (
     needed_distances,
     swept_depths,
 )
-from ...rig.solvers.reach.easy_poses import easy_poses
+from ...rig.solvers.reach.easy_poses import EasyPoses, easy_poses
 from ...rig.solvers.reach.search import TOLERANCE
 from ...rig.solvers.reach.task import ROTATION_LEVER, Setting
 from ..moves.posed import PlannedMotion, Posed
@@ -51,6 +51,8 @@ _FOOTHOLDS, _CLEARED = 3, 6
 _DEPTH_COST, _MISS_COST, _FAILURE_COST, _DROP_COST = 12.0, 20.0, 0.3, 2.0
 """The strain that each is worth: a length in furniture, a length short of the aim, falling short at
 all, and a length by which the hips go down."""
+_WITHIN_MARGINS, _TIGHT = 0.03, 0.95
+"""A pose that its margins keep so far from its aim is tried again with this share of its flesh."""
 _HEADROOM = 0.14
 """The room behind a head, so that it never ends under a board that it could not rise past."""
 _NEARLY, _IDLE_ROOM = 0.012, 0.015
@@ -179,15 +181,19 @@ class PostureSearch:
             hands=self.hands,
             clearance=self._clearance(self.reaching) if self._solid.pieces else None,
         )
-        idle = self.regions - {"legs", "trunk", *(f"arm{each.segment[-2:]}" for each in self.hands)}
-        is_held = setting.is_held | np.isin(
-            np.arange(len(posture.values)), columns_in(self.stage.model, idle)
-        )
-        held = replace(setting, held=np.where(is_held, posture.values, np.nan))
-        found = easy_poses(held, goal, posture.values[None], rest=posture.values)
+        found = self._nudged(setting, posture.values, goal)
         if not found.errors[0] <= _NEARLY:
             raise NoPostureError(float(found.errors[0]) * self.stage.metres, None)
         return Posture(self.reaching, setting, found.values[0])
+
+    def _nudged(self, setting: Setting, values: Array, goal: Array, steps: int = 10) -> EasyPoses:
+        """Return the pose for a goal that is nearest to some values. The idle limbs stay."""
+        idle = self.regions - {"legs", "trunk", *(f"arm{each.segment[-2:]}" for each in self.hands)}
+        idle -= {each.segment for each in self.hands}
+        is_held = setting.is_held.copy()
+        is_held[columns_in(self.stage.model, idle)] = True
+        held = replace(setting, held=np.where(is_held, values, np.nan))
+        return easy_poses(held, goal, values[None], steps=steps, rest=values)
 
     def _modelled(self, posture: Posture) -> Array:
         numbers = [self.stage.model.skeleton.index[each.segment] for each in self.hands]
@@ -352,8 +358,13 @@ class PostureSearch:
         if depths[0].any():
             if self._miss[1] is None and self.stage.furniture:
                 self._miss = self._miss[0], self.contact(Posture(reaching, setting, values[0]))
-            setting = replace(setting, clearance=self._clearance(reaching))
-            found = easy_poses(setting, goals[rows], values)
+            for needed in (self._needed, np.minimum(self._needed, _TIGHT * self._flesh.radii)):
+                setting = replace(
+                    setting, clearance=replace(self._clearance(reaching), needed=needed)
+                )
+                found = easy_poses(setting, goals[rows], values)
+                if not TOLERANCE < found.errors.min() < _WITHIN_MARGINS:
+                    break
             values = found.values
             totals = np.where(found.errors <= TOLERANCE, costs[rows] + found.strains, inf)
             if not np.isfinite(totals.min()):
@@ -389,7 +400,7 @@ class PostureSearch:
             if np.nanmax(np.abs(shown - wanted)) < TOLERANCE / 3:
                 break
             goal = goal - (shown - wanted)
-            found = easy_poses(posture.setting, goal, posture.values[None], steps=4)
+            found = self._nudged(posture.setting, posture.values, goal, steps=2)
             if not found.errors[0] < 10 * TOLERANCE:
                 break
             posture = replace(posture, values=found.values[0])

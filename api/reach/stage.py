@@ -35,6 +35,7 @@ _GROUND = 0.25, 0.3
 """How far above and below a sole the floor is looked for."""
 _LEVEL = 0.015
 """Two heights of the floor that differ by less are one."""
+_ALOFT = 0.1
 _CLEAR = 0.0025
 """How deep a move may play in furniture."""
 _WATCHED, _MOST_WATCHED = 0.5, 12
@@ -177,7 +178,9 @@ class Stage:
         toes = motions[[self.model.skeleton.index[f"toes.{side}"] for side in SIDES]]
         balls = [self.model.points[f"toes.{side}"] * (1, 1, 0) for side in SIDES]
         heights = transform_points(toes, balls)[:, 2]
-        heights += self.ground(self.to_room(np.array([frame]))[0] @ toes)
+        rises = self.ground(self.to_room(np.array([frame]))[0] @ toes)
+        is_aloft = self.is_idle and heights.min() > _ALOFT  # On something that is no obstacle.
+        heights = np.where(np.isnan(rises), heights.min() * is_aloft, heights + rises)
         return list(np.where(np.abs(heights) > _LEVEL, heights, 0.0).tolist())
 
     def reaching(

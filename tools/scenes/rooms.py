@@ -161,6 +161,27 @@ def stoop(room: Room) -> bpy.types.Object:
     return ball
 
 
+def partner(room: Room, apart: float = 1.15) -> api.Body:
+    """Add a mannequin who faces the body."""
+    other = api.add_body(sex="FEMALE", percentile=50)
+    other.rig.location = room.at(0, -apart, 0)
+    ahead = room.at(0, 1, 0) - room.at(0, 0, 0)
+    other.rig.rotation_euler.z = np.arctan2(ahead[0], -ahead[1])
+    other.apply_pose(STANDING)
+    return other
+
+
+def hand_over(room: Room) -> bpy.types.Object:
+    """Take a bottle from a stand, and give it to someone."""
+    room.solid("Stand", [((-0.7, -0.1, 0), (-0.4, -0.45, 0.9))])
+    bottle, body, other = room.stand(props.bottle(65), -0.48, -0.28, 0.9), room.body, partner(room)
+    after(body.key_reach(bottle, grip=True))
+    after(body.key_hand_over(other)[1])
+    other.key_carry("BODY")
+    after(body.key_return())
+    return bottle
+
+
 SHOTS: dict[str, Callable[[Room], bpy.types.Object]] = {
-    each.__name__: each for each in (drink, seated, step, lift, stoop)
+    each.__name__: each for each in (drink, seated, step, lift, stoop, hand_over)
 }

@@ -100,11 +100,12 @@ def _constraint_values(
     }
     keyed = {name: each for name in sorted(names) if (each := channel_named(obj, name))}
     bones = [constraint.subtarget] if getattr(constraint, "subtarget", "") else []
+    offset = getattr(constraint, "inverse_matrix", None)  # It is large on a rig in centimetres.
     return np.concatenate(
         [
             shares,
             played(obj, keyed, frames).ravel(),
-            np.ravel(getattr(constraint, "inverse_matrix", ())),
+            np.ravel(offset[:3]) / offset.median_scale if offset and offset.median_scale else (),
             _values(constraint.target, frames, bones, seen),
         ]
     )

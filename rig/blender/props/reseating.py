@@ -15,29 +15,37 @@ from . import holds
 
 
 def key_reseating(
-    edit: AnimationEdit, prop: bpy.types.Object, frames: Array, motions: Array, move: str
+    edit: AnimationEdit,
+    prop: bpy.types.Object,
+    first: float,
+    shifts: tuple[Array, Array],
+    move: str,
 ) -> None:
-    """Key how a held prop has moved against its hand at some frames, from rest to rest.
+    """Key how a held prop moves against its hand after a first frame.
 
-    The (frames, 4, 4) motions are in its object's space, as that is at the first frame.
+    ``shifts`` are frames, and (frames, 4, 4) motions in its object's space as that is at the first.
+    It is at rest from the last but one. A prop that does not shift gets keys only among others.
     """
-    hold = [each for each in holds.switches(prop) if each.frame < frames[0] + SAME_FRAME][-1]
+    frames, motions = shifts
+    hold = [each for each in holds.switches(prop) if each.frame < first + SAME_FRAME][-1]
     anchor, clip = hold.constraint.target, Clip(hold.constraint.target)
+    if not clip.playing() and np.allclose(motions, np.eye(4), atol=1e-5):
+        return
     if not clip.playing():  # The empty takes the prop's scale, so that no turn of it is a shear.
-        follow, scale = holds.follow_of(anchor), holds.world_at(prop, frames[0]).to_scale()
+        follow, scale = holds.follow_of(anchor), holds.world_at(prop, first).to_scale()
         whole = follow.inverse_matrix @ anchor.matrix_basis
         edit.set(follow, "inverse_matrix", whole @ Matrix.Diagonal(scale).inverted_safe().to_4x4())
         edit.set(anchor, "matrix_basis", Matrix.Diagonal(scale).to_4x4())
-    (start,) = (np.array(each.matrix_basis) for each in evaluated_at(anchor, frames[:1]))
+    (start,) = (np.array(each.matrix_basis) for each in evaluated_at(anchor, np.array([first])))
     bases = start @ motions @ inverse(np.diag([*anchor.scale, 1]))
     turns = quaternions(bases[:, :3, :3])
     values = np.hstack([bases[:, :3, 3], turns * np.where(turns[:, :1] < 0, -1, 1)])
     slopes = np.gradient(values, frames, axis=0)
-    slopes[[0, -1]] = 0
+    slopes[[0, -2, -1]] = 0
     tracks = [
         Track(channel, frames, own, steep, group="In Hand")
         for channel, own, steep in zip(transform_channels(anchor), values.T, slopes.T, strict=True)
     ]
     names = {each.channel.name for each in tracks}
-    edit.remove_keys(clip, destination.keys_within(clip, names, frames[0] - 0.1, frames[-1] + 0.1))
+    edit.remove_keys(clip, destination.keys_within(clip, names, first, frames[-1] + 0.1))
     edit.record(clip, {"side": "Prop", "move": move, "joins": True}, edit.write(clip, tracks))

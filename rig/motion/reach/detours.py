@@ -28,6 +28,7 @@ _STRAIGHT = 0.2, 0.08, 0.03
 """The lengths over which a way may be straightened at an end."""
 _STRAIGHT_SHARE = 0.45
 """The most of a way that this takes."""
+_TURN_LEVER = 0.02
 _TURNED = 0.3, 0.88
 """The shares of the way between which a hand turns to its grip."""
 _FEW, _BATCH, _KEPT = 28, 32, 3
@@ -91,8 +92,6 @@ class Detours:
     """The (samples, 4, 4) motions of its first hand without a detour."""
     pivot: Array
     """The point in that hand's stance that follows the way."""
-    gone: Array
-    """The share of the way at each sample."""
     chest: Array
     """The (samples, 4, 4) motions of the chest, at whose place in the stance the body is."""
     outwards: float
@@ -101,6 +100,13 @@ class Detours:
     @cached_property
     def _path(self) -> Array:
         return transform_points(self.natural, self.pivot)
+
+    @cached_property
+    def gone(self) -> Array:
+        """The share of the natural way at each sample. A turn counts as a little of it."""
+        turns = np.linalg.norm(np.diff(self.natural[:, :3, :3], axis=0), axis=(1, 2))
+        steps = np.linalg.norm(np.diff(self._path, axis=0), axis=1) + _TURN_LEVER * turns + 1e-9
+        return np.append(0, steps.cumsum() / steps.sum())
 
     @cached_property
     def _rotations(self) -> Array:

@@ -89,15 +89,13 @@ def plain_path(
 ) -> Array:
     """Return the same for a change of pose that aims at nothing, such as standing up.
 
-    Midway the trunk leans forwards by some more radians.
+    Midway the trunk leans forwards by some more radians. The last pose is planted too.
     """
     is_planted = np.abs(feet - setting.footing.planted()).max() < _PLANTED
     band = _Band(setting, start, end, is_planted=bool(is_planted), lean=lean)
     poses, shares = band.strung(0.0, 0.0), minimum_jerk(times)
     frames = np.column_stack([np.interp(shares, band.shares, each) for each in poses.T])
-    frames = band.held(frames, shares)[0]
-    frames[-1] = end
-    return frames
+    return band.held(frames, shares)[0]
 
 
 class _Band:

@@ -80,8 +80,6 @@ class Steering:
 
     setting: Setting
     natural: Array
-    gone: Array
-    """The share of their way that the hands have gone at each sample."""
     places: Array
     """(samples, 4, 4): from floor space to the furniture's."""
     feet: Array | None
@@ -101,7 +99,7 @@ class Steering:
         )
         if contact is None and self.feet is None and not is_aimed:
             return self.natural, None
-        ways = [self._detours(each).best(self.furniture, self.soft) for each in self.guides]
+        ways = [each.best(self.furniture, self.soft) for each in self._detours]
         tried = []
         for tracks in zip(*ways, strict=True) if ways else [()]:
             poses = self._following(tracks)
@@ -127,7 +125,11 @@ class Steering:
         contact = deepest(self.furniture, model, motions, self.flesh, self.guides)
         return contact if contact.depth > GRAZE else None
 
-    def _detours(self, guide: Guide) -> Detours:
+    @cached_property
+    def _detours(self) -> list[Detours]:
+        return [self._detours_of(each) for each in self.guides]
+
+    def _detours_of(self, guide: Guide) -> Detours:
         first = self._hand(guide.hands[0].segment)
         points = [
             transform_points(inverse(first[-1]) @ self._hand(each.segment)[-1], each.point)
@@ -135,7 +137,7 @@ class Steering:
         ]
         outwards = 1.0 if guide.hands[0].segment.endswith("L") else -1.0
         chest = self._hand(SPINE[-1])
-        return Detours(guide, first, np.mean(points, axis=0), self.gone, chest, outwards)
+        return Detours(guide, first, np.mean(points, axis=0), chest, outwards)
 
     @cached_property
     def _task(self) -> Task:
@@ -179,16 +181,17 @@ class Steering:
         )
         return bounds
 
-    def _goals(self, guide: Guide, track: Array) -> tuple[Array, Array]:
+    def _goals(self, detours: Detours, track: Array) -> tuple[Array, Array]:
         """Return the (samples, 9 for each hand) goals of a guide, and the slack of each."""
-        bump = (smoothstep(0, 0.3, self.gone) * smoothstep(0, 0.3, 1 - self.gone))[:, None]
+        guide, gone = detours.guide, detours.gone
+        bump = (smoothstep(0, 0.3, gone) * smoothstep(0, 0.3, 1 - gone))[:, None]
         slacks = (_SLACK, _SLACK) if not guide.carries else (_SLACK_OF_PROP, _SLACK_OF_HEADING)
         slacks = (0.0, 0.0) if len(guide.hands) > 1 else slacks
         slacks = slacks if guide.turns is None else (slacks[0], min(slacks[1], 2 * slacks[0]))
         first, goals = self._hand(guide.hands[0].segment), []
         for hand in self._tracked(guide):
             relative = inverse(first[[0, -1]]) @ self._hand(hand.segment)[[0, -1]]
-            relative = relative[0] + self.gone[:, None, None] * (relative[1] - relative[0])
+            relative = relative[0] + gone[:, None, None] * (relative[1] - relative[0])
             motions = inverse(self.places) @ track @ relative
             goals.append(transform_points(motions, hand.point))
             goals += [rotated(motions[:, :3, :3], way) * ROTATION_LEVER for way in hand.directions]
@@ -199,7 +202,7 @@ class Steering:
         """Return the poses whose hands follow some tracks."""
         task, bounds = self._task, self._bounds.copy()
         if tracks:
-            found = map(self._goals, self.guides, tracks)
+            found = map(self._goals, self._detours, tracks)
             goals, slacks = (np.hstack(each).T for each in zip(*found, strict=True))
             bounds[:, task.task_rows] = goals - slacks, goals + slacks
         problem = replace(task.problem, stiffness=task.problem.stiffness * self._stiffening())

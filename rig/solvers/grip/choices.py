@@ -97,6 +97,18 @@ def sites_of(handle: Handle, up: Array) -> list[Site]:
     ]
 
 
+def by_fingertips(choice: Choice, styles: dict[str, GripStyle]) -> Choice:
+    """Return a handle as three fingertips take it, from any side."""
+    site = choice.sites[0]
+    along, _, across = site.axes.T
+    half = np.array([0, *[site.width / 2] * 2])
+    sites = [
+        Site(site.centre, site_axes(way, across, roll), half, is_exact=True)
+        for way, roll in product((along, -along), np.radians(np.arange(0, 360, 30)))
+    ]
+    return Choice("BODY", [styles["TRIPOD"], styles["PINCH"]], sites)
+
+
 def _under(fore_end: Handle) -> list[Site]:
     """Return the ways for a palm under a fore-end, which may lie aslant in it and to one side."""
     half = np.array([0, *fore_end.size[::-1]]) / 2
