@@ -67,6 +67,7 @@ def test_a_background_script(blender):
         ("drive_grip", "The grip works"),
         ("drive_body", "The body works"),
         ("drive_reach", "The reach works"),
+        ("drive_handling", "The carry works"),
         ("drive_throw", "The throw works"),
         ("drive_quad_view", "Quad View works"),
         ("drive_life", "Life works"),

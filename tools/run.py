@@ -51,6 +51,7 @@ SCRIPTS = {
         "draw the styles of throwing, measure them, and learn the shared pitch",
     ),
     "moves": ("figures.moves", "draw film strips of a reach and a throw over walks and runs"),
+    "rooms": ("figures.rooms", "draw film strips of shots among furniture"),
     "tangles": ("figures.tangles", "measure the skin in the motions between all shipped postures"),
     "life": ("figures.life", "measure living fingers against real ones, and draw them"),
     "pins": ("figures.pins", "draw pinned and resting hands, and print how far they slide"),

@@ -21,7 +21,7 @@ from ..reach.passage import Passage, samples_between
 from ..reach.postures import NoPostureError, Posture, PostureSearch
 from ..reach.stage import Attempt
 from .bearing import Bearing, placed
-from .keying import note, room_for, staying
+from .keying import frames_after, note, room_for, staying
 from .options import Options
 
 # By eye. Lengths are in body space.
@@ -78,7 +78,7 @@ def key_drink(shot: Shot, options: Options, attempt: Attempt) -> None:
     held, stage, rate = bearing.held, bearing.stage, frames_per_second()
     pace = (bearing.frame - options.start) / (bearing.seconds * rate)
     lengths = np.array([DRINK.tipping, DRINK.holding, DRINK.tipping]) * rate * pace
-    stops = (bearing.frame + np.maximum(lengths.round(), 2).cumsum()).tolist()
+    stops = frames_after(shot, bearing.frame, lengths)
     bearing.check_held(stops[-1])
     room, first = room_for(shot, options, bearing.needs, bearing.regions, stops[-1])
     frames, raising = samples_between(first, bearing.frame, *stops), bearing.passage(at_lips, first)

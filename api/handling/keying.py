@@ -34,6 +34,18 @@ def room_for(
     return room, max(options.start, min(room.earliest, options.start + 1))
 
 
+def frames_after(shot: Shot, moment: float, lengths: Array) -> list[float]:
+    """Return where the parts of a move after its arrival end, given the frames that each likes.
+
+    One that is keyed again hurries them if it must, to end where the next move starts.
+    """
+    ends = np.maximum(lengths.round(), 2).cumsum()
+    room = shot.next_start(moment + len(lengths)) - moment if shot.former else np.inf
+    if room < ends[-1]:
+        ends = np.append((ends[:-1] * room / ends[-1]).round().clip(1, room - 1), room)
+    return list((moment + ends).tolist())
+
+
 def staying(
     shot: Shot, frames: Array, values: Array, regions: frozenset[str], moment: float
 ) -> PlannedMotion:

@@ -12,6 +12,7 @@ from ...rig.anatomy.hand.model import SIDES
 from ...rig.blender.animation.fcurves import checked_frame
 from ...rig.blender.meshes.prop_mesh import checked_prop
 from ...rig.blender.moves.record import StoredMove, label_of
+from ...rig.blender.moves.runs import duration_of
 from ...rig.errors import BadValueError, ReachError, positive, unknown, vector
 from ...rig.kinematics.transforms import Array, Vector
 from ..moves.shot import checked_using
@@ -119,8 +120,6 @@ def _checked_turn(turn: Turn) -> Vector | None:
 
 def options_of(move: StoredMove) -> dict[str, Any]:
     """Return the arguments that would key a move where it is now."""
-    start, moment, _ = move.times
-    options = {**move.request["options"], "start": start, "obstacles": obstacles_of(move)}
-    if abs(moment - start - options["duration"]) > 1e-3:
-        options["duration"] = max(round(moment - start), 2)
+    options = {**move.request["options"], "start": move.times[0], "obstacles": obstacles_of(move)}
+    options["duration"] = duration_of(move, options["duration"])
     return options | ({"target": move.object("target")} if move.object("target") else {})

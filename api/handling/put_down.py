@@ -26,7 +26,7 @@ from ..reach.passage import Passage, samples_between
 from ..reach.postures import NoPostureError, Posture, aims_of
 from ..reach.stage import Attempt
 from .bearing import Bearing, placed
-from .keying import note, room_for, staying
+from .keying import frames_after, note, room_for, staying
 from .options import Options
 
 # By eye. Lengths are in body space.
@@ -53,8 +53,7 @@ def key_put_down(shot: Shot, options: Options, attempt: Attempt) -> None:
     bearing.wait_for_steps(posture)
     stage, contact = bearing.stage, bearing.frame
     bearing.check_held(contact + 1)
-    opened = contact + max(round(_OPENING * rate), 2)
-    last = opened + max(round(_WITHDRAWING * rate), 2)
+    opened, last = frames_after(shot, contact, np.array([_OPENING, _WITHDRAWING]) * rate)
     room, first = room_for(shot, options, bearing.needs, bearing.regions, last)
     frames, passage = samples_between(first, contact, opened, last), bearing.passage(posture, first)
     carried = bearing.carried(

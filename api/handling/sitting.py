@@ -46,8 +46,8 @@ _BACKREST = 0.2, 0.4
 """How high over a seat its back is looked for, and how far off."""
 _SAME_PLACE, _SAME_WAY = 0.1, radians(20)
 """Feet that are this near to their place before a seat stay."""
-_STANDING = 0.88
-"""Hips that are this share as high as in the stance stand."""
+_STANDING = 0.94
+"""A body whose head is this share as high as in the stance stands."""
 _SITS_ON, _SUNK = (0.03, 0.18), 0.002
 """How far under the hips' joints the skin that sits may lie, and how deep it may sink."""
 _NEEDS = frozenset(["legs", "trunk"])
@@ -74,7 +74,8 @@ def key_stand(shot: Shot, options: Options, attempt: Attempt) -> None:
     reaching = stage.reaching(last, regions, "R", part="HEAD")
     motions = stage.shown(options.start)[1]
     head = transform_points(inverse(reaching.floor), stage.model.located(motions, "head"))
-    if head[2] > (1 + _STANDING) / 2 * stage.model.points["head"][2]:
+    is_seated = shot.seat_at(options.start) is not None
+    if not is_seated and head[2] > _STANDING * stage.model.points["head"][2]:
         raise ReachError(f"The body stands already at frame {options.start:g}")
     _key(stage, options, regions, reaching, last, None)
 

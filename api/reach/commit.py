@@ -27,8 +27,8 @@ KEY_POSES = 6
 """The most for each stretch of a move, unless it steps or passes close to furniture."""
 
 # By eye.
-_CANDIDATES = 60
-"""No more frames may be key poses, and no more are looked at as they play."""
+_CANDIDATES, _CHECKED = 60, 45
+"""The most frames that may be key poses, and that are looked at as they play."""
 _SLIDES = 0.0018, 0.008
 """In body space: how far a foot should slide at most, and how far before more poses are taken."""
 _POSES_A_STEP, _FINENESS = 3, 3.0
@@ -90,7 +90,7 @@ def key_plan(plan: Plan, room: Room, *, dense: bool, is_late: bool = False) -> O
     main, keys = key_body(shot, motion, reduction, room)
     for each in plan.fingers:
         key_fingers(shot, each, keys, plan.moment, room, each.hand.model.side)
-    rows = np.unique(np.linspace(0, len(motion.frames) - 1, _CANDIDATES).round().astype(int))
+    rows = np.unique(np.linspace(0, len(motion.frames) - 1, _CHECKED).round().astype(int))
     guides = [each.at(rows) for each in plan.guides]
     stage.check_clear(motion.frames[rows], motion.regions, guides, plan.depth)
     return main

@@ -39,7 +39,7 @@ from .stage import Stage
 # By eye. Lengths are in body space.
 _MISFIT = 9.0
 """The misfit of a grip that a unit of the body's strain is worth."""
-_AT_EASE, _RANK_COST, _MOST_CHOICES = 0.5, 0.2, 3
+_AT_EASE, _RANK_COST, _MOST_CHOICES = 0.3, 0.2, 3
 """A grip that costs no more strain than this over a plain reach is taken at once; what each place
 down the prop's own ranking costs; and how far down that goes."""
 _UPRIGHT = np.radians([0, 60, -60, 180, 120, -120]).tolist()

@@ -12,6 +12,7 @@ from ...rig.anatomy.body.pose import pose_of
 from ...rig.blender.animation.fcurves import SAME_FRAME
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.moves.record import StoredMove
+from ...rig.blender.moves.runs import duration_of
 from ...rig.blender.props import holds
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import ReachError
@@ -65,12 +66,10 @@ def _attempt(
 
 def options_of(move: StoredMove) -> dict[str, Any]:
     """Return the arguments that would key a reach where it is now."""
-    start, arrival, _ = move.times
     options = {**ReachOptions.DEFAULTS, "side": move.side, **move.request["options"]}
-    options["obstacles"] = obstacles_of(move)
-    target = move.object("target") or options.get("target")
-    duration = max(round(arrival - start), 2) if arrival - start != options["duration"] else None
-    return options | {"target": target, "start": start, "duration": duration or options["duration"]}
+    own = {"target": move.object("target") or options.get("target"), "start": move.times[0]}
+    duration = duration_of(move, options["duration"] or 0)
+    return options | own | {"duration": duration, "obstacles": obstacles_of(move)}
 
 
 def _is_same_reach(move: StoredMove, options: ReachOptions) -> bool:

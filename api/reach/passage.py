@@ -155,12 +155,13 @@ class Passage:
         found = self._in_place(moved(model, start, ahead), ahead @ feet, order)
         found = found.at(order.searchsorted(own))
         upright = found.values.copy()
-        carriage = columns_in(model, frozenset(["legs", "trunk"]))
+        busy = {f"arm{each.segment[-2:]}" for each in self.end.setting.effectors}
+        carriage = columns_in(model, frozenset(["legs", "trunk", *{"arm.L", "arm.R"} - busy]))
         upright[:, carriage] = values_of(STANDING)[carriage]
         for hand in self.end.setting.hands if self._manner != "REACH" else ():
             for joint, angle in _PORTING.items():
                 column = COLUMNS[f"{joint}{hand.segment[-2:]}"]
-                upright[:, column] = (upright[:, column] + 2 * angle) / 3
+                upright[:, column] = (upright[:, column] + 4 * angle) / 5
         early, late = max(first + 0.12, 0.35), min(last - 0.12, 0.6)
         share = (smoothstep(0, early, times) * (1 - smoothstep(late, 1, times)))[:, None]
         values = moved(model, found.values + share * (upright - found.values), lag)

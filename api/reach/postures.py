@@ -14,6 +14,7 @@ import numpy as np
 
 from ...rig.anatomy.body.collision_capsules import Effector
 from ...rig.anatomy.body.flesh_spheres import Spheres, joined
+from ...rig.anatomy.body.pose import COLUMNS
 from ...rig.anatomy.body.reach_strategy import Strategy
 from ...rig.anatomy.body.support import Footing, moved
 from ...rig.anatomy.body.table import ARM, FORWARD, LEG, sided
@@ -53,6 +54,8 @@ _DEPTH_COST, _MISS_COST, _FAILURE_COST, _DROP_COST = 12.0, 20.0, 0.3, 2.0
 all, and a length by which the hips go down."""
 _WITHIN_MARGINS, _TIGHT = 0.03, 0.95
 """A pose that its margins keep so far from its aim is tried again with this share of its flesh."""
+_SLIGHT_LEAN, _LEAN_COST = np.radians(25), 0.8
+"""The strain that each radian of a lean beyond that is worth, in a choice among grips."""
 _HEADROOM = 0.14
 """The room behind a head, so that it never ends under a board that it could not rise past."""
 _NEARLY, _IDLE_ROOM = 0.012, 0.015
@@ -371,7 +374,8 @@ class PostureSearch:
                 return None
         best = int(totals.argmin())
         drop = 0.0 if setting.footing.seat or setting.is_held[0] else max(-values[best, 2], 0.0)
-        cost = float(totals[best] + _DROP_COST * drop)
+        lean = values[best, [COLUMNS["pelvis_bend"], COLUMNS["spine_bend"]]].sum() - _SLIGHT_LEAN
+        cost = float(totals[best] + _DROP_COST * drop + _LEAN_COST * max(lean, 0))
         return Posture(reaching, setting, values[best], int(rows[best]), cost)
 
     def shown(self, values: Array, segments: Sequence[str]) -> Array:

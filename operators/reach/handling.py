@@ -155,8 +155,10 @@ class Placing:
     def draw_place(self, context: bpy.types.Context, layout: bpy.types.UILayout, kind: str) -> None:
         """Draw the targets that a kind of move can have."""
         column = layout.column()
-        split = column.split(factor=0.25)
-        split.label(text="Target")
+        split = column.split(factor=0.2 if kind == "CARRY" else 0.4)
+        label = split.row()
+        label.alignment = "RIGHT"
+        label.label(text="Target")
         row = split.row(align=True)
         row.use_property_split = False
         more = {"CARRY": ("BODY", "MOUTH"), "SIT": ("BODY",)}.get(kind, ())

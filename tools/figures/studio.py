@@ -144,6 +144,7 @@ def render_figures(
             for points, faces, colours, numbers in figure.parts:
                 mesh = bpy.data.meshes.new("Part")
                 mesh.from_pydata(points.tolist(), [], faces, shade_flat=False)
+                mesh.set_sharp_from_angle(angle=1.4)
                 for colour in colours:
                     if colour not in materials:
                         materials[colour] = _tinted(colour)

@@ -14,6 +14,7 @@ def plain_material(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
     material = bpy.data.materials.new(name)
     shader = node_tree_of(material).nodes["Principled BSDF"]
     shader.inputs["Base Color"].default_value = colour
+    material.diffuse_color = colour
     return material
 
 

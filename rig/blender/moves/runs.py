@@ -19,8 +19,8 @@ from .record import BODY_KINDS, StoredMove, moves_on
 def run_before(moves: Sequence[StoredMove], frame: float) -> list[StoredMove]:
     """Return those of a body's moves whose effect a Return from a frame takes back, in order.
 
-    It goes back to the last Return, to a move that eased back by itself, or to a pose that the user
-    has keyed. One who has sat down and done something since stays seated.
+    It goes back to the last Return or to a pose that the user has keyed, past moves that eased back
+    by themselves. One who has sat down and done something since stays seated.
     """
     run, stood = list[StoredMove](), 0
     for move in reversed([each for each in moves if each.times[0] < frame - SAME_FRAME]):
@@ -29,14 +29,28 @@ def run_before(moves: Sequence[StoredMove], frame: float) -> list[StoredMove]:
         stood += {"STAND": 1, "SIT": -1}.get(move.kind, 0)
         if move.kind == "RETURN" and stood <= 0 and (run or not move.request.get("seat")):
             break
-        if (is_over and move.kind != "RETURN") or (
-            stood < 0 and any(m.kind != "RETURN" for m in run)
-        ):
+        if stood < 0 and any(each.kind != "RETURN" for each in run):
             break
+        if is_over and move.kind != "RETURN":
+            continue
         if run and _has_pose_between(move, start):
             break
         run.insert(0, move)
     return run if any(each.kind != "RETURN" for each in run) else []
+
+
+def duration_of(move: StoredMove, stored: float) -> float:
+    """Return the frames up to a move's arrival, once it may have been scaled.
+
+    They are whole, unless the move would then run into the next.
+    """
+    start, moment, _ = move.times
+    if abs(moment - start - stored) < SAME_FRAME:
+        return stored
+    whole = max(round(moment - start), 2)
+    starts = (each.times[0] for each in moves_on(move.rig) if each.kind in BODY_KINDS)
+    is_cramped = any(moment - SAME_FRAME < each < start + whole for each in starts)
+    return max(moment - start, 2) if is_cramped else whole
 
 
 def _has_pose_between(move: StoredMove, frame: float) -> bool:

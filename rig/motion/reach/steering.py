@@ -37,7 +37,7 @@ GRAZE = 0.002
 # By eye.
 _TRUNK_STIFFNESS, _LEG_STIFFNESS, _HEAD_STIFFNESS = 12.0, 3.0, 30.0
 """How many times more those joints mind leaving their natural path than an arm's do."""
-_STEPS, _SMOOTHINGS = (10, 5, 5), 3
+_STEPS, _SMOOTHINGS = (6, 3, 4), 3
 """The solver's iterations in each round, and the passes of smoothing between two."""
 _SLACK, _SLACK_OF_PROP = 0.5, 0.06
 """The radians by which a hand may turn otherwise than planned, midway: empty, and with a prop."""
