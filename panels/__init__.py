@@ -12,6 +12,7 @@ from .hand import overlays as hand_overlays
 from .hand import sidebar as hand_sidebar
 from .reach import overlays as reach_overlays
 from .reach import sidebar as reach_sidebar
+from .reach import volumes as reach_volumes
 from .throw import preview
 from .throw import sidebar as throw_sidebar
 
@@ -48,7 +49,7 @@ CLASSES: tuple[Any, ...] = (
     throw_sidebar.NATURAL_HAND_PT_throw,
     throw_sidebar.NATURAL_HAND_PT_throw_details,
     moves.NATURAL_HAND_PT_moves,
-    reach_sidebar.NATURAL_HAND_PT_volumes,
+    reach_volumes.NATURAL_HAND_PT_volumes,
     reach_sidebar.NATURAL_HAND_PT_strategies,
     body.NATURAL_HAND_PT_ranges,
     body.NATURAL_HAND_PT_body_map,

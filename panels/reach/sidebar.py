@@ -1,14 +1,13 @@
-"""The panels of reach: the target, the strategies, and their volumes with a legend."""
+"""The panels of reach: the target and the strategies."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import bpy
 
 from ... import api
-from ...api.reach.interface import Entry, is_shipped, legend, strategies_of
+from ...api.reach.interface import is_shipped, strategies_of
 from ...operators.body.pose import posable_body
-from ...operators.grip.options import selected_props
-from ...operators.reach.solve import Keying, ReachTarget, Stance
+from ...operators.reach.solve import Keying, ReachTarget
 from ...operators.reach.volumes import Showing
 from ...rig.anatomy.body.reach_strategy import Strategy
 from ..body import BodyPanel
@@ -68,7 +67,7 @@ class NATURAL_HAND_PT_reach_details(BodyPanel):
         settings(context).reach.draw_keying(self.layout)
 
 
-class _ReachSection(BodyPanel):
+class ReachSection(BodyPanel):
     """A panel that lists the strategies."""
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -87,7 +86,7 @@ class _ReachSection(BodyPanel):
         raise NotImplementedError
 
 
-class NATURAL_HAND_PT_strategies(_ReachSection):
+class NATURAL_HAND_PT_strategies(ReachSection):
     bl_label = "Reach Strategies"
 
     def draw_listed(
@@ -106,54 +105,3 @@ class NATURAL_HAND_PT_strategies(_ReachSection):
             row.enabled = each is not listed[0]
             draw_button(row, "order_strategy", "", "TRIA_UP", strategy=name, action="EARLIER")
         draw_button(self.layout, "load_strategy", "Load", "FILE_FOLDER")
-
-
-class NATURAL_HAND_PT_volumes(_ReachSection):
-    bl_label = "Reach Volumes"
-
-    def draw_listed(
-        self, context: bpy.types.Context, body: api.Body, listed: list[Strategy]
-    ) -> None:
-        layout, state = self.layout, settings(context).reach
-        stance = values_of(state, Stance.FIELDS)
-        options = stance | values_of(state, ("cell", "style", "render"))
-        row = layout.row(align=True)
-        row.scale_y = 1.3
-        draw_button(row, "show_reach", "Show Reach", "SPHERE", **options)
-        draw_button(row, "hide_reach", "", "HIDE_ON")
-        self._draw_legend(context, legend(state.reaching(body), listed), options)
-        column = layout.column(align=True)
-        column.row(align=True).prop(state, "style", expand=True)
-        column.prop(state, "cell", text="Cell" if state.cell else "Cell (auto)")
-        column.prop(state, "render")
-        row = layout.split(factor=0.3, align=True)
-        row.label(text="Slice")
-        for axis in "XYZ":
-            draw_button(row, "slice_reach", axis, axis=axis, render=state.render, **stance)
-        column = layout.column(align=True)
-        name = "" if selected_props(context) else state.object
-        draw_button(column, "paint_reach", "Colour Object", "BRUSH_DATA", object=name, **options)
-        row = column.row(align=True)
-        draw_button(row, "export_reach", "Mesh", "EXPORT", **stance)
-        draw_button(row, "export_reach_report", "Report", "EXPORT", **stance)
-        draw_button(layout, "clear_reach", "Clear Volumes", "X")
-
-    def _draw_legend(
-        self, context: bpy.types.Context, entries: list[Entry], options: dict[str, Any]
-    ) -> None:
-        column = self.layout.column(align=True)
-        for each in entries:
-            row, name = column.row(align=True), each.strategy.name
-            row.template_node_socket(color=(*each.strategy.colour, 1))
-            row.label(text=each.strategy.label, translate=False)
-            row = row.row(align=True)
-            row.alignment, row.alert = "RIGHT", bool(each.stale)
-            row.label(text="" if each.size is None else f"{each.size:.3g} m³")
-            if each.is_shown:
-                sided = {field: options[field] for field in ("side", "part")}
-                draw_button(row, "hide_reach", "", "HIDE_OFF", strategy=name, **sided)
-            else:
-                draw_button(row, "show_reach", "", "HIDE_ON", strategy=name, **options)
-        if stale := next((each.stale for each in entries if each.stale), None):
-            text = f"Stale: the {stale} changed. Show Reach builds it again."
-            draw_message(self.layout, context, text, "ERROR")
