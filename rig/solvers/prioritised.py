@@ -37,7 +37,8 @@ HELD = 5e-4
 # Tuning, by eye unless a source is given.
 _POOL, _REFILL = 768, 0.8
 """How many poses are solved at once, and the share of that below which more are taken in."""
-_STEPS = 30
+STEPS = 30
+"""The iterations of ``approach``, unless it is told otherwise."""
 _FEW = 48
 """Smaller batches go to LAPACK, and larger ones to ``_cholesky``."""
 _FIRM, _TASK_GIVE, _SLACK = 1e-5, 1e-4, 1e6
@@ -109,7 +110,7 @@ def approach(
     bounds: Array,
     *,
     tolerance: float,
-    steps: int = _STEPS,
+    steps: int = STEPS,
 ) -> Work[Solved]:
     """Minimise the tasks' error under the constraints, by short steps from (batch, n) starts.
 
@@ -257,9 +258,8 @@ class _System:
         jacobian, (count, rows, size) = self.jacobian, self.jacobian.shape
         # The right-hand side rides along as a last column.
         eased = np.empty((count, size, rows + 1), dtype=np.float32)
-        np.multiply(
-            jacobian.transpose(0, 2, 1), (self.ease * ~frozen).T[..., None], eased[..., :-1]
-        )
+        ease = np.ascontiguousarray((self.ease * ~frozen).T)
+        np.einsum("brn,bn->bnr", jacobian, ease, out=eased[..., :-1])
         eased[..., -1] = -np.where(frozen, forced, self.drift).T
         system = (jacobian @ eased).transpose(1, 2, 0)
         system = system if count < _FEW else np.ascontiguousarray(system)

@@ -171,13 +171,14 @@ class WholeBody:
             arms -= self._carried_masses.sum(axis=1)[:, None, None] * centres
             by_axis[:, gaps:first] = (self._balance @ cross(directions, arms)).transpose(2, 1, 0)
             shifts[:, gaps:first] = self._balance
-        jacobian = by_axis @ self._linkage.shares
+        shares = self._linkage.shares
+        jacobian = (by_axis.reshape(-1, len(shares)) @ shares).reshape(count, len(values), -1)
         jacobian[:, :, :3] = shifts
         if self._clearance is None:
             return values, jacobian
         room, centres, ways = self._clearance.nearest(carried(frames, *self._flesh))
         forces = np.hstack([cross(centres, ways), ways]).transpose(2, 0, 1)
-        more = forces @ twists.transpose(2, 1, 0) * self._flesh_moved_by @ self._linkage.shares
+        more = forces @ twists.transpose(2, 1, 0) * self._flesh_moved_by @ shares
         more[:, :, :3] = forces[:, :, 3:]
         return np.vstack([room, values], dtype=np.float32), np.hstack([more, jacobian])
 

@@ -4,10 +4,11 @@ It computes a signed distance at the corners of a grid in floor space, negative 
 ``search`` reaches. A failed solve still ends on the volume's surface, so it gives the corner's
 distance and a tangent plane. The planes place the surface inside a cell, predict the next level,
 and expose a solve that stuck in a local minimum, which is repeated from a neighbour's pose.
+Where the planes of one level agree, the corners of the next need no solve of their own.
 
 The tree is the volume approximation tree of Rodríguez et al. 2003, section 3.1, who split each
 voxel whose eight corners disagree. Eight corners can miss a hollow or a thin part, so here the
-coarse levels are solved whole. The distances and the planes are our own.
+coarsest level is solved whole. The distances and the planes are our own.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,25 +21,45 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kinematics.linkage import Floats
-from ...kinematics.transforms import Array, Indices, unit
+from ...kinematics.transforms import Array, Indices, transform_points, unit
 from ...work import Work, part_of
 from ..prioritised import Solved
 from .octree import CORNERS, Octree, corner_counts, octree_of
 from .search import TOLERANCE, Reacher
+from .tangent_planes import forecast
 
 FINEST, COARSEST = 0.01, 0.2
 """Cells in body space. Building the finest takes the whole process to about 800 MB."""
 _AROUND = np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)])
+_WITHIN = np.array(sorted(product(range(-4, 5), repeat=3), key=lambda each: np.dot(each, each)))
+_COARSER = np.array([_WITHIN[((_WITHIN + each) % 2 == 0).all(axis=1)][:32] for each in CORNERS])
+"""For each corner of a cell, the ways to the nearest corners of the level above."""
 
 # Tuning, by eye unless a source is given. Lengths are in body space.
 _BATCH, _ROUNDS = 2000, 12
 """The corners between two reports of progress, and the most passes over one level."""
+_AT_ONCE = 100_000
+"""The corners whose distance from furniture is asked together."""
+_STEPS = 16
+"""The iterations of one solve. The few that need more do better from a neighbour's pose."""
+_SHORT = 5e-4
+"""A solve stalls about this far before the surface."""
 _HINTS = 4
 """The stored poses that a later solve starts from."""
 _MARGIN = 0.1
 """Between the farthest point that was reached and the grid's border."""
+_SEEDED = 0.15
+"""The first level starts with the corners that are this near to a seed."""
 _NEAR_SURFACE = 0.4
-"""In cells. The second level also solves every corner that is inside, or this near."""
+"""In cells. The second level also solves the corners this near, and the middles of inner cells."""
+_PLANE_WIDTH, _SURPRISE = 1.6, 0.5
+"""In cells: how far a forecast looks for planes, and may differ from the level above."""
+_SMOOTH, _SURE = 0.002, 0.25
+"""A forecast stands if its doubt is less than this length, or than this share of its distance."""
+_COARSE, _CLEARLY_INSIDE = 0.05, -0.1
+"""Larger cells need real planes, so only corners that lie so many cells deep are foretold."""
+_THIN = 0.03
+"""Cells down to this size are solved all along furniture, which may lie between their corners."""
 _SEED_RANKS, _NEAR_SEED = (0, 2, 5), 0.17
 """A failed corner is tried again from these of its nearest seeds, if they are this near."""
 _DOUBT, _DOUBT_SHARE = 0.004, 0.9
@@ -70,7 +91,7 @@ def grow(reacher: Reacher, cell: float) -> Iterator[float | ReachTree]:
     """Yield the share that is done, and after each level its tree. The last has cells of a size."""
     depth = max(ceil(log2(COARSEST / cell) - 1 + 1e-9), 0)
     grid = _Grid(reacher, cell * 2**depth)
-    shares = np.cumsum([0, 4, *4.0 ** np.arange(1, depth + 1)])
+    shares = np.cumsum([0, *1.6 ** np.arange(depth + 1)])
     for level in range(depth + 1):
         if level:
             grid.halve()
@@ -80,7 +101,22 @@ def grow(reacher: Reacher, cell: float) -> Iterator[float | ReachTree]:
             kept = np.flatnonzero(grid.solved.errors < grid.cell)
             seeds = reacher.plain.values(grid.solved.unknowns[kept]).astype(np.float32)
             places = grid.targets[kept] + grid.solved.misses[kept]
-        yield ReachTree(octree_of(grid.field, grid.origin, grid.cell, level), seeds, places)
+        yield ReachTree(grid.octree(level), seeds, places)
+
+
+def sketch(reacher: Reacher) -> Octree:
+    """Return at once a rough tree round the seeds, to look at while the true one grows."""
+    places, cell = reacher.seeds[1], _SEEDED
+    origin, shape = places.min(axis=0) - 2 * cell, np.ptp(places, axis=0) // cell + 6
+    field = _from_seeds(reacher, origin, shape.astype(int), cell) - 0.8 * cell
+    return octree_of(field.astype(np.float32), origin, cell, 0)
+
+
+def _from_seeds(reacher: Reacher, origin: Array, shape: Indices, cell: float) -> Array:
+    """Return how far each corner of a grid is from the nearest seed's place."""
+    corners = origin + np.indices(tuple(shape)).reshape(3, -1).T * cell
+    gaps = corners - reacher.seeds[1][reacher.nearest_seeds(corners, 1)[:, 0]]
+    return np.asarray(np.linalg.norm(gaps, axis=1).reshape(shape))
 
 
 class _Grid:
@@ -97,6 +133,7 @@ class _Grid:
         self.origin = ends.min(axis=0) - _MARGIN - cell
         shape = np.ceil((ends.max(axis=0) + _MARGIN + cell - self.origin) / cell).astype(int) + 1
         self.field: Floats = np.ones(shape, dtype=np.float32)
+        self._is_seeded = _from_seeds(reacher, self.origin, shape, cell) < _SEEDED
         self._slots = np.full(shape, -1, dtype=np.int32)
         self._corners: Indices = np.zeros((0, 3), dtype=np.intp)
         self.targets: Floats = np.zeros((0, 3), dtype=np.float32)
@@ -118,6 +155,8 @@ class _Grid:
         wanted, done = self._wanted(level), 0.0
         for _ in range(_ROUNDS):
             rows, ends = self._add(wanted), np.linspace(done, done := (3 + done) / 4, 11)
+            if level:
+                rows = yield from part_of(_gathered(rows, self._foretell), ends[0], ends[0])
             starts = yield from part_of(_gathered(rows, self._starts), ends[0], ends[0])
             yield from part_of(self._solve(rows, starts), ends[0], ends[6])
             for rank in _SEED_RANKS if level < 2 else ():
@@ -136,16 +175,41 @@ class _Grid:
             if not len(wanted):
                 return
 
+    def octree(self, level: int) -> Octree:
+        """Return the tree so far. Furniture is at least a cell thick in it, or it could be lost."""
+        field = self.field - np.float32(_SHORT)
+        if self._reacher.setting.clearance:
+            near = np.argwhere(field < self.cell)
+            at = tuple(near.T)
+            field[at] = np.maximum(field[at], self.cell / 2 - self._room(near))
+        return octree_of(field, self.origin, self.cell, level)
+
+    def _room(self, corners: Indices) -> Array:
+        """Return how far some corners are from furniture, exactly up to two cells."""
+        clearance, within = self._reacher.setting.clearance, np.full(len(corners), 2 * self.cell)
+        if clearance is None:
+            return within
+        points = transform_points(clearance.places, self.origin + corners * self.cell)
+        batches = np.array_split(points, len(points) // _AT_ONCE + 1)
+        return np.concatenate(
+            [clearance.furniture.distances(each, within[: len(each)])[0] for each in batches]
+        )
+
     def _wanted(self, level: int | None) -> Indices:
-        """Eight corners can miss a hollow or a thin part, so the first levels are solved whole."""
+        """Eight corners can miss a hollow or a thin part, so the first levels look further."""
         counts = corner_counts(self.field <= 0)
         is_wanted = np.zeros(self.field.shape, dtype=bool)
         for corner in CORNERS:
             is_wanted[tuple(map(slice, corner, corner + counts.shape))] |= (counts - 1) < 7
         if level == 0:
-            is_wanted[:] = True
+            is_wanted |= self._is_seeded
         elif level == 1:
-            is_wanted |= self.field < _NEAR_SURFACE * self.cell
+            middles = (slice(1, None, 2),) * 3
+            is_wanted[middles] |= self.field[middles] < 0
+            is_wanted |= np.abs(self.field) < _NEAR_SURFACE * self.cell
+        if level and self._reacher.setting.clearance and self.cell > _THIN:
+            inside = np.argwhere(self.field <= 0)
+            is_wanted[tuple(inside[self._room(inside) < self.cell].T)] = True
         return np.argwhere((is_wanted & (self._slots < 0))[1:-1, 1:-1, 1:-1]) + 1
 
     def _add(self, corners: Indices) -> Indices:
@@ -175,8 +239,33 @@ class _Grid:
         has_plane = (others >= 0) & (errors > 2 * TOLERANCE)
         return np.where(has_plane, beyond, np.nan), np.where(others >= 0, apart, np.inf)
 
+    def _foretell(self, rows: Indices) -> Indices:
+        """Settle the corners on which the planes of the level above agree. Return the others."""
+        corners, solved = self._corners[rows], self.solved
+        strides = np.array(self._slots.strides) // self._slots.itemsize
+        places = (corners @ strides) + (_COARSER @ strides)[corners % 2 @ (4, 2, 1)].T
+        others = self._slots.ravel().take(places, mode="clip")
+        errors = np.where(others >= 0, solved.errors[others], np.inf)
+        has_plane = (errors > 2 * TOLERANCE) & (errors < np.inf)
+        misses = solved.misses.T.take(others, axis=1)
+        away = self.targets[rows].T[:, None] - self.targets.T.take(others, axis=1) - misses
+        normals = -misses / np.maximum(errors, TOLERANCE)
+        told = forecast(away, normals, has_plane, _PLANE_WIDTH * self.cell)
+        is_sure = told.doubts < np.maximum(np.abs(told.distances) * _SURE, _SMOOTH)
+        is_sure &= np.abs(told.distances - self.field[tuple(corners.T)]) < _SURPRISE * self.cell
+        is_sure &= (told.distances < _CLEARLY_INSIDE * self.cell) | (self.cell < _COARSE)
+        is_sure &= self._room(corners) > self.cell
+        sure, outside = rows[is_sure], np.maximum(told.distances[is_sure], 0)
+        solved.unknowns[sure] = solved.unknowns[others[told.nearest, np.arange(len(rows))][is_sure]]
+        solved.misses[sure], solved.errors[sure] = (
+            -told.normals[is_sure] * outside[:, None],
+            outside,
+        )
+        return rows[~is_sure]
+
     def _solve(self, rows: Indices, starts: Floats) -> Work[None]:
-        self.solved.improve(rows, (yield from self._reacher.solving(self.targets[rows], starts)))
+        found = yield from self._reacher.solving(self.targets[rows], starts, steps=_STEPS)
+        self.solved.improve(rows, found)
 
     def _solve_from_seeds(self, rows: Indices, rank: int) -> Work[None]:
         """A seed near a failed corner may belong to a family of poses that no neighbour has."""
