@@ -10,6 +10,7 @@ from .common import SETTINGS
 from .hand import capture, character, limits, pad, tools
 from .hand import overlays as hand_overlays
 from .hand import sidebar as hand_sidebar
+from .reach import furniture_watch
 from .reach import overlays as reach_overlays
 from .reach import sidebar as reach_sidebar
 from .reach import volumes as reach_volumes
@@ -46,10 +47,11 @@ CLASSES: tuple[Any, ...] = (
     body.NATURAL_HAND_PT_body,
     reach_sidebar.NATURAL_HAND_PT_reach,
     reach_sidebar.NATURAL_HAND_PT_reach_details,
+    reach_volumes.NATURAL_HAND_PT_volumes,
+    reach_volumes.NATURAL_HAND_PT_volume_tools,
     throw_sidebar.NATURAL_HAND_PT_throw,
     throw_sidebar.NATURAL_HAND_PT_throw_details,
     moves.NATURAL_HAND_PT_moves,
-    reach_volumes.NATURAL_HAND_PT_volumes,
     reach_sidebar.NATURAL_HAND_PT_strategies,
     body.NATURAL_HAND_PT_ranges,
     body.NATURAL_HAND_PT_body_map,
@@ -71,6 +73,8 @@ _draw_handlers: list[object] = []
 _RESTORES = ("undo_post", "redo_post", "load_post")
 _HANDLERS: tuple[tuple[str, Any], ...] = (
     *((name, moves.notice_change) for name in ("depsgraph_update_post", *_RESTORES)),
+    *((name, furniture_watch.notice_change) for name in ("depsgraph_update_post", *_RESTORES)),
+    ("frame_change_post", furniture_watch.notice_change),
     *((name, limits.after_restore) for name in _RESTORES),
     ("depsgraph_update_pre", limits.before_update),
 )
@@ -97,6 +101,7 @@ def unregister() -> None:
     for name, handler in _HANDLERS:
         getattr(bpy.app.handlers, name).remove(handler)
     moves.survey.forget()
+    furniture_watch.watch.forget()
     while _draw_handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     bpy.types.VIEW3D_MT_armature_add.remove(_draw_add_entry)

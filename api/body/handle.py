@@ -33,9 +33,11 @@ from ..hand.handle import Hand
 from ..library.postures import FilePath
 from ..moves.handle import Move, update_stale
 from ..reach import strategies, volumes
-from ..reach.coverage import ReachMap, checked_plane, surface_of
+from ..reach.coverage import checked_plane, mapping, report, surface_of
 from ..reach.keys import key_reach
+from ..reach.regions import checked_cut, show_regions
 from ..reach.solve import Direction, Reach, Reaching, Target, point_of
+from ..reach.volume_furniture import VolumeObstacles, furnish
 from ..reach.volumes import Volume
 from ..throw.keys import Throw, key_throw
 from .moves import VERBS
@@ -228,10 +230,11 @@ class Body:
         seat_height: float | None = None,
         part: str = "HAND",
         strategy: str | None = None,
+        obstacles: VolumeObstacles = False,
     ) -> list[Reach]:
         """Return the strategy or the shortfall of each of (n, 3) points. Nothing moves."""
         points = volumes.checked_points(targets).reshape(-1, 3)
-        return reaching_of(self, side, seat_height, part, strategy).report(points)
+        return report(reaching_of(self, side, seat_height, part, strategy), points, obstacles)
 
     def reach_volume(
         self,
@@ -241,18 +244,43 @@ class Body:
         cell: float = 0.04,
         seat_height: float | None = None,
         part: str = "HAND",
+        obstacles: VolumeObstacles = False,
     ) -> Volume:
         """Return the space that a strategy reaches, in cells of some metres.
 
-        Its tree is built and stored, unless the file has one like it that is not stale.
+        Its tree is built and stored, unless the file has one like it that is not stale. The body
+        keeps clear of ``obstacles``: some objects, a collection, or True for the visible meshes.
         """
         name = strategies.strategy_named(self.rig, strategy).name
-        reaching = reaching_of(self, side, seat_height, part, name)
-        return finish(volumes.building(reaching, positive("cell", cell)))[0]
+        reaching, size = reaching_of(self, side, seat_height, part, name), positive("cell", cell)
+        return finish(volumes.building(reaching, size, None, furnish(reaching, obstacles)))[0]
 
     def reach_volumes(self) -> list[Volume]:
         """Return the volumes that the file stores, stale or not."""
         return volumes.volumes_of(self.rig)
+
+    def show_reach(
+        self,
+        *,
+        side: str = "R",
+        seat_height: float | None = None,
+        part: str = "HAND",
+        cell: float | None = None,
+        obstacles: VolumeObstacles = False,
+        shading: str = "STRATEGY",
+        cut: str = "QUARTER",
+        towards: Direction = None,
+        render: bool = False,
+    ) -> list[bpy.types.Object]:
+        """Show each strategy where it is the one chosen, or with "EFFORT" four zones of that.
+
+        A ``cut`` of "HALF" or "QUARTER" opens the regions ``towards`` a viewer, and "NONE" leaves
+        them whole. Volumes that are missing or stale are built first.
+        """
+        reaching = reaching_of(self, side, seat_height, part)
+        opening = checked_cut(reaching, cut, towards)
+        found = finish(mapping(reaching, furnish(reaching, obstacles), shading, cell))
+        return show_regions(found, opening, render=render)
 
     def slice_reach(
         self,
@@ -263,13 +291,16 @@ class Body:
         seat_height: float | None = None,
         part: str = "HAND",
         render: bool = False,
+        obstacles: VolumeObstacles = False,
+        shading: str = "STRATEGY",
     ) -> bpy.types.Object:
         """Show a plane in the colour of the strategy that reaches each point, in place of the last.
 
         Volumes that are missing or stale are built first.
         """
-        plane = checked_plane(point, normal)
-        return ReachMap(reaching_of(self, side, seat_height, part)).slice(*plane, render=render)
+        plane, reaching = checked_plane(point, normal), reaching_of(self, side, seat_height, part)
+        found = finish(mapping(reaching, furnish(reaching, obstacles), shading))
+        return found.slice(*plane, render=render)
 
     def paint_reach(
         self,
@@ -279,10 +310,13 @@ class Body:
         seat_height: float | None = None,
         part: str = "HAND",
         render: bool = False,
+        obstacles: VolumeObstacles = False,
+        shading: str = "STRATEGY",
     ) -> bpy.types.Object:
         """Lay those colours over an object as a mesh of their own. The object is not changed."""
         surface, reaching = surface_of(obj), reaching_of(self, side, seat_height, part)
-        return ReachMap(reaching).paint(obj, surface, render=render)
+        found = finish(mapping(reaching, furnish(reaching, obstacles), shading))
+        return found.paint(obj, surface, render=render)
 
     def hide_reach(self) -> None:
         """Remove all shells, cells, slices and colours. The volumes stay stored."""

@@ -13,33 +13,49 @@ from ...rig.blender.reach.display import displays
 from ...rig.errors import ReachError
 from ...rig.kinematics.transforms import Array, transform_points
 from ...rig.solvers.reach.octree import Octree
-from ...rig.work import Work
+from ...rig.solvers.reach.regions import Regions
+from ...rig.work import Work, finish
 from ..body.handle import Body, poser_of, reaching_of
 from . import strategies, volumes
-from .coverage import ReachMap
+from .coverage import EFFORTS, ReachMap, Zone, mapping, report, surface_of
+from .regions import are_outdated, checked_cut, has_regions, hide_regions, show_regions
 from .solve import Dragging, Reaching, part_in_world, shortfall_text
 from .strategies import is_shipped
 from .targets import read_targets, write_report
-from .volumes import Entry, Volume, legend
+from .volume_furniture import furnish, naming_obstacle
+from .volumes import Entry, Preview, Volume, checked_points, displaced_trees, legend
 
 __all__ = [
+    "EFFORTS",
     "Dragging",
     "Entry",
+    "ReachMap",
     "Reaching",
     "SlicePreview",
+    "Zone",
+    "are_outdated",
     "building_volumes",
+    "checked_cut",
+    "checked_points",
+    "displaced_trees",
     "dragging_target",
     "export_volumes",
+    "has_regions",
+    "hide_regions",
     "is_shipped",
     "legend",
+    "mapping_reach",
     "part_location",
     "reaching_of",
     "read_targets",
+    "report",
     "shortfall_text",
+    "show_regions",
     "slice_hidden",
     "store_strategies",
     "strategies_of",
     "strategy_named",
+    "surface_of",
     "write_report",
 ]
 
@@ -73,19 +89,44 @@ def dragging_target(reaching: Reaching, *, closest: bool) -> Iterator[Dragging]:
 
 
 def building_volumes(
-    reaching: Reaching, cell: float | None, preview: Callable[[Strategy, Array], None] | None = None
+    reaching: Reaching,
+    cell: float | None,
+    preview: Callable[[Strategy, Array], None] | None = None,
+    *,
+    furniture: bool = False,
 ) -> Work[list[Volume]]:
     """Build the volumes that are missing or stale, in cells of some metres, and return all.
 
     Meanwhile ``preview`` gets each coarse shell, as the (3n, 3) world-space corners of triangles.
+    With ``furniture`` they respect the visible meshes.
     """
+    shells = preview and _previewing(reaching, preview)
+    return volumes.building(reaching, cell, shells, furnish(reaching, furniture))
+
+
+def mapping_reach(
+    reaching: Reaching,
+    cell: float | None,
+    preview: Callable[[Strategy, Array], None] | None,
+    *,
+    furniture: bool,
+    shading: str,
+) -> Work[ReachMap]:
+    """Build likewise, and return the map of strategies or of effort."""
+    shells = preview and _previewing(reaching, preview)
+    return mapping(reaching, furnish(reaching, furniture), shading, cell, shells)
+
+
+def _previewing(reaching: Reaching, preview: Callable[[Strategy, Array], None]) -> Preview:
+    """Return what passes on each coarse tree's shell, where it lies outside the earlier ones."""
+    latest: dict[str, Octree] = {}
 
     def show(strategy: Strategy, octree: Octree) -> None:
-        if preview:
-            points, quads = volumes.shell_in_world(reaching, octree)
-            preview(strategy, points[quads[:, [0, 1, 2, 0, 2, 3]]].reshape(-1, 3))
+        latest[strategy.name] = octree
+        points, triangles = Regions([*latest.values()]).skin([*latest].index(strategy.name))
+        preview(strategy, transform_points(reaching.to_world, points)[triangles.ravel()])
 
-    return volumes.building(reaching, cell, show)
+    return show
 
 
 def export_volumes(chosen: Sequence[Volume], path: Path, *, overwrite: bool) -> None:
@@ -96,17 +137,22 @@ def export_volumes(chosen: Sequence[Volume], path: Path, *, overwrite: bool) -> 
 class SlicePreview:
     """Coarse cuts through the stored volumes, quick enough to follow the mouse."""
 
-    def __init__(self, reaching: Reaching) -> None:
-        if any(each.setting.strategy.name not in reaching.trees for each in reaching.reachers()):
+    def __init__(self, reaching: Reaching, *, furniture: bool, shading: str) -> None:
+        furnishing = furnish(reaching, furniture)
+        fresh = volumes.fresh_trees(reaching, furnishing)
+        with naming_obstacle(reaching, furnishing):
+            names = {each.setting.strategy.name for each in reaching.reachers()}
+        if names - fresh.keys():
             raise ReachError("Use Show Reach first: a volume is missing or stale")
-        self._map, self._to_world = ReachMap(reaching), reaching.to_world
+        self._map = finish(mapping(reaching, furnishing, shading))
+        self._to_world = reaching.to_world
 
-    def cut(self, point: Array, normal: Array) -> Iterator[tuple[Strategy, Array]]:
-        """Yield each strategy's share of a plane, as (3n, 3) world-space corners of triangles."""
+    def cut(self, point: Array, normal: Array) -> Iterator[tuple[Zone, Array]]:
+        """Yield each zone's share of a plane, as (3n, 3) world-space corners of triangles."""
         triangles, labels = self._map.cut(point, normal, coarse=True)
-        for number, strategy in enumerate(self._map.strategies):
+        for number, zone in enumerate(self._map.zones):
             corners = triangles[labels == number].reshape(-1, 3)
-            yield strategy, transform_points(self._to_world, corners)
+            yield zone, transform_points(self._to_world, corners)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """The space that a strategy reaches: building it, asking it and showing it."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import bpy
@@ -15,20 +16,24 @@ from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body
 from ...rig.blender.reach import display as reach_display
 from ...rig.blender.reach import store as reach_store
-from ...rig.blender.reach.store import StoredTree
+from ...rig.blender.reach.store import FURNITURE, StoredTree
 from ...rig.errors import BadValueError, FormatError, ReachError, RigError, brief, positive, unknown
 from ...rig.kinematics.transforms import Array, Indices, determinant, transform_points
 from ...rig.solvers.reach.octree import Octree
 from ...rig.solvers.reach.octree_surface import cells_of, shell_of
 from ...rig.solvers.reach.search import Reacher
-from ...rig.solvers.reach.task import traits_of
-from ...rig.solvers.reach.volume import COARSEST, FINEST, ReachTree, grow
+from ...rig.solvers.reach.task import Setting, traits_of
+from ...rig.solvers.reach.volume import COARSEST, FINEST, ReachTree, grow, sketch
 from ...rig.work import Work
 from ..library.postures import FilePath
 from .solve import Reaching
 from .strategies import strategy_named
+from .volume_furniture import Furnishing, naming_obstacle, signature_now
 
 STYLES = {"SHELL": shell_of, "CELLS": cells_of}
+_OPACITY = {"SHELL": 0.22, "CELLS": 1.0}
+
+Preview = Callable[[Strategy, Octree], None]
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Volume:
     strategy: str
     side: str
     part: str
+    furnished: bool = False
+    """Whether it was built among obstacles. A body stores one of each kind."""
 
     def contains(self, points: ArrayLike) -> NDArray[np.bool_]:
         """Return which of (..., 3) points in the world are within reach."""
@@ -61,8 +68,10 @@ class Volume:
 
     @property
     def stale(self) -> str | None:
-        """What has changed since it was built: "proportions", "limits", "feet or seat" or None."""
-        return staleness(_reaching(self), _stored(self))
+        """What has changed: "proportions", "limits", "feet or seat", "furniture" or None."""
+        reaching, stored = _reaching(self), _stored(self)
+        signature = signature_now(reaching, stored.obstacles) if self.furnished else None
+        return staleness(reaching, stored, signature)
 
     def show(self, style: str = "SHELL", *, render: bool = False) -> bpy.types.Object:
         """Add a translucent "SHELL" or the tree's "CELLS", in place of what showed it before."""
@@ -72,9 +81,8 @@ class Volume:
         strategy, mesh = reaching.strategies[0], STYLES[style](octree)
         self.hide()
         name, shows = f"{self.rig.name} {title_of(self)}", f"{style}:{slot_of(self)}"
-        shown = reach_display.add_display(
-            self.rig, name, shows, mesh, ([strategy], None), render=render
-        )
+        tints = [(strategy.label, (*strategy.colour, _OPACITY[style]))]
+        shown = reach_display.add_display(self.rig, name, shows, mesh, (tints, None), render=render)
         reach_display.follow_body(shown, reaching.poser.body, reaching.floor)
         return shown
 
@@ -99,19 +107,35 @@ class Entry:
     is_shown: bool
 
 
-def legend(reaching: Reaching, strategies: Sequence[Strategy]) -> list[Entry]:
-    """Return what is stored and shown of some strategies, for one side and part."""
+def legend(
+    reaching: Reaching,
+    strategies: Sequence[Strategy],
+    *,
+    furnished: bool = False,
+    displaced: Collection[str] = (),
+) -> list[Entry]:
+    """Return what is stored and shown of some strategies, for one side and part.
+
+    It does not evaluate the scene, so it must be told what ``displaced_trees`` has found.
+    """
     stored = {each.slot: each for each in reach_store.stored_trees(reaching.rig)}
     shown = {text.partition(":")[2] for text in reach_display.displays(reaching.rig).values()}
     entries = []
     for each in strategies:
-        slot = slot_of(Volume(reaching.rig, each.name, reaching.side, reaching.part))
+        slot = slot_of(Volume(reaching.rig, each.name, reaching.side, reaching.part, furnished))
         tree = stored.get(slot)
         size = tree.volume * reaching.metres**3 if tree else None
-        entries.append(
-            Entry(each, size, staleness(reaching, tree) if tree else None, slot in shown)
-        )
+        stale = staleness(reaching, tree, tree.traits.get(FURNITURE)) if tree else None
+        stale = stale or (FURNITURE if tree and slot in displaced else None)
+        entries.append(Entry(each, size, stale, slot in shown))
     return entries
+
+
+def displaced_trees(reaching: Reaching) -> set[str]:
+    """Return the slots of the trees whose furniture is no longer where it was."""
+    trees = [s for s in reach_store.stored_trees(reaching.rig, skip_damaged=True) if s.is_furnished]
+    now = {names: signature_now(reaching, names) for names in {each.obstacles for each in trees}}
+    return {each.slot for each in trees if each.changed({FURNITURE: now[each.obstacles]})}
 
 
 def checked_points(points: ArrayLike) -> Array:
@@ -132,6 +156,11 @@ def checked_points(points: ArrayLike) -> Array:
 def slot_of(volume: Volume) -> str:
     """Return the name under which a volume's tree is stored. A user's text is no fit for one."""
     text = f"{volume.strategy}\n{volume.part}\n{volume.side}"
+    return digest_of(text + "\nfurnished" * volume.furnished)
+
+
+def digest_of(text: str) -> str:
+    """Return a short name for any text."""
     return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()[:16]
 
 
@@ -144,19 +173,25 @@ def title_of(volume: Volume) -> str:
 
 def volumes_of(rig: bpy.types.Object) -> list[Volume]:
     """Return the volumes that a body stores."""
-    return [Volume(rig, s.strategy, s.side, s.part) for s in reach_store.stored_trees(rig)]
+    trees = reach_store.stored_trees(rig)
+    return [Volume(rig, each.strategy, each.side, each.part, each.is_furnished) for each in trees]
+
+
+def tree_of(volume: Volume) -> ReachTree:
+    """Return a volume's tree."""
+    return reach_store.read_tree(volume.rig, _stored(volume))
 
 
 def placed(volume: Volume) -> tuple[Reaching, Octree]:
     """Return where a volume's body stands now, and its tree."""
-    return _reaching(volume), reach_store.read_tree(volume.rig, _stored(volume)).octree
+    return _reaching(volume), tree_of(volume).octree
 
 
-def staleness(reaching: Reaching, stored: StoredTree) -> str | None:
-    """Return what has changed since a tree was built, if anything has."""
+def staleness(reaching: Reaching, stored: StoredTree, signature: Array | None) -> str | None:
+    """Return what has changed since a tree was built, given the signature of any furniture."""
     try:
         strategy = strategy_named(reaching.rig, stored.strategy)
-        return stored.changed(traits_of(reaching.setting(strategy)))
+        return stored.changed(_traits(reaching.setting(strategy), signature))
     except ReachError:
         return "limits"
 
@@ -177,23 +212,32 @@ def export(volumes: Sequence[Volume], path: FilePath, *, overwrite: bool) -> Non
 def building(
     reaching: Reaching,
     cell: float | None,
-    preview: Callable[[Strategy, Octree], None] | None = None,
+    preview: Preview | None = None,
+    furnishing: Furnishing | None = None,
 ) -> Work[list[Volume]]:
     """Find the volumes of all strategies in play, keeping trees that are sound, fresh and alike.
 
     With no ``cell`` any size will do, and new trees get the usual one. Every coarse tree goes to
-    ``preview`` before any is refined, and nothing is stored until all are done.
+    ``preview`` before any is refined, and nothing is stored until all are done. ``furnishing`` is
+    what ``furnish`` gave for this body.
     """
     size = _checked_cell(reaching, cell)
+    rig, side, part, furnished = reaching.rig, reaching.side, reaching.part, furnishing is not None
+    fresh = fresh_trees(reaching, furnishing).items()
+    kept = {name for name, tree in fresh if not cell or abs(tree.octree.cell / size - 1) <= 1e-3}
+    if kept and len(kept) == len(reaching.strategies):
+        return [Volume(rig, each.name, side, part, furnished) for each in reaching.strategies]
     volumes, growing = [], {}
-    for reacher in reaching.reachers():
-        name = reacher.setting.strategy.name
-        volumes.append(Volume(reaching.rig, name, reaching.side, reaching.part))
-        kept = reaching.trees.get(name)
-        if not kept or (cell is not None and abs(kept.octree.cell / size - 1) > 1e-3):
-            reach_store.check_storable(reaching.rig)
-            growing[volumes[-1]] = reacher, grow(reacher, size)
-        yield 0.0
+    with naming_obstacle(reaching, furnishing):
+        for reacher in reaching.reachers():
+            name = reacher.setting.strategy.name
+            volumes.append(Volume(rig, name, side, part, furnished))
+            if name not in kept:
+                reach_store.check_storable(rig)
+                growing[volumes[-1]] = reacher, grow(reacher, size)
+                if preview:
+                    preview(reacher.setting.strategy, sketch(reacher))
+            yield 0.0
     shares = dict.fromkeys(growing, 0.0)
     trees: dict[Volume, ReachTree] = {}
     while len(trees) < len(growing):
@@ -209,8 +253,24 @@ def building(
             elif preview:
                 preview(reacher.setting.strategy, step.octree)
     for volume, tree in trees.items():
-        _keep(volume, growing[volume][0], tree)
+        _keep(volume, growing[volume][0], tree, furnishing)
+    if furnishing:
+        _forget_blocked(reaching, volumes)
     return volumes
+
+
+def fresh_trees(reaching: Reaching, furnishing: Furnishing | None) -> dict[str, ReachTree]:
+    """Return the stored trees that are sound and not stale, among this furniture or none."""
+    if furnishing is None:
+        return reaching.trees
+    found, names = {}, [each.name for each in reaching.strategies]
+    for each in reach_store.stored_trees(reaching.rig, skip_damaged=True):
+        is_ours = (each.part, each.side) == (reaching.part, reaching.side) and each.is_furnished
+        is_ours &= each.strategy in names and each.obstacles == furnishing.names
+        if is_ours and not staleness(reaching, each, furnishing.signature):
+            with suppress(FormatError):
+                found[each.strategy] = reach_store.read_tree(reaching.rig, each)
+    return found
 
 
 def hide_all(rig: bpy.types.Object) -> None:
@@ -237,8 +297,25 @@ def _checked_cell(reaching: Reaching, cell: float | None) -> float:
     return min(size, COARSEST)
 
 
-def _keep(volume: Volume, reacher: Reacher, tree: ReachTree) -> None:
-    """Store a tree, and show it as the one before it was shown."""
+def _traits(setting: Setting, signature: Array | None) -> dict[str, Array]:
+    return traits_of(setting) | ({} if signature is None else {FURNITURE: signature})
+
+
+def _forget_blocked(reaching: Reaching, built: Collection[Volume]) -> None:
+    """Remove the trees of strategies that the furniture now leaves no room for."""
+    stored = {each.slot for each in reach_store.stored_trees(reaching.rig, skip_damaged=True)}
+    for each in reaching.strategies:
+        volume = Volume(reaching.rig, each.name, reaching.side, reaching.part, furnished=True)
+        if volume not in built and slot_of(volume) in stored:
+            volume.hide()
+            reach_store.remove_trees(reaching.rig, [slot_of(volume)])
+
+
+def _keep(volume: Volume, reacher: Reacher, tree: ReachTree, furnishing: Furnishing | None) -> None:
+    """Store a tree, and show it as the one before it was shown.
+
+    Regions go with the tree that it replaces, since each depends on all the trees before its own.
+    """
     seat, slot = reacher.setting.footing.seat, slot_of(volume)
     about = {
         "strategy": volume.strategy,
@@ -247,11 +324,15 @@ def _keep(volume: Volume, reacher: Reacher, tree: ReachTree) -> None:
         "cell": tree.octree.cell,
         "seat": seat and seat.height,
         "volume": tree.octree.volume,
-        "traits": traits_of(reacher.setting),
+        "traits": _traits(reacher.setting, furnishing.signature if furnishing else None),
+        **({"obstacles": furnishing.names} if furnishing else {}),
     }
+    if any(each.slot == slot for each in reach_store.stored_trees(volume.rig, skip_damaged=True)):
+        for shown in reach_display.regions(volume.rig, volume.part, volume.side):
+            reach_display.remove_display(shown)
     reach_store.write_tree(volume.rig, slot, tree, about)
     for shown, text in reach_display.displays(volume.rig).items():
-        if text.endswith(f":{slot}"):
+        if text in (f"{style}:{slot}" for style in STYLES):
             volume.show(text.partition(":")[0], render=not shown.hide_render)
             return
 

@@ -1,23 +1,33 @@
 """Building, showing and exporting what a body can reach."""
 
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
 import numpy as np
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
+from mathutils import Vector
 
 from ... import api
-from ...api.interface import units_per_metre
 from ...api.reach.interface import (
+    Reaching,
+    ReachMap,
     SlicePreview,
     building_volumes,
+    checked_cut,
+    checked_points,
     export_volumes,
+    hide_regions,
+    mapping_reach,
     part_location,
     read_targets,
+    report,
+    show_regions,
     slice_hidden,
     strategy_named,
+    surface_of,
     write_report,
 )
 from ...presets.documents import check_free
@@ -32,72 +42,77 @@ from ..grip.options import chosen_object, selected_props
 from ..modal_drag import DragOperator, redraw_views, under_mouse
 from ..modal_progress import ProgressOperator
 from .solve import Stance
+from .volume_options import (
+    Building,
+    cut_property,
+    furniture_property,
+    shading_property,
+    style_property,
+)
 
 previews: dict[str, tuple[Array, tuple[float, ...]]] = {}
 """Triangles and their colours, which the viewport draws while they are not yet in the scene."""
 
 
-def volumes_in_play(body: api.Body, stance: Stance) -> list[api.Volume]:
-    """Return the stored volumes of one side, part and stance, standing or seated."""
+class Furnished(Stance):
+    """Mixed into an operator or the panel's state: whether volumes respect the scene."""
+
+    if TYPE_CHECKING:
+        among_furniture: bool
+    else:
+        among_furniture: furniture_property()
+
+
+def volumes_in_play(body: api.Body, stance: Furnished) -> list[api.Volume]:
+    """Return the stored volumes of one side, part and stance, among furniture or not."""
     return [
         each
         for each in body.reach_volumes()
         if (each.side, each.part) == (stance.side, stance.part)
+        and each.furnished == stance.among_furniture
         and strategy_named(body, each.strategy).seated == stance.seated
     ]
 
 
-class Showing:
-    """Mixed into an operator or the panel's state: how volumes are built and shown."""
-
-    if TYPE_CHECKING:
-        cell: float
-        style: str
-        render: bool
-    else:
-        cell: FloatProperty(
-            name="Cell",
-            description="The size of the smallest cells. At zero, 4 cm for a body of 1.75 m",
-            subtype="DISTANCE",
-            min=0,
-            step=1,
-        )
-        style: EnumProperty(
-            name="Style",
-            description="How a volume is shown",
-            items=[
-                ("SHELL", "Shell", "A translucent surface"),
-                ("CELLS", "Cells", "The cells of its octree"),
-            ],
-        )
-        render: BoolProperty(name="In Renders", description="Let renders show it too")
-
-
-class _VolumeOperator(ProgressOperator, Showing, Stance, BodyOperator):
+class _VolumeOperator(ProgressOperator, Building, Furnished, BodyOperator):
     """First builds the volumes that are missing or stale."""
 
     doing = "Finding what can be reached"
+    head_start = 0.7
+
+    if TYPE_CHECKING:
+        style: str
+        shading: str
+    else:
+        style: style_property("SHELL")
+        shading: shading_property()
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         self.interactive = True
         return self.execute(context)
 
-    def built(
-        self, context: bpy.types.Context, strategy: str | None = None
-    ) -> Work[list[api.Volume]]:
-        """Build, previewing the coarse trees meanwhile."""
-        reaching = self.reaching(posable_body(context), strategy)
+    @contextmanager
+    def previewing(
+        self, context: bpy.types.Context
+    ) -> Iterator[Callable[[Strategy, Array], None] | None]:
+        """Give what draws coarse shells during the block, if there is a window to wait for."""
 
         def preview(each: Strategy, corners: Array) -> None:
-            previews[each.name] = corners, (*each.colour, 0.12)
+            self.has_news |= not previews
+            previews[each.name] = corners, (*each.colour, 0.15)
             redraw_views(context)
 
         try:
-            cell = self.cell / units_per_metre() or None
-            return (yield from building_volumes(reaching, cell, preview))
+            yield preview if hasattr(self, "_work") else None
         finally:
             previews.clear()
             redraw_views(context)
+
+    def mapped(self, context: bpy.types.Context, reaching: Reaching) -> Work[ReachMap]:
+        """Build, and return the map."""
+        options: dict[str, Any] = {"furniture": self.among_furniture, "shading": self.shading}
+        with self.previewing(context) as preview:
+            return (yield from mapping_reach(reaching, self.metres(), preview, **options))
 
 
 class NATURAL_HAND_OT_show_reach(_VolumeOperator):
@@ -108,23 +123,68 @@ class NATURAL_HAND_OT_show_reach(_VolumeOperator):
 
     if TYPE_CHECKING:
         strategy: str
+        cut: str
+        towards: tuple[float, float, float]
     else:
         strategy: StringProperty(
             name="Strategy",
             description="Show only this one; if empty, all that are switched on",
             options={"SKIP_SAVE"},
         )
+        cut: cut_property()
+        towards: FloatVectorProperty(
+            name="Towards",
+            description="The direction in which the cut opens. At zero, that of the reaching side",
+            subtype="XYZ",
+            options={"SKIP_SAVE"},
+        )
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        if not self.properties.is_property_set("style"):
+            self.style = "REGIONS"
+        view: Any = getattr(context.space_data, "region_3d", None)
+        if view and not any(self.towards):
+            self.towards = view.view_rotation @ Vector((0, 0, 1))
+        return super().invoke(context, event)
 
     def work(self, context: bpy.types.Context) -> Work[str]:
-        found = yield from self.built(context, self.strategy or None)
+        body = posable_body(context)
+        found = yield from (self._regions if self.style == "REGIONS" else self._wholes)(context)
+        labels = (strategy_named(body, each.strategy).label for each in found)
+        return ", ".join(f"{n} {each.size:.3g} m³" for n, each in zip(labels, found, strict=True))
+
+    def _wholes(self, context: bpy.types.Context) -> Work[Sequence[api.Volume]]:
+        reaching = self.reaching(posable_body(context), self.strategy or None)
+        with self.previewing(context) as preview:
+            work = building_volumes(
+                reaching, self.metres(), preview, furniture=self.among_furniture
+            )
+            found = yield from work
+        if not self.strategy:
+            hide_regions(reaching)
         for each in found:
             each.show(self.style, render=self.render)
-        labels = (strategy_named(api.Body(each.rig), each.strategy).label for each in found)
-        return ", ".join(f"{n} {each.size:.3g} m³" for n, each in zip(labels, found, strict=True))
+        return found
+
+    def _regions(self, context: bpy.types.Context) -> Work[Sequence[api.Volume]]:
+        body = posable_body(context)
+        reaching, only = self.reaching(body), None
+        if self.strategy:
+            chosen = strategy_named(body, self.strategy)
+            if chosen not in reaching.strategies or self.shading == "EFFORT":
+                raise BadValueError(
+                    f"{chosen.label} has no region of its own here. Switch it on and shade by "
+                    "strategy, or show it as a shell."
+                )
+            only = chosen.name
+        cut = checked_cut(reaching, self.cut, self.towards[:] if any(self.towards) else None)
+        found = yield from self.mapped(context, reaching)
+        show_regions(found, cut, render=self.render, only=only)
+        return found.volumes
 
 
 class NATURAL_HAND_OT_paint_reach(_VolumeOperator):
-    """Colour the selected object by the strategy that reaches each of its points"""
+    """Colour the selected object by the strategy or the effort that reaches each of its points"""
 
     bl_idname = "natural_hand.paint_reach"
     bl_label = "Colour by Reach"
@@ -140,12 +200,13 @@ class NATURAL_HAND_OT_paint_reach(_VolumeOperator):
 
     def work(self, context: bpy.types.Context) -> Work[str]:
         body, painted = posable_body(context), chosen_object(context, self.object, "target")
-        yield from self.built(context)
-        shown: Any = body.paint_reach(painted, render=self.render, **self.stance(body))
+        surface = surface_of(painted)
+        found = yield from self.mapped(context, self.reaching(body))
+        shown: Any = found.paint(painted, surface, render=self.render)
         return f"Coloured '{painted.name}'" if shown.data.polygons else "None of it is within reach"
 
 
-class NATURAL_HAND_OT_slice_reach(Stance, BodyOperator, DragOperator):
+class NATURAL_HAND_OT_slice_reach(Furnished, BodyOperator, DragOperator):
     """Cut through the volumes with a plane, and move it with the mouse"""
 
     bl_idname = "natural_hand.slice_reach"
@@ -154,6 +215,7 @@ class NATURAL_HAND_OT_slice_reach(Stance, BodyOperator, DragOperator):
     if TYPE_CHECKING:
         axis: str
         offset: float
+        shading: str
         render: bool
     else:
         axis: EnumProperty(
@@ -166,12 +228,15 @@ class NATURAL_HAND_OT_slice_reach(Stance, BodyOperator, DragOperator):
             name="Position", description="Where it cuts that axis", subtype="DISTANCE", step=1
         )
         render: BoolProperty(name="In Renders", description="Let renders show it too")
+        shading: shading_property()
 
     _drag: tuple[SlicePreview, Array]
 
     def run(self, context: bpy.types.Context) -> None:
         body, normal = posable_body(context), self._normal()
-        body.slice_reach(self.offset * normal, normal, render=self.render, **self.stance(body))
+        options = self.stance(body)
+        options |= {"obstacles": self.among_furniture, "shading": self.shading}
+        body.slice_reach(self.offset * normal, normal, render=self.render, **options)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
         if context.area is None or context.area.type != "VIEW_3D":
@@ -180,7 +245,9 @@ class NATURAL_HAND_OT_slice_reach(Stance, BodyOperator, DragOperator):
         def prepare(undo: ExitStack) -> None:
             body = posable_body(context)
             self._drag = (
-                SlicePreview(self.reaching(body)),
+                SlicePreview(
+                    self.reaching(body), furniture=self.among_furniture, shading=self.shading
+                ),
                 part_location(body, self.part, self.side),
             )
             undo.callback(previews.clear)
@@ -218,7 +285,8 @@ class NATURAL_HAND_OT_hide_reach(Stance, BodyOperator):
         body = posable_body(context)
         if self.strategy:
             name = strategy_named(body, self.strategy).name
-            api.Volume(body.rig, name, self.side, self.part).hide()
+            for furnished in (False, True):
+                api.Volume(body.rig, name, self.side, self.part, furnished).hide()
         else:
             body.hide_reach()
 
@@ -233,7 +301,7 @@ class NATURAL_HAND_OT_clear_reach(BodyOperator):
         posable_body(context).clear_reach()
 
 
-class NATURAL_HAND_OT_export_reach(SaveDialog, Stance, BodyOperator):
+class NATURAL_HAND_OT_export_reach(SaveDialog, Furnished, BodyOperator):
     """Write the shells of the stored volumes to an OBJ file"""
 
     bl_idname = "natural_hand.export_reach"
@@ -252,7 +320,7 @@ class NATURAL_HAND_OT_export_reach(SaveDialog, Stance, BodyOperator):
         export_volumes(found, self.path, overwrite=self.overwrite)
 
 
-class NATURAL_HAND_OT_export_reach_report(SaveDialog, Stance, BodyOperator):
+class NATURAL_HAND_OT_export_reach_report(SaveDialog, Furnished, BodyOperator):
     """Write a CSV table of how the selected objects are reached, or by how much they are not"""
 
     bl_idname = "natural_hand.export_reach_report"
@@ -281,4 +349,6 @@ class NATURAL_HAND_OT_export_reach_report(SaveDialog, Stance, BodyOperator):
             points = np.array([each.matrix_world.translation for each in chosen])
         else:
             raise BadValueError("Select some targets together with the body")
-        write_report(self.path, names, points, body.reach_report(points, **self.stance(body)))
+        targets = () if self.targets else chosen  # What is reached for is not in the way.
+        found = report(self.reaching(body), checked_points(points), self.among_furniture, targets)
+        write_report(self.path, names, points, found)

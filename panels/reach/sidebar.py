@@ -8,13 +8,13 @@ from ... import api
 from ...api.reach.interface import is_shipped, strategies_of
 from ...operators.body.pose import posable_body
 from ...operators.reach.solve import Keying, ReachTarget
-from ...operators.reach.volumes import Showing
 from ...rig.anatomy.body.reach_strategy import Strategy
 from ..body import BodyPanel
 from ..common import draw_button, draw_message, draw_object_field, settings, values_of
+from .volume_state import VolumeOptions
 
 
-class NATURAL_HAND_PG_reach(ReachTarget, Keying, Showing, bpy.types.PropertyGroup):
+class NATURAL_HAND_PG_reach(ReachTarget, Keying, VolumeOptions, bpy.types.PropertyGroup):
     """The options of the next reach."""
 
     if not TYPE_CHECKING:

@@ -7,7 +7,6 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...anatomy.body.reach_strategy import Strategy
 from ...kinematics.transforms import Array, Indices
 from ..body.record import BodyRig
 from ..builders.material import reach_material
@@ -16,13 +15,28 @@ from .store import store_of, writable_store
 
 _PROPERTY = "natural_hand_shows"
 """What an object shows: its style, and after a colon the slot of its tree, if it has one."""
-_OPACITY = {"SHELL": 0.22, "CELLS": 1.0, "SLICE": 0.8, "PAINT": 1.0}
+_BASIS = "natural_hand_basis"
+"""Of a region: its part and side, and after a colon a digest of what it was set apart from."""
+
+Tint = tuple[str, tuple[float, ...]]
+"""The name of a material, and its colour with its opacity."""
 
 
 def displays(rig: bpy.types.Object) -> dict[bpy.types.Object, str]:
     """Return the objects that show a body's reach, with what each shows."""
     store = store_of(rig)
     return {o: str(o[_PROPERTY]) for o in (store.children if store else ()) if o.get(_PROPERTY)}
+
+
+def regions(rig: bpy.types.Object, part: str, side: str) -> dict[bpy.types.Object, str]:
+    """Return those that are regions of one part and side, with the digest of each."""
+    marks = {each: str(each.get(_BASIS, "")).partition(":") for each in displays(rig)}
+    return {each: digest for each, (own, _, digest) in marks.items() if own == f"{part}.{side}"}
+
+
+def mark_region(shown: bpy.types.Object, part: str, side: str, digest: str) -> None:
+    """Make an object one of those."""
+    shown[_BASIS] = f"{part}.{side}:{digest}"
 
 
 def is_display(obj: bpy.types.Object) -> bool:
@@ -52,12 +66,12 @@ def add_display(
     name: str,
     shows: str,
     mesh: tuple[Array, Indices],
-    colours: tuple[Sequence[Strategy], Indices | None],
+    colours: tuple[Sequence[Tint], Indices | None],
     *,
     render: bool,
 ) -> bpy.types.Object:
-    """Add points and edges or faces, each face in the colour of one of some strategies."""
-    (points, faces), (strategies, numbers) = mesh, colours
+    """Add points and edges or faces, each face in one of some tints."""
+    (points, faces), (tints, numbers) = mesh, colours
     style, corners = shows.partition(":")[0], faces.shape[1]
     data: Any = bpy.data.meshes.new(name)
     data.vertices.add(len(points))
@@ -70,17 +84,17 @@ def add_display(
         data.loops.foreach_set("vertex_index", faces.astype(np.int32).ravel())
         data.polygons.add(len(faces))
         data.polygons.foreach_set("loop_start", np.arange(0, faces.size, corners, dtype=np.int32))
-        data.polygons.foreach_set("use_smooth", np.full(len(faces), style == "SHELL"))
+        data.polygons.foreach_set("use_smooth", np.full(len(faces), style in ("SHELL", "REGION")))
     if numbers is not None:
         data.polygons.foreach_set("material_index", numbers.astype(np.int32))
     data.update(calc_edges=corners > 2)
-    for each in strategies:
-        data.materials.append(reach_material(each.label, (*each.colour, _OPACITY[style])))
+    for label, colour in tints:
+        data.materials.append(reach_material(label, colour))
     shown = bpy.data.objects.new(name, data)
     shown[_PROPERTY], shown.parent = shows, writable_store(rig)
     shown.hide_render, shown.hide_select = not render, True
     shown.visible_shadow = shown.display.show_shadows = False
-    shown.color = (*strategies[0].colour, _OPACITY[style])
+    shown.color = tints[0][1]
     link(shown, beside=rig)
     return shown
 

@@ -20,6 +20,10 @@ from ..scene import is_linked
 from ..stored import dumps, loads, reading
 
 FORMAT = 1
+_FURNISHED_FORMAT = 2
+"""Of a tree among furniture, which a release that reads format 1 would take for a plain one."""
+FURNITURE = "furniture"
+"""The trait that only such a tree has."""
 _STRATEGIES, _TREES = "natural_hand_reach", "natural_hand_trees"
 _SAME = 1.5e-3
 
@@ -37,6 +41,13 @@ class StoredTree:
     volume: float
     traits: Mapping[str, Array]
     shapes: list[list[int]]
+    obstacles: tuple[str, ...] | None
+    """Among furniture: the objects that were named, or None for all that are visible."""
+
+    @property
+    def is_furnished(self) -> bool:
+        """Whether it was built among furniture."""
+        return FURNITURE in self.traits
 
     def changed(self, traits: Mapping[str, Array]) -> str | None:
         """Return the first of some traits that is not as when the tree was built."""
@@ -44,7 +55,7 @@ class StoredTree:
             then = self.traits.get(name, now[:0])
             if then.shape != now.shape or not np.allclose(then, now, rtol=0, atol=_SAME):
                 return name
-        return None
+        return FURNITURE if self.is_furnished and FURNITURE not in traits else None
 
 
 def store_of(rig: bpy.types.Object) -> bpy.types.Object | None:
@@ -120,7 +131,8 @@ def write_tree(rig: bpy.types.Object, slot: str, tree: ReachTree, about: Mapping
     if not _slots(rig):
         store[_TREES] = {}
     store[_TREES].pop(slot, None)  # Blender cuts new bytes to the length of those that were there.
-    store[_TREES][slot] = {"about": dumps(FORMAT, fields), "data": data}
+    number = _FURNISHED_FORMAT if FURNITURE in traits else FORMAT
+    store[_TREES][slot] = {"about": dumps(number, fields), "data": data}
 
 
 def remove_trees(rig: bpy.types.Object, slots: list[str] | None = None) -> None:
@@ -145,7 +157,8 @@ def _checking_tree(rig: bpy.types.Object) -> Any:
 
 @lru_cache(maxsize=64)
 def _about(slot: str, text: str) -> StoredTree:
-    data = loads(text, "A stored reach tree", FORMAT)
+    data = loads(text, "A stored reach tree", _FURNISHED_FORMAT)
+    names = data.get("obstacles")
     return StoredTree(
         slot,
         str(data["strategy"]),
@@ -155,6 +168,7 @@ def _about(slot: str, text: str) -> StoredTree:
         finite("volume", data["volume"]),
         {name: np.array(each, dtype=float) for name, each in data["traits"].items()},
         data["shapes"],
+        None if names is None else tuple(map(str, names)),
     )
 
 

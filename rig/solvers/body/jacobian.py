@@ -158,7 +158,8 @@ class WholeBody:
             values[:gaps], pairs, forces[:gaps] = self._nearest(probes, starts, spans)
         twists = np.concatenate([directions, cross(centres, directions)], axis=1)
         forces = np.ascontiguousarray(forces.transpose(2, 0, 1))
-        by_axis = forces @ np.ascontiguousarray(twists.transpose(2, 1, 0))
+        twists = np.ascontiguousarray(twists.transpose(2, 1, 0))
+        by_axis = forces @ twists
         by_axis *= self._moved_by
         shifts = forces[:, :, 3:] * self._shifts
         if gaps:
@@ -177,8 +178,9 @@ class WholeBody:
         if self._clearance is None:
             return values, jacobian
         room, centres, ways = self._clearance.nearest(carried(frames, *self._flesh))
-        forces = np.hstack([cross(centres, ways), ways]).transpose(2, 0, 1)
-        more = forces @ twists.transpose(2, 1, 0) * self._flesh_moved_by @ shares
+        forces = np.ascontiguousarray(np.hstack([cross(centres, ways), ways]).transpose(2, 0, 1))
+        by_axis = forces @ twists * self._flesh_moved_by
+        more = (by_axis.reshape(-1, len(shares)) @ shares).reshape(count, len(room), -1)
         more[:, :, :3] = forces[:, :, 3:]
         return np.vstack([room, values], dtype=np.float32), np.hstack([more, jacobian])
 

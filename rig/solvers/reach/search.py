@@ -41,6 +41,8 @@ _LEG_SHARE = 0.9
 """The length of a leg, in heights of the hips."""
 _STARTS, _RELAXED = 16, 4
 """The seeds that are tried for each three rows of a goal, and the solutions that are relaxed."""
+_AMONG_FURNITURE = 3
+"""A batch tries this many times more seeds there, since the nearest may lie beyond a desk's top."""
 _CHUNK = 128
 """The targets that are compared with all the seeds at once."""
 _HOPELESS = 0.3
@@ -116,6 +118,7 @@ class Reacher:
 
     def solve(self, targets: Array, *, tries: int = 4) -> Solved:
         """Return the plain task's solutions for (batch, 3) targets, each from a few seeds."""
+        tries *= _AMONG_FURNITURE if self.setting.clearance else 1
         best = finish(self.solving(targets, self.seeds[0][self.nearest_seeds(targets, 1)[:, 0]]))
         rows = np.flatnonzero(best.errors > TOLERANCE)
         for seeds in self.nearest_seeds(targets[rows], tries).T[1:]:

@@ -261,7 +261,7 @@ class _Grid:
             -told.normals[is_sure] * outside[:, None],
             outside,
         )
-        return rows[~is_sure]
+        return np.asarray(rows[~is_sure])
 
     def _solve(self, rows: Indices, starts: Floats) -> Work[None]:
         found = yield from self._reacher.solving(self.targets[rows], starts, steps=_STEPS)
