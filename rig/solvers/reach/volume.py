@@ -40,9 +40,9 @@ _BATCH, _ROUNDS = 2000, 12
 """The corners between two reports of progress, and the most passes over one level."""
 _AT_ONCE = 100_000
 """The corners whose distance from furniture is asked together."""
-_STEPS = 16
+_STEPS = 20
 """The iterations of one solve. The few that need more do better from a neighbour's pose."""
-_SHORT = 5e-4
+_SHORT = 4e-4
 """A solve stalls about this far before the surface."""
 _HINTS = 4
 """The stored poses that a later solve starts from."""
@@ -54,7 +54,7 @@ _NEAR_SURFACE = 0.4
 """In cells. The second level also solves the corners this near, and the middles of inner cells."""
 _PLANE_WIDTH, _SURPRISE = 1.6, 0.5
 """In cells: how far a forecast looks for planes, and may differ from the level above."""
-_SMOOTH, _SURE = 0.002, 0.25
+_SMOOTH, _SURE = 0.0012, 0.25
 """A forecast stands if its doubt is less than this length, or than this share of its distance."""
 _COARSE, _CLEARLY_INSIDE = 0.05, -0.1
 """Larger cells need real planes, so only corners that lie so many cells deep are foretold."""
@@ -64,6 +64,8 @@ _SEED_RANKS, _NEAR_SEED = (0, 2, 5), 0.17
 """A failed corner is tried again from these of its nearest seeds, if they are this near."""
 _DOUBT, _DOUBT_SHARE = 0.004, 0.9
 """A corner is solved again if a neighbour's plane beats this share of its error by this much."""
+_DETOUR, _ALIKE = 2.5, 2.0
+"""A solve starts between two opposite neighbours that are so many cells worse and radians apart."""
 _CURVATURE = 0.5
 """A plane is distrusted by this times the square of the distance from where it touches."""
 _SOFTENING, _FALLOFF = 0.1, 3
@@ -285,6 +287,12 @@ class _Grid:
         starts, is_alone = self.solved.unknowns[nearest], nearest < 0
         seeds = self._reacher.nearest_seeds(self.targets[rows[is_alone]], 1)[:, 0]
         starts[is_alone] = self._reacher.seeds[0][seeds]
+        pairs, batch = costs + costs[:, ::-1], np.arange(len(rows))
+        best = pairs.argmin(axis=1)
+        one, other = (self.solved.unknowns[others[batch, each]] for each in (best, -1 - best))
+        is_between = pairs[batch, best] < 2 * costs.min(axis=1) + _DETOUR * self.cell
+        is_between &= np.abs(one - other).max(axis=1, initial=0) < _ALIKE
+        starts[is_between] = (one + other)[is_between] / 2
         return np.asarray(starts)
 
     def _betters(self, rows: Indices) -> Indices:
