@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
@@ -228,6 +228,11 @@ def building(
     if kept and len(kept) == len(reaching.strategies):
         return [Volume(rig, each.name, side, part, furnished) for each in reaching.strategies]
     volumes, growing = [], {}
+    if preview and reaching.clearance and not kept:  # Seeds among furniture come too late.
+        first = reaching.strategies[0]
+        with suppress(ReachError):
+            preview(first, sketch(Reacher(replace(reaching.setting(first), clearance=None))))
+        yield 0.0
     with naming_obstacle(reaching, furnishing):
         for reacher in reaching.reachers():
             name = reacher.setting.strategy.name

@@ -1,17 +1,22 @@
 """How fast reach is solved, built, asked and dragged.
 
 The peer is mink, with the same body, targets and starts. It is installed for this alone.
+Trees are also timed against those of the last release, and in a window against a script.
 """
 
+import json
 import os
 import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+from build import ROOT, build_zip
 
 from benchmarks.stopwatch import report, timed
 from natural_hand import api
@@ -28,6 +33,15 @@ PEER = ("mink==1.3.0", "daqp")
 TARGETS, PEER_TARGETS, TRIES = 20_000, 300, 4
 RATE, SPEED_UP, SUCCESS = 10_000, 20, 0.99
 TREE_SECONDS, MEMORY, QUERIES, DRAG = {0.04: 8, 0.02: 25}, 500 * 2**20, 3e6, 0.005
+RELEASE, OF_RELEASE, OF_SCRIPT, FIRST_SHELL = "9854cd6", 0.5, 1.5, 1.0
+_TIME_A_TREE = """
+import os, sys, time
+from natural_hand import api
+body, start = api.add_body(), time.process_time()
+body.reach_volume(sys.argv[1])
+print("seconds", time.process_time() - start, flush=True)
+os._exit(0)
+"""
 
 
 def reachable_targets(reacher: Reacher, count: int) -> np.ndarray:
@@ -96,6 +110,54 @@ def building(body: api.Body) -> dict[str, bool]:
     }
 
 
+def _printed(*command: object, **environment: str) -> object:
+    """Return the JSON that a command prints after the word "seconds"."""
+    words, settings = [*map(str, command)], os.environ | environment
+    done = subprocess.run(words, env=settings, cwd=ROOT, capture_output=True, text=True, check=True)
+    return json.loads(done.stdout.partition("seconds ")[2].splitlines()[0])
+
+
+def against_release(folder: Path) -> dict[str, bool]:
+    """Time each tree at 4 cm in the release and here by turns, in processor time."""
+    old, new = (folder / name / "natural_hand" for name in ("release", "now"))
+    old.mkdir(parents=True)
+    new.parent.mkdir()
+    new.symlink_to(ROOT)
+    packed = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)
+    subprocess.run(["tar", "-x", "-C", str(old)], input=packed.stdout, check=True)
+    names = [each.stem.upper() for each in sorted(old.glob("presets/strategies/*.json"))]
+    costs: dict[str, list] = {"release": [], "now": []}
+    for name in names * 2:
+        for which, rounds in costs.items():
+            command = sys.executable, "-P", "-c", _TIME_A_TREE, name
+            rounds.append(_printed(*command, PYTHONPATH=str(folder / which)))
+    holds = report("A tree at 4 cm", costs, {"now": OF_RELEASE})
+    ratios = np.divide(costs["now"], costs["release"]).reshape(2, -1).mean(axis=0)
+    spread = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+    return {f"A tree takes {spread} of the release's time": holds}
+
+
+def in_a_window(folder: Path) -> dict[str, bool]:
+    """Time Show Reach in a real window against a script in the same Blender."""
+    if not (blender := os.environ.get("NATURAL_HAND_BLENDER")):
+        print("Set NATURAL_HAND_BLENDER to time Show Reach in a window")
+        return {}
+    profile = {"BLENDER_USER_RESOURCES": str(folder)}
+    install = "--command", "extension", "install-file", "-r", "user_default", "-e"
+    subprocess.run(
+        [blender, *install, str(build_zip(folder))], env=os.environ | profile, cwd=ROOT, check=True
+    )
+    window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000
+    script = Path(__file__).with_name("reach_window.py")
+    found = np.reshape(_printed(blender, *window, "--python", script, **profile), (2, 2, 2))
+    first, (plain, slow) = found[0, 1, 0], found[:, 1, 1] / found[:, 0, 1]
+    return {
+        f"In a window the first shell shows in {first:.2f} s": first <= FIRST_SHELL,
+        f"Building there takes {plain:.2f} times a script's time": plain <= OF_SCRIPT,
+        f"With a redraw that is 0.5 s slower, {slow:.2f} times": slow <= OF_SCRIPT,
+    }
+
+
 def drag_path() -> np.ndarray:
     """Return points through every standing strategy and out of reach, at 1.5 cm a step."""
     corners = np.array([(-0.25, -0.1, 0.8), (-0.2, -0.7, 1.3), (-0.3, -0.3, 2.2), (0.7, -0.6, 1.2)])
@@ -122,6 +184,8 @@ def run() -> list[bool]:
     body = api.add_body()
     held = solving(body, "TORSION") | solving(body, "CROUCH")
     held |= dragging(body) | building(body) | dragging(body)
+    with tempfile.TemporaryDirectory() as folder:
+        held |= against_release(Path(folder)) | in_a_window(Path(folder))
     for text, holds in held.items():
         print(f"  {text}: {'met' if holds else 'MISSED'}")
     return list(held.values())
