@@ -12,6 +12,7 @@ from bl_ext.user_default.natural_hand.api.body.handle import poser_of
 from bl_ext.user_default.natural_hand.api.reach.solve import part_in_world
 from bl_ext.user_default.natural_hand.operators.reach.solve import dragged
 from bl_ext.user_default.natural_hand.operators.reach.volumes import previews
+from bl_ext.user_default.natural_hand.panels.reach.furniture_watch import watch
 
 sys.path.insert(0, str(Path(__file__).parent))
 from window import Window, play
@@ -24,6 +25,10 @@ def until(condition):
     while not condition():
         assert time.monotonic() < deadline
         yield
+
+
+def regions():
+    return [each.name for each in bpy.data.objects if each.get("natural_hand_basis")]
 
 
 def dragging(body):
@@ -67,6 +72,14 @@ def showing(body):
     yield from until(body.reach_volumes)
     yield from ui.picture("volumes")
     yield from ui.find_buttons(across=(0.14, 0.42, 0.62, 0.82))
+    yield from ui.press("hide_reach", "CROUCH")
+    assert regions() == ["Body Direct Hand.R"]
+    yield from ui.click(*max(ui.places("reach.shading")))
+    yield from until(lambda: len(regions()) == 4)
+    assert "Body Easy Hand.R" in regions()
+    yield from ui.picture("effort")
+    yield from ui.click(*min(ui.places("reach.shading")))
+    yield from until(lambda: len(regions()) == 2)
     yield from ui.press("hide_reach()")
     yield from ui.press("slice_reach", "'X'")
     yield from ui.move(*ui.pixel((-0.2, 0, 1)))
@@ -78,6 +91,22 @@ def showing(body):
     yield from until(lambda: "Body Reach on Cube" in bpy.data.objects)
     body.apply_profile("STIFF_RIGHT_SHOULDER")
     yield from ui.picture("slice")
+
+
+def furnishing(body):
+    state = bpy.context.window_manager.natural_hand.reach
+    body.clear_reach()
+    body.strategies, state.cell = ["DIRECT"], 0.2
+    yield from ui.find_buttons(across=(0.42,))
+    yield from ui.press("among_furniture")
+    yield from ui.press("show_reach")
+    yield from until(body.reach_volumes)
+    assert body.reach_volumes()[0].furnished
+    yield from ui.wait(0.5)
+    assert not watch.displaced(body)
+    bpy.data.objects["Cube"].location.z += 0.1
+    yield from until(lambda: watch._displaced)
+    yield from ui.picture("furniture_moved")
 
 
 def journey():
@@ -97,8 +126,9 @@ def journey():
     yield from ui.picture("strategy")
     yield from ui.tap("RET")
     assert "My Direct" in body.strategies
-    yield from ui.show_panels("volumes", section="BODY")
+    yield from ui.show_panels("volumes", "volume_tools", section="BODY")
     yield from showing(body)
+    yield from furnishing(body)
     print("The reach works")
 
 

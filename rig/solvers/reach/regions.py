@@ -19,7 +19,8 @@ Mesh = tuple[Array, Indices]
 """Points and triangles."""
 _THINNEST, _FACE_DETAIL, _FINEST_FACE = 0.12, 0.5, 0.015
 """In cells: a thinner region has no skin, and a cut's triangles are this large. And their least."""
-_SMOOTHING = 12
+_SMOOTHING, _MOST_SMOOTHING = 0.14, 12
+"""About the length over which a border is smoothed, and the most passes for that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +45,15 @@ class Regions:
         if not number:
             return mesh
         thin = [_THINNEST * grid.cell - grid.at(points) for grid in self._grids[:number]]
-        return clipped(mesh, _smoothed(np.max(thin, axis=0), mesh[1]))
+        return clipped(mesh, _smoothed(np.max(thin, axis=0), mesh[1], self._grids[number].cell))
 
     def skins(self, number: int, cut: Cut | None) -> tuple[Mesh, Mesh]:
         """Return the part of that which is outermost, and the part that later regions cover."""
         mesh = self.skin(number)
         thick = [-_THINNEST * grid.cell - grid.at(mesh[0]) for grid in self._grids[number + 1 :]]
-        cover = _smoothed(np.max([np.full(len(mesh[0]), -1.0), *thick], axis=0), mesh[1])
+        cover = _smoothed(
+            np.max([np.full(len(mesh[0]), -1.0), *thick], axis=0), mesh[1], self._grids[number].cell
+        )
         return _opened(clipped(mesh, cover), cut), _opened(clipped(mesh, -cover), cut)
 
     def faces(self, number: int, cut: Cut) -> Mesh:
@@ -109,10 +112,10 @@ def _opened(mesh: Mesh, cut: Cut | None) -> Mesh:
     return joined(kept)
 
 
-def _smoothed(values: Array, triangles: Indices) -> Array:
+def _smoothed(values: Array, triangles: Indices, cell: float) -> Array:
     """Where two shells nearly coincide, a millimetre would move the border between them far."""
     counts = np.maximum(np.bincount(triangles.ravel(), minlength=len(values)), 1)
-    for _ in range(_SMOOTHING):
+    for _ in range(min(int((_SMOOTHING / cell) ** 2), _MOST_SMOOTHING)):
         means = values[triangles].mean(axis=1).repeat(3)
         values = np.bincount(triangles.ravel(), means, len(values)) / counts
     return values
