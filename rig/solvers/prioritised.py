@@ -37,8 +37,7 @@ HELD = 5e-4
 # Tuning, by eye unless a source is given.
 _POOL, _REFILL = 768, 0.8
 """How many poses are solved at once, and the share of that below which more are taken in."""
-STEPS = 30
-"""The iterations of ``approach``, unless it is told otherwise."""
+_STEPS = 30
 _FEW = 48
 """Smaller batches go to LAPACK, and larger ones to ``_cholesky``."""
 _FIRM, _TASK_GIVE, _SLACK = 1e-5, 1e-4, 1e6
@@ -110,12 +109,14 @@ def approach(
     bounds: Array,
     *,
     tolerance: float,
-    steps: int = STEPS,
+    steps: int = _STEPS,
+    patience: int | None = None,
 ) -> Work[Solved]:
     """Minimise the tasks' error under the constraints, by short steps from (batch, n) starts.
 
     ``bounds`` is (2, rows, batch): low, then high. Soft tasks are left out. A pose that is within
-    ``tolerance`` or has stalled leaves the pool, and another takes its place.
+    ``tolerance`` or has stalled leaves the pool, and another takes its place. Once only a
+    few are left, a step costs as much as for many, and ``patience`` may stand for ``steps``.
     """
     total, constraints, rows = len(start), problem.constraints, problem.constraints + problem.tasks
     low, high, ease = map(_column, (problem.low, problem.high, 1 / problem.levers))
@@ -153,7 +154,8 @@ def approach(
         last[:] = np.minimum(merit, last + _NOISE * error)
         count += 1
         has_stalled = (stalls >= _STALLS) & (least < (1 + _NOISE) * error + tolerance)
-        kept = np.flatnonzero((least > tolerance) & ~has_stalled & (count <= steps))
+        allowed = patience if patience and len(which) < _FEW else steps
+        kept = np.flatnonzero((least > tolerance) & ~has_stalled & (count <= allowed))
         give = np.empty_like(residuals)
         give[:constraints] = _FIRM + _VIOLATION_GIVE * broken
         give[constraints:] = _TASK_GIVE + error * damping

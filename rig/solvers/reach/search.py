@@ -24,7 +24,7 @@ from ...anatomy.body.pose import COLUMNS
 from ...errors import ReachError
 from ...kinematics.transforms import Array, Indices
 from ...work import Work, finish
-from ..prioritised import STEPS, Solved, approach, relax
+from ..prioritised import Solved, approach, relax
 from .task import Setting, Task, columns_of
 
 TOLERANCE = 1e-3
@@ -128,10 +128,12 @@ class Reacher:
             best.improve(rows[is_open], finish(self.solving(targets[rows[is_open]], starts)))
         return best
 
-    def solving(self, targets: Array, starts: Array, *, steps: int = STEPS) -> Work[Solved]:
+    def solving(
+        self, targets: Array, starts: Array, *, patience: int | None = None
+    ) -> Work[Solved]:
         """Find the plain task's solutions from (batch, unknowns) starts."""
         bounds = self.plain.bounds(targets)
-        return approach(self.plain.problem, starts, bounds, tolerance=TOLERANCE, steps=steps)
+        return approach(self.plain.problem, starts, bounds, tolerance=TOLERANCE, patience=patience)
 
     def nearest(self, goal: Array, hints: Array | None = None) -> list[ReachSolution]:
         """Return a few poses that come nearest to a goal, the least strained first.

@@ -40,16 +40,16 @@ _BATCH, _ROUNDS = 2000, 12
 """The corners between two reports of progress, and the most passes over one level."""
 _AT_ONCE = 100_000
 """The corners whose distance from furniture is asked together."""
-_STEPS = 20
-"""The iterations of one solve. The few that need more do better from a neighbour's pose."""
+_PATIENCE = 10
+"""The iterations of a batch's last few solves. Those that need more do better from a neighbour."""
 _SHORT = 4e-4
 """A solve stalls about this far before the surface."""
 _HINTS = 4
 """The stored poses that a later solve starts from."""
 _MARGIN = 0.1
 """Between the farthest point that was reached and the grid's border."""
-_SEEDED = 0.15
-"""The first level starts with the corners that are this near to a seed."""
+_SEEDED, _SKETCH = 0.25, 0.15
+"""The first level starts with the corners that are this near to a seed. The cell of a sketch."""
 _NEAR_SURFACE = 0.4
 """In cells. The second level also solves the corners this near, and the middles of inner cells."""
 _PLANE_WIDTH, _SURPRISE = 1.6, 0.5
@@ -108,7 +108,7 @@ def grow(reacher: Reacher, cell: float) -> Iterator[float | ReachTree]:
 
 def sketch(reacher: Reacher) -> Octree:
     """Return at once a rough tree round the seeds, to look at while the true one grows."""
-    places, cell = reacher.seeds[1], _SEEDED
+    places, cell = reacher.seeds[1], _SKETCH
     origin, shape = places.min(axis=0) - 2 * cell, np.ptp(places, axis=0) // cell + 6
     field = _from_seeds(reacher, origin, shape.astype(int), cell) - 0.8 * cell
     return octree_of(field.astype(np.float32), origin, cell, 0)
@@ -155,14 +155,15 @@ class _Grid:
     def trace(self, level: int) -> Work[None]:
         """Solve the corners of every mixed cell, until that leaves no new one."""
         wanted, done = self._wanted(level), 0.0
-        for _ in range(_ROUNDS):
+        for number in range(_ROUNDS):
             rows, ends = self._add(wanted), np.linspace(done, done := (3 + done) / 4, 11)
+            known = self.solved.errors.copy()
             if level:
                 rows = yield from part_of(_gathered(rows, self._foretell), ends[0], ends[0])
             starts = yield from part_of(_gathered(rows, self._starts), ends[0], ends[0])
             yield from part_of(self._solve(rows, starts), ends[0], ends[6])
-            for rank in _SEED_RANKS if level < 2 else ():
-                yield from part_of(self._solve_from_seeds(rows, rank), ends[6], ends[6])
+            if level < 2:
+                yield from part_of(self._solve_from_seeds(rows), ends[6], ends[6])
             for part in range(6, 10):
                 others = yield from part_of(_gathered(rows, self._betters), *ends[[part, part]])
                 rows, others = rows[others >= 0], others[others >= 0]
@@ -171,8 +172,14 @@ class _Grid:
                 rows = np.unique(self._neighbours(rows[self.solved.errors[rows] < before - _DOUBT]))
                 rows = rows[rows >= 0]
             rows = np.arange(len(self._corners))
+            if number:
+                changed = np.flatnonzero(self.solved.errors != known)
+                rows = np.union1d(
+                    np.union1d(changed, rows[np.isinf(known)]), self._neighbours(changed)
+                )
+                rows = rows[rows >= 0]
             distances = yield from part_of(_gathered(rows, self._distances), done, done)
-            self.field[tuple(self._corners.T)] = distances
+            self.field[tuple(self._corners[rows].T)] = distances
             wanted = self._wanted(None)
             if not len(wanted):
                 return
@@ -266,14 +273,19 @@ class _Grid:
         return np.asarray(rows[~is_sure])
 
     def _solve(self, rows: Indices, starts: Floats) -> Work[None]:
-        found = yield from self._reacher.solving(self.targets[rows], starts, steps=_STEPS)
-        self.solved.improve(rows, found)
+        found = yield from self._reacher.solving(self.targets[rows], starts, patience=_PATIENCE)
+        order = np.argsort(found.errors, kind="stable")
+        best = order[np.unique(rows[order], return_index=True)[1]]  # A corner may come twice.
+        self.solved.improve(
+            rows[best], Solved(found.unknowns[best], found.misses[best], found.errors[best])
+        )
 
-    def _solve_from_seeds(self, rows: Indices, rank: int) -> Work[None]:
+    def _solve_from_seeds(self, rows: Indices) -> Work[None]:
         """A seed near a failed corner may belong to a family of poses that no neighbour has."""
         errors = self.solved.errors[rows]
         rows, (poses, places) = rows[errors > _DOUBT], self._reacher.seeds
-        seeds = self._reacher.nearest_seeds(self.targets[rows], rank + 1)[:, rank]
+        seeds = self._reacher.nearest_seeds(self.targets[rows], max(_SEED_RANKS) + 1)
+        rows, seeds = rows.repeat(len(_SEED_RANKS)), seeds[:, _SEED_RANKS].ravel()
         is_near = np.linalg.norm(places[seeds] - self.targets[rows], axis=1) < _NEAR_SEED
         yield from self._solve(rows[is_near], poses[seeds[is_near]])
 
