@@ -98,7 +98,7 @@ def furnishing(body):
     body.clear_reach()
     body.strategies, state.cell = ["DIRECT"], 0.2
     yield from ui.find_buttons(across=(0.42,))
-    yield from ui.press("among_furniture")
+    yield from ui.press("reach.among_furniture")
     yield from ui.press("show_reach")
     yield from until(body.reach_volumes)
     assert body.reach_volumes()[0].furnished

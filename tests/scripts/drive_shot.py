@@ -82,7 +82,15 @@ def pick_up(rig):
     assert np.allclose(ball_at(bpy.context.scene.frame_current), BALL, atol=1e-3)
 
 
+def scroll(key):
+    sidebar = ui.region("UI")
+    yield from ui.move(sidebar.x + 8, sidebar.y + sidebar.height / 2)
+    yield from ui.tap(key)
+    yield from ui.find_buttons(across=(0.25, 0.62))
+
+
 def throw():
+    yield from scroll("PAGE_DOWN")
     yield from choose("throw.target", 1, 3)
     yield from ui.press("throw.show_preview")
     yield from ui.picture("shot_4_preview")
@@ -93,6 +101,7 @@ def throw():
     assert np.linalg.norm(np.cross(GOAL - after, way)) < 0.05
     bpy.context.scene.frame_set(release - 1)
     yield from ui.picture("shot_5_throw")
+    yield from scroll("PAGE_UP")
     return release
 
 
