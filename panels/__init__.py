@@ -10,7 +10,7 @@ from .common import SETTINGS
 from .hand import capture, character, limits, pad, tools
 from .hand import overlays as hand_overlays
 from .hand import sidebar as hand_sidebar
-from .reach import furniture_watch
+from .reach import furniture_watch, handling
 from .reach import overlays as reach_overlays
 from .reach import sidebar as reach_sidebar
 from .reach import volumes as reach_volumes
@@ -22,6 +22,7 @@ CLASSES: tuple[Any, ...] = (
     character.NATURAL_HAND_PG_bone_map,
     grip.NATURAL_HAND_PG_grip,
     reach_sidebar.NATURAL_HAND_PG_reach,
+    handling.NATURAL_HAND_PG_handling,
     throw_sidebar.NATURAL_HAND_PG_throw,
     posture_grid.NATURAL_HAND_PG_row,
     state.NATURAL_HAND_PG_state,
@@ -45,6 +46,8 @@ CLASSES: tuple[Any, ...] = (
     moves.NATURAL_HAND_PT_hand_moves,
     character.NATURAL_HAND_PT_character,
     body.NATURAL_HAND_PT_body,
+    handling.NATURAL_HAND_PT_handling,
+    handling.NATURAL_HAND_PT_handling_details,
     reach_sidebar.NATURAL_HAND_PT_reach,
     reach_sidebar.NATURAL_HAND_PT_reach_details,
     reach_volumes.NATURAL_HAND_PT_volumes,

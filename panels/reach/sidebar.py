@@ -7,6 +7,7 @@ import bpy
 from ... import api
 from ...api.reach.interface import is_shipped, strategies_of
 from ...operators.body.pose import posable_body
+from ...operators.layering import draw_choice
 from ...operators.reach.solve import Keying, ReachTarget
 from ...rig.anatomy.body.reach_strategy import Strategy
 from ..body import BodyPanel
@@ -52,7 +53,7 @@ class NATURAL_HAND_PT_reach(BodyPanel):
         column.prop(state, "duration", text="Frames" if state.duration else "Frames (auto)")
         if state.target == "OBJECT" and state.part == "HAND":
             column.prop(state, "grip")
-        state.draw_choice(layout, "using")
+        draw_choice(state, layout, "using")
         row = layout.row()
         row.scale_y = 1.3
         options |= values_of(state, Keying.KEY_FIELDS)

@@ -36,10 +36,6 @@ class DistanceTable:
         """Return which lines meet a surface."""
         return self._furniture.crossed(starts, ends)
 
-    def name_at(self, point: Array) -> str:
-        """Return the name of the mesh that is nearest to a point."""
-        return self._furniture.name_at(point)
-
     def look_up(self, points: Floats) -> tuple[Floats, Floats]:
         """Return the (n, batch) distances and (n, batch, 3) directions of (n, 3, batch) points."""
         cells = ((points - self._origin[:, None]) / np.float32(_CELL)).astype(np.int32)
