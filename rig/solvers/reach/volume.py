@@ -42,12 +42,16 @@ _AT_ONCE = 100_000
 """The corners whose distance from furniture is asked together."""
 _PATIENCE = 10
 """The iterations of a batch's last few solves. Those that need more do better from a neighbour."""
-_SHORT = 4e-4
+_SHORT = 5e-4
 """A solve stalls about this far before the surface."""
 _HINTS = 4
 """The stored poses that a later solve starts from."""
 _MARGIN = 0.1
 """Between the farthest point that was reached and the grid's border."""
+_OFF_CENTRE = 0.013
+"""No corner lies exactly on the floor, or on furniture of a round size."""
+_SURROUNDED, _RETRIES = 15, 4
+"""A failed corner with so many reached neighbours is tried again from so many of them."""
 _SEEDED, _SKETCH = 0.25, 0.15
 """The first level starts with the corners that are this near to a seed. The cell of a sketch."""
 _NEAR_SURFACE = 0.4
@@ -132,7 +136,8 @@ class _Grid:
         ends = np.vstack(
             [reacher.seeds[1], (middle + directions * size + far.misses)[far.errors < np.inf]]
         )
-        self.origin = ends.min(axis=0) - _MARGIN - cell
+        # All strategies share their corners, so that surfaces which they share coincide.
+        self.origin = ((ends.min(axis=0) - _MARGIN) // cell - 1) * cell + _OFF_CENTRE
         shape = np.ceil((ends.max(axis=0) + _MARGIN + cell - self.origin) / cell).astype(int) + 1
         self.field: Floats = np.ones(shape, dtype=np.float32)
         self._is_seeded = _from_seeds(reacher, self.origin, shape, cell) < _SEEDED
@@ -171,6 +176,8 @@ class _Grid:
                 yield from part_of(self._solve(rows, starts), ends[part], ends[part + 1])
                 rows = np.unique(self._neighbours(rows[self.solved.errors[rows] < before - _DOUBT]))
                 rows = rows[rows >= 0]
+            if self._reacher.setting.clearance:
+                yield from part_of(self._fill_holes(np.flatnonzero(np.isinf(known))), done, done)
             rows = np.arange(len(self._corners))
             if number:
                 changed = np.flatnonzero(self.solved.errors != known)
@@ -288,6 +295,19 @@ class _Grid:
         rows, seeds = rows.repeat(len(_SEED_RANKS)), seeds[:, _SEED_RANKS].ravel()
         is_near = np.linalg.norm(places[seeds] - self.targets[rows], axis=1) < _NEAR_SEED
         yield from self._solve(rows[is_near], poses[seeds[is_near]])
+
+    def _fill_holes(self, new: Indices) -> Work[None]:
+        """Among furniture a limb may be caught on the way from the nearest neighbour's pose."""
+        rows = np.union1d(new, self._neighbours(new))
+        rows = rows[(rows >= 0) & (self.solved.errors[rows] > TOLERANCE)]
+        others = self._neighbours(rows)
+        is_reached = (others >= 0) & (self.solved.errors[others] <= TOLERANCE)
+        counts = is_reached.sum(axis=1)
+        holes = np.flatnonzero(counts >= _SURROUNDED)
+        reached = np.sort(np.where(is_reached, others, len(self._corners))[holes], axis=1)
+        picks = (counts[holes, None] * np.arange(_RETRIES)) // _RETRIES
+        starts = self.solved.unknowns[np.take_along_axis(reached, picks, 1).ravel()]
+        yield from self._solve(rows[holes].repeat(_RETRIES), starts)
 
     def _starts(self, rows: Indices) -> Floats:
         """A corner outside starts best from the surface, and one inside from the inside."""
