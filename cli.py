@@ -136,6 +136,7 @@ def parser(program: str) -> argparse.ArgumentParser:
     reach.add_argument("--seat", type=float, help="sit on a seat this many metres high")
     reach.add_argument("--strategy", help="use only this one; default: all that are on")
     reach.add_argument("--cell", type=float, help="of the volumes, in metres; default: about 0.04")
+    reach.add_argument("--furniture", action="store_true", help="respect the visible meshes")
     reach.set_defaults(run="reach")
 
     throw = commands.add_parser("throw", help="key a throw of a ball at a target")

@@ -27,6 +27,7 @@ from .api.reach.interface import (
     export_volumes,
     reaching_of,
     read_targets,
+    report,
     write_report,
 )
 from .rig.errors import BadValueError, brief
@@ -172,11 +173,11 @@ def reach(options: argparse.Namespace) -> None:
     reaching = reaching_of(body, options.side, options.seat, options.part, options.strategy)
     if options.targets:
         names, points = read_targets(options.targets)
-        found = reaching.report(points)
+        found = report(reaching, points, options.furniture)
         write_report(options.output, names, points, found)
         print(f"{sum(bool(each.strategy) for each in found)} of {len(found)} targets are reached")
     else:
-        built = finish(building_volumes(reaching, options.cell))
+        built = finish(building_volumes(reaching, options.cell, furniture=options.furniture))
         for each in built:
             print(f"{each.strategy}: {each.size:.3f} cubic metres")
             each.show()

@@ -24,6 +24,15 @@ def test_a_report_knows_what_a_screen_hides_and_lets_the_body_sit(body):
 
 
 @pytest.mark.long
+def test_the_command_takes_furniture(body, command, tmp_path):
+    add_office(body)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "desk.blend"))
+    np.savetxt(tmp_path / "t.csv", [ON_THE_DESK, BEHIND_THE_SCREEN], delimiter=",")
+    words = "reach desk.blend --strategy normal_sit --targets t.csv --furniture -o r.csv"
+    assert "1 of 2 targets" in command(words)
+
+
+@pytest.mark.long
 def test_furniture_that_leaves_no_room_is_named(body):
     ranges = {"pelvis_bend": [60, 70], "pelvis_turn": [0, 0], "spine_bend": [0, 9]}
     body.add_strategy({"name": "Bow", "ranges": ranges})
