@@ -120,8 +120,8 @@ def journey():
     yield from dragging(body)
     yield from ui.show_panels("strategies", section="BODY")
     yield from ui.find_buttons(across=(0.14, 0.5, 0.82))
-    yield from ui.press("EARLIER", "TIPTOE")
-    assert body.strategies[:4] == ["DIRECT", "TORSION", "TIPTOE", "CROUCH"]
+    yield from ui.press("EARLIER", "TORSION")
+    assert body.strategies[:4] == ["TORSION", "DIRECT", "CROUCH", "TIPTOE"]
     yield from ui.press("edit_strategy", "DIRECT")
     yield from ui.picture("strategy")
     yield from ui.tap("RET")
