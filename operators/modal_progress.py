@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from math import inf
 from typing import TYPE_CHECKING
 
 import bpy
@@ -55,7 +56,7 @@ class ProgressOperator:
         if not self.interactive or bpy.app.background:
             return ReportingOperator.execute(self._operator, context)
         manager, self.interactive = context.window_manager, False  # A redo must finish at once.
-        self._work, self._paused = self.work(bpy.context), time.monotonic()
+        self._work, self._paused = self.work(bpy.context), inf  # The first slice is short.
         if self.head_start and (result := self._advance(context, self.head_start)):
             return result
         self._timer = manager.event_timer_add(0.01, window=context.window)

@@ -7,7 +7,7 @@ from ...rig.anatomy.body.table import FORWARD, LEFT, UP
 from ...rig.blender.reach import display as reach_display
 from ...rig.blender.reach import store as reach_store
 from ...rig.errors import unknown
-from ...rig.kinematics.transforms import Array
+from ...rig.kinematics.transforms import Array, unit
 from ...rig.solvers.reach.regions import Cut, Regions, joined
 from .coverage import EFFORTS, ReachMap
 from .solve import Direction, Reaching, checked_direction
@@ -68,6 +68,11 @@ def show_regions(
             )
         )
         reach_display.follow_body(shown[-1], reaching.poser.body, reaching.floor)
+        # The two faces of a quarter are lit alike, or one would be too dark to tell its colours.
+        if cut and len(cut.normals) > 1 and len(meshes[-1][0]):
+            normals = np.zeros((sum(len(points) for points, _ in meshes), 3))
+            normals[-len(meshes[-1][0]) :] = unit(cut.normals.sum(axis=0) + 0.7 * UP)
+            reach_display.light_as(shown[-1], normals)
         reach_display.mark_region(shown[-1], part, side, digest)
     return shown
 

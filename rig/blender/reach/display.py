@@ -99,6 +99,12 @@ def add_display(
     return shown
 
 
+def light_as(shown: bpy.types.Object, normals: Array) -> None:
+    """Have a mesh lit as if its points had these normals. A zero keeps a point's own."""
+    mesh: Any = shown.data
+    mesh.normals_split_custom_set_from_vertices(normals.tolist())
+
+
 def follow_body(shown: bpy.types.Object, body: BodyRig, floor: Array) -> None:
     """Put a mesh of floor space in its place, and let it follow the object and its root bone."""
     shown.matrix_parent_inverse = Matrix((body.standing @ floor).tolist())
