@@ -60,7 +60,8 @@ def dragging(body):
 
 def showing(body):
     body.strategies = ["DIRECT", "CROUCH"]
-    bpy.context.window_manager.natural_hand.reach.cell = 0.07
+    state = bpy.context.window_manager.natural_hand.reach
+    state.cell = 0.01  # This cannot be done before Esc comes, however long a slice of work is.
     yield from ui.find_buttons()
     yield from ui.press("show_reach")
     yield from until(lambda: previews)
@@ -68,6 +69,9 @@ def showing(body):
     yield from ui.tap("ESC")
     assert not previews
     assert not body.reach_volumes()
+    state.cell = 0.07
+    ui.area.tag_redraw()
+    yield
     yield from ui.press("show_reach")
     yield from until(body.reach_volumes)
     yield from ui.picture("volumes")
@@ -122,10 +126,10 @@ def journey():
     yield from ui.find_buttons(across=(0.14, 0.5, 0.82))
     yield from ui.press("EARLIER", "TORSION")
     assert body.strategies[:4] == ["TORSION", "DIRECT", "CROUCH", "TIPTOE"]
-    yield from ui.press("edit_strategy", "DIRECT")
+    yield from ui.press("edit_strategy", "CROUCH")
     yield from ui.picture("strategy")
     yield from ui.tap("RET")
-    assert "My Direct" in body.strategies
+    assert "My Crouch" in body.strategies
     yield from ui.show_panels("volumes", "volume_tools", section="BODY")
     yield from showing(body)
     yield from furnishing(body)
