@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import time
 from pathlib import Path
 
 import bpy
@@ -10,9 +11,11 @@ import numpy as np
 from measures.reaches import DATA, against_actor, agreement, gains_of_rising, survey_reaches
 from scenes.bodies import make_body
 from scenes.characters import ROOT
+from scenes.desk import add_office
 from scenes.props import add_ball
 
 from figures.bodies import figure_of
+from figures.reach_regions import draw_regions
 from figures.studio import Figure, render_figures
 from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.presets.strategy_file import shipped_strategies
@@ -56,6 +59,17 @@ def print_volumes() -> None:
         print(f"Sit & rise adds {size:.2f} m³ {band}")
 
 
+def print_desk() -> None:
+    """The seated strategies' volumes among a desk, a screen and a chair."""
+    body = make_body("MALE")
+    add_office(body)
+    for name in ("NORMAL_SIT", "SIT_TORSION", "SIT_AND_RISE"):
+        start = time.process_time()
+        volume = body.reach_volume(name, obstacles=True)
+        seconds, share = time.process_time() - start, agreement(body, volume, 3000)
+        print(f"{name:14}{volume.size:5.2f} m³ {share:8.2%} {seconds:5.1f} s at a desk")
+
+
 def print_survey() -> None:
     """Small, median and large bodies against ANSUR II."""
     for sex in ("FEMALE", "MALE"):
@@ -76,7 +90,9 @@ def print_actors() -> None:
 def main() -> None:
     """Do the parts that the command line names, or all."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", default=["sheet", "volumes", "survey", "actors"])
+    parser.add_argument(
+        "--parts", nargs="+", default=["regions", "desk", "sheet", "volumes", "survey", "actors"]
+    )
     parser.add_argument("--body", default="MALE")
     parser.add_argument("--turns", nargs="+", type=float, default=[55])
     parser.add_argument("--pixels", type=int, default=150)
@@ -87,6 +103,8 @@ def main() -> None:
             options.body, options.turns, options.output, options.pixels
         ),
         "volumes": print_volumes,
+        "regions": lambda: draw_regions(options.output.with_stem("regions")),
+        "desk": print_desk,
         "survey": print_survey,
         "actors": print_actors,
     }

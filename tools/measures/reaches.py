@@ -12,6 +12,7 @@ from measures.skin import evaluated_shape
 from natural_hand import api
 from natural_hand.api.body.handle import reaching_of
 from natural_hand.api.exporting.scene_files import open_scene
+from natural_hand.api.reach.volume_furniture import furnish
 from natural_hand.rig.anatomy.body.support import Footing
 from natural_hand.rig.anatomy.body.table import UP
 from natural_hand.rig.blender.meshes.rest_character import meshes_of
@@ -26,10 +27,12 @@ _OUR_TRUNK = ("thigh.L", "thigh.R", "upper_arm.L", "upper_arm.R")
 def agreement(body: api.Body, volume: api.Volume, count: int) -> float:
     """Return the share of random points round a volume on which it agrees with direct solves."""
     reaching = reaching_of(body, volume.side, None, volume.part, volume.strategy)
+    furnish(reaching, volume.furnished)
     reacher = next(reaching.reachers())
     places = reacher.seeds[1]
     points = np.random.default_rng(1).uniform(places.min(0) - 0.1, places.max(0) + 0.1, (count, 3))
-    solved = reacher.solve(points, tries=24).errors <= TOLERANCE
+    # Among furniture the solver trebles its tries.
+    solved = reacher.solve(points, tries=8 if volume.furnished else 24).errors <= TOLERANCE
     return float((volume.contains(transform_points(reaching.to_world, points)) == solved).mean())
 
 
