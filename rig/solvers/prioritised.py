@@ -110,11 +110,13 @@ def approach(
     *,
     tolerance: float,
     steps: int = _STEPS,
+    patience: int | None = None,
 ) -> Work[Solved]:
     """Minimise the tasks' error under the constraints, by short steps from (batch, n) starts.
 
     ``bounds`` is (2, rows, batch): low, then high. Soft tasks are left out. A pose that is within
-    ``tolerance`` or has stalled leaves the pool, and another takes its place.
+    ``tolerance`` or has stalled leaves the pool, and another takes its place. Once only a
+    few are left, a step costs as much as for many, and ``patience`` may stand for ``steps``.
     """
     total, constraints, rows = len(start), problem.constraints, problem.constraints + problem.tasks
     low, high, ease = map(_column, (problem.low, problem.high, 1 / problem.levers))
@@ -152,7 +154,8 @@ def approach(
         last[:] = np.minimum(merit, last + _NOISE * error)
         count += 1
         has_stalled = (stalls >= _STALLS) & (least < (1 + _NOISE) * error + tolerance)
-        kept = np.flatnonzero((least > tolerance) & ~has_stalled & (count <= steps))
+        allowed = patience if patience and len(which) < _FEW else steps
+        kept = np.flatnonzero((least > tolerance) & ~has_stalled & (count <= allowed))
         give = np.empty_like(residuals)
         give[:constraints] = _FIRM + _VIOLATION_GIVE * broken
         give[constraints:] = _TASK_GIVE + error * damping
@@ -257,9 +260,8 @@ class _System:
         jacobian, (count, rows, size) = self.jacobian, self.jacobian.shape
         # The right-hand side rides along as a last column.
         eased = np.empty((count, size, rows + 1), dtype=np.float32)
-        np.multiply(
-            jacobian.transpose(0, 2, 1), (self.ease * ~frozen).T[..., None], eased[..., :-1]
-        )
+        ease = np.ascontiguousarray((self.ease * ~frozen).T)
+        np.einsum("brn,bn->bnr", jacobian, ease, out=eased[..., :-1])
         eased[..., -1] = -np.where(frozen, forced, self.drift).T
         system = (jacobian @ eased).transpose(1, 2, 0)
         system = system if count < _FEW else np.ascontiguousarray(system)
