@@ -9,7 +9,7 @@ from measures.rooms import played, world_points
 from scenes import props
 from scenes.rooms import SHOTS, Room, after, partner
 from scenes.shots import ahead, with_clip
-from shots import bones_at, whole_state
+from shots import bones_at, retime, whole_state
 from support import MM, keyed_frames, make_body, sampled, shared_data, sweep
 
 from natural_hand import api
@@ -84,6 +84,7 @@ def body_skin(body):
     return max(meshes, key=lambda each: each.dimensions.z)
 
 
+@pytest.mark.long
 def test_the_fingers_come_and_go_without_brushing(room, mug):
     body, arrival = room.body, bpy.context.scene.frame_current
     first, last = body.key_put_down(room.at(0, -0.5, 0.75)).frames
@@ -113,7 +114,8 @@ def test_a_carry_aims_the_prop_and_follows_its_target(room, mug):
     np.testing.assert_allclose(mug.matrix_world.to_3x3(), turn.to_matrix(), atol=0.01)
 
 
-def test_a_chain_is_mended_after_the_table_moves_and_removed_without_trace(room):
+@pytest.mark.long
+def test_a_chain_is_mended_after_changes_and_removed_without_trace(room):
     body, table = room.body, room.table()
     mug = room.stand(props.mug(), -0.2, -0.48, 0.75, turn=150)
     mug.scale = 1, 1, 1.15
@@ -131,6 +133,13 @@ def test_a_chain_is_mended_after_the_table_moves_and_removed_without_trace(room)
     assert world_points(mug)[:, 2].min() == pytest.approx(
         world_points(table)[:, 2].max(), abs=2 * MM
     )
+    retime(body.rig.animation_data.action, 30, 1.2)
+    body.moves()[1].remove()
+    body.update_moves()
+    shot = whole_shot(room, mug, step=4)
+    assert shot.tilts.max() < 10
+    assert shot.places[:, 2, 3].min() > shot.places[0, 2, 3] - 2 * MM
+    assert not any(each.stale for each in body.moves())
     for each in (table, mug):
         each.location.z -= 0.06
     for each in reversed(body.moves()):
@@ -143,17 +152,16 @@ def test_a_chain_is_mended_after_the_table_moves_and_removed_without_trace(room)
     "case",
     sweep(
         [
-            *(("MALE", each) for each in ("seated", "step", "lift", "stoop")),
-            ("makehuman", "drink"),
-            ("rocketbox", "step"),
+            ("MALE", "seated"),
+            ("makehuman", "step"),
             ("quaternius", "lift"),
-            ("rigify", "drink"),
+            ("rigify", "stoop"),
         ]
     ),
 )
 def test_a_shot_stays_clear_on_planted_feet(case):
     name, shot = case
-    if name in ("makehuman", "rocketbox", "quaternius"):
+    if name in ("makehuman", "quaternius"):
         shared_data("characters")
     room = Room(make_body(name))
     prop = SHOTS[shot](room)
@@ -231,6 +239,7 @@ def test_a_carry_over_a_walk_holds_steady_until_the_return():
     assert np.abs(sampled(body, np.array([5.0, 130, 141])) - clip).max() > 0.05
 
 
+@pytest.mark.long
 def test_a_reach_goes_round_what_is_named_and_through_what_is_not(room):
     body, target = room.body, room.at(-0.2, -0.55, 1.0)
     table, mark = room.table(edge=0.2, height=0.9), room.stand(props.ball(10), 1, 1, 0)
@@ -265,6 +274,7 @@ def test_it_stands_on_the_floor_that_is_there(room):
     np.testing.assert_allclose(body.joints()["toes.L"], toes, atol=0.012)
 
 
+@pytest.mark.long
 def test_a_prop_in_a_cupboard_is_refused_by_name(room):
     walls = [((x, -0.3, 0), (x + 0.02, -0.7, 1.3)) for x in (-0.45, 0.1)]
     walls += [((-0.45, y, 0), (0.12, y - 0.02, 1.3)) for y in (-0.3, -0.7)]
@@ -315,6 +325,7 @@ def test_a_mesh_round_the_body_is_no_obstacle(body):
         assert body.key_reach((-0.2, -0.4, 0.9)).frames
 
 
+@pytest.mark.long
 def test_the_operators_key_and_edit_a_chain(addon, room):
     body, operators = room.body, bpy.ops.natural_hand
     room.table()

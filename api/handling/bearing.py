@@ -216,10 +216,8 @@ class Bearing:
 
     def check_held(self, until: float) -> None:
         """Refuse a prop that another move takes out of the hand before a frame."""
-        moments = {each.name: each.times[1] for each in self.shot.others}  # They may be retimed.
-        frames = (moments.get(each.move, each.frame) for each in holds.switches(self.held.prop))
-        leaves = min((f for f in frames if f > self.options.start + SAME_FRAME), default=until)
-        if leaves < until - SAME_FRAME:
+        leaves = holds.let_go_after(self.held.prop, self.options.start)
+        if leaves is not None and leaves < until - SAME_FRAME:
             raise GripError(
                 f"'{self.held.prop.name}' leaves the hand at frame {leaves:g}, before this "
                 f"{self.shot.label} arrives at frame {until:g}. Retime or remove one of the two."

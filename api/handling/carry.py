@@ -17,7 +17,7 @@ from .keying import note, room_for, staying
 from .options import Options
 
 # By eye. Lengths are in body space.
-_ASIDE, _AHEAD, _CLOSE = 0.13, 0.15, 0.05
+_ASIDE, _AHEAD, _CLOSE = 0.13, 0.11, 0.09
 """A prop that is carried before the body: from its middle in one hand; how much further ahead in
 one hand if there is room; and from its belly."""
 _LOWER, _LOWER_COST = np.array([0, 0.08, 0.16]), 0.6
@@ -92,6 +92,7 @@ def _before_body(bearing: Bearing, turns: Array, own: Array) -> Array:
     points = (held.outline.points - own) @ (reaching.from_world[:3, :3] @ turns).swapaxes(1, 2)
     is_both = len(held.sides) > 1
     ahead = ahead + depth + (-points @ FORWARD).max(axis=1) + _CLOSE
+    ahead[:] = ahead.min() if is_both else ahead  # Or a box would be turned to gain room.
     aside = 0.0 if is_both else _ASIDE if held.sides[0] == "L" else -_ASIDE
     middle = model.points["spine_1"] * (1, 1, 0) + model.points["forearm.L"] * (0, 0, 1) + shift
     places, stage = middle + aside * LEFT + ahead[:, None] * FORWARD, bearing.stage

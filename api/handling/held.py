@@ -32,8 +32,8 @@ from ..moves.shot import Shot
 from ..reach.options import BOTH
 
 # By eye.
-_HEADINGS, _HEADING_COST = np.radians(np.arange(-165, 181, 15)), 0.06
-"""The turns about the vertical that are tried, and the strain that a square radian is worth."""
+_HEADINGS, _HEADING_COST = np.radians(np.arange(-165, 181, 15)), (0.06, 0.6)
+"""The turns about the vertical, and a square radian's strain in one hand and in two."""
 _TILTS, _TILT_COST = np.radians([25, 55]), 0.25
 """The same for tilts, of which each is tried six ways round at every third of those turns."""
 _STABLE, _NEARLY_UP = np.cos(np.radians(4)), np.cos(np.radians(50))
@@ -182,7 +182,10 @@ class Held:
         """
         now = self.matrix[:3, :3]
         level = tipped(unit(now @ up)[None])[0].T @ now
-        turns, costs = rotation(UP, _HEADINGS) @ level, _HEADING_COST * _HEADINGS**2
+        turns, costs = (
+            rotation(UP, _HEADINGS) @ level,
+            _HEADING_COST[len(self.sides) - 1] * _HEADINGS**2,
+        )
         if may_tilt:
             axes = rotation(UP, np.arange(6) * np.pi / 3)[:, 0]
             tilts = np.vstack([rotation(axis, _TILTS) for axis in axes])

@@ -106,11 +106,8 @@ def update_stale(moves: Iterable[Move]) -> list[Move]:
     Each is looked at after those before it have been updated, so a whole chain is mended. One that
     fails ends the work, and those before it stay updated.
     """
-    ordered, updated = sorted(moves, key=lambda each: stored_move(each).times[1]), list[Move]()
-    for move in ordered:
+    updated = []
+    for move in sorted(moves, key=lambda each: stored_move(each).times[1]):
         if stored_move(move).is_whole and move.stale:
             updated.append(move.update())
-    # A put-down that was retimed has left its prop in the wrong place until now.
-    if any(each.kind == "PUT_DOWN" for each in updated):
-        updated += [each.update() for each in ordered if stored_move(each).is_whole and each.stale]
-    return list(dict.fromkeys(updated))
+    return updated

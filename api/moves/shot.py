@@ -24,6 +24,7 @@ from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, label_of, moves_on, new_name
 from ...rig.blender.moves.removal import withdraw_move
+from ...rig.blender.moves.retiming import bring_along
 from ...rig.blender.props import holds, second_arm
 from ...rig.errors import NaturalHandError, RigError, unknown
 from ...rig.kinematics.transforms import Array
@@ -132,6 +133,9 @@ class Shot:
                 f"'{self.rig.name}' plays baked keys, which hide {move.label}. Use Take Over, or "
                 "take the baked action off."
             )
+        chain = [each for each in self.others if each.is_whole and each.kind != "THROW"]
+        if keeps_place and any(each.kind in ("CARRY", "PUT_DOWN") for each in chain):
+            bring_along(self.edit, chain)
         self.edits = edits_of(move) if keeps_edits else Edits()
         self.name = move.name if move.is_whole else self.name
         if keeps_place and move.is_whole and move.main.keys:
@@ -149,6 +153,9 @@ class Shot:
                         *(each.name for each in hand_keys.channels(hand).values()),
                     }
                     self._muted.enter_context(layers.muted_above(own.clip, names))
+            for own in self.former_parts if move.kind in ("CARRY", "PUT_DOWN") else ():
+                if own.owner != "Body" and not own.clip.is_layer:  # The fingers and their prop.
+                    self._rejoin(own)
             if not clip.is_layer and not move.request.get("overwrote"):
                 for own in (move.main, *targets):
                     self._rejoin(own)

@@ -22,12 +22,11 @@ from ...rig.kinematics.transforms import (
     as_vector,
     inverse,
     rotated,
-    rotation,
-    rotation_about,
     transform_points,
     unit,
 )
 from ...rig.solvers.body.clearance import depths_of
+from ...rig.solvers.grip.pressing import Sides, sides_of
 from ...rig.solvers.grip.standing import rim_of
 from ..grip import carry
 from ..grip.hand_flesh import HandFlesh, Parting, hand_flesh, hand_motion, way_out
@@ -55,14 +54,6 @@ _GRAZE, _DEPTH_COST = 0.002, 400.0
 """How deep fingers may lie in anything, and the strain that a length more is worth."""
 _BULKY = 0.11
 """Both hands press on the sides of a prop that has no handle, and is this wide."""
-_PITCHES, _PITCH_COST = np.radians([25, 10, 40, 55, 70]), 0.4
-"""How far the fingers of such hands point down, and the strain that a radian of it is worth."""
-_BEFORE_THE_WRIST, _CORNER = 0.08, 0.44
-"""How far before their wrists they press, and how far out in its box a prop has its corners."""
-_PALM_HEIGHT = 0.15
-"""They press at least so high up the prop, if they can, to keep their fingers off the floor."""
-_ACROSS, _ACROSS_COST = np.radians(np.arange(-60, 60.1, 1)), 0.15
-"""The lines through the prop that are tried, and the width that a radian aslant costs."""
 _BACK, _OFF_THE_PALM, _RISING = 1.0, 0.6, 0.3
 """A hand usually leaves along its forearm, away from its palm, and upwards, in these shares."""
 
@@ -282,51 +273,38 @@ class Grasping:
         raise self._refusal()
 
     def _pressing(self, place: Array) -> tuple[Posture, list[Grasp]]:
-        stage, postures, points = (
-            self._stage,
-            self._postures.round(self._soft),
-            self._soft.pieces[0][1],
-        )
-        left = (stage.from_world @ next(postures.footings(place)).to_world)[:3, :3] @ LEFT
-        lines, some = rotation(UP, _ACROSS) @ left, points[:: len(points) // 2000 + 1]
-        left = lines[(np.ptp(some @ lines.T, axis=0) + _ACROSS_COST * np.abs(_ACROSS)).argmin()]
-        axes = np.array([left, np.cross(UP, left), UP])
-        low, high = (points @ axes.T).min(axis=0), (points @ axes.T).max(axis=0)
-        spans = np.abs(some @ axes.T - (low + high) / 2)[:, :2] / (high - low)[:2]
-        is_boxy = (spans.min(axis=1) > _CORNER).any()
-        middle = low + (high - low) * (0.5, 0.5, 0.55)
-        back = high[1] - _BEFORE_THE_WRIST  # Or the forearms would cut a box's rear edges.
-        middle = (
-            np.array([middle[0], max(middle[1], back) if is_boxy else middle[1], middle[2]]) @ axes
-        )
-        middle[2] = max(middle[2], min(low[2] + _PALM_HEIGHT, high[2] - 0.015))
-        along = -np.cos(_PITCHES[0]) * axes[1] - np.sin(_PITCHES[0]) * UP
-        grasps, width = [], high[0] - low[0]
+        """Both palms are fitted to the middle of a side, and then turned and shifted on it."""
+        stage, postures = self._stage, self._postures.round(self._soft)
+        facing = (stage.from_world @ next(postures.footings(place)).to_world)[:3, :3]
+        sides = sides_of(self._soft.pieces[0][1], facing @ LEFT)
         own = self.prop_motion @ rigid_part(np.array(self._prop.matrix_world))
-        across = unit(own[:3, :3].T @ stage.to_world[:3, :3] @ left)
-        for hand in self._hands:
-            out = left if hand.model.side == "L" else -left
-            (depth,) = self._soft.cast(middle[None] + out * width, middle[None])
-            if not np.isfinite(depth):
-                raise GripError(f"'{self._prop.name}' has no two sides for the palms to press on")
-            point = transform_points(stage.to_world, middle + out * (width - depth))
-            pressed = point, *rotated(stage.to_world[:3, :3], np.array([along, -out]))
-            then = hand_motion(stage.shot.poser, hand.model.side)
-            found = self._search(hand, then, Request(pressed=pressed), None).best()
-            grasps.append(
-                replace(self._grasp(hand, then, found), taken={"pressed": across.tolist()})
-            )
-        turns = (
-            stage.to_world @ rotation_about(middle, left, _PITCHES - _PITCHES[0]) @ stage.from_world
-        )
-        pairs = [[replace(each, motion=turn @ each.motion) for each in grasps] for turn in turns]
+        taken = {"pressed": unit(own[:3, :3].T @ stage.to_world[:3, :3] @ sides.left).tolist()}
+        grasps = [replace(self._pressed(each, sides), taken=taken) for each in self._hands]
+        shifts, costs = sides.shifts()
+        pairs = [
+            [replace(each, motion=shift @ each.motion) for each in grasps]
+            for shift in stage.to_world @ shifts @ stage.from_world
+        ]
         rows = [number for number, pair in enumerate(pairs) if all(map(self._is_clear, pair))]
         if not rows:
             raise self._refusal()
         aims = aims_of(postures.hands, np.array([[g.motion for g in pairs[n]] for n in rows]))
         try:
-            posture = postures.best(aims, _PITCH_COST * _PITCHES[rows])
+            posture = postures.best(aims, costs[rows])
         except NoPostureError as error:
             self._obstacle = error.obstacle
             raise self._refusal() from None
         return postures.corrected(posture, aims[posture.choice]), pairs[rows[posture.choice]]
+
+    def _pressed(self, hand: HandRig, sides: Sides) -> Grasp:
+        stage, out = self._stage, sides.left if hand.model.side == "L" else -sides.left
+        outside = sides.middle + out * sides.size[0]
+        (depth,) = self._soft.cast(outside[None], sides.middle[None])
+        if not np.isfinite(depth):
+            raise GripError(f"'{self._prop.name}' has no two sides for the palms to press on")
+        point = transform_points(stage.to_world, outside - out * depth)
+        pressed = point, *rotated(stage.to_world[:3, :3], np.array([sides.along, -out]))
+        then = hand_motion(stage.shot.poser, hand.model.side)
+        return self._grasp(
+            hand, then, self._search(hand, then, Request(pressed=pressed), None).best()
+        )

@@ -155,6 +155,18 @@ class AnimationEdit:
             fcurves.key_at(curves[name], time).co_ui.y = value
         self._refresh(clip)
 
+    def move_keys(self, clip: Clip, times: Mapping[Name, Array]) -> None:
+        """Move keys of some curves in time, with their handles. Each row is from and to."""
+        self.touch(clip)
+        curves = clip.curves()
+        for name, rows in times.items():
+            self._changing(clip, curves[name])
+            keys = [fcurves.key_at(curves[name], time) for time in rows[:, 0].tolist()]
+            for key, time in zip(keys, rows[:, 1].tolist(), strict=True):
+                key.co_ui.x = time
+            curves[name].update()
+        self._refresh(clip)
+
     def write(
         self,
         clip: Clip,

@@ -228,7 +228,8 @@ class Task:
         asked = bounds[:, self.task_rows][:, : goals.shape[1]]
         np.copyto(asked, goals.T, where=~np.isnan(goals.T))
         if goals.shape[1] and bounds[:, self.gaze].size:
-            np.copyto(bounds[:, self.gaze], goals[:, :3].T, where=~np.isnan(goals[:, :3].T))
+            seen = goals[:, :3] if goals.shape[1] < 18 else (goals[:, :3] + goals[:, 9:12]) / 2
+            np.copyto(bounds[:, self.gaze], seen.T, where=~np.isnan(seen.T))
         return bounds
 
     def values(self, unknowns: Array) -> Array:
