@@ -39,7 +39,18 @@ _FARTHEST, _MOST_WAYS = 1.2, 90
 
 
 class Bearing:
-    """A body that is about to move the prop that it holds to near a point of the world."""
+    """A body that is about to move the prop that it holds to near a point of the world.
+
+    ``enter`` gives it its stage and its time, and then ``use`` or ``posture`` its regions.
+    """
+
+    stage: Stage
+    seconds: float
+    frame: float
+    """That of the arrival."""
+    needs: frozenset[str]
+    regions: frozenset[str]
+    postures: PostureSearch
 
     def __init__(self, shot: Shot, options: Options, attempt: Attempt) -> None:
         self.shot, self.options, self._attempt = shot, options, attempt

@@ -36,6 +36,7 @@ _GROUND = 0.25, 0.3
 _LEVEL = 0.015
 """Two heights of the floor that differ by less are one."""
 _ALOFT = 0.1
+"""Idle feet that are higher stand on something, even if that is no obstacle."""
 _CLEAR = 0.0025
 """How deep a move may play in furniture."""
 _WATCHED, _MOST_WATCHED = 0.5, 12
@@ -179,7 +180,7 @@ class Stage:
         balls = [self.model.points[f"toes.{side}"] * (1, 1, 0) for side in SIDES]
         heights = transform_points(toes, balls)[:, 2]
         rises = self.ground(self.to_room(np.array([frame]))[0] @ toes)
-        is_aloft = self.is_idle and heights.min() > _ALOFT  # On something that is no obstacle.
+        is_aloft = self.is_idle and heights.min() > _ALOFT
         heights = np.where(np.isnan(rises), heights.min() * is_aloft, heights + rises)
         return list(np.where(np.abs(heights) > _LEVEL, heights, 0.0).tolist())
 

@@ -18,7 +18,7 @@ CUTS = {
     "anatomy": ("anatomy", 940, 600),
     "body_panel": ("body", 800, 820),
     "bone_map": ("bone_map", 800, 600),
-    "carry_panel": ("carry", 900, 560),
+    "carry_panel": ("carry", 900, 620),
     "grip_panel": ("two_hands", 900, 630),
     "library": ("library", 900, 710),
     "moves_panel": ("moves", 980, 640),

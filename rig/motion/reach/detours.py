@@ -29,6 +29,7 @@ _STRAIGHT = 0.2, 0.08, 0.03
 _STRAIGHT_SHARE = 0.45
 """The most of a way that this takes."""
 _TURN_LEVER = 0.02
+"""The length of way that a radian of turning counts as."""
 _TURNED = 0.3, 0.88
 """The shares of the way between which a hand turns to its grip."""
 _FEW, _BATCH, _KEPT = 28, 32, 3

@@ -17,7 +17,7 @@ from ...anatomy.body.model import BodyModel
 from ...anatomy.body.table import LEFT, UP
 from ...anatomy.hand.model import SIDES
 from ...kinematics.transforms import Array, rotation_about, smoothstep, transform_points, wrapped
-from .timing import minimum_jerk
+from .timing import STEPPED_DISTANCE, minimum_jerk
 
 EASY = 0.78
 """How far from the ankles a hand gets at ease. Its wrist is then at about 0.7."""
@@ -34,8 +34,10 @@ _LIFT, _HEEL, _SWAY = 0.045, radians(22), 0.3
 hips go."""
 _SWING = 0.88
 """The share of a step's time in which its foot is in the air."""
-_DISTANCES, _OVERHEAD = (0.52, 0.64, 0.42, 0.76), (1.6, 2.1)
-"""From the new ankles to the target, the likeliest first; the heights over which these halve."""
+_DISTANCES = 0.52, 0.64, 0.42, 0.76
+"""From the new ankles to the target, the likeliest first."""
+_HEIGHTS, _NEARER = (0.1, 0.7, 1.6, 2.1), ((STEPPED_DISTANCE + 0.06) / _DISTANCES[0], 1, 1, 0.5)
+"""The share of those at some heights. At the floor it is as recorded, plus a little of the hand."""
 _ROUND, _ASIDE = np.radians([0, 30, -30]), radians(15)
 """How far round the target a body may go, and how far it has it to its reaching side."""
 
@@ -118,7 +120,7 @@ def footholds(model: BodyModel, target: Array, aside: float) -> Iterator[Array]:
     ankles = np.mean([model.points[f"foot.{side}"] for side in SIDES], axis=0) * (1, 1, 0)
     way = (target - ankles) * (1, 1, 0)
     bearing = atan2(way[0], -way[1]) * min(float(np.linalg.norm(way)) / 0.3, 1)
-    nearer = 1 - float(smoothstep(*_OVERHEAD, target[2])) / 2
+    nearer = float(np.interp(target[2], _HEIGHTS, _NEARER))
     for turn, distance in product(bearing + _ROUND, _DISTANCES):
         place = target * (1, 1, 0) - distance * nearer * np.array([np.sin(turn), -np.cos(turn), 0])
         travel = float(np.linalg.norm(place - ankles))
