@@ -146,9 +146,9 @@ def parser(program: str) -> argparse.ArgumentParser:
     throw.add_argument("--target", type=float, nargs=3, required=True, metavar=("X", "Y", "Z"))
     throw.add_argument("--frame", type=float, required=True, help="of the release")
     throw.add_argument("--side", type=str.upper, default="R", help="L or R; default: R")
-    throw.add_argument("--upper", default="MIDDLE", help="a style's name or file")
-    throw.add_argument("--lower", default="GROUNDED_OPPOSITE", help="a style's name or file")
-    throw.add_argument("--speed", type=float, default=22.0, help="in m/s; default: 22")
+    throw.add_argument("--upper", default="MIDDLE", help="a style's name or file, or AUTO")
+    throw.add_argument("--lower", help="the same for the legs; default: as suits the arm")
+    throw.add_argument("--speed", type=float, help="in m/s; default: 22, or as suits a toss")
     throw.add_argument("--flight-time", type=float, help="in seconds, in place of the speed")
     throw.add_argument("--arc", default="FLAT", help="FLAT or HIGH; default: FLAT")
     throw.add_argument("--drag", type=float, default=0.0, help="the coefficient; default: 0")
@@ -159,6 +159,9 @@ def parser(program: str) -> argparse.ArgumentParser:
         help="keep the last pose, or ease back; default: ease back into other animation",
     )
     throw.add_argument("--dense", action="store_true", help="key every frame, not a few poses")
+    throw.add_argument("--landing", help="STOP, BOUNCE, STICK or RIGID_BODY; default: by the style")
+    throw.add_argument("--bounciness", type=float, help="from 0 to 1; default: 0.6 for a ball")
+    throw.add_argument("--friction", type=float, default=0.5, help="from 0 to 2; default: 0.5")
     throw.set_defaults(run="throw")
 
     pose = commands.add_parser("pose", help="pose a hand in a file, and key it")

@@ -193,7 +193,18 @@ def throw(options: argparse.Namespace) -> None:
     check_output(options.output, overwrite=options.overwrite)
     open_scene(options.file)
     body, ball = scene_body(options.rig), scene_object(options.ball)
-    names = ("side", "upper", "lower", "speed", "flight_time", "arc", "drag")
+    names = (
+        "side",
+        "upper",
+        "lower",
+        "speed",
+        "flight_time",
+        "arc",
+        "drag",
+        "landing",
+        "bounciness",
+        "friction",
+    )
     given = {name: getattr(options, name) for name in (*names, "using", "stay", "dense")}
     throw = body.throw(ball, options.target, options.frame, **given)
     save_blend(options.output)

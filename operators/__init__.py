@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import add, export, throw
+from . import add, export
 from .body import body_map, segmented_mesh
 from .body import pose as body_pose
 from .grip import holds, take
@@ -12,8 +12,11 @@ from .library import apply, manage, similarity
 from .moves import life, pins
 from .moves import manage as manage_moves
 from .moves import options as move_options
+from .moves.catch import NATURAL_HAND_OT_edit_catch
 from .moves.handling import NATURAL_HAND_OT_edit_handling
 from .reach import handling, solve, strategies, volumes
+from .throw import catch
+from .throw import keys as throw
 
 CLASSES: tuple[Any, ...] = (
     motion.NATURAL_HAND_PG_step,
@@ -49,6 +52,8 @@ CLASSES: tuple[Any, ...] = (
     throw.NATURAL_HAND_OT_throw,
     throw.NATURAL_HAND_OT_clear_throws,
     throw.NATURAL_HAND_OT_learn_throw,
+    catch.NATURAL_HAND_OT_catch,
+    catch.NATURAL_HAND_OT_play_catch,
     manage_moves.NATURAL_HAND_OT_jump_to_move,
     manage_moves.NATURAL_HAND_OT_update_move,
     manage_moves.NATURAL_HAND_OT_remove_move,
@@ -57,6 +62,7 @@ CLASSES: tuple[Any, ...] = (
     manage_moves.NATURAL_HAND_OT_leave_tweak_mode,
     move_options.NATURAL_HAND_OT_edit_reach,
     NATURAL_HAND_OT_edit_handling,
+    NATURAL_HAND_OT_edit_catch,
     move_options.NATURAL_HAND_OT_edit_throw,
     move_options.NATURAL_HAND_OT_edit_motion,
     move_options.NATURAL_HAND_OT_edit_spelling,

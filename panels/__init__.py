@@ -14,7 +14,7 @@ from .reach import furniture_watch, handling
 from .reach import overlays as reach_overlays
 from .reach import sidebar as reach_sidebar
 from .reach import volumes as reach_volumes
-from .throw import preview
+from .throw import catch, preview
 from .throw import sidebar as throw_sidebar
 
 CLASSES: tuple[Any, ...] = (
@@ -24,6 +24,7 @@ CLASSES: tuple[Any, ...] = (
     reach_sidebar.NATURAL_HAND_PG_reach,
     handling.NATURAL_HAND_PG_handling,
     throw_sidebar.NATURAL_HAND_PG_throw,
+    catch.NATURAL_HAND_PG_catch,
     posture_grid.NATURAL_HAND_PG_row,
     state.NATURAL_HAND_PG_state,
     NATURAL_HAND_OT_favourite_posture,
@@ -54,6 +55,8 @@ CLASSES: tuple[Any, ...] = (
     reach_volumes.NATURAL_HAND_PT_volume_tools,
     throw_sidebar.NATURAL_HAND_PT_throw,
     throw_sidebar.NATURAL_HAND_PT_throw_details,
+    catch.NATURAL_HAND_PT_catch,
+    catch.NATURAL_HAND_PT_catch_details,
     moves.NATURAL_HAND_PT_moves,
     reach_sidebar.NATURAL_HAND_PT_strategies,
     body.NATURAL_HAND_PT_ranges,

@@ -24,6 +24,7 @@ _KINDS = {
     "SIT": ("Sit", "TRIA_DOWN_BAR", "edit_handling"),
     "STAND": ("Stand", "TRIA_UP_BAR", "edit_handling"),
     "THROW": ("Throw", "CURVE_PATH", "edit_throw"),
+    "CATCH": ("Catch", "VIEW_PAN", "edit_catch"),
     "MOTION": ("Motion", "IPO_EASE_IN_OUT", "edit_motion"),
     "SPELL": ("Spell", "SMALL_CAPS", "edit_spelling"),
     "CAPTURE": ("Capture", "CAMERA_DATA", ""),

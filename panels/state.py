@@ -31,6 +31,7 @@ from .moves import survey
 from .posture_grid import NATURAL_HAND_PG_row
 from .reach.handling import NATURAL_HAND_PG_handling
 from .reach.sidebar import NATURAL_HAND_PG_reach
+from .throw.catch import NATURAL_HAND_PG_catch
 from .throw.sidebar import NATURAL_HAND_PG_throw
 
 _LOCKS = ("DORSAL", "VOLAR")
@@ -123,6 +124,7 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
         )
         reach: PointerProperty(type=NATURAL_HAND_PG_reach, description="The next reach's options")
         throw: PointerProperty(type=NATURAL_HAND_PG_throw, description="The next throw's options")
+        catch: PointerProperty(type=NATURAL_HAND_PG_catch, description="The next catch's options")
         section: EnumProperty(
             name="Section",
             description="Which panels to show",

@@ -2,21 +2,25 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..rig.anatomy.hand.model import SIDES
+from ..rig.anatomy.hand.model import DIGITS, SIDES
 from ..rig.errors import BadValueError, brief, finite, positive
 from ..rig.kinematics.transforms import Array
 from ..rig.motion.key_reduction import SmoothKeys
+from ..rig.motion.throw.delivery import Delivery, curve
 from ..rig.motion.throw.style import PHASES, POINTS, Half, Style
 from .documents import FOLDER, check_free, checked_name, reading, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 _FIELDS = {"upper": ("events", "speed", "paths"), "lower": ("events", "contacts", "paths")}
+_DELIVERY = ("wrist", "forearm", "fingers", "roll", "hands", "lob", "toss")
+"""Format 1 has none, and throws overarm."""
 _LONGEST, _SHORTEST_PHASE = 30.0, 0.01
 _LENGTHS = {"sternum": (0.5, 1.5), "hip": (0.5, 1.5), "toes": (0.5, 1.5), "shoulder": (0.3, 3)}
 _LENGTHS |= {"root": (0, 50)} | dict.fromkeys(("elbow", "wrist", "knee", "ankle"), (0.05, 1.3))
@@ -27,15 +31,17 @@ _LENGTHS |= {"root": (0, 50)} | dict.fromkeys(("elbow", "wrist", "knee", "ankle"
 def shipped_styles() -> tuple[Style, ...]:
     """Return the halves that come with the add-on. The first of each kind is the usual one."""
     found = map(read_style, sorted((FOLDER / "throws").glob("*.json")))
-    return tuple(sorted(found, key=lambda each: each.name != "MIDDLE"))
+    return tuple(sorted(found, key=lambda each: (each.is_toss, each.name != "MIDDLE")))
 
 
 def read_style(path: Path) -> Style:
     """Return the style in a file, or name the file and the field at fault."""
-    with reading(path, FORMAT, ("name", "description", "source", *_FIELDS)) as document:
+    with reading(path, FORMAT, ("name", "description", "source", "delivery", *_FIELDS)) as document:
         halves = {kind: _half(kind, document[kind]) for kind in _FIELDS if kind in document}
         if not halves:
             raise BadValueError("it has neither an 'upper' nor a 'lower' half")
+        if "delivery" in document and "upper" in halves:
+            halves["upper"] = replace(halves["upper"], own_delivery=_delivery(document["delivery"]))
         texts = [document.get(field, "") for field in ("description", "source")]
         if not all(isinstance(each, str) for each in texts):
             raise BadValueError("'description' and 'source' must be text")
@@ -55,7 +61,41 @@ def write_style(path: Path, style: Style, *, overwrite: bool) -> None:
         fields = {"events": np.round(half.events, 4), "speed": round(half.speed, 2), "paths": paths}
         fields["contacts"] = {side: np.round(each, 4) for side, each in half.contacts.items()}
         data[kind] = {field: fields[field] for field in _FIELDS[kind]}
+    if "upper" in style.halves:
+        data["delivery"] = _delivery_data(style.halves["upper"].delivery)
     write_atomically(path, (_as_json(data, "") + "\n").encode())
+
+
+def _delivery_data(delivery: Delivery) -> dict[str, Any]:
+    curves = [
+        (each * (1, 180 / np.pi)).round(4) + 0.0 for each in (delivery.wrist, delivery.forearm)
+    ]
+    rest = dict(delivery.fingers), delivery.roll, delivery.hands, delivery.lob, delivery.is_toss
+    return dict(zip(_DELIVERY, (*curves, *rest), strict=True))
+
+
+def _delivery(given: object) -> Delivery:
+    fields, curves = _with_keys("delivery", given, _DELIVERY), []
+    for name in ("wrist", "forearm"):
+        times, degrees = _rows(f"the delivery's {name}", fields[name], 2).T
+        if np.abs(times).max() > _LONGEST or (np.diff(times) <= 0).any() or max(abs(degrees)) > 180:
+            raise BadValueError(f"the delivery's {name} needs times in order, each with degrees")
+        curves.append(curve(times.tolist(), degrees.tolist()))
+    fingers = {}
+    for digit, given_times in _with_keys("fingers", fields["fingers"], DIGITS).items():
+        start, opened, end = _rows(f"the {digit}'s opening", [given_times], 3)[0].tolist()
+        if not -10 <= start < opened < end <= 20:
+            raise BadValueError(f"the {digit}'s opening needs three rising numbers, -10 to 20")
+        fingers[digit] = start, opened, end
+    seconds, along, off = _rows("roll", [fields["roll"]], 3)[0].tolist()
+    if not (0.005 <= seconds <= 0.3 and 0.01 <= along <= 1 and 0 <= off <= 1):
+        raise BadValueError("roll must be 0.005 to 0.3 s, then 0.01 to 1 and 0 to 1 hand lengths")
+    if fields["hands"] not in (1, 2) or not isinstance(fields["toss"], bool):
+        raise BadValueError("hands must be 1 or 2, and toss true or false")
+    if not 0.1 <= (lob := finite("lob", fields["lob"])) <= 3:
+        raise BadValueError(f"lob must be from 0.1 to 3, not {lob:g}")
+    roll, hands = (seconds, along, off), int(fields["hands"])
+    return Delivery(curves[0], curves[1], fingers, roll, hands, lob, fields["toss"])
 
 
 def _as_json(value: Any, indent: str) -> str:

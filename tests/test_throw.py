@@ -29,7 +29,7 @@ from natural_hand.rig.anatomy.body.pose import COLUMNS
 from natural_hand.rig.anatomy.body.table import PARENTS, THROWING
 from natural_hand.rig.errors import ThrowError
 from natural_hand.rig.kinematics.transforms import transform_points
-from natural_hand.rig.motion.ballistics import Launch
+from natural_hand.rig.motion.throw.ballistics import Launch
 from natural_hand.rig.solvers.body.analytic_ik import Posing
 
 LEGS = [n for n, name in enumerate(PARENTS) if name.startswith(("thigh", "shin"))]

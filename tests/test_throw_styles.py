@@ -21,9 +21,13 @@ from natural_hand.rig.motion.throw.poses import table_2
 
 
 def test_each_shipped_style_says_where_its_numbers_come_from():
-    assert [("Wagner" in s.source, "124_01" in s.source) for s in shipped_styles()] == [
-        (True, True)
-    ] * 8
+    hard, tosses = shipped_styles()[:8], {s.name: s.source for s in shipped_styles()[8:]}
+    assert all("Wagner" in each.source and "124_01" in each.source for each in hard)
+    assert all("33_01" in tosses.pop(name) for name in ("UNDERARM", "UNDERARM_BOTH", "RELAXED"))
+    assert {name: "by eye" in text for name, text in tosses.items()} == {
+        "CHEST_PASS": True,
+        "OVERHEAD": True,
+    }
 
 
 def test_a_shift_of_the_wrist_has_the_weights_of_table_2():
@@ -100,7 +104,7 @@ def test_what_is_no_throw_is_refused(body):
         api.learn_throw("Mine", [body.rig])
     with pytest.raises(BadValueError, match="ships with"):
         api.learn_throw("high", [body])
-    assert len(api.throw_styles()) == 4
+    assert len(api.throw_styles()) == 9
 
 
 @pytest.mark.long

@@ -49,7 +49,7 @@ SUBJECTS = {
         ("builders",),
         ("animation", "meshes"),
     ),
-    "rig.motion": (("hand", "reach", "throw"),),
+    "rig.motion": (("throw",), ("hand", "reach")),
     "rig.solvers": (("grip", "reach"), ("hand", "body")),
     "rig.skin": (("hand", "body", "segmented"),),
     "rig.anatomy": (("recognition",), ("body",), ("hand",)),

@@ -56,6 +56,8 @@ SCRIPTS = {
     "life": ("figures.life", "measure living fingers against real ones, and draw them"),
     "pins": ("figures.pins", "draw pinned and resting hands, and print how far they slide"),
     "throw_styles": ("make_presets.throw_styles", "write the shipped styles of throwing"),
+    "toss_styles": ("make_presets.toss_styles", "learn and write the shipped tosses"),
+    "tosses": ("figures.tosses", "draw games of catch beside the recorded one, and measure them"),
     "stress": ("stress", "use the add-on carelessly: sessions, modes, readers or crowd"),
     "screenshots": (
         "figures.screenshots",

@@ -43,8 +43,11 @@ from ..reach.regions import checked_cut, show_regions
 from ..reach.solve import Direction, Reach, Reaching, Target, point_of
 from ..reach.volume_furniture import VolumeObstacles, furnish
 from ..reach.volumes import Volume
+from ..throw.catch_keys import key_catch
 from ..throw.keys import Throw, key_throw
+from ..throw.options import USUAL_LEGS, USUAL_SPEED
 from .moves import VERBS
+from .rally import follow_flight, play_catch
 
 
 class Body:
@@ -467,13 +470,13 @@ class Body:
     def throw(
         self,
         ball: bpy.types.Object,
-        target: Target,
+        target: "Target | Body",
         release_frame: float,
         *,
-        speed: float = 22.0,
+        speed: float | None = USUAL_SPEED,
         side: str = "R",
         upper: FilePath = "MIDDLE",
-        lower: FilePath = "GROUNDED_OPPOSITE",
+        lower: FilePath | None = USUAL_LEGS,
         flight_time: float | None = None,
         arc: str = "FLAT",
         spin: float | None = None,
@@ -488,16 +491,66 @@ class Body:
         using: str = "AUTO",
         stay: bool | None = None,
         dense: bool = False,
+        landing: str | None = None,
+        bounciness: float | None = None,
+        friction: float = 0.5,
+        obstacles: Obstacles = None,
+        to_hands: bool | None = None,
     ) -> Throw:
         """Key a throw that sends a ball through a target, in place of this ball's earlier throw.
 
-        ``upper`` and ``lower`` name styles, or their files. Times are in seconds, and a
-        ``flight_time`` takes the place of ``speed`` and ``arc``. docs/scripting.md has the rest.
+        ``upper`` and ``lower`` name styles, or their files, and "AUTO" proposes an ``upper``. A
+        toss has its own speed and legs unless given others. Times are in seconds, and a
+        ``flight_time`` takes the place of ``speed`` and ``arc``. The ``landing`` is "STOP",
+        "BOUNCE", "STICK" or "RIGID_BODY". docs/scripting.md has the rest.
         """
         given = {name: value for name, value in locals().items() if name != "self"}
-        throw = key_throw(poser_of(self), given)[0]
+        throw, name = key_throw(poser_of(self), given)
         second_hand.follow_holds(self.rig, ball)
+        follow_flight(ball, name, VERBS)
         return throw
+
+    def catch(
+        self,
+        ball: bpy.types.Object,
+        *,
+        side: str = "AUTO",
+        keeps: str = "R",
+        frame: float | None = None,
+        using: str = "AUTO",
+        step: bool = True,
+        stay: bool | None = None,
+        obstacles: Obstacles = None,
+        replace: bool = False,
+        dense: bool = False,
+    ) -> Move:
+        """Key the catch of a prop that is thrown, keyed or simulated, where that is easiest.
+
+        The ``side`` may be "BOTH", of which one hand ``keeps`` the prop. With a ``frame`` the
+        contact is near that. The other options are those of ``key_reach``.
+        """
+        given = {name: value for name, value in locals().items() if name != "self"}
+        name = key_catch(poser_of(self), given)
+        follow_flight(ball, name, VERBS)
+        return Move(self.rig, name, VERBS)
+
+    def play_catch(
+        self,
+        partner: "Body",
+        ball: bpy.types.Object,
+        throws: int = 2,
+        *,
+        release_frame: float | None = None,
+        **options: Any,
+    ) -> list[Move]:
+        """Key throws to a partner and back, each with its catch, and return all those moves.
+
+        Whoever has the ball starts, or else this body. The ``options`` are those of ``throw``, and
+        the style is proposed unless one is named.
+        """
+        return play_catch(
+            (self, partner), ball, throws, release_frame, {"upper": "AUTO", **options}
+        )
 
     def _store(self, narrowed: Ranges) -> None:
         check_posable(self.rig)

@@ -44,7 +44,7 @@ class Move:
 
     @property
     def kind(self) -> str:
-        """A body's REACH, CARRY, PUT_DOWN, RETURN, SIT, STAND, THROW or SECOND_HAND.
+        """A body's REACH, CARRY, PUT_DOWN, RETURN, SIT, STAND, THROW, CATCH or SECOND_HAND.
 
         Or a hand's MOTION, SPELL, CAPTURE, LIFE, PIN, PICK_UP or RELEASE.
         """
@@ -54,6 +54,11 @@ class Move:
     def frames(self) -> tuple[float, float]:
         """The first and the last frame of its keys, wherever they have been moved to."""
         return stored_move(self).frames
+
+    @property
+    def contact_frame(self) -> float:
+        """The frame at which a catch meets its prop; of other moves, the arrival or the release."""
+        return stored_move(self).times[1]
 
     @property
     def stale(self) -> str | None:

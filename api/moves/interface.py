@@ -126,7 +126,7 @@ def _summary(move: StoredMove) -> Summary:
 
 
 def _side_of(move: StoredMove) -> str:
-    is_both = {"arm.L", "arm.R"} <= {*move.request.get("needs", ())} and move.kind != "THROW"
+    is_both = {"arm.L", "arm.R"} <= {*move.request.get("needs", ())} and move.is_whole
     return "" if move.kind in ("RETURN", "SIT", "STAND") else "Both" if is_both else move.side
 
 

@@ -57,6 +57,11 @@ class Attempt:
     padding: float = 0.0
     """In body space: how much higher than the model says the body must sit, to rest on its skin."""
 
+    @classmethod
+    def last(cls) -> "Attempt":
+        """Return that of a move which is keyed only once."""
+        return cls(len(_KEY_POSES) - 1)
+
     @property
     def is_last(self) -> bool:
         """Whether no other follows."""

@@ -1,29 +1,42 @@
 """A ball that is to be thrown: its size, whether it is free, and how the hand has it."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
 
 from ...rig.anatomy.body.collision_capsules import effector_of
+from ...rig.anatomy.body.table import UP
 from ...rig.anatomy.hand.model import DIGITS, Side
 from ...rig.anatomy.hand.pose import Pose
 from ...rig.blender.animation.clips import Clip, is_static, strips_of
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.hand import keys as hand_keys
-from ...rig.blender.meshes.prop_mesh import checked_prop, read_surface
+from ...rig.blender.hand.record import HandRig
+from ...rig.blender.meshes.prop_mesh import checked_prop
 from ...rig.blender.props import holds, placement
 from ...rig.blender.props.saved_grips import saved_text
 from ...rig.blender.scene import units_per_metre
-from ...rig.errors import BadValueError, GripError, RigError, ThrowError
-from ...rig.kinematics.transforms import Array, inverse, transform_points
+from ...rig.errors import GripError, RigError, ThrowError
+from ...rig.kinematics.transforms import Array, inverse, rotation, transform_points
+from ...rig.motion.throw.carriage import Carriage, opposed_turns
 from ..grip import carry
+from ..grip.prop_outline import rigid_part
 from ..grip.search import Request, Search
 from ..hand.handle import Hand, hand_rig_of, model_of
+from ..moves.fingers import pose_at
+from ..moves.shot import Shot
+from .clasp import Clasp, Clasping
+from .shape import Shape, shape_of
 
 _WIDEST = 1.32
 """In lengths of the hand, as a grip allows."""
+WIDEST_IN_ONE, WIDEST_IN_BOTH = 0.26, 0.7
+"""By eye, in body space: what one palm stops, and what two can have between them."""
+_TILT, _CLOSED = np.radians(12), 4.0
+"""By eye: the tilt of two palms that throw, and the frames after which a hold's grip is firm."""
 _grips: dict[object, tuple[Pose, Array]] = {}
 """The last few that were found. Finding one takes as long as the rest of a throw."""
 
@@ -33,29 +46,27 @@ class HeldBall:
     """A ball in a hand."""
 
     prop: bpy.types.Object
-    centre: Array
-    """In its own space."""
-    radius: float
-    """In metres."""
+    shape: Shape
     holder: holds.Holder
     offset_in_hand: Array
     """Its matrix against the holder's bone."""
     grip: Pose | None
     hold: holds.Switch | None
     """The pick-up by which the hand has it, if there is one."""
+    second: Clasp | None = None
+    carriage: Carriage | None = None
+    """In a throw with both hands: the other one, and how the two lie on it."""
+
+    @property
+    def is_joined(self) -> bool:
+        """Whether both hands are on it before the throw."""
+        return self.carriage is not None and self.carriage.is_joined
 
 
 def check_throwable(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
     """Refuse a ball that no hand could take."""
     placement.check_apart(rig, checked_prop(prop))
     carry.check_prop(prop)
-    if prop.rigid_body and not prop.rigid_body.kinematic:
-        raise RigError(
-            f"'{prop.name}' is moved by a rigid body that is not Animated, so it would not "
-            "follow a throw"
-        )
-    if abs(prop.matrix_world.determinant()) < 1e-18:
-        raise BadValueError(f"'{prop.name}' has a scale of zero")
 
 
 def other_mover(prop: bpy.types.Object) -> str | None:
@@ -77,9 +88,15 @@ def ball_in_hand(
     hand: Hand | None,
     side: Side,
     prop: bpy.types.Object,
-    before: holds.Switch | None,
+    release: float,
+    *,
+    has_both: bool,
 ) -> HeldBall:
-    """Return a ball as the hand has it since its last switch, or else in a new grip."""
+    """Return a ball as the hand has it at a frame, or else in a new grip.
+
+    A hand that ``has_both`` with another is left to ``in_both_hands``.
+    """
+    before = last_switch(prop, release)
     bones, world = poser.body.bones, np.array(checked_prop(prop).matrix_world)
     holder = holds.Holder(
         poser.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side
@@ -87,19 +104,15 @@ def ball_in_hand(
     holder = carry.prop_holder(hand_rig_of(hand)) if hand else holder
     placement.check_independent(holder.armature, holder.bone, prop)
     placement.check_unfollowed(holder, prop)
-    points, _ = read_surface(prop, inverse(world), "throw")
-    centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    sizes = np.ptp(points, axis=0) * np.linalg.norm(world[:3, :3], axis=0)
-    radius = float(np.median(sizes)) / 2 / units_per_metre()
+    shape = shape_of(prop, "throw")
     if before:
         if before.holder != holder:
             raise ThrowError(
                 f"'{prop.name}' is {'in another hand' if before.holder else 'let go'} from frame "
                 f"{before.frame:g} on. Pick it up with this hand before the throw."
             )
-        return HeldBall(
-            prop, centre, radius, holder, np.array(holds.offset_in_hand(before)), None, before
-        )
+        offset = np.array(holds.offset_in_hand(before, release))
+        return HeldBall(prop, shape, holder, offset, None, before)
 
     if reason := other_mover(prop):
         raise RigError(
@@ -112,18 +125,21 @@ def ball_in_hand(
     evaluated = poser.evaluate()
     bone = np.array(evaluated.matrix_world @ evaluated.pose.bones[holder.bone].matrix)
     if hand is None:
-        offset_in_hand = _before_the_palm(poser, holder, prop, centre, radius)
-        return HeldBall(prop, centre, radius, holder, offset_in_hand, None, None)
+        offset_in_hand = _before_the_palm(poser, holder, prop, shape.centre, shape.radius)
+        return HeldBall(prop, shape, holder, offset_in_hand, None, None)
     hand_keys.check_unlocked(hand_rig_of(hand), DIGITS)
-    shape = hashlib.sha1(np.round(points / np.abs(points).max(), 3) + 0.0, usedforsecurity=False)
+    if has_both:
+        return HeldBall(prop, shape, holder, np.eye(4), None, None)
+    points, sizes = shape.points, shape.sizes * units_per_metre()
+    digest = hashlib.sha1(np.round(points / np.abs(points).max(), 3) + 0.0, usedforsecurity=False)
     sized = np.append(sizes, np.linalg.det(world) > 0) / np.linalg.norm(bone[:3, 0])
     scale = np.linalg.norm(world[:3, :3], axis=0) / np.linalg.norm(bone[:3, 0])
     saved = saved_text(prop)
     key = (
         model_of(hand),
         saved,
-        shape.digest(),
-        np.append(sized, [*scale, *centre]).round(4).tobytes(),
+        digest.digest(),
+        np.append(sized, [*scale, *shape.centre]).round(4).tobytes(),
     )
     if key not in _grips:
         style = "SPHERE" if sizes.max() < 1.5 * sizes.min() and not saved else "AUTO"
@@ -131,7 +147,54 @@ def ball_in_hand(
         if len(_grips) > 8:
             _grips.clear()
         _grips[key] = found.grip.pose, inverse(bone) @ found.motion @ world
-    return HeldBall(prop, centre, radius, holder, _grips[key][1], _grips[key][0], None)
+    return HeldBall(prop, shape, holder, _grips[key][1], _grips[key][0], None)
+
+
+def last_switch(prop: bpy.types.Object, frame: float) -> holds.Switch | None:
+    """Return a prop's last switch before a frame."""
+    return next((each for each in holds.switches(prop)[::-1] if each.frame < frame), None)
+
+
+def in_both_hands(
+    shot: Shot, ball: HeldBall, hands: Sequence[HandRig], joined: float | None
+) -> HeldBall:
+    """Return a ball between two palms, as they have it at the frame ``joined``, or else anew."""
+    model, sides = shot.model, tuple(each.model.side for each in hands)
+    bone = shot.poser.stood(ball.holder.bone, f"hand.{sides[0]}")
+    metres = float(np.linalg.norm(shot.poser.to_world()[:3, 0])) / units_per_metre()
+    radius, in_stance = float(np.sort(ball.shape.sizes)[1]) / 2 / metres, bone @ ball.offset_in_hand
+    point = transform_points(in_stance, ball.shape.centre)
+    hand_keys.check_unlocked(hands[1], DIGITS)
+    if joined is not None:
+        motions = shot.sampler.base(np.array([joined])).motions[0]
+        centre = transform_points(motions[model.skeleton.index[f"hand.{sides[0]}"]], point)
+        carriage = Carriage.as_shown(model, sides, motions, centre, radius)
+        second = Clasp(hands[1], pose_at(hands[1], joined), carriage.points[1])
+        return replace(ball, second=second, carriage=carriage)
+    turns, world = opposed_turns(sides, _TILT), np.array(ball.prop.matrix_world)
+    stretch = rigid_part(world)[:3, :3].T @ world[:3, :3] / units_per_metre()
+    if ball.hold:
+        attitude = turns[0] @ in_stance[:3, :3] @ np.linalg.inv(stretch)
+        first = Clasp(hands[0], pose_at(hands[0], ball.hold.frame + _CLOSED), point)
+    else:
+        attitude, first = np.eye(3) / metres, None
+        if ball.shape.sizes[0] / metres > WIDEST_IN_BOTH:
+            attitude = rotation(UP, np.pi / 2) @ attitude
+    check_width(ball.prop, np.ptp(ball.shape.points @ attitude[0]), 2, metres)
+    clasps = Clasping(shot.poser, ball.prop, ball.shape, attitude).clasps(hands, turns, first)
+    carriage = Carriage(sides, np.array([each.point for each in clasps]), turns, radius)
+    if not ball.hold:
+        in_stance[:3, :3] = turns[0].T @ attitude @ stretch
+        in_stance[:3, 3] = clasps[0].point - in_stance[:3, :3] @ ball.shape.centre
+        ball = replace(ball, offset_in_hand=inverse(bone) @ in_stance, grip=clasps[0].pose)
+    return replace(ball, second=clasps[1], carriage=carriage)
+
+
+def check_width(prop: bpy.types.Object, width: float, hands: int, metres: float) -> None:
+    """Refuse a prop whose width in body space is too much for one hand, or for two."""
+    if (excess := width - (WIDEST_IN_ONE, WIDEST_IN_BOTH)[hands - 1]) > 0:
+        who = "this hand" if hands == 1 else "both hands"
+        raise GripError(f"'{prop.name}' is too wide for {who} by {excess * metres * 1000:,.0f} mm")
 
 
 def _before_the_palm(

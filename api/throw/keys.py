@@ -1,30 +1,28 @@
 """What ``Body.throw`` writes: the body's keys, the fingers', the ball's, and the markers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...presets import shipped_postures
 from ...rig.anatomy.hand.model import DIGITS, SIDES
 from ...rig.anatomy.hand.pose import Pose
-from ...rig.blender.animation.clips import Clip, clips_of
+from ...rig.blender.animation.clips import clips_of
 from ...rig.blender.animation.edit import AnimationEdit
-from ...rig.blender.animation.fcurves import SAME_FRAME, KeyChannel, frame_range
-from ...rig.blender.animation.sampling import world_matrices
+from ...rig.blender.animation.fcurves import KeyChannel, frame_range
 from ...rig.blender.body import mannequin
 from ...rig.blender.body.pose import BodyPoser
+from ...rig.blender.hand.record import HandRig
 from ...rig.blender.meshes.prop_mesh import checked_prop
 from ...rig.blender.moves.record import StoredMove, moves_on
 from ...rig.blender.moves.removal import add_markers, remove_copied_throws, throws_of, withdraw_move
 from ...rig.blender.props import holds
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import ThrowError
-from ...rig.kinematics.transforms import Array, Vector, as_vector, inverse, transform_points
-from ...rig.motion.throw.aiming import BallPath
+from ...rig.kinematics.transforms import Array, Vector, as_vector
 from ...rig.motion.throw.style import PHASES
 from ..grip import carry
 from ..hand.handle import hand_rig_of
@@ -33,29 +31,22 @@ from ..moves.fingers import Fingers, influence_at, key_fingers, planned_fingers,
 from ..moves.reduction import Reduction
 from ..moves.shot import editing_shot
 from ..moves.staleness import note_move
-from .ball_tracks import ball_tracks, is_free_to_fly, resting_before
+from .clasp import open_pose
+from .flight import Flown, key_flight
 from .options import checked_options
 from .plan import ThrowContext, ThrowPlan
 
-KEY_POSES = 24
+KEY_POSES, TOSS_POSES = 24, 14
 
 # By eye.
-_OPENING = {
-    "thumb": (-1.6, -0.7, 3.0),
-    "little": (-1.4, -0.55, 2.0),
-    "ring": (-1.2, -0.4, 2.3),
-    "middle": (-1.05, -0.2, 2.6),
-    "index": (-0.95, -0.05, 2.9),
-}
-"""When each digit starts to open, is open and has relaxed, in lengths of the ball's roll."""
-_CLOSING = 0.12
-"""The seconds in which the fingers close on a ball that comes into the hand."""
+_CLOSING, _LEAVING = 0.12, 0.45
+"""The seconds in which fingers close on a ball that comes into the hand, and leave the other's."""
 _SLIDE = 0.0044
 """How far a planted foot may slide or sink, in body space."""
+_STRAYS = 0.003, 0.05
+"""How far each of two hands may stray in body space: on the ball, and after that."""
 _OVERRIDDEN = 0.15
 """A hand that plays so far from the model's, in body space, does not follow its keys."""
-_MISS = 0.01
-"""The metres by which the ball may miss as it plays, for each metre of the thrower's size."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +63,11 @@ class Throw:
     """Of the ball at its release, in metres a second."""
     slip: float
     """The metres by which narrow ranges keep a planted foot from its place."""
+    style: str = field(default="MIDDLE", kw_only=True)
+    """The arm's, as it was given or proposed."""
+    impacts: tuple[float, ...] = field(default=(), kw_only=True)
+    end_frame: float = field(default=0.0, kw_only=True)
+    """When the ball hits anything, and when its keys end."""
 
 
 def key_throw(
@@ -85,41 +81,62 @@ def key_throw(
     options = checked_options(**given)
     with editing_shot(poser, "THROW", ThrowError) as shot:
         context = ThrowContext(shot, options, former)
-        plan = context.planned()
+        plan, options = context.planned(), context.options
         motion, release = plan.motion, context.release
-        taken = _taking_frame(context, float(motion.frames[0]))
-        fingers = _fingers(context, plan, taken) if context.hand else None
+        taken = _taking_frame(context, plan)
+        fingers = _fingers(context, plan, taken)
         whole = frame_range(motion.frames[[0, -1]].tolist(), 1)
         reduction = Reduction(
-            None if options.dense else KEY_POSES,
+            None if options.dense else TOSS_POSES if options.upper.delivery.is_toss else KEY_POSES,
             release,
             np.union1d(whole, plan.whip),
-            fingers=fingers.values if fingers else None,
+            fingers=np.hstack([each.values for each in fingers]) if fingers else None,
             planted=SIDES if context.using == "BODY" else (),
             slides=(_SLIDE, _SLIDE),
+            hands=_together(context, motion.frames),
         )
         limit = mannequin.shoulder_limit(poser.body, options.side)
         switches = {KeyChannel(limit, -1, "mute"): 1.0} if limit and not limit.mute else {}
+        switches = {} if options.upper.delivery.is_toss else switches
         main, keys = key_body(shot, motion, reduction, plan.room, switches)
-        if fingers:
-            key_fingers(shot, fingers, keys, release, plan.room, "Throw")
+        for each in fingers:
+            key_fingers(shot, each, keys, release, plan.room, "Throw")
         if not shot.edits:
             _check_hand(context, plan)
         shot.unmute()
-        path = _key_ball(context, plan, taken)
-        throw = _described(context, plan, path)
+        throw = _described(context, plan, key_flight(context, plan.aiming, plan.aim, taken))
         target = options.target if isinstance(options.target, bpy.types.Object) else None
         objects = {"target": target, "prop": options.ball}
+        objects |= {f"obstacle {n}": each for n, each in enumerate(options.obstacles or ())}
+        objects |= context.struck
         is_ready = bool(not context.ball.hold and taken < motion.frames[0])
         request = _request(context, plan, throw) | {"ready": is_ready}
         note_move(shot.edit, main, request, objects, [context.ball.holder.bone])
         return throw, shot.name
 
 
-def _taking_frame(context: ThrowContext, start: float) -> float:
-    """Return when the hand gets the ball: at the start, or in an empty shot at its first frame."""
+def _joining_frame(context: ThrowContext, plan: ThrowPlan) -> float:
+    cocking, swing = plan.aiming.thrower.clocks(plan.aim)[0].events[:2].tolist()
+    return float(context.release + (2 * cocking + swing) / 3 * context.rate)
+
+
+def _together(context: ThrowContext, frames: Array) -> dict[str, Array]:
+    """Return how far each of two hands on a ball may stray from its way at each frame."""
+    if not context.ball.second:
+        return {}
+    return {f"hand.{side}": np.where(frames <= context.release, *_STRAYS) for side in SIDES}
+
+
+def _taking_frame(context: ThrowContext, plan: ThrowPlan) -> float:
+    """Return when the hand gets the ball: at the start, or in an empty shot at its first frame.
+
+    Two hands get it once they have come together, since in one it would lie in the thigh.
+    """
+    start = float(plan.motion.frames[0])
     if context.ball.hold:
         return context.ball.hold.frame
+    if context.ball.second:
+        return float(round(_joining_frame(context, plan)))
     rigs = {context.rig, context.hand.rig if context.hand else context.rig}
     is_animated = any(clip.playing() for rig in rigs for clip in clips_of(rig))
     is_busy = any(
@@ -131,43 +148,58 @@ def _taking_frame(context: ThrowContext, start: float) -> float:
     return min(start, bpy.context.scene.frame_start) if is_empty else start
 
 
-def _fingers(context: ThrowContext, plan: ThrowPlan, taken: float) -> Fingers:
-    """The digits leave the ball one after another, from the thumb to the index finger.
+def _fingers(context: ThrowContext, plan: ThrowPlan, taken: float) -> list[Fingers]:
+    """Return those of the hands that throw, and of one that has merely helped to catch."""
+    ball, frames, found = context.ball, plan.motion.frames, []
+    if context.hand:
+        hand = hand_rig_of(context.hand)
+        grip = ball.grip or pose_at(hand, float(frames[0]))
+        found.append(_letting_go(context, plan, hand, grip, taken < frames[0]))
+    if ball.second:
+        found.append(_letting_go(context, plan, ball.second.hand, ball.second.pose, False))
+    elif helping := context.helping_hand():
+        hand, first, free = helping, float(frames[0]), _free_frame(context, plan)
+        span = [first, first + _LEAVING * context.rate]
+        poses = [pose_at(hand, first), open_pose().blend(Pose(), 0.5), pose_at(hand, free)]
+        timing = dict.fromkeys(DIGITS, (first, first + _CLOSING * context.rate, span[1]))
+        influences = zip(span, (influence_at(hand, first), influence_at(hand, free)), strict=True)
+        found.append(planned_fingers(hand, frames, poses, timing, [*influences]))
+    return found
 
-    They end as they were before they took the ball.
-    """
-    assert context.hand is not None
-    hand, hold, frames = hand_rig_of(context.hand), context.ball.hold, plan.motion.frames
+
+def _free_frame(context: ThrowContext, plan: ThrowPlan) -> float:
+    """Return a frame at which the fingers play as they do without the ball."""
+    hold, rigs = context.ball.hold, {context.rig, context.hand.rig if context.hand else context.rig}
+    takers = (m for rig in rigs for m in moves_on(rig) if hold and m.name == hold.move)
+    return next((each.frames[0] for each in takers), float(plan.motion.frames[-1]))
+
+
+def _letting_go(
+    context: ThrowContext, plan: ThrowPlan, hand: HandRig, grip: Pose, is_ready: bool
+) -> Fingers:
+    """The digits leave the ball as the style says, and end as they were before they took it."""
+    frames, free = plan.motion.frames, _free_frame(context, plan)
     first, end = frames[[0, -1]].tolist()
-    grip = context.ball.grip or pose_at(hand, first)
-    takers = [
-        m for rig in {hand.rig, context.rig} for m in moves_on(rig) if hold and m.name == hold.move
-    ]
-    free = takers[0].frames[0] if takers else end
-    last = pose_at(hand, free) if takers or (plan.motion.returns and not hold) else Pose()
+    is_known = free < end or (plan.motion.returns and not context.ball.hold)
+    last = pose_at(hand, free) if is_known else Pose()
     opened = grip.blend(shipped_postures.postures()["FLAT"].pose, 0.9)
-    poses = [grip if taken < first else pose_at(hand, first), grip, grip, opened, Pose(), last]
+    poses = [grip if is_ready else pose_at(hand, first), grip, grip, opened, Pose(), last]
     roll, closed = (
         plan.aiming.roll_seconds(plan.aim) * context.rate,
         first + _CLOSING * context.rate,
     )
     timing = {
-        d: [first, closed, *(context.release + roll * np.array(_OPENING[d])), end] for d in DIGITS
+        digit: [first, closed, *np.minimum(context.release + roll * np.array(own), end - 1), end]
+        for digit, own in context.options.upper.delivery.fingers.items()
     }
+    if context.ball.second and hand == context.ball.second.hand and not context.ball.is_joined:
+        there = _joining_frame(context, plan)
+        poses.insert(1, context.ball.second.ready)
+        timing = {d: [first, (first + there) / 2, there, *own[2:]] for d, own in timing.items()}
     influences = [(first, influence_at(hand, first)), (closed, 1.0), (timing["thumb"][-2], 1.0)]
     return planned_fingers(
         hand, frames, poses, timing, [*influences, (end, influence_at(hand, free))]
     )
-
-
-def _hands(context: ThrowContext, seconds: Array) -> Array:
-    """Return the hand's motions from its stance to the world in metres, as it plays."""
-    bone, matrices = context.ball.holder.bone, []
-    for frame in (context.release + seconds * context.rate).tolist():
-        shown = context.shot.sampler.at(frame)
-        matrices.append(np.array(shown.matrix_world @ shown.pose.bones[bone].matrix))
-    to_metres = np.diag([*[1 / units_per_metre()] * 3, 1])
-    return np.asarray(to_metres @ np.array(matrices) @ inverse(context.hand_in_stance()))
 
 
 def _check_hand(context: ThrowContext, plan: ThrowPlan) -> None:
@@ -187,44 +219,8 @@ def _check_hand(context: ThrowContext, plan: ThrowPlan) -> None:
         )
 
 
-def _key_ball(context: ThrowContext, plan: ThrowPlan, taken: float) -> BallPath:
-    """Key the ball from the true release to where the target will be, and check it as it plays."""
-    shot, ball, aiming = context.shot, context.ball, plan.aiming
-    path = aiming.ball_path(plan.aim, lambda seconds: _hands(context, seconds), context.target_at)
-    switch = context.release + float(path.seconds[0]) * context.rate
-    taking = None if ball.hold else (taken, ball.holder, Matrix(ball.offset_in_hand.tolist()))
-    on_empty = not is_free_to_fly(ball)
-    carrier = holds.add_throw(shot.edit, ball.prop, switch, taking, shot.name, on_empty=on_empty)
-    tracks = ball_tracks(context, path, carrier)
-    tracks = tracks if on_empty else resting_before(tracks, taken - 1)
-    clip = Clip(carrier)
-    fields = {"side": "Throw", "move": shot.name, "joins": not on_empty}
-    shot.edit.record(clip, fields, shot.edit.write(clip, tracks))
-
-    arrival = np.array([context.release + path.flight.seconds * context.rate])
-    later = [
-        each for each in holds.switches(ball.prop) if switch + SAME_FRAME < each.frame <= arrival[0]
-    ]
-    if later and later[0].frame < (shot.former.times[1] if shot.former else np.inf):
-        raise ThrowError(
-            f"A hand takes '{ball.prop.name}' at frame {later[0].frame:g}, while this throw would "
-            "have it in the air. Release it after that, or remove that move."
-        )
-    if not later:
-        place = (
-            transform_points(world_matrices(ball.prop, arrival)[0], ball.centre) / units_per_metre()
-        )
-        miss = float(np.linalg.norm(place - context.target_at(path.flight.seconds)))
-        if miss > _MISS * max(aiming.thrower.size, 1):
-            raise ThrowError(
-                f"As it plays, '{ball.prop.name}' would miss the target by {miss * 100:.1f} cm. "
-                "Clear its delta transforms, and whatever else moves it."
-            )
-    return path
-
-
-def _described(context: ThrowContext, plan: ThrowPlan, path: BallPath) -> Throw:
-    release, flight = context.release, path.flight
+def _described(context: ThrowContext, plan: ThrowPlan, flown: Flown) -> Throw:
+    release, flight = context.release, flown.path.flight
     clocks = plan.aiming.thrower.clocks(plan.aim)
     phases = {
         name: (
@@ -240,7 +236,16 @@ def _described(context: ThrowContext, plan: ThrowPlan, path: BallPath) -> Throw:
         release + flight.seconds * context.rate,
     )
     return Throw(
-        (first, last), phases, release, arrival, start, as_vector(flight.velocity), plan.slip
+        (first, last),
+        phases,
+        release,
+        arrival,
+        start,
+        as_vector(flight.velocity),
+        plan.slip,
+        style=context.options.style,
+        impacts=tuple(release + each.seconds * context.rate for each in flown.course.impacts),
+        end_frame=release + flown.course.seconds * context.rate,
     )
 
 
@@ -249,7 +254,9 @@ def _request(context: ThrowContext, plan: ThrowPlan, throw: Throw) -> dict[str, 
     options, phases, (first, last) = context.options, throw.phases, throw.frames
     marked = {"Cocking": phases["cocking"][0], "Swing": phases["swing"][0]}
     marked |= {"Release": context.release, "Recovery": phases["deceleration"][1]}
-    if context.using == "BODY":
+    if options.upper.delivery.is_toss:
+        marked = {"Release": context.release}
+    elif context.using == "BODY":
         legs = ("Take-off", "Landing") if options.lower.jumps else ("Last Step", "Strike")
         marked |= zip(
             ("Previous Step", *legs), (phases["previous"][0], *phases["last"]), strict=True
@@ -262,10 +269,12 @@ def _request(context: ThrowContext, plan: ThrowPlan, throw: Throw) -> dict[str, 
         "times": [first, context.release, last],
         "busy": min(styled / (last - context.release), 1) if plan.motion.returns else 1.0,
         "flight": throw.arrival_frame - context.release,
+        "end": throw.end_frame - context.release,
         "phases": {name: (b - a) / context.rate for name, (a, b) in phases.items()},
         "needs": sorted(context.needs),
         "takes": sorted(context.regions),
         "pose": plan.motion.values[-1].round(4).tolist(),
+        "both": bool(context.ball.second),
         "stays": not plan.motion.returns,
         "overwrote": options.replace,
         "markers": add_markers(context.shot.edit, marked),

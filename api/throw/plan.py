@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from math import ceil, degrees, floor, inf, log2, sqrt
 
 import bpy
@@ -14,21 +14,31 @@ from ...rig.anatomy.body.table import STATURE
 from ...rig.blender.animation.fcurves import SAME_FRAME, frame_range
 from ...rig.blender.animation.sampling import world_matrices
 from ...rig.blender.body.sampling import BodyFrames
+from ...rig.blender.hand.record import HandRig
+from ...rig.blender.meshes.prop_mesh import parts_of
 from ...rig.blender.moves.record import StoredMove
 from ...rig.blender.moves.removal import remove_copied_throws, throws_of
 from ...rig.blender.props import holds
+from ...rig.blender.props.rigid_bodies import is_simulated
 from ...rig.blender.scene import frames_per_second, units_per_metre
 from ...rig.errors import RigError, ThrowError
 from ...rig.kinematics.transforms import Array, inverse, smoothstep, transform_points, wrapped
-from ...rig.motion.ballistics import Launch, drag_of
-from ...rig.motion.throw.aiming import Aiming
+from ...rig.motion.throw.aiming import SEATED, Aiming
+from ...rig.motion.throw.ballistics import drag_of
 from ...rig.motion.throw.poses import Standing, ThrowAim, Thrower
+from ...rig.motion.throw.style import other_side
 from ...rig.motion.throw.upper_body import WIDEST, UpperThrower
 from ..hand.create import find_hands
+from ..hand.handle import hand_rig_of
 from ..moves.posed import PlannedMotion, controls_for
 from ..moves.shot import USING, Room, Shot
-from .ball import HeldBall, ball_in_hand, check_throwable
-from .options import ThrowOptions
+from .ball import HeldBall, ball_in_hand, check_throwable, in_both_hands, last_switch
+from .incoming import postpone_catch
+from .landing import Landing
+from .options import PROPOSED, ThrowOptions
+from .proposal import Catcher, proposed_style
+from .scenery import Scenery, floor_of
+from .shape import shape_of
 
 # By eye.
 _COARSE, _FINE, _WHIP = 1 / 45, 1 / 180, 0.13
@@ -64,27 +74,76 @@ class ThrowContext:
     """A throw in its shot, from which the throws that it replaces have been taken."""
 
     def __init__(self, shot: Shot, options: ThrowOptions, former: StoredMove | None) -> None:
-        self.shot, self.poser, self.rig, self.options = shot, shot.poser, shot.rig, options
+        self.shot, self.poser, self.rig = shot, shot.poser, shot.rig
+        self.struck: dict[str, bpy.types.Object] = {}
+        """The furniture that the ball hits, by its role."""
         self.release, self.rate = options.release_frame, frames_per_second()
         self.hand, self.arm = find_hands(self.rig).get(options.side), f"arm.{options.side}"
+        if options.target == self.rig and options.stored["to_hands"]:
+            raise ThrowError("A body cannot throw to itself. Choose another target.")
         check_throwable(self.rig, options.ball)
         for number, each in enumerate([former] if former else self._replaced(options.ball)):
             is_same = not number and each.side == options.side
             is_there = bool(former) or each.times[0] <= self.release <= each.times[2]
             is_there &= options.nla in (None, each.main.clip.is_layer)
+            postpone_catch(shot.edit, each, self.release)
             shot.revise(each, keeps_edits=is_same, keeps_place=is_same and is_there)
         remove_copied_throws(shot.edit, options.ball)
+        self.options = options = self._proposed(options) if options.style == PROPOSED else options
         self.ball = self._held(options.ball)
         usual = self.release + np.multiply(_USUAL, self.rate)
         usual[0] = max(
             usual[0], min(self._earliest(self.release - 1, any_limb=True), self.release - 1)
         )
         self.using = shot.using(options.using, *usual.round())
-        self.needs = frozenset([self.arm, *USING[self.using]])
+        self.needs = frozenset([*self._arms, *USING[self.using]])
         idle = {"ARM": (), "UPPER_BODY": ("head",), "BODY": ("head", "arm.L", "arm.R")}[self.using]
         self.regions = self.needs | shot.unposed(idle, np.linspace(usual[0], usual[1], 3).round())
         if self.using == "UPPER_BODY":  # It only undoes the chest's turn, and so keeps its gaze.
             self.regions |= {"head"}
+        if self.helping_hand() and self.using == "BODY":
+            self.regions |= {"arm.L", "arm.R"}
+
+    @property
+    def _arms(self) -> list[str]:
+        return [self.arm, *[other_side(self.arm)] * (self.options.upper.delivery.hands - 1)]
+
+    def _proposed(self, options: ThrowOptions) -> ThrowOptions:
+        frames, model, target = np.array([self.release]), self.shot.model, options.target
+        base, units = self.shot.sampler.base(frames), units_per_metre()
+        hips = model.located(base.motions[0], "pelvis")
+        place = (
+            world_matrices(target, frames)[0, :3, 3]
+            if isinstance(target, bpy.types.Object)
+            else np.array(target)
+        )
+        way = (place - transform_points(base.to_world[0], hips * (1, 1, 0))) / units
+        stature = STATURE * float(np.linalg.norm(base.to_world[0, :3, 0])) / units
+        width = 2 * shape_of(options.ball, "throw").radius * (len(find_hands(self.rig)) > 1)
+        is_seated = bool(hips[2] < SEATED * model.hips)
+        return options.styled(
+            proposed_style(way, width, stature, options.speed, is_seated=is_seated)
+        )
+
+    def helping_hand(self) -> HandRig | None:
+        """Return the other hand, if it is on the ball before the throw."""
+        mine = [m for m in self.shot.others if m.times[1] < self.release and m.is_whole]
+        last = max(mine, key=lambda each: each.times[1], default=None)
+        is_on = last and last.prop == self.options.ball and last.request.get("both")
+        other = find_hands(self.rig).get(other_side(self.options.side))
+        is_on = is_on and last.request["stays"] and last.kind not in ("THROW", "PUT_DOWN")
+        return hand_rig_of(other) if other and is_on else None
+
+    def landing(self, aiming: Aiming, seconds: float, kind: str | None = None) -> Landing | None:
+        """Return the surroundings some seconds after the release, unless the ball ignores them."""
+        options, kind = self.options, kind or self.options.landing
+        if kind == "STOP":
+            return None
+        frame, floor = self.release + seconds * self.rate, floor_of(aiming)
+        scenery = Scenery(self.rig, options.obstacles, floor, frame, options.ball)
+        parts = parts_of(options.target) if isinstance(options.target, bpy.types.Object) else ()
+        names, solid = frozenset(each.name for each in parts), self.ball.shape.solid
+        return Landing(kind, scenery, solid, options.bounciness, options.friction, names)
 
     def planned(self) -> ThrowPlan:
         """Return the whole throw, or say why there is none."""
@@ -187,9 +246,20 @@ class ThrowContext:
     def target_at(self, seconds: float) -> Array:
         """Return the target in metres, some seconds after the release."""
         target, frames = self.options.target, np.array([self.release + seconds * self.rate])
+        if isinstance(target, bpy.types.Object) and self.options.to_hands:
+            base = self.shot.sampler.base(np.array([self.release]))
+            hips = self.shot.model.located(base.motions[0], "pelvis")
+            start, frame = transform_points(base.to_world[0], hips), float(frames[0])
+            radius = self.ball.shape.radius * units_per_metre()
+            return self._catcher.point(frame, start, radius) / units_per_metre()
         if isinstance(target, bpy.types.Object):
             return np.asarray(world_matrices(target, frames)[0, :3, 3] / units_per_metre())
         return np.asarray(np.array(target) / units_per_metre())
+
+    @cached_property
+    def _catcher(self) -> Catcher:
+        assert isinstance(self.options.target, bpy.types.Object)
+        return Catcher(self.options.target, self.options.ball, self.release)
 
     def in_stance(self) -> Array:
         """Return the ball's matrix in the hand of a body in its stance."""
@@ -235,17 +305,29 @@ class ThrowContext:
         return found
 
     def _held(self, ball: bpy.types.Object) -> HeldBall:
-        def last_switch(prop: bpy.types.Object) -> holds.Switch | None:
-            return next((s for s in holds.switches(prop)[::-1] if s.frame < self.release), None)
-
-        self.shot.check_free([self.arm], self.release - 1, self.release + 1)
-        held = ball_in_hand(self.poser, self.hand, self.options.side, ball, last_switch(ball))
-        for prop in holds.held_props():
-            if prop != ball and (switch := last_switch(prop)) and switch.holder == held.holder:
+        side, release, has_both = self.options.side, self.release, len(self._arms) > 1
+        self.shot.check_free(self._arms, release - 1, release + 1)
+        if is_simulated(ball, np.array([release]))[0] and self.options.landing != "RIGID_BODY":
+            raise RigError(
+                f"'{ball.name}' is moved by a rigid body that is not Animated, so it would not "
+                "follow a throw. Choose the landing Rigid Body."
+            )
+        held = ball_in_hand(self.poser, self.hand, side, ball, release, has_both=has_both)
+        for prop in (each for each in holds.held_props() if each != ball):
+            holder = (switch := last_switch(prop, release)) and switch.holder
+            if holder and holder.armature == self.rig and f"arm.{holder.side}" in self._arms:
+                which = "This" if holder.side == side else "The other"
                 raise ThrowError(
-                    f"This hand holds '{prop.name}' at the release. Let go of it first."
+                    f"{which} hand holds '{prop.name}' at the release. Let go of it first."
                 )
-        return held
+        if not has_both:
+            return held
+        other = find_hands(self.rig).get(other_side(side))
+        if not (self.hand and other):
+            raise ThrowError("A throw with both hands needs two hands that have fingers")
+        before = self.shot.previous(release)
+        joined = before.times[2] if before and self.helping_hand() else None
+        return in_both_hands(self.shot, held, [hand_rig_of(self.hand), hand_rig_of(other)], joined)
 
     def _aiming(self, start: float, target: Array, release_point: Array | None) -> Aiming:
         """Return the thrower that starts at a frame, in the world as it is at the release."""
@@ -271,11 +353,11 @@ class ThrowContext:
             velocity = (hips[2] - hips[0]) * self.rate / 2
             kind = partial(UpperThrower, regions=self.regions, velocity=velocity)
         style = model, options.side, options.upper, options.lower, float(sizes.mean()), pull, pose
-        thrower = kind(*style, durations=options.durations, delay=options.delay, lean=options.lean)
-        drag = drag_of(options.drag, ball.radius, options.mass)
-        launch = Launch(gravity, drag, options.speed, options.flight_time, options.is_high)
-        in_hand = transform_points(self.in_stance(), ball.centre)
-        return Aiming(thrower, to_metres, in_hand, ball.radius, target, launch, release_point)
+        edits = {"durations": options.durations, "delay": options.delay, "lean": options.lean}
+        thrower, radius = kind(*style, **edits, carriage=ball.carriage), ball.shape.radius
+        launch = options.launch(gravity, drag_of(options.drag, radius, options.mass))
+        in_hand = transform_points(self.in_stance(), ball.shape.centre)
+        return Aiming(thrower, to_metres, in_hand, radius, target, launch, release_point)
 
     def _check_bearing(self, aiming: Aiming) -> None:
         if isinstance(thrower := aiming.thrower, UpperThrower):

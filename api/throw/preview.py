@@ -11,8 +11,12 @@ from ...rig.blender.scene import units_per_metre
 from ...rig.errors import ThrowError
 from ...rig.kinematics.transforms import Array
 from ..moves.shot import editing_shot
+from .flight import backspin
 from .options import checked_options
 from .plan import ThrowContext
+
+_FOLLOWED = 2.5
+"""By eye: the seconds of bounces that are drawn."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +25,13 @@ class Paths:
 
     wrist: Array
     ball: Array
-    """From the release to the target."""
+    """From the release to the target, or to what is in the way."""
     speed: float
     seconds: float
+    later: Array
+    """Its bounces, or else its fall."""
+    obstruction: str
+    """What is in the way of the target, if anything is."""
 
 
 class ThrowPreview:
@@ -32,9 +40,15 @@ class ThrowPreview:
     def __init__(self, poser: BodyPoser, given: Mapping[str, Any]) -> None:
         with editing_shot(poser, "THROW", ThrowError) as shot:
             shot.edit.abandon()
-            _, self._aiming, self._aim = ThrowContext(shot, checked_options(**given), None).aimed(
-                None
-            )
+            context = ThrowContext(shot, checked_options(**given), None)
+            _, self._aiming, self._aim = context.aimed(None)
+            seconds = self._aiming.sketched(self._aim, np.zeros(1), strict=False)[1].seconds
+            is_bouncing = context.options.landing == "BOUNCE"
+            landing = context.landing(self._aiming, seconds, "BOUNCE" if is_bouncing else "STICK")
+            assert landing is not None
+            self._landing = landing.as_ball(context.ball.shape.radius)
+            self._spin, self._stops = context.options.spin, context.options.landing == "STOP"
+            self.style = context.options.style
         self._units, self._shift = units_per_metre(), np.zeros(3)
 
     @property
@@ -62,6 +76,14 @@ class ThrowPreview:
             [np.linspace(cocking, swing, 10)[:-1], swing * shares[:0:-1], after * shares]
         )
         wrists, flight = aiming.sketched(aim, seconds)
-        ball = flight.at(np.linspace(0, flight.seconds, 33))[0]
-        speed = float(np.linalg.norm(flight.velocity))
-        return Paths(wrists * self._units, ball * self._units, speed, flight.seconds)
+        spin = backspin(flight, self._spin)
+        course = self._landing.course(flight, np.eye(3), spin, _FOLLOWED)
+        obstruction, hits = self._landing.obstruction(course, flight), course.impacts
+        end = hits[0].seconds if obstruction and not self._stops else flight.seconds
+        ball = flight.at(np.linspace(0, end, 33))[0]
+        times = np.union1d(np.linspace(0, course.seconds, 160), [each.seconds for each in hits])
+        later = course.at(times[times >= min([end, *(each.seconds for each in hits[:1])])])[0]
+        speed, units = float(np.linalg.norm(flight.velocity)), self._units
+        return Paths(
+            wrists * units, ball * units, speed, flight.seconds, later * units, obstruction
+        )

@@ -41,16 +41,32 @@ def throw_styles(half: str = "upper") -> list[str]:
 
 
 def styles() -> list[Style]:
-    """Return the shipped styles, then those of the user's that can be read. Internal."""
-    return [*shipped_styles(), *(each for each in _own().values() if isinstance(each, Style))]
+    """Return the shipped styles, then those of the user's that can be read. Internal.
+
+    One of theirs takes the place of a toss of the same name, which the first release left free.
+    """
+    own = [each for each in _own().values() if isinstance(each, Style)]
+    taken = {key_of(each.name) for each in own}
+    return [*(s for s in shipped_styles() if not (s.is_toss and key_of(s.name) in taken)), *own]
 
 
-def half_named(kind: str, given: object) -> Half:
-    """Return a half of a style by its name, or from its file. Internal."""
+def _style_named(given: object) -> Style | None:
     is_name = isinstance(given, str)
     style = next((s for s in styles() if is_name and key_of(s.name) == key_of(str(given))), None)
     if style is None and (isinstance(given, os.PathLike) or str(given).lower().endswith(".json")):
         style = read_style(as_path(given))
+    return style
+
+
+def has_half(given: object, kind: str) -> bool:
+    """Whether a style has its upper or its lower half. Internal."""
+    style = _style_named(given)
+    return style is not None and kind in style.halves
+
+
+def half_named(kind: str, given: object) -> Half:
+    """Return a half of a style by its name, or from its file. Internal."""
+    style = _style_named(given)
     if style is None or kind not in style.halves:
         problems = [f" {each}" for each in _own().values() if isinstance(each, str)]
         raise BadValueError(
@@ -79,7 +95,7 @@ def learn_throw(
         raise BadValueError(f"error must be from 0.001 to 0.1 m, not {error:g}")
     if positive("cutoff", cutoff) < 2:
         raise BadValueError(f"cutoff must be at least 2 Hz, not {cutoff:g}")
-    if key_of(name) in (key_of(each.name) for each in shipped_styles()):
+    if key_of(name) in (key_of(each.name) for each in shipped_styles() if not each.is_toss):
         raise BadValueError(f"'{name}' ships with Natural Hand. Choose another name.")
     listed = list(takes) if isinstance(takes, Iterable) else [takes]
     pairs = [

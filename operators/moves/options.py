@@ -20,7 +20,7 @@ from ..hand.motion import Motion
 from ..layering import STAYS, folded
 from ..library.similarity import Spelling
 from ..reach.solve import Aiming, Keying, orientation
-from ..throw import PHASES, Throwing
+from ..throw.options import PHASES, Throwing
 from .manage import MovesOperator, OneMove, check_revisable, chosen
 
 Options = Mapping[str, Any]
@@ -205,11 +205,17 @@ class NATURAL_HAND_OT_edit_throw(Throwing, OptionsDialog):
     KINDS = ("THROW",)
 
     def fields_for(self, context: bpy.types.Context, options: Options) -> dict[str, Any]:
-        same = ("release_frame", "speed", "arc", "drag", "mass", "lean", "delay", "upper", "lower")
+        same = ("release_frame", "arc", "drag", "mass", "lean", "delay", "upper", "friction")
         return {
             **_shared_fields(context, options),
             **{name: options[name] for name in same},
             **{name: (options["durations"] or {}).get(name, 0) for name in PHASES},
+            **{name: options[name] or "AUTO" for name in ("lower", "landing")},
+            **self.room_fields(options),
+            "speed": options["speed"] or 0,
+            "to_hands": bool(options["to_hands"]),
+            "use_bounciness": options["bounciness"] is not None,
+            "bounciness": 0.6 if options["bounciness"] is None else options["bounciness"],
             "ball": name_of(context, options["ball"]),
             "timed": options["flight_time"] is not None,
             "flight_time": options["flight_time"] or 1,
@@ -230,19 +236,27 @@ class NATURAL_HAND_OT_edit_throw(Throwing, OptionsDialog):
 
     def unchanged(self, context: bpy.types.Context, stored: Options) -> dict[str, Any]:
         options = self.options_from(context, stored)
-        for half in ("upper", "lower"):
-            if options[half].upper() != stored[half].upper() and not Path(stored[half]).is_file():
+        for half in (each for each in ("upper", "lower") if stored[each]):
+            if (
+                str(options[half]).upper() != stored[half].upper()
+                and not Path(stored[half]).is_file()
+            ):
                 del options[half]  # Its style is gone, so it takes the one that is shown.
         return options
 
     def options_from(self, context: bpy.types.Context, stored: Options) -> dict[str, Any]:
         aim = {"ball": _named(context, self.ball), "target": _target(self, context)}
-        return self.keywords() | aim | {"release_frame": self.release_frame}
+        body = api.find_body(aim["target"]) if self.target == "OBJECT" and self.object else None
+        aim["to_hands"] = True if body and self.to_hands else None
+        aim["target"] = body.rig if body and self.to_hands else aim["target"]
+        return self.keywords(stored["obstacles"]) | aim | {"release_frame": self.release_frame}
 
     def draw_fields(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
         layout.row().prop(self, "side", expand=True)
         layout.prop_search(self, "ball", context.scene, "objects")
         _draw_target(self, context, layout)
+        if self.target == "OBJECT":
+            layout.prop(self, "to_hands")
         self.draw_options(layout)
 
 

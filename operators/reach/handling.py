@@ -16,7 +16,7 @@ from ..body.pose import BodyOperator, posable_body
 from ..grip.options import chosen_object, selected_props
 from ..layering import LEAST_MISS, Layering, draw_choice, folded, miss_text
 from ..modal_click import Clicking, hits_under_mouse
-from .surrounding import STEPS, Surrounding
+from ..surrounding import STEPS, Surrounding
 
 _HANDS = [("L", "Left", ""), ("R", "Right", ""), ("BOTH", "Both", "Both hands, as on a box")]
 

@@ -28,7 +28,7 @@ from ..body.pose import BodyOperator, posable_body
 from ..grip.options import chosen_object
 from ..layering import LEAST_MISS, Layering, folded, miss_text
 from ..modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
-from .surrounding import STEPS, Surrounding
+from ..surrounding import STEPS, Surrounding
 
 _OUT_OF_REACH = (1.0, 0.35, 0.3)
 

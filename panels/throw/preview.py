@@ -12,7 +12,7 @@ from mathutils import Matrix, Vector
 from ... import api
 from ...api.interface import frames_per_second
 from ...api.moves.interface import is_static, is_tweaking, motion_signature
-from ...api.throw.interface import Paths, ThrowPreview, preview_throw
+from ...api.throw.interface import Paths, ThrowPreview, preview_throw, proposal_for
 from ...operators.base import Result
 from ...operators.grip.options import chosen_object, selected_props
 from ...operators.modal_drag import DragOperator, is_in_viewport, redraw_views, under_mouse
@@ -50,14 +50,20 @@ class Preview:
     def update(self, context: bpy.types.Context, body: api.Body) -> None:
         """Follow the target and the release point at once, and all else a moment later."""
         state = settings(context).throw
-        options = state.keywords()
-        point = options.pop("release_point")
-        read = options, state.release_frame, _ball_name(context), frames_per_second()
+        point = state.release_point[:] if state.use_release_point else None
         scene = body.rig.session_uid, is_tweaking([body.rig]), context.scene.gravity[:]
         try:
-            target = state.chosen_target(context, body)
+            chosen = state.chosen_target(context, body)
+            target, ball = (
+                getattr(chosen, "rig", chosen),
+                context.scene.objects.get(_ball_name(context)),
+            )
+            is_proposed = state.upper == "AUTO"
+            style = proposal_for(body, ball, target, state.speed or None)[0] if is_proposed else ""
+            options = state.keywords() | {"release_point": None}
+            read = options, style, state.release_frame, _ball_name(context), frames_per_second()
             is_object = isinstance(target, bpy.types.Object)
-            moving = [target] if is_object and not is_static(target) else []
+            moving = [target] if is_object and (chosen != target or not is_static(target)) else []
             frames = self._frame + frames_per_second() * np.array([0, 0.5, 1, 3])
             motions = [motion_signature(each, frames.tolist()) for each in (body.rig, *moving)]
             if (read, scene, motions) != self._read:
@@ -110,7 +116,7 @@ def _previewed(context: bpy.types.Context) -> api.Body | None:
 
 
 def draw_paths() -> None:
-    """Draw the wrist's path and the ball's arc."""
+    """Draw the wrist's path, the ball's arc and its bounces."""
     context: Any = bpy.context
     if not (body := _previewed(context)):
         return
@@ -121,8 +127,13 @@ def draw_paths() -> None:
     shader.uniform_float("viewportSize", (context.region.width, context.region.height))
     shader.uniform_float("lineWidth", 2.5 * context.preferences.system.ui_scale)
     gpu.state.blend_set("ALPHA")
-    for path, colour in ((preview.paths.wrist, _WRIST), (preview.paths.ball, _BALL)):
-        shader.uniform_float("color", (*colour, 1))
+    paths, ball = preview.paths, _PROBLEM if preview.paths.obstruction else _BALL
+    for path, colour in (
+        (paths.wrist, (*_WRIST, 1)),
+        (paths.ball, (*ball, 1)),
+        (paths.later, (*_BALL, 0.5)),
+    ):
+        shader.uniform_float("color", colour)
         batch_for_shader(shader, "LINE_STRIP", {"pos": path.tolist()}).draw(shader)
     gpu.state.blend_set("NONE")
 
@@ -132,7 +143,9 @@ def draw_readout() -> None:
     context, paths = bpy.context, preview.paths
     if not _previewed(context):
         return
-    if paths:
+    if paths and paths.obstruction:
+        draw_label(paths.ball[-1], paths.obstruction, _PROBLEM, 14)
+    elif paths:
         draw_label(paths.ball[-1], f"{paths.speed:.1f} m/s, {paths.seconds:.2f} s", _BALL, 14)
     elif settings(context).throw.target == "LOCATION":
         draw_label(settings(context).throw.location, preview.problem, _PROBLEM, 14)

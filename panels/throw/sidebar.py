@@ -1,21 +1,62 @@
 """The panels of a throw."""
 
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import bpy
+from bpy_extras.view3d_utils import location_3d_to_region_2d, region_2d_to_location_3d
+from mathutils import Vector
 
-from ...api.throw.interface import default_target
+from ... import api
+from ...api.throw.interface import likely_targets, proposal_for
+from ...operators.grip.options import selected_props
 from ...operators.layering import draw_choice
-from ...operators.throw import Throwing
+from ...operators.throw.options import Throwing, style_label
 from ..body import BodyPanel, usable_body
 from ..common import draw_button, draw_message, draw_object_field, settings, values_of
 from .preview import preview
+
+_MARGIN = 0.08
+"""The share of the viewport's width and height that a new handle keeps from its edges."""
+
+
+def _target_in_view(context: bpy.types.Context, body: api.Body) -> Any:
+    """Return the furthest likely target that the viewport shows, or else the nearest to one."""
+    targets, area = likely_targets(body), context.area
+    if area is None or area.type != "VIEW_3D":
+        return targets[0]
+    view, regions = area.spaces.active.region_3d, {each.type: each for each in area.regions}
+    region, size = regions["WINDOW"], Vector((regions["WINDOW"].width, regions["WINDOW"].height))
+    covered = [regions[name].width if name in regions else 0 for name in ("TOOLS", "UI")]
+    low = _MARGIN * size + Vector((covered[0], 0))
+    high = (1 - _MARGIN) * size - Vector((covered[1], 0))
+    for target in map(Vector, targets):
+        pixel = location_3d_to_region_2d(region, view, target, default=size / 2)
+        inside = [min(max(at, a), b) for at, a, b in zip(pixel[:], low[:], high[:], strict=True)]
+        if inside == [*pixel[:]] and location_3d_to_region_2d(region, view, target):
+            return target
+    is_before = location_3d_to_region_2d(region, view, target) is not None
+    return region_2d_to_location_3d(
+        region, view, inside, target if is_before else view.view_location
+    )
+
+
+def _draw_proposal(layout: bpy.types.UILayout, context: bpy.types.Context, state: Any) -> None:
+    with suppress(api.NaturalHandError):
+        if body := usable_body(context):
+            ball = next(iter(selected_props(context)), context.scene.objects.get(state.ball))
+            target = state.chosen_target(context, body)
+            style, speed = proposal_for(
+                body, ball, getattr(target, "rig", target), state.speed or None
+            )
+            pace = "" if state.speed or state.timed else f", {speed:.0f} m/s"
+            layout.label(text=f"{style_label(style)}{pace}")
 
 
 def _switch_preview(state: Throwing, context: bpy.types.Context) -> None:
     preview.forget()
     if (body := usable_body(context)) and not settings(context).throw.is_property_set("location"):
-        state.location = default_target(body)
+        state.location = _target_in_view(context, body)
 
 
 class NATURAL_HAND_PG_throw(Throwing, bpy.types.PropertyGroup):
@@ -35,12 +76,12 @@ class NATURAL_HAND_PT_throw(BodyPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, settings(context).throw
-        options = values_of(state, Throwing.FIELDS)
+        options = values_of(state, Throwing.FIELDS) | {"to_hands": True}
         column = layout.column(align=True)
         column.row(align=True).prop(state, "side", expand=True)
-        column.prop(state, "upper", text="")
-        column.prop(state, "lower", text="")
-        row = layout.split(factor=0.22, align=True)
+        for name in ("upper", "lower"):
+            draw_choice(state, column, name)
+        row = layout.split(factor=0.3, align=True)
         row.label(text="Ball")
         options["ball"] = draw_object_field(row, context, state, "ball")
         column = layout.column(align=True)
@@ -53,15 +94,20 @@ class NATURAL_HAND_PT_throw(BodyPanel):
             state, "release_frame", text=f"Release{'' if state.release_frame else ' (auto)'}"
         )
         state.draw_pace(layout)
-        draw_choice(state, layout, "using")
+        if state.upper == "AUTO":
+            _draw_proposal(layout, context, state)
+        column = layout.column(align=True)
+        for name in ("landing", "using"):
+            draw_choice(state, column, name)
         split = layout.split(factor=0.34)
         split.scale_y = 1.3
         split.prop(state, "show_preview", toggle=True)
         row = split.row(align=True)
         draw_button(row, "throw", "Key Throw", "KEY_HLT", **options)
         draw_button(row, "clear_throws", "", "X", ball=options["ball"])
-        if state.show_preview and preview.problem:
-            draw_message(layout, context, preview.problem, "ERROR")
+        problem = preview.problem or (preview.paths.obstruction if preview.paths else "")
+        if state.show_preview and problem:
+            draw_message(layout, context, problem, "ERROR")
 
 
 class NATURAL_HAND_PT_throw_details(BodyPanel):

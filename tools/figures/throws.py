@@ -48,10 +48,10 @@ def film(
 
 def styles(options: argparse.Namespace) -> list[tuple[str, str]]:
     """Return the pairs that the command line asks for."""
-    uppers = options.upper or api.throw_styles("upper")
+    uppers = options.upper or api.throw_styles("upper")[:4]
     return [
         (upper, lower)
-        for lower, upper in product(options.lower or api.throw_styles("lower"), uppers)
+        for lower, upper in product(options.lower or api.throw_styles("lower")[:4], uppers)
     ]
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from natural_hand import api
 from natural_hand.api.body.handle import poser_of
+from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.rig.kinematics.transforms import transform_points
 from scenes.bodies import make_body
 from scenes.characters import ROOT
@@ -12,6 +13,17 @@ from scenes.props import add_ball
 
 GOAL, RELEASE, HANDBALL = (0.0, -9.0, 1.5), 60, 0.093
 PITCH = ROOT.parent / "shared/data/throws/124_01.bvh"
+
+
+def recorded_bodies(*names: str) -> dict[str, api.Body]:
+    """Start a scene with some of the shared games of catch, in metres."""
+    open_scene(None)
+    bodies = {}
+    for name in names:
+        path = str(PITCH.parent / f"more/{name}.bvh")
+        bpy.ops.import_anim.bvh(filepath=path, global_scale=0.01, update_scene_fps=True)
+        bodies[name] = api.attach_body(bpy.context.object)
+    return bodies
 
 
 def thrown(name: str, **options: object) -> tuple[api.Body, bpy.types.Object, api.Throw]:

@@ -18,7 +18,7 @@ from ..versions import animation_curves, keys_only_available, new_curve
 SAME_FRAME = key_matching.SAME_FRAME
 _LAST_FRAME, _MOST_FRAMES = 1_048_574, 200_000
 _CONSTANT, _LINEAR = 0, 1
-_ALIGNED, _AUTO_CLAMPED = 3, 4
+_FREE, _ALIGNED, _AUTO_CLAMPED = 0, 3, 4
 """The numbers of these interpolations, and of these handles."""
 _POINTS = ("co", "handle_left", "handle_right")
 _SETTINGS = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
@@ -94,6 +94,8 @@ class Track:
     """Blender's interpolation and its easing."""
     group: str | None = None
     """The channel group of a new curve, if that is not the channel's own."""
+    arriving: Array | None = None
+    """The slopes before the keys, if some of them are corners."""
 
     def retimed(self, origin: float, rate: float) -> "Track":
         """Return the track in the time of an action, which is ``origin + rate * frame``."""
@@ -103,6 +105,7 @@ class Track:
             frames=(origin + rate * self.frames)[order],
             values=self.values[order],
             slopes=None if self.slopes is None else self.slopes[order] / rate,
+            arriving=None if self.arriving is None else self.arriving[order] / rate,
         )
 
     def extended(
@@ -300,6 +303,9 @@ def add_track(curve: bpy.types.FCurve, track: Track, shared: Array | None = None
         directions = np.array([np.ones(count), slopes]).T
         fields["handle_left"] = points - directions * thirds[:count]
         fields["handle_right"] = points + directions * thirds[1 : count + 1]
+        if track.arriving is not None:
+            fields["handle_left"][:, 1] = track.values - track.arriving * thirds[:count, 0]
+            handles[track.arriving != slopes] = _FREE
     written = np.column_stack([points.astype(np.float32), slopes])
     if not curve.keyframe_points:
         _append(curve, fields)

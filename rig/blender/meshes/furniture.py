@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from math import copysign
 from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Vector
 from numpy.typing import NDArray
 
 from ...kinematics.transforms import Array, Indices, transform_points, unit
@@ -19,6 +21,9 @@ _MOST_TRIANGLES = 120_000
 _MERGING = 0.004, 0.008, 0.012, 0.02
 """A denser room has the vertices of its dense meshes merged, on the first grid that is enough."""
 _DENSE = 5000
+_MISSED: Any = (None,) * 4
+_FLAT = 1e-5
+"""A point whose distance from a face is this near to its height over it lies over that face."""
 _WALL = 1e-9
 """A triangle that covers less of the floor is upright."""
 
@@ -66,7 +71,10 @@ class Meshes:
 
     def __init__(self, pieces: Sequence[Piece], box: Array) -> None:
         self.pieces, self.box = list(pieces), box
-        self._known = np.zeros((np.ptp(box, axis=0) // _CELL).astype(int) + 1, dtype=np.float32)
+
+    @cached_property
+    def _known(self) -> NDArray[np.float32]:
+        return np.zeros((np.ptp(self.box, axis=0) // _CELL).astype(int) + 1, dtype=np.float32)
 
     def __bool__(self) -> bool:
         return bool(self.pieces)
@@ -116,6 +124,31 @@ class Meshes:
         offsets = self._offsets(points[near]) + 1e-12
         distances[near], ways[near] = np.linalg.norm(offsets, axis=1), unit(offsets)
         return distances, ways
+
+    def seen_from(self, centre: Array, points: Array, within: float) -> tuple[Array, Array]:
+        """Return exact distances, or infinity past ``within``, and the directions away.
+
+        A point that a surface hides from a ``centre`` has a negative distance from that.
+        """
+        tree, start, rows = self._indexed[0], Vector(centre.tolist()), list[Any]()
+        for point in map(Vector, points.tolist()):
+            way = point - start
+            found, normal, _, _ = tree.ray_cast(start, way, way.length) if way.length else _MISSED
+            if found is not None:
+                normal = normal if normal.dot(way) < 0 else -normal
+                rows.append((normal.dot(point - found), *normal))
+                continue
+            found, normal, _, distance = tree.find_nearest(point, within)
+            if found is None:
+                rows.append((np.inf, 0, 0, 1))
+            elif abs(height := normal.dot(point - found)) > distance - _FLAT:
+                rows.append(
+                    (distance, *(normal * copysign(1, normal.dot(start - found) or height)))
+                )
+            else:
+                rows.append((distance, *(point - found).normalized()))
+        table = np.array(rows)
+        return table[:, 0], table[:, 1:]
 
     def crossed(self, starts: Array, ends: Array) -> NDArray[np.bool_]:
         """Return which lines meet a surface."""

@@ -21,7 +21,7 @@ from ..ik_targets import ik_targets
 from ..props import holds
 from ..props.second_arm import second_arms
 
-BODY_KINDS = ("REACH", "THROW", "CARRY", "PUT_DOWN", "RETURN", "SIT", "STAND")
+BODY_KINDS = ("REACH", "THROW", "CATCH", "CARRY", "PUT_DOWN", "RETURN", "SIT", "STAND")
 FINGER_KINDS = ("MOTION", "SPELL", "CAPTURE", "LIFE", "PIN")
 """These are nothing but their keys, and so are gone when those are."""
 KINDS = (*BODY_KINDS, *FINGER_KINDS, "PICK_UP", "RELEASE", "SECOND_HAND")

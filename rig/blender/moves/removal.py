@@ -11,7 +11,7 @@ from ..animation import layers
 from ..animation.clips import clips_of
 from ..animation.edit import AnimationEdit, check_untweaked
 from ..animation.ownership import own_keys
-from ..props import holds, second_arm
+from ..props import holds, rigid_bodies, second_arm
 from .record import BODY_KINDS, THROW_OF_FORMAT_1, StoredMove, forget_objects, moves_on
 from .runs import resume_run
 
@@ -33,6 +33,7 @@ def withdraw_move(edit: AnimationEdit, move: StoredMove, *, with_added: bool = F
     if move.kind == "SECOND_HAND":
         second_arm.remove_second_arm(edit, move.main.clip.owner)
     if prop and switches:
+        rigid_bodies.tidy(edit, prop)
         holds.remove_switches(edit, prop, switches)
     elif "prop" in move.request.get("objects", ()):
         holds.remove_strays(edit, move.name)

@@ -151,11 +151,9 @@ def add_throw(
     ``taking`` is when a hand gets it, and where it lies against the hand's bone. Return the object
     that is to take the keys.
     """
-    ordered, flight = switches(prop), _new_switch(edit, prop, frame, None, move)
     if taking:
-        ordered.append(hold := _new_switch(edit, prop, *taking[:2], move))
-        follow_of(hold.constraint.target).inverse_matrix = taking[2]
-        hold.constraint.target[_PLACED] = True
+        add_placed(edit, prop, *taking, move)
+    ordered, flight = switches(prop), _new_switch(edit, prop, frame, None, move)
     if on_empty:
         flight.constraint.target[_PLACED] = True
     else:
@@ -165,11 +163,33 @@ def add_throw(
     return carrier
 
 
-def offset_in_hand(hold: Switch) -> Matrix:
-    """Return where a hold has its prop against the hand's bone."""
+def add_placed(
+    edit: AnimationEdit,
+    prop: bpy.types.Object,
+    frame: float,
+    carrier: Holder | bpy.types.Object,
+    offset: Matrix,
+    move: str,
+) -> None:
+    """From a frame on, put a prop at an offset against a hand's bone, or against an object."""
+    ordered = switches(prop)
+    switch = _new_switch(edit, prop, frame, carrier if isinstance(carrier, Holder) else None, move)
+    anchor = switch.constraint.target
+    anchor[_PLACED] = True
+    if isinstance(carrier, Holder):
+        follow_of(anchor).inverse_matrix = offset
+    else:
+        anchor.parent, anchor.matrix_parent_inverse = carrier, offset
+    key_switches(edit, prop, _in_order([*ordered, switch]))
+
+
+def offset_in_hand(hold: Switch, frame: float) -> Matrix:
+    """Return where a hold has its prop against the hand's bone, in which it may shift."""
     anchor = hold.constraint.target
-    follow = follow_of(anchor)
-    offset: Matrix = follow.inverse_matrix @ anchor.matrix_basis
+    basis = anchor.matrix_basis
+    if Clip(anchor).playing():
+        (basis,) = (each.matrix_basis.copy() for each in evaluated_at(anchor, np.array([frame])))
+    offset: Matrix = follow_of(anchor).inverse_matrix @ basis
     return offset
 
 

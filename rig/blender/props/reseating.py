@@ -2,16 +2,19 @@
 
 import bpy
 import numpy as np
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from ...kinematics.channels import quaternions
-from ...kinematics.transforms import Array, inverse
+from ...kinematics.transforms import Array, inverse, nearest_rotation
 from ..animation import destination
 from ..animation.clips import Clip
 from ..animation.edit import AnimationEdit
 from ..animation.fcurves import SAME_FRAME, Track, transform_channels
 from ..animation.sampling import evaluated_at
 from . import holds
+
+_SETTLING = 0.05, 2.0
+"""By eye: the fewest and the most frames in which a caught prop comes onto the palm."""
 
 
 def key_reseating(
@@ -49,3 +52,36 @@ def key_reseating(
     names = {each.channel.name for each in tracks}
     edit.remove_keys(clip, destination.keys_within(clip, names, first, frames[-1] + 0.1))
     edit.record(clip, {"side": "Prop", "move": move, "joins": True}, edit.write(clip, tracks))
+
+
+def key_settling(
+    edit: AnimationEdit,
+    prop: bpy.types.Object,
+    frames: tuple[float, float],
+    flying: Array,
+    scale: Vector,
+    move: str,
+) -> None:
+    """Key a caught prop's way into its hold, which starts at the second of two close frames.
+
+    ``flying`` has its (2, 4, 4) matrices against the hand's bone at those, and ``scale`` is its
+    size in the world. It comes with the speed that it has there, and slows evenly.
+    """
+    hold = next(each for each in holds.switches(prop) if each.move == move)
+    anchor, sized = hold.constraint.target, Matrix.Diagonal(scale).to_4x4()
+    follow = holds.follow_of(anchor)
+    follow.inverse_matrix, anchor.matrix_basis = follow.inverse_matrix @ sized.inverted(), sized
+    bases = inverse(np.array(follow.inverse_matrix)) @ flying @ np.array(sized.inverted())
+    turns = quaternions(np.array([nearest_rotation(each) for each in bases[:, :3, :3]]))
+    values = np.hstack([bases[:, :3, 3], turns * np.where(turns[:, :1] < 0, -1, 1)])
+    slopes = (values[1] - values[0]) / (frames[1] - frames[0])
+    speed = float(np.linalg.norm(slopes[:3])) + 1e-9
+    length = float(np.clip(2 * np.linalg.norm(values[1, :3]) / speed, *_SETTLING))
+    times, rests = frames[1] + np.array([0, length]), (0, 0, 0, 1, 0, 0, 0)
+    tracks = [
+        Track(channel, times, np.array([own, rest]), np.array([steep, 0]), group="In Hand")
+        for channel, own, rest, steep in zip(
+            transform_channels(anchor), values[1], rests, slopes, strict=True
+        )
+    ]
+    edit.record(Clip(anchor), {"side": "Prop", "move": move}, edit.write(Clip(anchor), tracks))

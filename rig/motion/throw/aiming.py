@@ -3,7 +3,7 @@
 It finds the ``ThrowAim`` at which the hand, with the ball's roll along the fingers, gives the ball
 the velocity that ``ballistics`` needs. The release point depends on the aim, so this is a
 fixed-point iteration. Effort and tempo match the speed, heading and pitch match the direction, the
-slot keeps the arm and the ball out of the head, and pronation puts the palm behind the ball. Each
+slot keeps the arm and the ball out of the body, and the twist puts the palm behind the ball. Each
 is clamped to a range. The roll makes up what is left, so the flight always meets the target.
 
 Vectors are (3,). The world is in metres here, times are seconds from the release, and the hand is
@@ -36,17 +36,14 @@ from ...kinematics.transforms import (
     wrapped,
 )
 from ...solvers.body.analytic_ik import Posing
-from ..ballistics import Flight, Launch
+from ...solvers.body.holding import from_flesh
+from .ballistics import Flight, Launch
 from .poses import INSTANT, ThrowAim, Thrower
 from .style import arm_length
 
 # Tuning, by eye unless a source is given.
-ROLL = 0.04
-"""The seconds for which the ball rolls along the fingers, at the style's own tempo."""
-_ROLLS = np.array([0.3, 0.06])
-"""How far it goes along the hand and off it, in lengths of the hand."""
 _LAST_SPEED = 0.12, 0.09
-"""The shares of its speed that the roll gives it: along the fingers, and ahead."""
+"""The shares of its speed that the roll gives a ball: along the fingers, and ahead."""
 _ROLL_SHARES = np.array([-1.12, -1, -0.84, -0.68, -0.53, -0.4, -0.3, -0.2, -0.12, -0.05, 0])
 """When the roll is sampled, from just before it."""
 _PLAYED_INSTANT, _IN_TIME = 1e-3, 2e-5
@@ -69,6 +66,8 @@ _LATE_COCKING, _SWING_SHARES, _AFTER_SHARE = 4, np.r_[0.9:0:-0.1], 1 / 8
 """When the head is checked: so often in late cocking, and at shares of the next two phases."""
 _ROOM = 0.015
 """The gap that is kept from the head, in body space."""
+_FINGERS, _SEAT, SEATED = 0.035, 0.07, 0.75
+"""The same from the legs, and more for a seat; and the share of their height of seated hips."""
 _SHIFT_STEPS, _SHIFT_DAMPING, _DIFFERENCE = 5, 0.02, 1e-3
 """Of the damped least squares that bring the ball to a release point."""
 _LONGEST_SHIFT, _EXTENSIONS = 0.3, (0.5, 0.979)
@@ -222,7 +221,7 @@ class Aiming:
         )
         # With an end tangent of over three times its chord, a cubic would first run backwards.
         longest = 3 * float(np.linalg.norm(self._rolled) / np.linalg.norm(gained))
-        return min(ROLL / aim.tempo, longest), gained
+        return min(self.thrower.upper.delivery.roll[0] / aim.tempo, longest), gained
 
     def _hands(self, aim: ThrowAim, seconds: Array) -> Array:
         hands = self.thrower.model.motions(self.thrower.aiming(aim, seconds))[:, self._hand]
@@ -261,9 +260,8 @@ class Aiming:
 
     @cached_property
     def _rolled(self) -> Array:
-        return np.asarray(
-            _ROLLS @ self._directions * self.thrower.model.skeleton.segments[self._hand].length
-        )
+        length = self.thrower.model.skeleton.segments[self._hand].length
+        return np.asarray(self.thrower.upper.delivery.roll[1:] @ self._directions * length)
 
     def better(self, aim: ThrowAim, point: Array | None) -> ThrowAim:
         """Return the aim after one step of the fixed-point iteration.
@@ -320,15 +318,23 @@ class Aiming:
         yaw = wrapped(_bearing(wanted) - _bearing(actual)) * np.hypot(*unit(wanted)[:2])
         # A turn also swings the end of the run-up aside, which near the target would overshoot.
         yaw *= min(_YAW_GAIN * release.left, 1)
-        twist = self._twist_to_flight(release, motions[0])
-        ends = _USED_TWIST * self.thrower.limits[:, COLUMNS[f"forearm_twist.{self.thrower.side}"]]
-        return replace(
+        aim = replace(
             aim,
             heading=facing
             + float(np.clip(wrapped(aim.heading + yaw - facing), -_MOST_YAW, _MOST_YAW)),
             pitch=float(np.clip(aim.pitch + _elevation(wanted) - _elevation(actual), *_PITCHES)),
-            slot=min(aim.slot + _SLOT_GAIN * self._depth_in_head(motions), _LOWEST_SLOT),
-            pronation=float(np.clip(aim.pronation + _TWIST_GAIN * twist, *ends)),
+        )
+        thrower = self.thrower
+        if thrower.carriage:
+            return aim
+        twist = aim.twist + _TWIST_GAIN * self._twist_to_flight(release, motions[0])
+        ends = _USED_TWIST * thrower.limits[:, COLUMNS[f"forearm_twist.{thrower.side}"]]
+        ends = ends - thrower.upper.delivery.forearm_at(np.zeros(1))
+        depth = (self._depth_in_legs if thrower.is_underarm else self._depth_in_head)(motions)
+        return replace(
+            aim,
+            slot=min(aim.slot + _SLOT_GAIN * depth, _LOWEST_SLOT),
+            twist=float(np.clip(twist, *ends)),
         )
 
     def _twist_to_flight(self, release: _Release, motions: Array) -> float:
@@ -378,6 +384,16 @@ class Aiming:
         gaps -= min(head.radius, np.linalg.norm(model.points[f"upper_arm.{side}"] - head.start))
         depth = (np.array([thick] * 3 + [self.radius / self.thrower.size]) - gaps).max() + _ROOM
         return float(depth + _ROOM) if depth > 0 else 0.0
+
+    def _depth_in_legs(self, motions: Array) -> float:
+        """Return the same for a hand that swings past the hip, or past the edge of a seat."""
+        model, side = self.thrower.model, self.thrower.side
+        balls = transform_points(motions[:, self._hand], self.offset_in_hand)
+        names = "pelvis", "spine_1", f"thigh.{side}"
+        gap = min(from_flesh(model, motions, balls, name)[:, 3].min() for name in names)
+        is_seated = model.located(motions[0], "pelvis")[2] < SEATED * model.hips
+        depth = self.radius / self.thrower.size + _FINGERS + _SEAT * is_seated - gap
+        return max(float(depth), 0.0) / 2
 
     def check_release(self, aim: ThrowAim) -> None:
         """Refuse an aim whose release is too far from the point that was asked for."""

@@ -40,6 +40,8 @@ _HEADING, _PITCH = 3, 4
 # Tuning, by eye unless a source is given. Plain lengths are in body space.
 _NEAR = 0.15, radians(35)
 """A foot that stands this near to a style's first footprint, in leg lengths, stays where it is."""
+_NEAR_IF_STANDING = 0.45
+"""The same distance in a style that takes no step."""
 _SAME_HEIGHT = 0.02
 """Such a foot also keeps its height, if that is this near to the floor."""
 _LEAVING = 0.01, 0.04
@@ -129,7 +131,9 @@ def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, stan
         shifts[:, 2] = pivots_of(model)[number, 2] - prints[:, 2]
         for (start, _), footprint, shift in zip(contacts, prints, shifts, strict=True):
             if start <= lower.span[0]:
-                _shift_to_standing(shift, model, standing, number, footprint, first[_HEADING])
+                place = np.append(footprint[:3], first[_HEADING])
+                near = _NEAR_IF_STANDING if lower.stands else _NEAR[0]
+                _shift_to_standing(shift, standing, number, place, near * leg_length(model))
         path = path + _blended_shifts(shifts, contacts, times)
         planted = _pin(path, model, number, (prints + shifts)[:, :3], contacts, times)
         poles = _KNEE_POLE * effort * knees[:count]
@@ -169,12 +173,15 @@ def _retargeted_foot(
 
 
 def _shift_to_standing(
-    shift: Array, model: BodyModel, standing: Feet, number: int, footprint: Array, heading: float
+    shift: Array, standing: Feet, number: int, footprint: Array, near: float
 ) -> None:
-    """Change the (5,) shift of a first footprint, so that a foot that stands near it stays."""
+    """Change the (5,) shift of a first footprint, so that a foot that stands near it stays.
+
+    The footprint is a place and a heading.
+    """
     ball = standing.balls[number, 0]
-    gap = np.append(ball[:2], standing.headings[number, 0]) - (*footprint[:2], heading)
-    if np.hypot(*gap[:2]) < _NEAR[0] * leg_length(model) and abs(gap[2]) < _NEAR[1]:
+    gap = np.append(ball[:2], standing.headings[number, 0]) - footprint[[0, 1, _HEADING]]
+    if np.hypot(*gap[:2]) < near and abs(gap[2]) < _NEAR[1]:
         shift[[0, 1, _HEADING]] = gap
         height = ball[2] - footprint[2]
         if abs(height - shift[2]) < _SAME_HEIGHT:

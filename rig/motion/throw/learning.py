@@ -12,7 +12,7 @@ A take comes as (frames, segments, 4, 4) motions in body space, at a rate in her
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import atan2, pi, sqrt, tan
+from math import atan2, ceil, pi, sqrt, tan
 
 import numpy as np
 
@@ -20,8 +20,10 @@ from ...anatomy.body.model import BodyModel
 from ...anatomy.body.table import UP
 from ...anatomy.hand.model import SIDES
 from ...errors import ThrowError
+from ...kinematics.curve import hermite
 from ...kinematics.transforms import MIRROR, Array, rotation, transform_points, unit
-from ..filters import resampled
+from ..filters import resampled, smoothed
+from . import tosses
 from .footwork import pivots_of
 from .style import (
     POINTS,
@@ -40,8 +42,10 @@ _TWO_PASSES = 0.802
 # Tuning, by eye unless a source is given. Lengths are in body space, and times are seconds.
 _HIGHEST_CUTOFF, _PADDING = 0.4, 3
 """The share of the rate from which nothing is filtered, and the cutoff's periods of padding."""
-_SLOWEST_WRIST, _BALL_TO_WRIST = 2.5, 1.7
+_SLOWEST_WRIST, _BALL_TO_WRIST = 1.6, 1.7
 """The least peak speed of a throwing wrist, and the ball's speed relative to that peak."""
+_TOSS_RATE, _CHORD = 96, 0.08
+"""The least hertz at which a toss is looked at, and the time round its release that aims it."""
 _LEAP = 2
 """A step this many times faster than the peak is a cut in the take."""
 _BEFORE, _AFTER, _LEAST_AROUND = 2.5, 1.0, 0.15
@@ -77,6 +81,8 @@ class Take:
     events: dict[str, Array]
     contacts: Contacts
     speed: float
+    hands: int = 0
+    """How many of them toss. A hard throw has none."""
 
 
 def low_passed(values: Array, rate: float, cutoff: float) -> Array:
@@ -106,17 +112,24 @@ def take_of(model: BodyModel, motions: Array, rate: float, cutoff: float) -> Tak
     steps = np.linalg.norm(np.diff(wrists, axis=1), axis=2) * rate
     # A jump of the whole take, as from a T-pose in the first frame, lasts one step.
     lasting = np.minimum(steps[:, 1:], steps[:, :-1])
+    leaps = np.flatnonzero(steps.max(axis=0) > _LEAP * lasting.max())
+    if is_toss := lasting.max() < tosses.FASTEST:
+        lasting *= tosses.is_outward(model, motions, wrists)
     number, peak = np.unravel_index(lasting.argmax(), lasting.shape)
     if lasting.max() < _SLOWEST_WRIST:
-        raise ThrowError(f"This is no throw: no wrist is faster than {lasting.max():.2g} m/s")
-    leaps = np.flatnonzero(steps.max(axis=0) > _LEAP * lasting.max())
+        raise ThrowError(f"This is no throw: no wrist goes out at over {lasting.max():.2g} m/s")
     first = max(peak - int(_BEFORE * rate), *(leaps[leaps < peak] + 1), 0)
     last = min(peak + int(_AFTER * rate), *leaps[leaps > peak], len(motions) - 1)
     release = int(peak) + 1
     if min(release - first, last - release) < _LEAST_AROUND * rate:
         raise ThrowError("The take must have the wind-up and the follow-through of its throw")
     motions, at = motions[first : last + 1].copy(), release - first
-    x, y, _ = wrists[number, release + 1] - wrists[number, release - 1]
+    chord = 1
+    if is_toss:
+        motions, rate, at = _finer(model, motions, rate, at, SIDES[number])
+        chord = min(round(_CHORD * rate), at, len(motions) - 1 - at)
+    ends = model.located(motions[[at - chord, at + chord]], f"hand.{SIDES[number]}")
+    x, y, _ = ends[1] - ends[0]
     motions[..., :3, :] = rotation(UP, -atan2(x, -y)) @ motions[..., :3, :]
     raw, balls = _on_the_floor(model, motions)
     if SIDES[number] == "L":
@@ -125,12 +138,40 @@ def take_of(model: BodyModel, motions: Array, rate: float, cutoff: float) -> Tak
     times = (np.arange(len(motions)) - at) / rate
     smooth = np.hsplit(low_passed(np.hstack(list(raw.values())), rate, cutoff), len(raw))
     points = dict(zip(raw, smooth, strict=True))
+    speed = _BALL_TO_WRIST * float((steps[number, peak : peak + 2] if is_toss else lasting).max())
+    if is_toss and tosses.stands(times, balls):
+        return _standing_toss(model, times, points, speed)
     contacts: Contacts = {
         side: _contacts(times, each) for side, each in zip(SIDES, balls, strict=True)
     }
     events = {"upper": _arm_events(model, times, points), "lower": _leg_events(times, contacts)}
-    speed = _BALL_TO_WRIST * float(lasting.max())
-    return _trimmed(model, Take(times, points, raw, events, contacts, speed), balls)
+    hands = 1 + tosses.is_two_handed(model, times, points) if is_toss else 0
+    return _trimmed(model, Take(times, points, raw, events, contacts, speed, hands), balls)
+
+
+def _finer(
+    model: BodyModel, motions: Array, rate: float, at: int, side: str
+) -> tuple[Array, float, int]:
+    """Return motions between a take's frames too, their rate, and the peak that is near a frame.
+
+    A spline through the matrices is one through every point of the body.
+    """
+    count, frames = ceil(_TOSS_RATE / rate), np.arange(len(motions), dtype=float)
+    finer = np.arange((len(motions) - 1) * count + 1) / count
+    motions = hermite(frames, motions, np.gradient(motions, axis=0), finer)
+    wrists = smoothed(model.located(motions, f"hand.{side}"), count / 3)
+    speeds = np.linalg.norm(np.gradient(wrists, axis=0), axis=1) * (np.abs(finer - at) <= 1)
+    return motions, rate * count, int(speeds.argmax())
+
+
+def _standing_toss(model: BodyModel, times: Array, points: dict[str, Array], speed: float) -> Take:
+    hands, events = 1 + tosses.is_two_handed(model, times, points), tosses.events_of(times, points)
+    span = tosses.span_of(events)
+    kept = np.linspace(*span, round((span[1] - span[0]) * _TOSS_RATE))
+    points = tosses.retimed(times, tosses.symmetric(points) if hands > 1 else points, kept)
+    points = tosses.on_the_spot(model, kept, points, events)
+    both = {"upper": events, "lower": tosses.leg_events(events)}
+    return Take(kept, points, points, both, dict.fromkeys(SIDES, (span,)), speed, hands)
 
 
 def halves_of(takes: Sequence[Take], tolerance: float) -> dict[str, Half]:
@@ -138,6 +179,8 @@ def halves_of(takes: Sequence[Take], tolerance: float) -> dict[str, Half]:
     steps = {tuple(len(take.contacts[side]) for side in SIDES) for take in takes}
     if len(steps | {tuple(np.sign(take.events["lower"])) for take in takes}) > 2:
         raise ThrowError("These takes have different steps. Learn a style for each kind.")
+    if len({take.hands > 1 for take in takes}) > 1:
+        raise ThrowError("Some of these takes use both hands. Learn a style for each kind.")
     halves = {}
     for kind, names in POINTS.items():
         knots = [np.unique([*take.times[[0, -1]], 0, *take.events[kind]]) for take in takes]
@@ -165,10 +208,10 @@ def halves_of(takes: Sequence[Take], tolerance: float) -> dict[str, Half]:
     contacts: Contacts = {
         side: tuple((a, b) for a, b in each.tolist()) for side, each in spans.items()
     }
-    return {
-        "upper": replace(halves["upper"], speed=float(np.mean([take.speed for take in takes]))),
-        "lower": replace(halves["lower"], contacts=contacts),
-    }
+    upper = replace(halves["upper"], speed=float(np.mean([take.speed for take in takes])))
+    if all(take.hands for take in takes):
+        upper = replace(upper, own_delivery=tosses.delivery_for(upper, has_both=takes[0].hands > 1))
+    return {"upper": upper, "lower": replace(halves["lower"], contacts=contacts)}
 
 
 def _on_the_floor(model: BodyModel, motions: Array) -> tuple[dict[str, Array], Array]:

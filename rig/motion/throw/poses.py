@@ -8,7 +8,7 @@ Times are (n,) seconds from the release, and poses are (n, values) in throw spac
 body space, moved along the floor so that the thrower starts at its origin and throws towards -Y.
 
 The shift of the wrist (Table 2) and the trunk's lateral flexion are from Fradet et al., section
-5.1. The effort, pitch and slot, the wrist's bend, the gaze, the parabola and the blends are our
+5.1. The effort, pitch and slot, the second hand, the gaze, the parabola and the blends are our
 own.
 """
 
@@ -19,13 +19,12 @@ from math import radians, sqrt
 
 import numpy as np
 
-from ...anatomy.body.angles import angles_about
 from ...anatomy.body.model import BodyModel
 from ...anatomy.body.pose import COLUMNS
 from ...anatomy.body.support import moved
 from ...anatomy.body.table import FORWARD, LEFT, THROWING, UP, sided
 from ...anatomy.hand.model import SIDES, Side
-from ...kinematics.curve import hermite, monotone_spline
+from ...kinematics.curve import hermite
 from ...kinematics.transforms import (
     Array,
     crossed,
@@ -37,9 +36,12 @@ from ...kinematics.transforms import (
     unit,
 )
 from ...solvers.body.analytic_ik import Posing, heading_of, tipped
+from ...solvers.body.holding import kept_off, within_reach
+from ..layering import columns_in
 from . import footwork
+from .carriage import Carriage, elbows_of, frames_along
 from .clock import Clock, lower_clock, upper_clock
-from .style import Half, arm_length, leg_length
+from .style import Half, arm_length, leg_length, other_side
 
 TABLE_2 = ((0, 1 / 3, 2 / 3, 1), (0, 0.25, 0.5, 0.75, 1, 1), (0, 0.25, 0.5, 0.75, 1, 1))
 """The share of a shift of the wrist that each control point of the swing takes, in X, Y and Z."""
@@ -51,12 +53,10 @@ _LEG_POINTS = "knee", "ankle", "toes"
 # Tuning, by eye unless a source is given. Seconds are those of a body whose size is 1.
 INSTANT = 2e-4
 """The seconds of a finite difference."""
-_TRUNK_PITCH, _GAZE_PITCH = 0.5, 0.5
-"""The shares of the aim's pitch that the trunk and the gaze take."""
+_TRUNK_PITCH, _TOSSING_PITCH, _GAZE_PITCH = 0.5, 0.08, 0.5
+"""The shares of the aim's pitch that the trunk takes, in a throw and in a toss; and the gaze's."""
 _TRUNK_TIPS = radians(-20), radians(28)
 """The most that the trunk gives to a low and to a high throw. The arm does the rest."""
-_NECK_SHARES = 0.8, 0.6, 1
-"""How much of the chest's bend, side bend and twist the neck undoes."""
 _FULL_KNEE, _LEAST_STRIDE = radians(105), 0.1
 """The knee's range that a style's whole stride needs, and the least share of that stride."""
 _DIP, _DIP_IN, _DIP_OUT = 0.03, 0.2, 0.85
@@ -65,12 +65,8 @@ _LEAST_SECONDS, _EASY_SECONDS = (0.08, 0.3), (0.25, 0.6)
 """Between a pose and the style: without a step, and for each step."""
 _OVERLAP, _TAKE_OFF = 0.25, 0.2
 """The seconds by which the upper body trails the pelvis in a blend, and that lead into a jump."""
-_WRIST_BENDS = np.radians([-8, -22, -36, -16, 32, 10, 0])
-"""At cocking, the swing, its last share, the release, the snap, the end, and twice as late."""
-_LAST_OF_SWING, _SNAP = 0.2, 0.12
-"""That share of the swing, and the snap's share of the deceleration."""
-_NEARLY_STRAIGHT, _LAST_STRETCH = 0.98, 0.018
-"""In lengths of the arm: where its extension starts to be eased, and how much further it goes."""
+_PARTED, _ROOM = (0.15, 0.9), 0.02
+"""The shares of the deceleration in which two hands part, and their prop's gap from the body."""
 _LEAST_BOW = 0.01
 """The square of the least bend that an eased elbow keeps, as a sine."""
 _FIRMLY_PLANTED = 0.9999
@@ -89,8 +85,9 @@ class ThrowAim:
     shift: Array = field(default_factory=lambda: np.zeros(3))
     """Of the wrist at the release, in lengths of the arm."""
     slot: float = 0.0
-    """How far the arm is lowered to its side, to miss the head."""
-    pronation: float = radians(60)
+    """How far the arm goes out to its side, to miss the head or the legs."""
+    twist: float = 0.0
+    """Added to the style's pronation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,13 +149,26 @@ class Thrower:
     delay: float = 0.0
     lean: float = 0.0
     """Further lateral flexion at the release, away from the arm."""
+    carriage: Carriage | None = None
+    """That of a style for both hands."""
+
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        """Those of the arms that throw."""
+        return self.carriage.sides if self.carriage else (self.side,)
+
+    @cached_property
+    def is_underarm(self) -> bool:
+        """Whether the wrist is well below the shoulder at the release of a toss."""
+        return self.upper.delivery.is_toss and bool(self._at_release[1][2] < 0)
 
     @cached_property
     def limits(self) -> Array:
         """The body's (2, values) ranges, with a throwing shoulder unless the user narrowed it."""
         limits = self.model.limits.copy()
         for name, ends in THROWING.items():
-            if (joint := f"{name}.{self.side}") not in self.model.narrowed:
+            joint = f"{name}.{self.side}"
+            if joint not in self.model.narrowed and not self.upper.delivery.is_toss:
                 limits[:, COLUMNS[joint]] = np.radians(ends)
         return limits
 
@@ -239,6 +249,7 @@ class Thrower:
             self._blend(values, end, 1 - shares, overlap / (seconds[-1] - last))
             stances = feet.at(slice(-1, None)), stance
             feet = feet.where(shares > 0, self._walk(values, stances, end[_YAW], shares))
+        self._keep_joined(aim, seconds, values)
         misses = footwork.stand_on(Posing(self.model, self.limits, values), feet)
         return values, float((misses * (feet.planted > _FIRMLY_PLANTED)).max())
 
@@ -263,6 +274,10 @@ class Thrower:
 
     def _styled(self, aim: ThrowAim, seconds: Array) -> Array:
         """Return the (n, values) poses in throw space, without their legs."""
+        return self._on_the_prop(aim, seconds, self._as_styled(aim, seconds))
+
+    def _as_styled(self, aim: ThrowAim, seconds: Array) -> Array:
+        """Return the same, before two hands have been fitted to their prop."""
         sample = self._sampled(aim, seconds)
         posing = Posing(self.model, self.limits, np.zeros((len(seconds), self.limits.shape[1])))
         posing.values[:, :3] = sample.points["root"] * leg_length(self.model) * self._stride(aim)
@@ -270,8 +285,40 @@ class Thrower:
         for side in SIDES:
             self._pose_arm(posing, side, aim, sample, trunk)
         self._pose_wrist(posing, aim, sample.times, sample.aimed)
-        _look_ahead(posing, trunk.chest, aim.pitch * sample.aimed * _GAZE_PITCH)
+        gaze = _TOSSING_PITCH if self.upper.delivery.is_toss else _GAZE_PITCH
+        posing.look(trunk.chest, rotation(LEFT, -aim.pitch * sample.aimed * gaze))
+        if self.carriage:
+            for name in (each for each in COLUMNS if each.endswith(f".{self.side}")):
+                if COLUMNS[name] in columns_in(self.model, frozenset([f"arm.{self.side}"])):
+                    posing.put(other_side(name), posing.values[:, COLUMNS[name]])
         return posing.values
+
+    def _on_the_prop(self, aim: ThrowAim, seconds: Array, values: Array) -> Array:
+        """Put two hands on a prop that lies along their forearms, until they have parted."""
+        if (carriage := self.carriage) is None:
+            return values
+        model, motions, times = self.model, self.model.motions(values), self.clocks(aim)[0](seconds)
+        elbows, wrists = (
+            np.array([model.located(motions, f"{name}.{side}") for side in SIDES])
+            for name in ("forearm", "hand")
+        )
+        frames = frames_along((wrists - elbows).sum(axis=0), elbows[0] - elbows[1])
+        places = wrists.mean(axis=0) - frames @ carriage.wrists(model).mean(axis=0)
+        places = kept_off(model, motions, places, carriage.radius + _ROOM)
+        roll, _, off = self.upper.delivery.roll
+        gap = off * model.skeleton[f"hand.{self.side}"].length * smoothstep(-1.5 * roll, 0, times)
+        poles = np.array([elbows_of(model, motions, side) for side in carriage.sides])
+        posing = Posing(model, self.limits, values.copy())
+        carriage.placed(posing, motions, (places, frames), poles, np.array([gap, gap]))
+        parted = smoothstep(*_PARTED, times / self.upper.events[3])
+        return np.asarray(posing.values + parted[:, None] * (values - posing.values))
+
+    def _keep_joined(self, aim: ThrowAim, seconds: Array, values: Array) -> None:
+        """Keep a second hand on a prop that it has had from the start, while the pose blends."""
+        if self.carriage and self.carriage.is_joined:
+            swing = float(self.clocks(aim)[0].events[1])
+            weights = 1 - smoothstep(swing, swing / 2, seconds)
+            self.carriage.followed(Posing(self.model, self.limits, values), weights)
 
     def _sampled(self, aim: ThrowAim, seconds: Array) -> _StyleSample:
         arm_times, leg_times = (clock(seconds) for clock in self.clocks(aim))
@@ -289,7 +336,8 @@ class Thrower:
         headings = heading_of(ups, points["shoulder.L"] - points["shoulder.R"])
         styled = tipped(ups) @ rotation(UP, headings)
 
-        pitch = float(np.clip(aim.pitch * _TRUNK_PITCH, *_TRUNK_TIPS))
+        share = _TOSSING_PITCH if self.upper.delivery.is_toss else _TRUNK_PITCH
+        pitch = float(np.clip(aim.pitch * share, *_TRUNK_TIPS))
         lean = self._out * self.lean * smoothstep(cocking, 0, sample.times) * sample.fading
         tip = rotation(LEFT, -pitch * sample.aimed) @ rotation(FORWARD, lean)
         ups, headings = rotated(tip, unit(UP + aim.effort * (ups - UP))), aim.effort * headings
@@ -314,7 +362,7 @@ class Thrower:
             rest = tuple(self.lower.paths[f"{n}.{side}"].values[0] for n in ("elbow", "wrist"))
             elbow, wrist = _eased(elbow, wrist, rest, np.full(len(wrist), aim.effort))
             elbow, wrist = rotated(trunk.edited, elbow), rotated(trunk.edited, wrist)
-        wrist = _within_reach(wrist) * arm_length(self.model, side)
+        wrist = within_reach(wrist) * arm_length(self.model, side)
         posing.arm(side, trunk.chest, rotated(trunk.edited, shoulder), elbow, wrist)
 
     def _throwing_arm(
@@ -328,7 +376,8 @@ class Thrower:
         aimed, swing = sample.aimed, self.upper.events[1]
         elbow, wrist = _eased(elbow, wrist, self._at_release, 1 - (1 - aim.effort) * aimed)
         frame = rotation(LEFT, (trunk.pitch - aim.pitch) * aimed) @ trunk.edited
-        frame = frame @ rotation(FORWARD, -self._out * aim.slot * aimed)
+        out = self._out * (1 if self.is_underarm else -1)
+        frame = frame @ rotation(FORWARD, out * aim.slot * aimed)
         shift = aim.shift * table_2(sample.times / -swing + 1) * sample.fading[:, None]
         return rotated(frame, elbow) + shift / 2, rotated(frame, wrist) + shift
 
@@ -355,13 +404,9 @@ class Thrower:
         return tuple(points[name][0] @ chest[0] for name in sided(("elbow", "wrist"), self.side))
 
     def _pose_wrist(self, posing: Posing, aim: ThrowAim, times: Array, aimed: Array) -> None:
-        """The palm turns behind the ball, and the wrist is cocked and snaps."""
-        cocking, swing, _, after = self.upper.events
-        knots = [cocking, swing, _LAST_OF_SWING * swing, 0, _SNAP * after, after, 2 * after]
-        knots = [cocking - 1, *knots, 2 * after + 1]
-        bends = monotone_spline(knots, np.pad(_WRIST_BENDS, 1, mode="edge"), times)
-        posing.put(f"wrist_bend.{self.side}", bends * sqrt(aim.effort))
-        posing.put(f"forearm_twist.{self.side}", aim.pronation * aimed)
+        delivery = self.upper.delivery
+        posing.put(f"wrist_bend.{self.side}", delivery.wrist_at(times) * sqrt(aim.effort))
+        posing.put(f"forearm_twist.{self.side}", delivery.forearm_at(times) + aim.twist * aimed)
 
     def _jumping(self, aim: ThrowAim, seconds: Array, rounds: int) -> tuple[Array, footwork.Feet]:
         """Put the centre of mass on a parabola, and lead the body into that and out of it."""
@@ -404,14 +449,6 @@ def _eased(
     return (direction * length + bow * unit(crossed(direction, hinge))) / 2, direction * length
 
 
-def _within_reach(wrists: Array) -> Array:
-    """An arm that came to be straight would stop with a jolt."""
-    lengths = np.linalg.norm(wrists, axis=1, keepdims=True)
-    stretch = _LAST_STRETCH * np.tanh((lengths - _NEARLY_STRAIGHT) / _LAST_STRETCH)
-    eased = np.where(lengths < _NEARLY_STRAIGHT, lengths, _NEARLY_STRAIGHT + stretch)
-    return np.asarray(wrists * eased / lengths)
-
-
 def table_2(shares: Array) -> Array:
     """Return the weights at shares of the swing. They end level, so the release keeps its speed."""
     return np.column_stack([hermite(*_table_2_spline(weights), shares) for weights in TABLE_2])
@@ -421,12 +458,3 @@ def table_2(shares: Array) -> Array:
 def _table_2_spline(weights: tuple[float, ...]) -> tuple[Array, Array, Array]:
     knots, values = np.linspace(0, 1, len(weights)), np.array(weights)
     return knots, values, np.gradient(values, knots) * (values % 1 > 0)
-
-
-def _look_ahead(posing: Posing, chest: Array, pitch: Array) -> None:
-    skeleton = posing.model.skeleton
-    axes = skeleton["neck"].axes or skeleton["head"].axes
-    angles = angles_about(axes, chest.swapaxes(1, 2) @ rotation(LEFT, -pitch))
-    for joint, share, angle in zip(("bend", "side", "twist"), _NECK_SHARES, angles, strict=False):
-        most = 1e-9 + np.abs(posing.limits[:, COLUMNS[f"neck_{joint}"]]).max()
-        posing.put(f"neck_{joint}", most * np.tanh(share * angle / most))

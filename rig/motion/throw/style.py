@@ -2,8 +2,8 @@
 
 A point is taken from its proximal origin along fixed axes, in lengths of its limb, so that it fits
 any body (section 2.1). Its path is a cubic Hermite spline (section 2.3). The upper and the lower
-half are independent, and each has its phases (sections 3.2 and 3.3). The foot contacts and the
-ball's speed are our own additions.
+half are independent, and each has its phases (sections 3.2 and 3.3). The foot contacts, the
+ball's speed and the delivery are our own additions.
 
 A style is of the right arm, and throws towards -Y of throw space. Times are (n,) seconds from the
 release, and points are (n, 3).
@@ -21,6 +21,7 @@ from ...anatomy.hand.model import SIDES
 from ...kinematics.transforms import MIRROR, Array, transform_points, unit
 from ...solvers.body.analytic_ik import limb_lengths, sternum_of
 from ..key_reduction import SmoothKeys, sloped_samples, slopes_of
+from .delivery import Delivery, overarm
 
 POINTS = {
     "upper": ("sternum", "shoulder.L", "shoulder.R", "elbow.R", "wrist.R"),
@@ -46,6 +47,19 @@ class Half:
     """When the ball of each foot is planted."""
     speed: float = 0.0
     """Of the ball, at which a body of 1.75 m moves as far as the paths say."""
+    own_delivery: Delivery | None = None
+
+    @cached_property
+    def delivery(self) -> Delivery:
+        """What the hand of an upper half does. Without its own, it throws hard and overarm."""
+        return self.own_delivery or overarm(self.events, self.span[1])
+
+    @property
+    def stands(self) -> bool:
+        """Whether both feet of a lower half are planted throughout."""
+        first, last = self.span
+        spans = self.contacts.values()
+        return all(each[0][0] <= first + 1e-3 and each[0][1] >= last - 1e-3 for each in spans)
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -81,6 +95,11 @@ class Style:
     description: str
     source: str
     halves: Mapping[str, Half]
+
+    @property
+    def is_toss(self) -> bool:
+        """Whether it is a gentle throw."""
+        return "upper" in self.halves and self.halves["upper"].delivery.is_toss
 
 
 def other_side(name: str) -> str:

@@ -32,6 +32,8 @@ _USED_RANGE = 0.95
 """The spine eases towards this share of its ranges."""
 _LEAST_SECONDS, _EASY_SECONDS, _RAISED = (0.05, 0.15), (0.25, 0.4), 0.3
 """Before the style and after it, and how long into it the arm is still coming from the clip."""
+_TOSS_EASE = 1.4
+"""A toss takes so many times as long for those."""
 WIDEST = {True: radians(80), False: radians(55)}
 """How far from straight ahead of the hips a target may be."""
 
@@ -61,7 +63,7 @@ class UpperThrower(Thrower):
 
     def approach(self, aim: ThrowAim, pose: Standing, *, afterwards: bool) -> tuple[float, float]:
         """Return the least and the easy seconds between the clip and an end of the style."""
-        pace = sqrt(self.size)
+        pace = sqrt(self.size) * (_TOSS_EASE if self.upper.delivery.is_toss else 1)
         return pace * _LEAST_SECONDS[afterwards], pace * _EASY_SECONDS[afterwards]
 
     def aiming(self, aim: ThrowAim, seconds: Array) -> Array:
@@ -81,11 +83,12 @@ class UpperThrower(Thrower):
             weights *= 1 - smoothstep(last / 2, seconds[-1], seconds)
         values, own = below.copy(), columns_in(self.model, self.regions)
         values[:, own] += weights[:, None] * (carried - below)[:, own]
+        self._keep_joined(aim, seconds, values)
         return values, weights
 
     def _carried(self, aim: ThrowAim, seconds: Array, below: Array) -> Array:
         model, index, has_trunk = self.model, self.model.skeleton.index, "trunk" in self.regions
-        styled = self._styled(aim, seconds)
+        styled = self._as_styled(aim, seconds)
         motions, clip = model.motions(styled), model.motions(below)[..., :3, :3]
         chest = motions[:, index[SPINE[-1]], :3, :3]
         ups = UP + _LEAN[has_trunk] * (chest[:, :, 2] - UP)
@@ -104,15 +107,16 @@ class UpperThrower(Thrower):
                 posing, "neck", ("neck", "head"), real.swapaxes(1, 2) @ clip[:, index["head"]]
             )
 
-        names, own = sided(ARM[1:], self.side), columns_in(model, frozenset([f"arm.{self.side}"]))
-        posing.values[:, own] = styled[:, own]
-        shoulder, elbow, wrist = (model.located(motions, name) for name in names)
         turn = lesser @ chest.swapaxes(1, 2)
-        clavicle = posing.rotation_of(f"clavicle.{self.side}", real)
-        posing.limb(
-            names, FORWARD, clavicle, *(rotated(turn, p - shoulder) for p in (elbow, wrist))
-        )
-        return posing.values
+        for side in self.sides:
+            names, own = sided(ARM[1:], side), columns_in(model, frozenset([f"arm.{side}"]))
+            posing.values[:, own] = styled[:, own]
+            shoulder, elbow, wrist = (model.located(motions, name) for name in names)
+            clavicle = posing.rotation_of(f"clavicle.{side}", real)
+            posing.limb(
+                names, FORWARD, clavicle, *(rotated(turn, p - shoulder) for p in (elbow, wrist))
+            )
+        return self._on_the_prop(aim, seconds, posing.values)
 
     def _ease(self, posing: Posing, joint: str, segments: tuple[str, ...], turn: Array) -> None:
         """Bring the spine or the neck near to a (n, 3, 3) rotation, with no jolt at its ends."""

@@ -40,6 +40,8 @@ _UPRIGHT = 0.2
 """The sine of the lean within which those two shares blend."""
 _USED_TWIST, _TWIST_SHARPNESS = 0.97, 8
 """The share of the spine's twist that is used, and the exponent of the soft clamp to it."""
+_NECK_SHARES = 0.8, 0.6, 1
+"""How much of the bend, the side bend and the twist to a gaze the neck makes."""
 _SPINE_ITERATIONS, _LEAST_LEVER = 3, 0.3
 """The lever is the sternum's tilt for each radian of the spine's bend."""
 
@@ -138,6 +140,16 @@ class Posing:
                 sternum / np.linalg.norm(sternum, axis=1)[:, None], chest[..., 0]
             )
         return pelvis, pelvis @ chest
+
+    def look(self, chest: Array, gaze: Array) -> None:
+        """Turn the head most of the way to (n, 3, 3) rotations, easing into the neck's ranges."""
+        axes = self.model.skeleton["neck"].axes or self.model.skeleton["head"].axes
+        angles = angles_about(axes, chest.swapaxes(1, 2) @ gaze)
+        for joint, share, angle in zip(
+            ("bend", "side", "twist"), _NECK_SHARES, angles, strict=False
+        ):
+            most = 1e-9 + np.abs(self.limits[:, COLUMNS[f"neck_{joint}"]]).max()
+            self.put(f"neck_{joint}", most * np.tanh(share * angle / most))
 
     def arm(self, side: str, chest: Array, shoulder: Array, elbow: Array, wrist: Array) -> Array:
         """Aim a shoulder from the sternum, and a wrist from there. Return the arm's rotation."""

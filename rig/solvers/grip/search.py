@@ -137,7 +137,7 @@ class Gripper:
             best = min(best, other, key=lambda each: each.flaw(self.squeeze))
         return best
 
-    def in_place(self, style: GripStyle, site: Site) -> Outcome:
+    def in_place(self, style: GripStyle, site: Site, *, starts: int = 2) -> Outcome:
         """Return the grip of a prop that stays where it is, with the width of a site."""
         values, offset_in_hand = self._values(style.shape(site.width).pose), np.eye(4)
         digits = {*map(digit_of, self._parts(style.pads))}
@@ -145,7 +145,7 @@ class Gripper:
         skin = self._skin_in(closed.values)
         place = self._seat(style, site, skin, values), site
         best = self._settled(style, skin, (closed, closed), place, is_fixed=True)
-        if best.flaw(self.squeeze) > _FLAWED:
+        if best.flaw(self.squeeze) > _FLAWED and (starts > 1 or best.depth > SUNK):
             usual = GripState(values, offset_in_hand)
             other = self._settled(style, skin, (usual, usual), place, is_fixed=True)
             best = min(best, other, key=lambda each: each.flaw(self.squeeze))

@@ -17,8 +17,8 @@ from math import ceil, pi, sqrt
 
 import numpy as np
 
-from ..errors import ThrowError
-from ..kinematics.transforms import Array, unit
+from ...errors import ThrowError
+from ...kinematics.transforms import Array, unit
 
 _AIR = 1.2
 """The density of air at sea level and room temperature, in kg/m^3."""
@@ -32,6 +32,8 @@ _MOST_DRAG = 3.0
 """The drag times the distance above which a throw is refused."""
 _SLOWEST_TIMES = np.linspace(0.8, 1.6, 33)
 """Where the slowest throw is sought under drag, relative to its time of flight in a vacuum."""
+_HIGH_LOB = 1.4
+"""The lob of the high arc."""
 _LONGER, _SHORTER = 1.5, 0.5
 """Factors on the time of flight, which bracket the high and the flat arc."""
 _SPEED_TOLERANCE, _SPEED_ITERATIONS = 1e-5, 40
@@ -76,13 +78,17 @@ class Flight:
 
 @dataclass(frozen=True, eq=False)
 class Launch:
-    """How to send a ball: by its speed on the flat or the high arc, or by its time of flight."""
+    """How to send a ball: by its speed on the flat or the high arc, or by its time of flight.
+
+    A ``lob`` gives that time as a share of the slowest throw's.
+    """
 
     gravity: Array
     drag: float
     speed: float
     seconds: float | None = None
     is_high: bool = False
+    lob: float | None = None
 
     def flight(self, start: Array, target: Array, *, strict: bool = True) -> Flight:
         """Return the flight. Too slow a one is refused if ``strict``, or made faster."""
@@ -107,6 +113,8 @@ class Launch:
         if abs(pull) < 1e-6:
             return speed_for(1.0) / self.speed
         slowest = sqrt(2 * abs(goal) / abs(pull))
+        if self.lob:
+            return slowest * (_HIGH_LOB if self.is_high else self.lob)
         if self.drag and speed_for(slowest) > self.speed:
             slowest = min((slowest * _SLOWEST_TIMES).tolist(), key=speed_for)
         if (needed := speed_for(slowest)) > self.speed:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from ...rig.errors import BadValueError
-from ..layering import draw_choice
+from ..rig.errors import BadValueError
+from .layering import draw_choice
 
 STEPS = {"AUTO": None, "EASY": True, "NEVER": False}
 

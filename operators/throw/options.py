@@ -1,4 +1,4 @@
-"""Throwing a ball, and learning a style of throwing."""
+"""The options of a throw, which its operator, its dialog and its panel share."""
 
 import zlib
 from typing import TYPE_CHECKING, Any
@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 
-from .. import api
-from ..api.interface import frames_per_second
-from ..api.throw.interface import (
-    CUTOFF,
+from ... import api
+from ...api.throw.interface import (
     LONGEST_PHASE,
     MOST_DELAY,
     MOST_LEAN,
@@ -17,13 +15,11 @@ from ..api.throw.interface import (
     default_target,
     styles,
 )
-from ..presets.throw_file import shipped_styles
-from ..rig.errors import BadValueError
-from .base import ReportingOperator, Result
-from .body.pose import BodyOperator, posable_body
-from .file_browser import overwrite_property
-from .grip.options import chosen_object
-from .layering import Layering, draw_choice, folded
+from ...presets.throw_file import shipped_styles
+from ...rig.errors import BadValueError
+from ..grip.options import chosen_object
+from ..layering import Layering, draw_choice, folded
+from ..surrounding import Surrounding
 
 PHASES = {
     "cocking": "From the parting of the hands until the shoulder starts forwards",
@@ -32,32 +28,60 @@ PHASES = {
     "previous": "From the last foot strike but one to the start of the last step",
     "last": "The last step, or a jump's flight",
 }
-_SLIP = 0.005
-_items: dict[str, list[tuple[str, str, str, int]]] = {}
+_LANDINGS = [
+    ("BOUNCE", "Bounces", "It bounces off the scene's meshes, rolls, and comes to rest"),
+    ("STICK", "Sticks", "It stays where it first hits"),
+    ("RIGID_BODY", "As a Rigid Body", "Blender's simulation takes it, with its speed and its spin"),
+    (
+        "STOP",
+        "Stops on the Floor",
+        "It passes through everything, and stops on the thrower's floor",
+    ),
+]
+_BY_STYLE = ("AUTO", "Automatic", "A toss bounces, and a hard throw stops on the floor")
+_AUTOMATIC = {
+    "upper": "The style that suits the distance and the prop",
+    "lower": "A toss's own, and for a hard throw a stride onto the opposite foot",
+}
+_LABELS = {"UNDERARM_BOTH": "Underarm, Both Hands", "RELAXED": "Relaxed Overarm"}
+_LABELS |= {"CHEST_PASS": "Chest Pass", "OVERHEAD": "Overhead, Both Hands"}
+_items: dict[tuple[str, bool], list[tuple[str, str, str, int]]] = {}
 """Blender needs the strings of a changing list to stay alive."""
 
 
-def _style_items(half: str) -> list[tuple[str, str, str, int]]:
-    """The first is the default, and a style keeps its number when others come or go."""
-    _items[half] = [
-        (
-            each.name,
-            each.name.title().replace("_", ", ") if each in shipped_styles() else each.name,
-            each.description,
-            number and zlib.crc32(each.name.encode()) >> 9,
-        )
-        for number, each in enumerate(each for each in styles() if half in each.halves)
+def style_label(name: str) -> str:
+    """Return the name of a shipped style as a menu shows it."""
+    is_handball = name in ("MIDDLE", "HIGH", "EXTERNAL", "INTERNAL")
+    return _LABELS.get(name, "Hard, " * is_handball + name.title().replace("_", ", "))
+
+
+def style_items(half: str, *, proposes: bool) -> list[tuple[str, str, str, int]]:
+    """Return a menu of styles. Each keeps its number when others come or go.
+
+    The default is the first, which is the automatic one in a menu that ``proposes``.
+    """
+    shipped, own = shipped_styles(), {each.name: each for each in styles() if half in each.halves}
+    rows = [(n, style_label(n) if s in shipped else n, s.description) for n, s in own.items()]
+    rows.insert(0 if proposes else len(rows), ("AUTO", "Automatic", _AUTOMATIC[half]))
+    _items[half, proposes] = [
+        (*r, n and zlib.crc32(r[0].encode()) >> 9) for n, r in enumerate(rows)
     ]
-    return _items[half]
+    return _items[half, proposes]
 
 
-class Throwing(Layering):
+def _is_panel(fields: object) -> bool:
+    """The panel's defaults are not the operator's, which scripts rely on."""
+    return isinstance(fields, bpy.types.PropertyGroup)
+
+
+class Throwing(Layering, Surrounding):
     """Mixed into the operator and the panel's state: all that a throw is made from."""
 
     FIELDS = (
         *("side", "target", "object", "release_frame", "upper", "lower", "timed", "speed"),
         *("flight_time", "arc", "use_spin", "spin", "drag", "mass", "use_release_point"),
         *("release_point", "lean", "delay", "keys_to", *PHASES, *Layering.LAYER_FIELDS),
+        *("landing", "use_bounciness", "bounciness", "friction", "obstacles", "collection"),
     )
 
     if TYPE_CHECKING:
@@ -82,6 +106,11 @@ class Throwing(Layering):
         lean: float
         delay: float
         keys_to: str
+        to_hands: bool
+        landing: str
+        use_bounciness: bool
+        bounciness: float
+        friction: float
     else:
         side: EnumProperty(
             name="Arm",
@@ -100,7 +129,7 @@ class Throwing(Layering):
             items=[
                 ("LOCATION", "Handle", "A point in the world, which the preview has a handle for"),
                 ("CURSOR", "Cursor", "The 3D cursor"),
-                ("OBJECT", "Object", "The origin of an object, where that will be on arrival"),
+                ("OBJECT", "Object", "An object's origin or a character's hands, on arrival"),
             ],
         )
         location: FloatVectorProperty(
@@ -118,22 +147,20 @@ class Throwing(Layering):
             options={"SKIP_SAVE"},
         )
         upper: EnumProperty(
-            name="Arm Style",
+            name="Style",
             description="The style of the trunk and the throwing arm",
-            items=lambda self, context: _style_items("upper"),
+            items=lambda self, context: style_items("upper", proposes=_is_panel(self)),
         )
         lower: EnumProperty(
-            name="Leg Style",
+            name="Legs",
             description="The style of the legs and the free arm",
-            items=lambda self, context: _style_items("lower"),
+            items=lambda self, context: style_items("lower", proposes=True),
         )
         timed: BoolProperty(name="By Time", description="Give the time of flight, not the speed")
         speed: FloatProperty(
             name="Speed (m/s)",
-            description="Of the ball. A toss has about 6, and a handball shot 22",
-            default=22,
-            min=0.1,
-            soft_min=3,
+            description="A toss has about 6, and a handball shot 22. At zero it suits the style",
+            min=0,
             soft_max=40,
             step=50,
             precision=1,
@@ -177,6 +204,33 @@ class Throwing(Layering):
             max=MOST_DELAY,
             step=1,
         )
+        to_hands: BoolProperty(
+            name="To the Hands",
+            description="Throw at where a character catches, in any style, and not at its origin",
+        )
+        landing: EnumProperty(
+            name="Lands",
+            description="What the prop does when it hits something",
+            items=lambda self, context: _LANDINGS if _is_panel(self) else [_BY_STYLE, *_LANDINGS],
+        )
+        use_bounciness: BoolProperty(
+            name="Set Bounciness", description="Else a ball has 0.6, and any other prop 0.25"
+        )
+        bounciness: FloatProperty(
+            name="Bounciness",
+            description="The share of its speed with which it comes back off a surface",
+            subtype="FACTOR",
+            default=0.6,
+            min=0,
+            max=1,
+        )
+        friction: FloatProperty(
+            name="Friction",
+            description="How much a surface grips it, and slows its rolling",
+            default=0.5,
+            min=0,
+            max=2,
+        )
         keys_to: EnumProperty(
             name="Keys",
             description="Where the body's keys go",
@@ -194,20 +248,29 @@ class Throwing(Layering):
         if self.target == "OBJECT":
             if not self.object:
                 raise BadValueError("Choose an object to throw at")
-            return chosen_object(context, self.object)
+            return self.aimed_at(chosen_object(context, self.object))
         own: Any = getattr(self, "properties", self)
         return self.location if own.is_property_set("location") else default_target(body)
+
+    def aimed_at(self, target: bpy.types.Object) -> Any:
+        """Return an object, or the body that it belongs to if the throw is for its hands."""
+        return (api.find_body(target) if self.to_hands or _is_panel(self) else None) or target
 
     def frame_for(self, body: api.Body, ball: bpy.types.Object) -> float:
         """Return the release frame."""
         return self.release_frame or default_release_frame(body, ball)
 
-    def keywords(self) -> dict[str, Any]:
-        """Return the keyword arguments of ``Body.throw``."""
-        same = ("side", "upper", "lower", "speed", "arc", "drag", "mass", "lean", "delay")
+    def keywords(self, given: Any = None) -> dict[str, Any]:
+        """Return the arguments of ``Body.throw``, which may have been ``given`` obstacles."""
+        same = ("side", "upper", "arc", "drag", "mass", "lean", "delay", "friction")
         return {
             **{name: getattr(self, name) for name in same},
             **self.layering(),
+            "lower": None if self.lower == "AUTO" else self.lower,
+            "speed": self.speed or None,
+            "landing": None if self.landing == "AUTO" else self.landing,
+            "bounciness": self.bounciness if self.use_bounciness else None,
+            "obstacles": self.solids(given),
             "flight_time": self.flight_time if self.timed else None,
             "spin": self.spin if self.use_spin else None,
             "release_point": self.release_point[:] if self.use_release_point else None,
@@ -219,7 +282,10 @@ class Throwing(Layering):
         """Draw the speed and the arc, or the time of flight."""
         column = layout.column(align=True)
         row = column.row(align=True)
-        row.prop(self, "flight_time" if self.timed else "speed")
+        if self.timed:
+            row.prop(self, "flight_time")
+        else:
+            row.prop(self, "speed", text=f"Speed ({'m/s' if self.speed else 'auto'})")
         row.prop(self, "timed", text="", icon="TIME")
         if not self.timed:
             column.row(align=True).prop(self, "arc", expand=True)
@@ -227,11 +293,12 @@ class Throwing(Layering):
     def draw_details(self, layout: bpy.types.UILayout) -> None:
         """Draw what most throws leave alone."""
         column = layout.column(align=True)
-        for name in ("lean", "delay", "drag", *["mass"] * bool(self.drag)):
+        has_mass = bool(self.drag) or self.landing == "RIGID_BODY"
+        for name in ("lean", "delay", "friction", "drag", *["mass"] * has_mass):
             column.prop(self, name)
-        for switch, name in (("use_spin", "spin"), ("use_release_point", "release_point")):
-            column.prop(self, switch)
-            if getattr(self, switch):
+        for name in ("bounciness", "spin", "release_point"):
+            column.prop(self, f"use_{name}")
+            if getattr(self, f"use_{name}"):
                 column.prop(self, name, text=" " * layout.use_property_split)
         column = layout.column(align=True)
         for name in PHASES:
@@ -241,6 +308,7 @@ class Throwing(Layering):
 
     def draw_keying(self, layout: bpy.types.UILayout) -> None:
         """Draw how the throw ends, and where its keys go."""
+        self.draw_room(layout, has_steps=False)
         draw_choice(self, layout, "stay")
         draw_choice(self, layout, "keys_to")
         column = layout.column(align=True)
@@ -250,7 +318,7 @@ class Throwing(Layering):
 
     def draw_options(self, layout: bpy.types.UILayout) -> None:
         """Draw all but the arm, the ball and the target, in a dialog or a redo panel."""
-        for name in ("release_frame", "upper", "lower", "using"):
+        for name in ("release_frame", "upper", "lower", "landing", "using"):
             layout.prop(self, name)
         self.draw_pace(layout)
         if details := folded(layout, "Details"):
@@ -271,97 +339,3 @@ def _phase_field(name: str) -> Any:
 
 
 Throwing.__annotations__.update({name: _phase_field(name) for name in PHASES})
-
-
-class NATURAL_HAND_OT_throw(Throwing, BodyOperator):
-    """Key a throw of the ball at the target, in place of this ball's earlier throw"""
-
-    bl_idname = "natural_hand.throw"
-    bl_label = "Key Throw"
-
-    def run(self, context: bpy.types.Context) -> None:
-        body, ball = posable_body(context), chosen_object(context, self.ball, "ball")
-        target = self.chosen_target(context, body)
-        if self.target != "OBJECT":
-            self.location = target
-        self.release_frame = self.frame_for(body, ball)
-        throw = body.throw(ball, target, self.release_frame, **self.keywords())
-        if not self.use_release_point:
-            self.release_point = throw.release_point
-        first, last = throw.frames
-        seconds = (throw.arrival_frame - throw.release_frame) / frames_per_second()
-        self.report(
-            {"INFO"}, f"Keyed frames {first:g} to {last:g}. The ball flies {seconds:.2f} s."
-        )
-        if throw.slip > _SLIP:
-            self.report({"WARNING"}, f"Narrow ranges let a foot slip by {throw.slip * 1000:.0f} mm")
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout: Any = self.layout
-        layout.use_property_split = True
-        layout.row().prop(self, "side", expand=True)
-        if self.target == "LOCATION":
-            layout.prop(self, "location")
-        self.draw_options(layout)
-
-
-class NATURAL_HAND_OT_clear_throws(ReportingOperator):
-    """Remove the ball's throws, with their keys and their markers"""
-
-    bl_idname = "natural_hand.clear_throws"
-    bl_label = "Clear Throws"
-
-    if TYPE_CHECKING:
-        ball: str
-    else:
-        ball: StringProperty(
-            name="Ball", description="The ball; if empty, the selected one", options={"SKIP_SAVE"}
-        )
-
-    def run(self, context: bpy.types.Context) -> None:
-        ball = chosen_object(context, self.ball, "ball")
-        if not api.clear_throws(ball):
-            raise BadValueError(f"'{ball.name}' has not been thrown")
-
-
-class NATURAL_HAND_OT_learn_throw(BodyOperator):
-    """Save the throw of each selected body's animation, averaged, as a style of your own"""
-
-    bl_idname = "natural_hand.learn_throw"
-    bl_label = "Learn Style"
-
-    if TYPE_CHECKING:
-        style: str
-        error: float
-        cutoff: float
-        overwrite: bool
-    else:
-        style: StringProperty(name="Name", description="The style's name", default="My Throw")
-        error: FloatProperty(
-            name="Error (mm)",
-            description="How far the wrist may stray from the filtered capture",
-            default=10,
-            min=1,
-            max=100,
-        )
-        cutoff: FloatProperty(
-            name="Filter (Hz)", description="Quicker changes are noise", default=CUTOFF, min=2
-        )
-        overwrite: overwrite_property()
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
-        return context.window_manager.invoke_props_dialog(self)
-
-    def run(self, context: bpy.types.Context) -> None:
-        selected = filter(None, map(api.find_body, context.selected_objects))
-        bodies = list(dict.fromkeys([posable_body(context), *selected]))
-        api.learn_throw(
-            self.style,
-            bodies,
-            error=self.error / 1000,
-            cutoff=self.cutoff,
-            overwrite=self.overwrite,
-        )
-        self.report(
-            {"INFO"}, f"Learned '{self.style}' from {len(bodies)} take{'s' * (len(bodies) > 1)}"
-        )
