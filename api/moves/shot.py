@@ -157,7 +157,10 @@ class Shot:
                 if own.owner != "Body" and not own.clip.is_layer:  # The fingers and their prop.
                     self._rejoin(own)
             if not clip.is_layer and not move.request.get("overwrote"):
-                for own in (move.main, *targets):
+                later = [m for m in self.others if m.times[0] > move.times[1] and m.is_whole][:1]
+                # What the next move keys and this one does not would otherwise drift under it.
+                nexts = [m.main for m in later if move.kind == "CATCH" and m.main.clip == clip]
+                for own in (move.main, *targets, *nexts):
                     self._rejoin(own)
                 move = next(each for each in moves_on(self.rig) if each.name == move.name)
                 self.sampler.freeze(move.times[0])

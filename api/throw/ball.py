@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ...rig.anatomy.body.collision_capsules import effector_of
+from ...rig.anatomy.body.model import BodyModel
 from ...rig.anatomy.body.table import UP
 from ...rig.anatomy.hand.model import DIGITS, Side
 from ...rig.anatomy.hand.pose import Pose
@@ -97,11 +98,8 @@ def ball_in_hand(
     A hand that ``has_both`` with another is left to ``in_both_hands``.
     """
     before = last_switch(prop, release)
-    bones, world = poser.body.bones, np.array(checked_prop(prop).matrix_world)
-    holder = holds.Holder(
-        poser.body.rig, bones.get(f"hand.{side}") or bones[f"forearm.{side}"], side
-    )
-    holder = carry.prop_holder(hand_rig_of(hand)) if hand else holder
+    world = np.array(checked_prop(prop).matrix_world)
+    holder = holder_of(poser, hand_rig_of(hand) if hand else None, side)
     placement.check_independent(holder.armature, holder.bone, prop)
     placement.check_unfollowed(holder, prop)
     shape = shape_of(prop, "throw")
@@ -150,6 +148,20 @@ def ball_in_hand(
     return HeldBall(prop, shape, holder, _grips[key][1], _grips[key][0], None)
 
 
+def holder_of(poser: BodyPoser, hand: HandRig | None, side: Side) -> holds.Holder:
+    """Return the bone that carries a side's props, whether that has fingers or not."""
+    bones = poser.body.bones
+    bone = bones.get(f"hand.{side}") or bones[f"forearm.{side}"]
+    return carry.prop_holder(hand) if hand else holds.Holder(poser.body.rig, bone, side)
+
+
+def palm_of(model: BodyModel, side: Side) -> tuple[Array, Array]:
+    """Return the middle of the palm of a hand without fingers, and its normal, in the stance."""
+    (fingers, palm), hand = effector_of(model, "HAND", side).directions, f"hand.{side}"
+    depth = float(model.build.girths[hand][:2].min())
+    return model.points[hand] + fingers * 0.5 * model.skeleton[hand].length + palm * depth, palm
+
+
 def last_switch(prop: bpy.types.Object, frame: float) -> holds.Switch | None:
     """Return a prop's last switch before a frame."""
     return next((each for each in holds.switches(prop)[::-1] if each.frame < frame), None)
@@ -162,7 +174,7 @@ def in_both_hands(
     model, sides = shot.model, tuple(each.model.side for each in hands)
     bone = shot.poser.stood(ball.holder.bone, f"hand.{sides[0]}")
     metres = float(np.linalg.norm(shot.poser.to_world()[:3, 0])) / units_per_metre()
-    radius, in_stance = float(np.sort(ball.shape.sizes)[1]) / 2 / metres, bone @ ball.offset_in_hand
+    radius, in_stance = ball.shape.radius / metres, bone @ ball.offset_in_hand
     point = transform_points(in_stance, ball.shape.centre)
     hand_keys.check_unlocked(hands[1], DIGITS)
     if joined is not None:
@@ -177,7 +189,7 @@ def in_both_hands(
         attitude = turns[0] @ in_stance[:3, :3] @ np.linalg.inv(stretch)
         first = Clasp(hands[0], pose_at(hands[0], ball.hold.frame + _CLOSED), point)
     else:
-        attitude, first = np.eye(3) / metres, None
+        attitude, first = ball.shape.axes.T / metres, None
         if ball.shape.sizes[0] / metres > WIDEST_IN_BOTH:
             attitude = rotation(UP, np.pi / 2) @ attitude
     check_width(ball.prop, np.ptp(ball.shape.points @ attitude[0]), 2, metres)
@@ -207,9 +219,7 @@ def _before_the_palm(
     if (excess := 2 * own - _WIDEST * max(length, 0.19)) > 0:
         excess *= 1000 * scale / units_per_metre()
         raise GripError(f"'{prop.name}' is too wide for this hand by {excess:,.0f} mm")
-    fingers, palm = effector_of(model, "HAND", "L" if holder.side == "L" else "R").directions
-    depth = float(model.build.girths[segment][:2].min())
+    middle, palm = palm_of(model, "L" if holder.side == "L" else "R")
     stance = np.diag([*np.array(prop.matrix_world.to_scale()) / scale, 1.0])
-    place = model.points[segment] + fingers * 0.5 * length + palm * (own + depth)
-    stance[:3, 3] = place - transform_points(stance, centre)
+    stance[:3, 3] = middle + palm * own - transform_points(stance, centre)
     return np.asarray(inverse(poser.stood(holder.bone, segment)) @ stance)

@@ -23,11 +23,11 @@ from .ball import HeldBall, other_mover
 # By eye.
 _SAMPLES, _MOST_SAMPLES = 8, 4000
 """In a frame, since the Euler angles of a spinning ball can change abruptly, and in all."""
-_LATER_SAMPLES, _TURN = 2, 0.9
-"""In a frame after the first impact, and the most radians between two of those."""
-_TOLERANCES = 3e-4, 1.5e-3
+_LATER_SAMPLES, _TURNS = (6, 2), (0.2, 0.9)
+"""In a frame after the first impact, and the most radians between two: of any prop, and a ball."""
+_TOLERANCES = 3e-4, 2e-3
 """The metres by which the curves may miss the flight, and what follows it."""
-_CORNERS = 0.3
+_CORNERS = 0.08
 """Impacts that are fewer frames apart share a key."""
 _FLAT = 1e-5
 
@@ -52,7 +52,7 @@ def way_along(course: Course, roll: Way, is_round: bool, end: float) -> Way:
         corners += [each] * (each - corners[-1] > _CORNERS / rate)
     corners.append(end)
     spin = max(float(np.linalg.norm(each.spin)) for each in course.states) + 1e-9
-    steps = 1 / rate / _SAMPLES, min(1 / rate / _LATER_SAMPLES, _TURN / spin / (2 - is_round))
+    steps = 1 / rate / _SAMPLES, min(1 / rate / _LATER_SAMPLES[is_round], _TURNS[is_round] / spin)
     arcs = [
         np.linspace(a, b, max(ceil((b - a) / max(steps[a > 0], end / _MOST_SAMPLES)), 2) + 1)[1:]
         for a, b in pairwise(corners)
@@ -102,7 +102,7 @@ def ball_tracks(ball: HeldBall, way: Way, release: float, prop: bpy.types.Object
     arcs[0] = slice(0, arcs[0].stop)
 
     lever = np.linalg.norm(way.linears[count] @ ball.shape.centre)
-    lever += ball.shape.radius / 10 if ball.shape.is_round else ball.shape.sizes.max() / 6
+    lever += ball.shape.radius / 10 if ball.shape.is_round else ball.shape.sizes.max() / 3
     channels, tracks = fcurves.transform_channels(prop), []
     for part, unit in ((slice(3), units_per_metre()), (slice(3, None), 1 / float(lever))):
         kept, leaving, arriving = [], [], [slopes[0][:1, part]]

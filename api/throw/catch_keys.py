@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from math import ceil, floor
 from typing import Any
 
+import bpy
 import numpy as np
 from mathutils import Matrix
 
 from ...rig.anatomy.hand.model import DIGITS, SIDES
 from ...rig.blender.animation.fcurves import SAME_FRAME, frame_range
 from ...rig.blender.body.pose import BodyPoser
+from ...rig.blender.hand.record import HandRig
 from ...rig.blender.moves import runs
 from ...rig.blender.moves.record import StoredMove
 from ...rig.blender.props import holds, rigid_bodies
@@ -20,9 +22,9 @@ from ...rig.errors import ThrowError
 from ...rig.kinematics.transforms import Array, inverse, transform_points
 from ...rig.motion.throw.carriage import Carriage
 from ...rig.motion.throw.catch_poses import CLOSING, COVERING, slip_of
-from ..grip import carry
 from ..grip.hand_space import reusing_skin
 from ..grip.prop_outline import rigid_part
+from ..grip.search import Request, Search
 from ..hand.create import find_hands
 from ..hand.handle import hand_rig_of
 from ..handling.keying import staying
@@ -33,7 +35,7 @@ from ..moves.reduction import Reduction
 from ..moves.shot import Room, Shot, editing_shot
 from ..moves.staleness import note_move
 from ..reach.commit import override_text
-from .ball import check_throwable
+from .ball import check_throwable, holder_of, palm_of
 from .catch_options import CatchOptions, checked_options
 from .clasp import Clasp, Clasping
 from .incoming import Incoming, incoming_for
@@ -76,15 +78,28 @@ def key_catch(poser: BodyPoser, given: Mapping[str, Any], former: StoredMove | N
         return shot.name
 
 
+def _by_its_handle(shape: Shape, hand: HandRig, prop: bpy.types.Object) -> Shape:
+    """Return a prop round its haft, if it has one. An axe's centre of mass is in its head."""
+    search = Search(hand, prop, Request(), (np.eye(4), np.eye(4)))
+    first, to_world = search.choices[0], inverse(search.space.from_world)
+    if first.place not in ("HAFT", "TRIGGER"):
+        return shape
+    site, size = first.sites[0], float(np.linalg.norm(to_world[:3, 0]))
+    point, along = transform_points(to_world, site.centre), to_world[:3, :3] @ site.axes[:, 0]
+    return shape.by_handle(prop, point, along, site.width * size)
+
+
 class _Catch:
     def __init__(self, shot: Shot, options: CatchOptions, incoming: Incoming, shape: Shape) -> None:
         self._shot, self._options, self._incoming, self._shape = shot, options, incoming, shape
         hands = {side: hand_rig_of(hand) for side, hand in find_hands(shot.rig).items()}
+        if hands and not shape.is_round:
+            self._shape = shape = _by_its_handle(shape, next(iter(hands.values())), options.ball)
         search = Intercepting(shot, options, incoming, shape, hands)
         self._found, self._rate, self._metres = search.best(), search.rate, search.metres
         self._contact, self._meeting = self._found.frame, self._found.meeting
-        self._hands = [hands[side] for side in self._meeting.sides]
-        self._holder = carry.prop_holder(self._hands[0])
+        self._hands = [hands[side] for side in self._meeting.sides if side in hands]
+        self._holder = holder_of(shot.poser, hands.get(side := self._meeting.sides[0]), side)
         self._free = incoming.matrices(self._contact + np.array([-_INSTANT, 0]))
         """The prop's matrices in its free flight: an instant before the contact, and at it."""
         to_body = inverse(shot.sampler.base(np.array([self._contact])).to_world[0])
@@ -112,14 +127,14 @@ class _Catch:
         motion = self._motion(carriage, regions, frames, timing)
         fingers = [self._fingers(each, n, frames, timing) for n, each in enumerate(clasps)]
         is_on = (frames > contact - 1) & (frames <= timing.held)
-        strays = np.where(is_on, _STRAYS[len(clasps)], _STRAYS[0])
+        strays = np.where(is_on, _STRAYS[len(carriage.sides)], _STRAYS[0])
         most = _STEPPING_POSES if self._meeting.stretch.is_stepping[0] else KEY_POSES
         reduction = Reduction(
             None if options.dense else most + 2 * motion.returns,
             contact,
             np.append(whole[np.abs(whole - contact) > 0.3], contact),
             [contact + CLOSING * self._rate],
-            np.hstack([each.values for each in fingers]),
+            np.hstack([each.values for each in fingers]) if fingers else None,
             SIDES if "legs" in regions else (),
             _SLIDES,
             hands={f"hand.{side}": strays for side in carriage.sides},
@@ -140,7 +155,7 @@ class _Catch:
             "takes": sorted(regions),
             "pose": motion.values[-1].round(4).tolist(),
             "stays": not motion.returns,
-            "both": len(clasps) > 1,
+            "both": len(carriage.sides) > 1,
             "overwrote": options.replace,
             "miss": miss,
             "seat": shot.seat_at(timing.first),
@@ -189,11 +204,19 @@ class _Catch:
         meeting, shape, shot = self._meeting, self._shape, self._shot
         turn = self._to_body[:3, :3] @ rigid_part(self._free[1])[:3, :3] * units_per_metre()
         attitude = meeting.frame.T @ turn
-        clasps = Clasping(shot.poser, self._options.ball, shape, attitude).clasps(
-            self._hands, meeting.turns
+        clasps, points = [], []
+        if len(self._hands) == len(meeting.sides):
+            clasping = Clasping(shot.poser, self._options.ball, shape, attitude)
+            clasps = clasping.clasps(self._hands, meeting.turns)
+            points = [each.point for each in clasps]
+        for side, own in zip(meeting.sides, meeting.turns, strict=True) if not clasps else ():
+            middle, normal = palm_of(shot.model, side)
+            points.append(middle - normal * (shape.points @ attitude.T @ own @ normal).min())
+        return (
+            attitude,
+            clasps,
+            Carriage(meeting.sides, np.array(points), meeting.turns, meeting.radius),
         )
-        points = np.array([each.point for each in clasps])
-        return attitude, clasps, Carriage(meeting.sides, points, meeting.turns, meeting.radius)
 
     def _motion(
         self, carriage: Carriage, regions: frozenset[str], frames: Array, timing: _Timing

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...presets import shipped_postures
 from ...presets.grip_styles import grip_styles
-from ...rig.anatomy.hand.pose import Pose, pose_array
+from ...rig.anatomy.hand.pose import Pose, digit_of, pose_array
 from ...rig.anatomy.hand.skin_spheres import SkinSpheres
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.hand.record import HandRig
@@ -41,6 +41,8 @@ _OUT_OF_TOUCH, _NEAR_THE_PROP, _OVERLAPPING = 170.0, 30.0, 1.15
 spheres."""
 _COVERING = 40.0
 """How much wider a prop is with a hand round it."""
+_CLOSING_STEPS, _BRUSHING = 16, 3.0
+"""How often closing digits are looked at, and how deep they may brush the prop."""
 _READY = 0.3
 """The share of its grip that a waiting hand already has, so that it does not look stiff."""
 _known: OrderedDict[object, "Clasp"] = OrderedDict()
@@ -114,8 +116,8 @@ class Clasping:
         linear, controls = from_stance[:3, :3] @ turn.T, space.spheres.model.mechanism.controls
         surface = self._surface(linear)
         scale = float(np.linalg.norm((linear @ self._attitude)[:, 0]))
-        width = float(np.sort(self._shape.sizes)[:2].mean()) * scale
-        is_small = self._shape.sizes.min() * scale < _OUT_OF_TOUCH
+        width = float(self._shape.widths.mean()) * scale
+        is_small = self._shape.widths[0] * scale < _OUT_OF_TOUCH
         if other and is_small:
             centres, radii = (each[::2] for each in other[0].flesh or self._flesh_of(other[0]))
             centres = (centres - other[0].point) @ (from_stance[:3, :3] @ other[1]).T
@@ -130,16 +132,17 @@ class Clasping:
             skin_in = skin_reader(hand, space, self._prop)
             values = pose_array(open_pose(), controls)
             far = float(np.linalg.norm(self._shape.sizes)) * scale + 150
-            seat = _approached(_placed(skin_in(values), values), surface, far)
+            seat = _approached(_placed(skin := skin_in(values), values), surface, far)
             shift = np.eye(4)
             shift[:3, 3] = seat
             gripper = Gripper(space.spheres, skin_in, Moved(surface, shift), postures, 0.0)
             width = min(width + _COVERING * bool(other and is_small), style.widest)
             site = Site(seat, np.eye(3), np.full(3, width / 2))
-            state = gripper.in_place(style, site, starts=1).state
-            flesh = None if other else _in_stance(skin_in(state.values), state.values, from_stance)
+            closed = gripper.in_place(style, site, starts=1).state.values
+            closed = _stopped(skin, Moved(surface, shift), values, closed)
+            flesh = None if other else _in_stance(skin, closed, from_stance)
         point = transform_points(inverse(from_stance), seat)
-        return Clasp(hand, space.pose(state.values), point, flesh)
+        return Clasp(hand, space.pose(closed), point, flesh)
 
     def _flesh_of(self, clasp: Clasp) -> tuple[Array, Array]:
         space = hand_space(clasp.hand)
@@ -164,6 +167,29 @@ def _placed(skin: SkinSpheres, values: Array) -> tuple[Array, Array]:
 def _in_stance(skin: SkinSpheres, values: Array, from_stance: Array) -> tuple[Array, Array]:
     (centres, radii), to_stance = _placed(skin, values), inverse(from_stance)
     return transform_points(to_stance, centres), radii * np.linalg.norm(to_stance[:3, 0])
+
+
+def _stopped(skin: SkinSpheres, surface: PropSurface, opened: Array, closed: Array) -> Array:
+    """Return a grip in which each digit has stopped where it would have gone through the prop."""
+    model, shares = skin.spheres.model, np.linspace(0, 1, _CLOSING_STEPS)
+    motions = motions_of(model, opened + shares[:, None] * (closed - opened))
+    names, found = list(model.mechanism.controls), closed.copy()
+    for digit in model.table.digits:
+        numbers = [model.mechanism.skeleton.index[each] for each in digit.segments[1:]]
+        own = np.flatnonzero(np.isin(skin.segments, numbers))[::_EVERY]
+        gaps, reached, last = np.zeros(len(own)), 0.0, None
+        for share, each in zip(shares.tolist(), motions, strict=True):
+            points = transform_points(each[skin.segments[own]], skin.centres[own])
+            gaps -= 0 if last is None else np.linalg.norm(points - last, axis=1)
+            near, last = np.flatnonzero(gaps <= 0), points
+            gaps[near] = np.linalg.norm(points[near] - surface.nearest(points[near]), axis=1)
+            gaps[near] -= skin.radii[own[near]]
+            if gaps.min(initial=0) < -_BRUSHING:
+                break
+            reached = share
+        is_own = [digit_of(name) == digit.name for name in names]
+        found[is_own] = (opened + reached * (closed - opened))[is_own]
+    return found
 
 
 def _approached(skin: tuple[Array, Array], surface: PropSurface, far: float) -> Array:

@@ -12,19 +12,18 @@ from ...rig.anatomy.hand.model import DIGITS, SIDES, Side
 from ...rig.blender.animation.fcurves import SAME_FRAME
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig
-from ...rig.blender.props import placement
+from ...rig.blender.props import holds, placement
 from ...rig.blender.scene import frames_per_second, units_per_metre
 from ...rig.errors import GripError, ThrowError
 from ...rig.kinematics.curve import hermite
 from ...rig.kinematics.transforms import Array, inverse, rotated, transform_points, unit
 from ...rig.motion.throw.catch_poses import RISE, Meeting, slip_of
 from ...rig.motion.throw.catching import Chances, Passing, chances
-from ...rig.motion.throw.style import other_side
-from ..grip import carry, second_hand
+from ..grip import second_hand
 from ..grip.prop_outline import rigid_part
 from ..moves.shot import USING, Shot
 from ..reach.stage import Attempt, Stage
-from .ball import WIDEST_IN_BOTH, WIDEST_IN_ONE, check_width
+from .ball import WIDEST_IN_BOTH, WIDEST_IN_ONE, check_width, holder_of
 from .catch_options import CatchOptions
 from .incoming import Incoming, standing_still
 from .shape import Shape
@@ -38,10 +37,13 @@ _SPACING, _NEAR, _MOST_MOMENTS, _FINEST = 0.04, 2.8, 72, 32
 """Between the places that are tried; how near to the body they are; and the most in a frame."""
 _INSTANT = 0.01
 """The frames of a finite difference."""
-_REACHED, _EASY, _TRIED = 0.005, 25.0, 12
-"""The miss that is none; the cost that ends the search; and the most that furniture is asked."""
+_REACHED, _FEASIBLE, _EASY, _TRIED = 0.005, 0.012, 25.0, 20
+"""The miss that is none, by estimate and by the joints; the cost that ends the search; and the most
+moments that the joints and the furniture are asked about."""
 _BETWEEN_FRAMES, _ONE_HAND, _LEFT_HAND, _END_ON = 0.5, 2.5, 0.2, 5.0
 """What those cost."""
+_HANDY = 0.1
+"""A long prop that is thinner is rather caught with one hand."""
 _HAND_ROOM, _BODY_ROOM, _FLOOR_ROOM = 0.05, 0.2, 0.1
 """From furniture, and of the prop's underside from the floor."""
 
@@ -116,7 +118,7 @@ class Intercepting:
         places, chests = transform_points(to_body, centres), model.located(base.motions, "spine_3")
         length = np.linalg.norm(np.diff(places - chests, axis=0), axis=1).max()
         count = 2 ** int(np.clip(np.ceil(np.log2(length / _SPACING + 1e-9)), 0, np.log2(_FINEST)))
-        frames = np.arange(whole[1], whole[-2] + SAME_FRAME, 1 / count).astype(float)
+        frames = np.linspace(whole[1], whole[-2], (len(whole) - 3) * count + 1)
 
         def between(rows: Array, at: Array) -> Array:
             return hermite(whole, rows, np.gradient(rows, axis=0), at)
@@ -161,7 +163,7 @@ class Intercepting:
         both = options.keeps, SIDES[1 - SIDES.index(options.keeps)]
         every: dict[str, tuple[Side, ...]] = {"BOTH": both, "R": ("R",), "L": ("L",)}
         wanted = [sides for name, sides in every.items() if options.side in (name, "AUTO")]
-        widths = np.sort(self._shape.sizes) / self.metres
+        widths = self._shape.widths / self.metres
         for sides in wanted:
             try:
                 for side in sides:
@@ -173,24 +175,23 @@ class Intercepting:
                 self._refusals.append((1e6 - len(sides), error))
 
     def _check_hand(self, side: Side, frame: float) -> None:
-        word, prop = "left" if side == "L" else "right", self._options.ball
-        if side not in self._hands:
-            raise ThrowError(
-                f"'{self._shot.rig.name}' has no {word} hand with fingers to catch with"
+        shot, prop, hand = self._shot, self._options.ball, self._hands.get(side)
+        holder, last = holder_of(shot.poser, hand, side), shot.previous(frame)
+        shared = last.prop if last and last.request.get("both") and last.request["stays"] else None
+        held = list(second_hand.followed_by(shot.rig, side, frame))
+        for each in holds.held_props():
+            has = holds.holder_before(each, frame)
+            held += [each] * bool(
+                has == holder or (each == shared and has and has.armature == shot.rig)
             )
-        held = [*carry.held_by(self._hands[side], frame)]
-        held += second_hand.followed_by(self._shot.rig, side, frame)
-        last = self._shot.previous(frame)
-        if last and last.request.get("both") and last.request["stays"] and last.prop:
-            other = self._hands.get(other_side(side))
-            held += [last.prop] * bool(other and last.prop in carry.held_by(other, frame))
         for each in (each for each in held if each != prop):
             raise ThrowError(
-                f"The {word} hand holds '{each.name}' at frame {frame:.0f}. Put that down first."
+                f"The {'left' if side == 'L' else 'right'} hand holds '{each.name}' at frame "
+                f"{frame:.0f}. Put that down first."
             )
-        holder = carry.prop_holder(self._hands[side])
         placement.check_independent(holder.armature, holder.bone, prop)
-        hand_keys.check_unlocked(self._hands[side], DIGITS)
+        if hand:
+            hand_keys.check_unlocked(hand, DIGITS)
 
     def _free(self, frame: float) -> set[str]:
         """Return what the body may use besides its arms."""
@@ -220,6 +221,9 @@ class Intercepting:
         for cost, row, found in sorted(options, key=lambda each: each[0])[:_TRIED]:
             frame, start = float(moments.frames[row]), float(moments.starts[row])
             meeting = self._meeting(moments, row, found)
+            if (miss := meeting.shortfall()) > _FEASIBLE:
+                self._refusals.append((0.0, ThrowError(self._why(moments, row, miss, False))))
+                continue
             stage = stage or self._stage(
                 max(start, frame - meeting.rise * self.rate), frame, meeting
             )
@@ -237,6 +241,12 @@ class Intercepting:
         costs = found.costs + _BETWEEN_FRAMES * (np.abs(frames - frames.round()) > SAME_FRAME)
         costs += (len(found.sides) == 1) * (_ONE_HAND + _LEFT_HAND * (found.sides[0] == "L"))
         if moments.axes is not None:
+            costs += (
+                2
+                * _ONE_HAND
+                * (len(found.sides) - 1)
+                * (self._shape.widths[0] / self.metres < _HANDY)
+            )
             costs += _END_ON * (moments.axes * unit(passing.velocities + 1e-9)).sum(axis=1) ** 2
         is_bad = (speeds > _FASTEST) | (passing.seconds < _QUICKEST) | found.is_behind
         row = int((misses + _REACHED * is_bad).argmin())

@@ -139,9 +139,8 @@ def _taking_frame(context: ThrowContext, plan: ThrowPlan) -> float:
         return float(round(_joining_frame(context, plan)))
     rigs = {context.rig, context.hand.rig if context.hand else context.rig}
     is_animated = any(clip.playing() for rig in rigs for clip in clips_of(rig))
-    is_busy = any(
-        s.holder == context.ball.holder for p in holds.held_props() for s in holds.switches(p)
-    )
+    others = (each for each in holds.held_props() if each != context.ball.prop)
+    is_busy = any(s.holder == context.ball.holder for p in others for s in holds.switches(p))
     is_own = not context.hand or influence_at(hand_rig_of(context.hand), start) == 1
     was_ready = context.shot.former is not None and context.shot.former.request.get("ready")
     is_empty = is_own and not ((is_animated and not was_ready) or is_busy or context.options.nla)

@@ -56,6 +56,11 @@ class Scenery:
             gaps[is_nearer], normals[is_nearer] = own[is_nearer], ways[is_nearer]
         return gaps, normals
 
+    def headway(self, starts: Array, way: Array) -> float:
+        """Return the share of a way that is free of meshes, from all of (n, 3) points."""
+        free = self._meshes.cast(starts, starts + way).min() if self._meshes else inf
+        return min(float(free / (np.linalg.norm(way) + 1e-12)), 1.0)
+
     def is_past(self, place: Array, velocity: Array) -> bool:
         """Whether a falling prop has left all surfaces behind."""
         return not self._has_floor and bool(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import bpy
 import numpy as np
@@ -18,8 +19,10 @@ _ROUND = 0.88
 """A prop whose nearest face is this share as far from its centre as its farthest is a ball."""
 _CLOSED, _HOLLOW = 1e-3, 1e-3
 """The share of its area by which a closed mesh may be open, and of its box that it must fill."""
-_TIPS, _ALONG, _MOST_POINTS = 48, 10, 4000
+_TIPS, _ALONG, _MOST_POINTS = 150, 6, 4000
 """The directions in which it has a point, the points in between, and the vertices looked at."""
+_ASLANT = 0.93
+"""A prop whose box along its principal axes is so much smaller lies aslant."""
 _SKIN = 0.0005
 """The metres that a prop keeps from what it lies on."""
 
@@ -32,16 +35,41 @@ class Shape:
     triangles: Indices
     centre: Array
     """Of mass, in its object's own space."""
+    handle: tuple[Array, float] | None = None
+    """The direction and the width of the handle that its centre has been moved to."""
+
+    @cached_property
+    def axes(self) -> Array:
+        """The (3, 3) columns along its box: its object's axes, unless it lies aslant to those."""
+        principal = np.linalg.eigh(self.spread)[1]
+        principal[:, 0] *= np.linalg.det(principal)
+        own, other = (np.ptp(self.points @ each, axis=0).sum() for each in (np.eye(3), principal))
+        return principal if other < _ASLANT * own else np.eye(3)
 
     @cached_property
     def sizes(self) -> Array:
         """Of its box."""
-        return np.asarray(np.ptp(self.points, axis=0))
+        return np.asarray(np.ptp(self.points @ self.axes, axis=0))
+
+    def by_handle(
+        self, prop: bpy.types.Object, point: Array, along: Array, width: float
+    ) -> "Shape":
+        """Return it as a catch sees it: round a handle, given in the world as the prop stands."""
+        world, units = np.array(prop.matrix_world), units_per_metre()
+        turn = rigid_part(world)[:3, :3]
+        moved = self.points - (point - transform_points(world, self.centre)) @ turn / units
+        centre = transform_points(inverse(world), point)
+        return Shape(moved, self.triangles, centre, (unit(along @ turn), width / units))
+
+    @cached_property
+    def widths(self) -> Array:
+        """The least and the middle size of what a hand takes."""
+        return np.full(2, self.handle[1]) if self.handle else np.sort(self.sizes)[:2]
 
     @cached_property
     def radius(self) -> float:
         """That of a ball which is as wide."""
-        return float(np.median(self.sizes)) / 2
+        return float(self.widths[1]) / 2
 
     @cached_property
     def is_round(self) -> bool:
@@ -52,15 +80,18 @@ class Shape:
 
     @cached_property
     def spread(self) -> Array:
-        """The (3, 3) second moments of its surface."""
+        """The (3, 3) second moments of its surface, about the middle of that."""
         corners = self.points[self.triangles]
         areas = np.linalg.norm(_doubled_areas(corners), axis=1)
+        corners = corners - areas @ corners.mean(axis=1) / areas.sum()
         both = np.concatenate([corners, corners.sum(axis=1, keepdims=True)], axis=1)
         return np.asarray(np.einsum("n,nki,nkj->ij", areas / areas.sum(), both, both) / 12)
 
     @cached_property
     def long_axis(self) -> Array | None:
         """The direction of its length, if it is long."""
+        if self.handle:
+            return self.handle[0]
         moments, axes = np.linalg.eigh(self.spread)
         return axes[:, 2] if moments[2] > 3 * moments[1] else None
 
@@ -71,13 +102,17 @@ class Shape:
             return Solid.ball(self.radius)
         some = self.points[:: len(self.points) // _MOST_POINTS + 1]
         moments, axes = np.linalg.eigh(self.spread)
-        ways = unit(np.random.default_rng(0).normal(size=(_TIPS, 3)))
-        ways = np.vstack([ways / np.sqrt(moments + 1e-12), np.eye(3), -np.eye(3)]) @ axes.T
-        tips = some[np.unique((some @ ways.T).argmax(axis=0))]
+        corners = [each for each in product((-1, 0, 1), repeat=3) if sum(map(abs, each)) in (1, 3)]
+        spread = unit(np.random.default_rng(0).normal(size=(_TIPS, 3)))
+        ways = np.vstack([corners, spread]) / np.sqrt(moments + 1e-12)
+        numbers = (some @ axes @ np.vstack([ways, spread]).T).argmax(axis=0)
+        tips = some[list(dict.fromkeys(numbers.tolist()))]
         middles = self.points[self.triangles[:: len(self.triangles) // _MOST_POINTS + 1]].mean(1)
-        along = middles[np.argsort(middles @ axes[:, 2])[:: len(middles) // _ALONG + 1]]
+        lengths = middles @ axes[:, 2]
+        stations = np.linspace(lengths.min(), lengths.max(), _ALONG + 2)[1:-1, None]
+        along = middles[np.abs(lengths - stations).argmin(axis=1)]
         inertia = 1.02 * np.trace(self.spread) * np.eye(3) - self.spread
-        return Solid(np.vstack([tips, along]), _SKIN, 0.8 * inertia)
+        return Solid(np.vstack([along, tips]), _SKIN, 0.8 * inertia)
 
 
 def shape_of(prop: bpy.types.Object, verb: str) -> Shape:

@@ -60,7 +60,9 @@ def channel_rows(prop: bpy.types.Object, matrices: Array) -> Array:
     for basis in (np.linalg.inv(np.array(parent)) @ matrices * signs).tolist():
         prop.matrix_basis = Matrix(basis)
         turn = getattr(prop, path)
-        if path != "rotation_axis_angle":
+        if path == "rotation_euler":  # It has two sets of angles for each rotation.
+            turn = turn.to_matrix().to_euler(turn.order, turn if last is None else last)
+        elif path == "rotation_quaternion":
             turn = turn.copy()
             turn.make_compatible(turn if last is None else last)
         rows.append([*prop.location[:], *(last := turn)])

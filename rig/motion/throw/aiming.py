@@ -390,7 +390,8 @@ class Aiming:
         model, side = self.thrower.model, self.thrower.side
         balls = transform_points(motions[:, self._hand], self.offset_in_hand)
         names = "pelvis", "spine_1", f"thigh.{side}"
-        gap = min(from_flesh(model, motions, balls, name)[:, 3].min() for name in names)
+        found = (from_flesh(model, motions, balls, name) for name in names)
+        gap = min(np.linalg.norm(ways, axis=1).min() - radius for ways, radius in found)
         is_seated = model.located(motions[0], "pelvis")[2] < SEATED * model.hips
         depth = self.radius / self.thrower.size + _FINGERS + _SEAT * is_seated - gap
         return max(float(depth), 0.0) / 2

@@ -32,11 +32,15 @@ _STEP, _BALL_STEP, _DRAG_STEP, _SHORTEST = 1 / 80, 1 / 20, 1 / 20, 1e-5
 """The longest steps: in contact, for a ball in contact, and in the air under drag."""
 _TRAVEL, _TURN = 0.8, 0.3
 """The share of its size by which a prop moves in a step near a surface, and the radians."""
-_SWEEPS, _MOST_CONTACTS, _MOST_STEPS = 8, 5, 6000
-_BALL_RESISTANCE, _RESISTANCE = (0.22, 0.8), (0.03, 2.5)
+_SWEEPS, _MOST_CONTACTS, _MOST_STEPS, _SETTLED = 6, 5, 4000, 0.008
+_BALL_RESISTANCE, _RESISTANCE = (0.22, 1.2), (0.06, 2.5)
 """For a friction of 1: the deceleration in contact as a share of gravity, and for each m/s."""
-_STILL, _STILL_STEPS = 0.012, 6
-"""The speed below which a prop is at rest, once it has been so for some steps."""
+_STRIDE, _FEELERS = 0.5, np.array([-0.9, -0.45, 0, 0.45, 0.9])
+"""How far a ball looks ahead along a surface, and from which shares of its radius to its sides."""
+_STILL, _STILL_SECONDS, _SURFACING = 0.003, 0.2, 0.02
+"""A prop that stays within this distance for so long is at rest; the m/s at which one comes out."""
+_LOWEST, _OUTERMOST = 10, 20
+"""How many points are looked at: those towards the nearest surface, and the first few."""
 _FALL = 1.5
 """The seconds for which a prop goes on that has nothing left to hit."""
 
@@ -50,6 +54,9 @@ class Scenery(Protocol):
         A point that a surface hides from the prop's ``centre`` has a negative distance.
         """
 
+    def headway(self, starts: Array, way: Array) -> float:
+        """Return the share of a way that is free of meshes, from all of (n, 3) points."""
+
     def is_past(self, place: Array, velocity: Array) -> bool:
         """Whether a falling prop has left them all behind."""
 
@@ -59,7 +66,7 @@ class Solid:
     """A prop round its centre of mass, along its own axes."""
 
     points: Array
-    """(n, 3): those that may touch. A ball has only its centre."""
+    """(n, 3): those that may touch, of which the first few span it. A ball has only its centre."""
     radius: float
     """Round each of them."""
     inertia: Array
@@ -194,7 +201,7 @@ class Tumbler:
 
         A prop that hits nothing flies for at ``least`` some seconds.
         """
-        course, near, still, end = Course(), self._nearness(state), 0, least + LONGEST
+        course, near, end, resting = Course(), self._nearness(state), least + LONGEST, state
         for _ in range(_MOST_STEPS):
             closing = near.closing(state)
             hit = np.flatnonzero((near.gaps < _TOUCHING) & (closing > _SOFT * bool(course.impacts)))
@@ -204,7 +211,8 @@ class Tumbler:
                 end = course.impacts[0].seconds + after_impact
             elif state.seconds > least and self.scenery.is_past(state.place, state.velocity):
                 end = min(end, state.seconds + _FALL)
-            if state.seconds >= end or still >= _STILL_STEPS:
+            course.is_at_rest = state.seconds > resting.seconds + _STILL_SECONDS
+            if state.seconds >= end or course.is_at_rest:
                 break
             if len(hit):
                 rebounds = self.material.bounciness * closing * (closing > _SOFT)
@@ -213,10 +221,10 @@ class Tumbler:
             start, acceleration, state, near = self._step(state, near, closing, end)
             course.states.append(start)
             course.accelerations.append(acceleration)
-            speed = _length(state.velocity) + _length(state.spin) * self._size
-            still = (still + 1) * (speed < _STILL and near.gaps.min() < _SUNK)
+            turn = float(np.abs(state.rotation - resting.rotation).max()) * self.solid.reach
+            if _length(state.place - resting.place) + turn > _STILL or near.gaps.min() > _SUNK:
+                resting = state
         course.states.append(state)
-        course.is_at_rest = still >= _STILL_STEPS
         return course
 
     @cached_property
@@ -229,6 +237,8 @@ class Tumbler:
         if not self.solid.reach or gaps[0] > 1.3 * self._size:
             return _Nearness(gaps - self._size, normals, -self._size * normals)
         arms = self.solid.points @ state.rotation.T
+        lowest = np.argsort(arms[_OUTERMOST:] @ normals[0])[:_LOWEST] + _OUTERMOST
+        arms = np.vstack([arms[:_OUTERMOST], arms[lowest]])
         gaps, normals = self.scenery.gaps(state.place, state.place + arms)
         return _Nearness(gaps - self.solid.radius, normals, arms - self.solid.radius * normals)
 
@@ -239,11 +249,14 @@ class Tumbler:
         speed, spin = _length(state.velocity), _length(state.spin) * bool(self.solid.reach)
         pull, gap = _length(self.gravity), float(near.gaps.min())
         travel = max(gap, _TRAVEL * self._size)
+        if not self.solid.reach and travel < min(speed * _BALL_STEP, _STRIDE):
+            travel = max(travel, self._headway(state, near.normals[0], speed))
         seconds = min(_time_to(travel, speed, pull), end - state.seconds, _FALL)
         if len(near.gaps) > 1:
             seconds = min(seconds, _TURN / max(spin, 1e-9))
         is_lasting = (near.gaps < _SUNK) & (np.abs(closing) <= _SOFT)
-        is_lasting &= near.normals @ self.gravity < 0
+        is_lasting &= (near.normals @ self.gravity < 0) | (closing > 0)
+        is_lasting |= (near.gaps < _TOUCHING) & (closing > _SOFT)  # It is wedged.
         if is_held := bool(is_lasting.any()):
             seconds = min(seconds, _STEP if self.solid.reach else _BALL_STEP)
         elif self.material.drag:
@@ -252,15 +265,26 @@ class Tumbler:
         for row in np.flatnonzero(closing > _SOFT if is_held else near.gaps < 2 * travel).tolist():
             seconds = min(seconds, _time_to(near.gaps[row], closing[row], pulls[row]))
         while True:
-            seconds = max(seconds, _SHORTEST)
+            seconds = max(seconds, _SHORTEST * (1 + 30 * is_held))
             start, acceleration = state, self._in_the_air(state, seconds)
             if is_held:
                 start, acceleration = self._in_contact(state, near, seconds), np.zeros(3)
             later = start.after(seconds, acceleration)
             nearer = self._nearness(later)
-            if nearer.gaps.min() > min(gap, 0) - _SUNK or seconds < 10 * _SHORTEST:
+            way = later.place - state.place
+            is_through = bool(self.solid.reach) and self.scenery.headway(state.place[None], way) < 1
+            if (
+                nearer.gaps.min() > min(gap, 0) - _SUNK and not is_through
+            ) or seconds < 50 * _SHORTEST:
                 return start, acceleration, later, nearer
             seconds /= 3
+
+    def _headway(self, state: State, normal: Array, speed: float) -> float:
+        """Return how far a ball may skim along a surface, whose nearness would hide any other."""
+        ahead = state.velocity / speed
+        starts = state.place + np.outer(_FEELERS * self._size, crossed(ahead, normal))
+        length = _STRIDE + self._size
+        return self.scenery.headway(starts, ahead * length) * length - self._size
 
     def _in_the_air(self, state: State, seconds: float) -> Array:
         """Return the acceleration in the middle of a step."""
@@ -273,8 +297,9 @@ class Tumbler:
     def _in_contact(self, state: State, near: _Nearness, seconds: float) -> State:
         """Return a state with the velocities that it keeps through a step."""
         velocity = state.velocity + seconds * self.gravity
+        gaps = near.gaps - np.clip(near.gaps, -_TOUCHING, 0)
         falling = State(state.seconds, state.place, velocity, state.rotation, state.spin)
-        state = self._pushed(falling, near, np.minimum(-near.gaps / seconds, _STILL / 2))
+        state = self._pushed(falling, near, np.minimum(-gaps / seconds, _SURFACING))
         steady, viscous = _RESISTANCE if self.solid.reach else _BALL_RESISTANCE
         speed = max(_length(state.velocity), _length(state.spin) * self._size, 1e-9)
         loss = self.material.friction * (steady * _length(self.gravity) / speed + viscous)
@@ -288,12 +313,21 @@ class Tumbler:
         return velocity if self.solid.reach else velocity - normal * (velocity @ normal)
 
     def _pushed(self, state: State, near: _Nearness, wanted: Array) -> State:
-        """Return a state after the impulses that open each gap at least at a ``wanted`` speed."""
-        shortfalls = wanted + near.closing(state)
-        rows = np.argsort(-shortfalls)[:_MOST_CONTACTS]
-        rows = rows[shortfalls[rows] > -_SOFT]
-        if not len(rows):
-            return state
+        """Return a state after the impulses that open each gap at least at a ``wanted`` speed.
+
+        The contact that falls shortest joins those that are solved, until none is left.
+        """
+        rows, pushed = list[int](), state
+        for _ in range(min(_MOST_CONTACTS, len(wanted))):
+            shortfalls = wanted + near.closing(pushed)
+            shortfalls[rows] = -inf
+            if shortfalls.max() <= _SETTLED * bool(rows):
+                break
+            rows.append(int(shortfalls.argmax()))
+            pushed = self._pushed_at(state, near, wanted, rows)
+        return pushed
+
+    def _pushed_at(self, state: State, near: _Nearness, wanted: Array, rows: list[int]) -> State:
         normals = near.normals[rows]
         ways = bases_of(normals, _EYE[np.abs(normals).argmin(axis=1)]).swapaxes(1, 2)
         torques = crossed(near.levers[rows, None], ways).reshape(-1, 3)

@@ -12,7 +12,7 @@ from math import radians
 
 import numpy as np
 
-from ...anatomy.body.collision_capsules import eyes_of
+from ...anatomy.body.collision_capsules import effector_of, eyes_of
 from ...anatomy.body.model import BodyModel
 from ...anatomy.body.pose import COLUMNS
 from ...anatomy.body.table import FORWARD, LEFT, SPINE, UP
@@ -46,11 +46,13 @@ _YIELD, _FASTEST_YIELD, _YIELDING, _VEERING = 0.6, 2.4, 0.08, 0.05
 which they gain it, and in which they leave its direction."""
 _SLIP, _SLIPPING = 0.03, 0.02
 """How far the prop goes on into the palm at most, and for each m/s that the hands are slower."""
-_LEFT_OVER, _ROOM = 0.35, 0.025
-"""The share of an odd meeting's offset that the give leaves, and the prop's gap from the body."""
+_LEFT_OVER, _LEAST_GIVE, _ROOM = 0.35, 0.16, 0.025
+"""The share of an odd meeting's offset that the give leaves, its least way along the flight, and
+the prop's gap from the body."""
 _HEIGHTS, _PITCHES = (-0.5, -0.25, 0.09, 0.5), np.radians([-35, 15, 68, 95])
-_HOLDING_PITCH, _LOW = radians(28), -0.25
-"""How steeply the fingers point up at some heights and at the end; below this, a palm faces up."""
+_HOLDING_PITCHES, _LOW = (radians(28), radians(-15)), -0.25
+"""How steeply the fingers point up at some heights, and at the end, when a long prop leans away
+from the face. Below the last height a palm faces up."""
 _TILTS, _ROLLS = np.radians([-14, 0, 22]), np.radians([-75, -15, 65])
 """Of two palms towards a prop that is above their fingers, before them or below; and of one palm
 in a low catch, at the end and in a high one."""
@@ -130,9 +132,15 @@ class Meeting:
         return np.asarray(usual + (_GIVE + tipping) * arm_scale(self.model))
 
     @cached_property
+    def _given(self) -> Array:
+        """The way of the give. It leads towards the holding place, but always with the prop."""
+        way, along = self._holding + _LEFT_OVER * self._offset - self._local[0], unit(self._yield)
+        return np.asarray(way + along * max(_LEAST_GIVE - float(way @ along), 0))
+
+    @cached_property
     def giving(self) -> float:
         """The seconds of the give. A slow prop is taken in slowly."""
-        way = np.linalg.norm(self._holding + _LEFT_OVER * self._offset - self._local[0])
+        way = np.linalg.norm(self._given)
         return self.hurry * float(np.clip(2.2 * way / np.linalg.norm(self._yield), *_GIVING))
 
     @property
@@ -169,7 +177,8 @@ class Meeting:
     def _frames(self, shares: Array) -> Array:
         """Return the rotations from carriage space to chest space, at shares of the give."""
         roll = outwards(self.sides[0]) * _ROLLS[1] * (len(self.sides) == 1)
-        first, last = np.array([*self._angles, self._crossing]), (0, 0, _HOLDING_PITCH, roll, 0)
+        pitch = _HOLDING_PITCHES[self.long_axis is not None and len(self.sides) == 1]
+        first, last = np.array([*self._angles, self._crossing]), (0, 0, pitch, roll, 0)
         return _turned(*(first + shares[:, None] * (last - first)).T)
 
     @cached_property
@@ -188,7 +197,7 @@ class Meeting:
     def _way(self, seconds: Array) -> tuple[Array, Array]:
         """Return the prop's place in the hands in chest space, and the share of their turn."""
         start, speed = self._local[0], self._yield
-        given = self._holding + _LEFT_OVER * self._offset - start
+        given = self._given
         late, left = np.maximum(seconds, 0)[:, None], np.clip(1 - seconds / self.giving, 0, 1)
         places = start + (1 - left[:, None] ** 3) * given
         places += (
@@ -196,11 +205,11 @@ class Meeting:
         )
         early = np.clip(1 + seconds / _YIELDING, 0, 1)[:, None]
         places -= speed * _YIELDING / 3 * (1 - early**3)
-        places -= _LEFT_OVER * self._offset * self._recovered(seconds)[:, None]
+        places += (self._holding - start - given) * self._recovered(seconds)[:, None]
         return places, smoothstep(0, self.ending, seconds)
 
     def _recovered(self, seconds: Array) -> Array:
-        return smoothstep(self.giving / 3, self.ending, seconds)
+        return smoothstep(self.giving / 2, self.ending, seconds)
 
     def poses(
         self,
@@ -236,8 +245,7 @@ class Meeting:
             Posing(model, model.limits, values.copy()),
             frozenset(regions - {"legs", "trunk"}),
         )
-        outs = np.array([outwards(side) for side in self.sides])[:, None, None]
-        poles = rotated(chests, (0.42 * outs * LEFT - UP - 0.2 * FORWARD))
+        poles = rotated(chests, self._poles(local))
         gaps = self._gaps(seconds, back)
         carriage.placed(posing, motions, (places, chests @ self._frames(shares)), poles, gaps)
         if "head" in regions:
@@ -248,6 +256,30 @@ class Meeting:
         shares[:, leading] = 1 - (1 - weights[:, None]) ** _ELBOW_FIRST
         values[:, own] += (shares * (posing.values - values))[:, own]
         return values, weights
+
+    def _poles(self, places: Array) -> Array:
+        """Return the (hands, n, 3) ways to the elbows: down, and under a high hand forwards."""
+        outs = np.array([outwards(side) for side in self.sides])[:, None, None]
+        ahead = np.interp(places[:, 2:], (0.1, 0.5), (-0.2, 1.2))
+        return np.asarray(0.42 * outs * LEFT - UP + ahead * FORWARD)
+
+    def shortfall(self) -> float:
+        """Return by how much the joints' ranges keep the palms from the prop."""
+        model, (_, chest), posed = (
+            self.model,
+            self._chest,
+            self.stretch.applied(self.model, self.below),
+        )
+        hands = [effector_of(model, "HAND", side) for side in self.sides]
+        points = np.array(
+            [each.point + each.directions[1] * (self.radius - 0.02) for each in hands]
+        )
+        posing, goal = Posing(model, model.limits, posed), (self.place[None], self.frame[None])
+        poles = self._poles(self._local[0][None]) @ chest.T
+        carriage = Carriage(self.sides, points, self.turns, self.radius)
+        carriage.placed(posing, model.motions(posed), goal, poles, np.zeros((len(hands), 1)))
+        motions = model.motions(posed[0])[[model.skeleton.index[each.segment] for each in hands]]
+        return float(np.linalg.norm(transform_points(motions, points) - self.place, axis=1).max())
 
     def _gaps(self, seconds: Array, back: Array) -> Array:
         if len(self.sides) == 1:

@@ -34,7 +34,7 @@ _EASY, _UTMOST = 0.9, 0.985
 """The shares of its length to which an arm is stretched."""
 _ASIDE = {1: (-0.05, 0.17, 0.5), 2: (-0.13, 0.0, 0.13)}
 """For one hand and for two: the least, the usual and the most to the first hand's side."""
-_AHEAD, _OVERHEAD, _LOWEST = (0.24, 0.54), (0.25, 0.45, 0.06), -0.42
+_AHEAD, _OVERHEAD, _LOWEST = (0.24, 0.54), (0.25, 0.45, 0.2), -0.42
 """The range before the shoulders; the heights over which its start shrinks, and to what; and the
 lowest place without a crouch."""
 _CRAMPED = 0.09
@@ -48,7 +48,7 @@ _CROUCH = 0.44, 0.17, radians(42), radians(16)
 """At its deepest: the drop of the hips and their retreat, and the pelvis's and the spine's bend."""
 _CROUCH_GAIN, _STEP_FROM, _STEPPED = 0.7, 0.17, 0.85
 """How far that lowers the shoulders; the stretch from which a body steps, and the steps' share."""
-PACE, STARTING, _FARTHEST = 1.5, 0.3, 2.0
+PACE, STARTING, _FARTHEST = 1.5, 0.4, 2.0
 """The lengths that steps cover in a second, the seconds that they take to start, and their most."""
 _ROUNDS, _DROPPING = 6, 1.0
 """A prop that moves along the floor more slowly comes from no direction."""
@@ -191,7 +191,7 @@ def _comfortable(
     half = abs(float(model.points[f"upper_arm.{sides[0]}"][0]))
     across = np.abs(aside - half) if len(sides) == 1 else np.abs(np.abs(aside) + half - radius)
     chest = float(model.build.girths["spine_3"][1:].sum())
-    front = max(_AHEAD[0] * scale, chest + radius + 0.1) - slack
+    front = min(max(_AHEAD[0] * scale, chest + radius + 0.1), 0.8 * length) - slack
     near = np.interp(places[:, 2], _OVERHEAD[:2], (front, _OVERHEAD[2] - slack))
     tallest = np.sqrt(np.maximum(length**2 - across**2 - near**2, 0))
     up = np.clip(

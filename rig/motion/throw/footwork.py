@@ -40,8 +40,8 @@ _HEADING, _PITCH = 3, 4
 # Tuning, by eye unless a source is given. Plain lengths are in body space.
 _NEAR = 0.15, radians(35)
 """A foot that stands this near to a style's first footprint, in leg lengths, stays where it is."""
-_NEAR_IF_STANDING = 0.45
-"""The same distance in a style that takes no step."""
+_FACING, _ANY = radians(50), (0.6, radians(100))
+"""The same in a style that takes no step, as long as the two feet together face so nearly ahead."""
 _SAME_HEIGHT = 0.02
 """Such a foot also keeps its height, if that is this near to the floor."""
 _LEAVING = 0.01, 0.04
@@ -120,6 +120,8 @@ def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, stan
     ``effort`` scales the steps, and ``standing`` has the feet before the throw.
     """
     count, feet = len(times), []
+    is_facing = abs(np.angle(np.exp(1j * standing.headings).sum())) < _FACING
+    near = np.multiply(_ANY if lower.stands and is_facing else _NEAR, (leg_length(model), 1))
     for number, side in enumerate(SIDES):
         contacts = lower.contacts[side]
         middles = [(start + end) / 2 for start, end in contacts]
@@ -132,8 +134,7 @@ def styled_feet(model: BodyModel, lower: Half, times: Array, effort: float, stan
         for (start, _), footprint, shift in zip(contacts, prints, shifts, strict=True):
             if start <= lower.span[0]:
                 place = np.append(footprint[:3], first[_HEADING])
-                near = _NEAR_IF_STANDING if lower.stands else _NEAR[0]
-                _shift_to_standing(shift, standing, number, place, near * leg_length(model))
+                _shift_to_standing(shift, standing, number, place, near)
         path = path + _blended_shifts(shifts, contacts, times)
         planted = _pin(path, model, number, (prints + shifts)[:, :3], contacts, times)
         poles = _KNEE_POLE * effort * knees[:count]
@@ -173,15 +174,15 @@ def _retargeted_foot(
 
 
 def _shift_to_standing(
-    shift: Array, standing: Feet, number: int, footprint: Array, near: float
+    shift: Array, standing: Feet, number: int, footprint: Array, near: Array
 ) -> None:
     """Change the (5,) shift of a first footprint, so that a foot that stands near it stays.
 
-    The footprint is a place and a heading.
+    The footprint is a place and a heading, and ``near`` a distance and an angle.
     """
     ball = standing.balls[number, 0]
     gap = np.append(ball[:2], standing.headings[number, 0]) - footprint[[0, 1, _HEADING]]
-    if np.hypot(*gap[:2]) < near and abs(gap[2]) < _NEAR[1]:
+    if np.hypot(*gap[:2]) < near[0] and abs(gap[2]) < near[1]:
         shift[[0, 1, _HEADING]] = gap
         height = ball[2] - footprint[2]
         if abs(height - shift[2]) < _SAME_HEIGHT:

@@ -65,7 +65,8 @@ _LEAST_SECONDS, _EASY_SECONDS = (0.08, 0.3), (0.25, 0.6)
 """Between a pose and the style: without a step, and for each step."""
 _OVERLAP, _TAKE_OFF = 0.25, 0.2
 """The seconds by which the upper body trails the pelvis in a blend, and that lead into a jump."""
-_PARTED, _ROOM = (0.15, 0.9), 0.02
+_SOFT_HIPS = radians(8)
+_PARTED, _ROOM = (0.15, 0.9), 0.045
 """The shares of the deceleration in which two hands part, and their prop's gap from the body."""
 _LEAST_BOW = 0.01
 """The square of the least bend that an eased elbow keeps, as a sine."""
@@ -283,6 +284,10 @@ class Thrower:
         posing.values[:, :3] = sample.points["root"] * leg_length(self.model) * self._stride(aim)
         trunk = self._pose_trunk(posing, aim, sample)
         for side in SIDES:
+            if self.upper.delivery.is_toss:  # A low hand has to know about where the thighs are.
+                posing.put(
+                    f"hip_bend.{side}", posing.values[:, COLUMNS["pelvis_bend"]] + _SOFT_HIPS
+                )
             self._pose_arm(posing, side, aim, sample, trunk)
         self._pose_wrist(posing, aim, sample.times, sample.aimed)
         gaze = _TOSSING_PITCH if self.upper.delivery.is_toss else _GAZE_PITCH

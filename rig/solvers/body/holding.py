@@ -55,24 +55,30 @@ def place_hand(
             break
 
 
-def from_flesh(model: BodyModel, motions: Array, places: Array, segment: str) -> Array:
-    """Return the way to some places from the surface of a segment, with its signed length.
-
-    Each row has that unit vector, and then the gap.
-    """
+def from_flesh(
+    model: BodyModel, motions: Array, places: Array, segment: str
+) -> tuple[Array, float]:
+    """Return the ways to some places from the core of a segment, and the radius of its flesh."""
     capsule = next(each for each in obstacles_of(model) if each.segment == segment)
     own, axis = motions[..., model.skeleton.index[segment], :, :], capsule.end - capsule.start
     local = rotated(own[..., :3, :3], places - own[..., :3, 3], back=True) - capsule.start
     along = np.clip(local @ axis / max(float(axis @ axis), 1e-12), 0, 1)
-    away = places - transform_points(own, capsule.start + along[..., None] * axis) + 1e-9
-    gaps = np.linalg.norm(away, axis=-1, keepdims=True) - capsule.radius
-    return np.concatenate([unit(away), gaps], axis=-1)
+    return places - transform_points(own, capsule.start + along[..., None] * axis), capsule.radius
 
 
 def kept_off(model: BodyModel, motions: Array, places: Array, radius: float) -> Array:
-    """Return the places of a ball, pushed smoothly out of the head, the trunk and the thighs."""
-    for segment in ("head", "spine_3", "spine_2", "spine_1", "pelvis", "thigh.L", "thigh.R"):
-        found = from_flesh(model, motions, places, segment)
-        depths = _SOFTNESS * np.logaddexp(0, (radius - found[:, 3:]) / _SOFTNESS)
-        places = places + found[:, :3] * depths
+    """Return the places of a ball, pushed smoothly off the head, and before all other flesh."""
+    away, size = from_flesh(model, motions, places, "head")
+    places = places + unit(away + 1e-9) * _softened(size + radius - np.linalg.norm(away, axis=1))
+    for segment in ("spine_3", "spine_2", "spine_1", "pelvis", "thigh.L", "thigh.R"):
+        away, size = from_flesh(model, motions, places, segment)
+        fronts = motions[:, model.skeleton.index[segment], :3, :3] @ FORWARD
+        ahead = (away * fronts).sum(axis=1)
+        beside = np.linalg.norm(away - ahead[:, None] * fronts, axis=1) / (size + radius)
+        needed = (size + radius) * (1 - beside**3)  # Nearly the flesh's own curve, with no end.
+        places = places + fronts * _softened(needed - ahead)
     return places
+
+
+def _softened(depths: Array) -> Array:
+    return np.asarray(_SOFTNESS * np.logaddexp(0, depths / _SOFTNESS))[:, None]
