@@ -181,12 +181,17 @@ class Shot:
             self.edit.set_values(own.clip, {n: (own.keys[n][0], v) for n, (_, v) in before.items()})
             self.edit.remove_keys(own.clip, {name: leads for name, (leads, _) in before.items()})
 
-    def using(self, asked: str, first: float, last: float) -> str:
-        """Return one of ``USING``. "AUTO" takes as much of the body as the shot leaves free."""
+    def using(self, asked: str, first: float, last: float, *, keeps_seat: bool = False) -> str:
+        """Return one of ``USING``. "AUTO" takes as much of the body as the shot leaves free.
+
+        A move that would stand the body up if it had the legs ``keeps_seat``.
+        """
         if asked != "AUTO":
             return asked
         if any(_overlap(each.busy, (first, last)) for each in self.others):
             return "ARM"
+        if keeps_seat and self.seat_at(first) is not None:
+            return "UPPER_BODY"
         base = self.sampler.base(np.linspace(first, last, 7).round())
         before = self.previous(first)
         is_ours = before is not None and "legs" in before.request["needs"]

@@ -49,12 +49,12 @@ def way_along(course: Course, roll: Way, is_round: bool, end: float) -> Way:
     """Return a roll along the fingers, and then a course from its last sample up to a time."""
     rate, corners = frames_per_second(), [0.0]
     for each in (each.seconds for each in course.impacts if each.seconds < end - _CORNERS / rate):
-        corners += [each] * (each - corners[-1] > _CORNERS / rate)
+        corners += [each] * bool(each - corners[-1] > _CORNERS / rate)
     corners.append(end)
     spin = max(float(np.linalg.norm(each.spin)) for each in course.states) + 1e-9
     steps = 1 / rate / _SAMPLES, min(1 / rate / _LATER_SAMPLES[is_round], _TURNS[is_round] / spin)
     arcs = [
-        np.linspace(a, b, max(ceil((b - a) / max(steps[a > 0], end / _MOST_SAMPLES)), 2) + 1)[1:]
+        np.linspace(a, b, max(ceil((b - a) / max(steps[bool(a)], end / _MOST_SAMPLES)), 2) + 1)[1:]
         for a, b in pairwise(corners)
     ]
     seconds, counts = np.concatenate([[0], *arcs]), np.cumsum([0, *map(len, arcs)])

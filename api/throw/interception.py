@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from math import inf, sqrt
 
 import bpy
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...rig.anatomy.body.table import UP
 from ...rig.anatomy.hand.model import DIGITS, SIDES, Side
@@ -37,7 +39,7 @@ _SPACING, _NEAR, _MOST_MOMENTS, _FINEST = 0.04, 2.8, 72, 32
 """Between the places that are tried; how near to the body they are; and the most in a frame."""
 _INSTANT = 0.01
 """The frames of a finite difference."""
-_REACHED, _FEASIBLE, _EASY, _TRIED = 0.005, 0.012, 25.0, 20
+_REACHED, _FEASIBLE, _EASY, _TRIED = 0.005, 0.012, 25.0, 14
 """The miss that is none, by estimate and by the joints; the cost that ends the search; and the most
 moments that the joints and the furniture are asked about."""
 _BETWEEN_FRAMES, _ONE_HAND, _LEFT_HAND, _END_ON = 0.5, 2.5, 0.2, 5.0
@@ -87,6 +89,7 @@ class Intercepting:
         self.rate = frames_per_second() * sqrt(self.metres)
         """The frames in a second of this body's own pace."""
         self._refusals: list[tuple[float, ThrowError | GripError]] = []
+        self._stages: dict[_Moments, Stage] = {}
         self._moving_from = inf
 
     def best(self) -> Interception:
@@ -120,7 +123,7 @@ class Intercepting:
         count = 2 ** int(np.clip(np.ceil(np.log2(length / _SPACING + 1e-9)), 0, np.log2(_FINEST)))
         frames = np.linspace(whole[1], whole[-2], (len(whole) - 3) * count + 1)
 
-        def between(rows: Array, at: Array) -> Array:
+        def between(rows: Array, at: ArrayLike) -> Array:
             return hermite(whole, rows, np.gradient(rows, axis=0), at)
 
         gaps = np.linalg.norm(between(places - chests, frames), axis=1)
@@ -138,7 +141,7 @@ class Intercepting:
         velocities = (after - before) / (2 * _INSTANT) * self.rate
         starts = np.array([self._earliest(each) for each in frames.tolist()])
         passing = Passing(
-            between(np.unwrap(sampler.values(base), axis=0), frames),
+            between(np.unwrap(sampler.values(base), axis=0).astype(float), frames),
             between(places, frames) + slip_of(velocities),
             velocities,
             (frames - starts) / self.rate,
@@ -198,7 +201,7 @@ class Intercepting:
         shot, options = self._shot, self._options
         busy = (m.busy[1] for m in shot.others if m.busy[1] < frame)
         span = round(max([frame - RISE * self.rate, *busy])), round(frame + 0.4 * self.rate)
-        free = {*USING[shot.using(options.using, *span)]}
+        free = {*USING[shot.using(options.using, *span, keeps_seat=True)]}
         if "legs" in free and not shot.is_idle(shot.sampler.base(np.linspace(*span, 7).round())):
             raise ThrowError(
                 "These legs are on the move, so a catch cannot have them. Use Upper Body."
@@ -206,31 +209,46 @@ class Intercepting:
         return free | ({"steps"} if "legs" in free and options.step else set())
 
     def _tried(self, moments: _Moments) -> list[tuple[float, Interception]]:
-        """Return the cheapest of some moments that furniture leaves room for, with its cost."""
+        """Return the cheapest of some moments for each choice of hands, with its cost."""
         model, passing = self._shot.model, moments.passing
         hips = model.points["pelvis"] + passing.values[:, :3]
         nearest = float(moments.frames[np.linalg.norm(passing.places - hips, axis=1).argmin()])
-        free, options = self._free(nearest), []
+        free, options = self._free(nearest), list[tuple[float, int, Meeting]]()
         for sides in self._sides(nearest - 1):
-            found = chances(model, passing, sides, free)
-            costs = self._costs(moments, found)
-            options += [(costs[n], n, found) for n in np.flatnonzero(np.isfinite(costs)).tolist()]
-            if len(sides) > 1 and costs.min() < _ONE_HAND:
+            options += islice(self._feasible(moments, chances(model, passing, sides, free)), 1)
+            if options and options[0][0] < _ONE_HAND:
                 break
-        stage = None
-        for cost, row, found in sorted(options, key=lambda each: each[0])[:_TRIED]:
-            frame, start = float(moments.frames[row]), float(moments.starts[row])
-            meeting = self._meeting(moments, row, found)
-            if (miss := meeting.shortfall()) > _FEASIBLE:
-                self._refusals.append((0.0, ThrowError(self._why(moments, row, miss, False))))
-                continue
-            stage = stage or self._stage(
-                max(start, frame - meeting.rise * self.rate), frame, meeting
+        return [
+            (
+                cost,
+                Interception(
+                    float(moments.frames[row]),
+                    float(moments.starts[row]),
+                    meeting,
+                    free,
+                    self._stage(moments, row, meeting),
+                ),
             )
-            if (point := self._obstacle(stage, frame, meeting)) is None:
-                return [(cost, Interception(frame, start, meeting, free, stage))]
-            self._refusals.append((0.0, ThrowError(str(stage.blocked(point, "the catch")))))
-        return []
+            for cost, row, meeting in options
+        ]
+
+    def _feasible(self, moments: _Moments, found: Chances) -> Iterator[tuple[float, int, Meeting]]:
+        """Yield the moments that the joints and the furniture allow, from the cheapest."""
+        costs, passing = self._costs(moments, found), moments.passing
+        for row in (n for n in np.argsort(costs)[:_TRIED].tolist() if np.isfinite(costs[n])):
+            axis = None if moments.axes is None else moments.axes[row]
+            own = passing.places[row], passing.velocities[row], passing.radius, axis
+            meeting = Meeting(
+                self._shot.model, found.sides, passing.values[[row]], found.stretch.at([row]), *own
+            )
+            if (miss := meeting.shortfall()) > _FEASIBLE:
+                self._refusals.append((1e-3, ThrowError(self._why(moments, row, miss, False))))
+                continue
+            stage = self._stage(moments, row, meeting)
+            if (point := self._obstacle(stage, float(moments.frames[row]), meeting)) is None:
+                yield float(costs[row]), row, meeting
+            else:
+                self._refusals.append((0.0, ThrowError(str(stage.blocked(point, "the catch")))))
 
     def _costs(self, moments: _Moments, found: Chances) -> Array:
         """Return each moment's cost, which is infinite if it will not do, and note the best why."""
@@ -251,7 +269,8 @@ class Intercepting:
         is_bad = (speeds > _FASTEST) | (passing.seconds < _QUICKEST) | found.is_behind
         row = int((misses + _REACHED * is_bad).argmin())
         text = self._why(moments, row, float(misses[row]), found.is_behind[row])
-        self._refusals.append((float(misses[row]) + 1e-6, ThrowError(text)))
+        if misses[row] > _REACHED or is_bad[row]:
+            self._refusals.append((float(misses[row]) + 2e-3, ThrowError(text)))
         return np.where(is_bad | (misses > _REACHED), inf, costs)
 
     def _why(self, moments: _Moments, row: int, miss: float, is_behind: bool) -> str:
@@ -273,24 +292,17 @@ class Intercepting:
             f"{moments.starts[row]:.0f}. They need {_QUICKEST * self.rate:.0f} frames."
         )
 
-    def _meeting(self, moments: _Moments, row: int, found: Chances) -> Meeting:
-        passing, axis = moments.passing, None if moments.axes is None else moments.axes[row]
-        own = passing.places[row], passing.velocities[row], passing.radius, axis
-        return Meeting(
-            self._shot.model, found.sides, passing.values[[row]], found.stretch.at([row]), *own
-        )
-
-    def _stage(self, first: float, frame: float, meeting: Meeting) -> Stage:
-        to_world = self._shot.sampler.base(np.array([frame])).to_world[0]
-        place, named = transform_points(to_world, meeting.place), self._options.obstacles
-        return Stage(
-            self._shot,
-            (first, frame),
-            named,
-            Attempt.last(),
-            towards=place,
-            without=[self._options.ball],
-        )
+    def _stage(self, moments: _Moments, row: int, meeting: Meeting) -> Stage:
+        """Return the furniture, which is read once for each stretch of the flight."""
+        if moments not in self._stages:
+            frame, options = float(moments.frames[row]), self._options
+            span = max(float(moments.starts[row]), frame - meeting.rise * self.rate), frame
+            to_world = self._shot.sampler.base(np.array([frame])).to_world[0]
+            place, attempt = transform_points(to_world, meeting.place), Attempt.last()
+            self._stages[moments] = Stage(
+                self._shot, span, options.obstacles, attempt, towards=place, without=[options.ball]
+            )
+        return self._stages[moments]
 
     def _obstacle(self, stage: Stage, frame: float, meeting: Meeting) -> Array | None:
         """Return a point of room space where furniture is in the way of the hands or the steps."""

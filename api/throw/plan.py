@@ -95,7 +95,7 @@ class ThrowContext:
         usual[0] = max(
             usual[0], min(self._earliest(self.release - 1, any_limb=True), self.release - 1)
         )
-        self.using = shot.using(options.using, *usual.round())
+        self.using = shot.using(options.using, *usual.round(), keeps_seat=True)
         self.needs = frozenset([*self._arms, *USING[self.using]])
         idle = {"ARM": (), "UPPER_BODY": ("head",), "BODY": ("head", "arm.L", "arm.R")}[self.using]
         self.regions = self.needs | shot.unposed(idle, np.linspace(usual[0], usual[1], 3).round())

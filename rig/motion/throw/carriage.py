@@ -18,8 +18,8 @@ from ...kinematics.transforms import Array, bases_of, rotated, rotation, transfo
 from ...solvers.body.analytic_ik import Posing
 from ...solvers.body.holding import place_hand
 
-_SPLAY = radians(10)
-"""By eye: how far the fingers of two hands point away from each other."""
+_SPLAY, _ALIKE = radians(10), radians(1)
+"""By eye: how far the fingers of two hands point away from each other, and a turn that is none."""
 
 
 def outwards(side: str) -> float:
@@ -83,12 +83,20 @@ class Carriage:
         """Pose the arms for the prop's places, and the rotations from carriage space.
 
         ``poles`` are (hands, n, 3). Each palm stands off the prop by its (hands, n) ``gaps``.
+        Where one wrist cannot turn so far, the other hand turns with it.
         """
-        for number, side in enumerate(self.sides):
-            turns = goal[1] @ self.turns[number]
-            palms = turns @ effector_of(posing.model, "HAND", side).directions[1]
-            places = goal[0] - gaps[number][:, None] * palms
-            place_hand(posing, side, motions, self.points[number], (places, turns), poles[number])
+        frames = goal[1]
+        for _ in self.sides:
+            wanted = frames
+            for number, side in enumerate(self.sides):
+                turns, palm = wanted @ self.turns[number], effector_of(posing.model, "HAND", side)
+                places = goal[0] - gaps[number][:, None] * (turns @ palm.directions[1])
+                own = place_hand(
+                    posing, side, motions, self.points[number], (places, turns), poles[number]
+                )
+                frames = own @ turns.swapaxes(1, 2) @ frames
+            if np.abs(frames - wanted).max() < _ALIKE:
+                break
 
     def followed(self, posing: Posing, weights: Array) -> None:
         """Put the second hand back on the prop, wherever the first has come to have that."""

@@ -46,7 +46,7 @@ _YIELD, _FASTEST_YIELD, _YIELDING, _VEERING = 0.6, 2.4, 0.08, 0.05
 which they gain it, and in which they leave its direction."""
 _SLIP, _SLIPPING = 0.03, 0.02
 """How far the prop goes on into the palm at most, and for each m/s that the hands are slower."""
-_LEFT_OVER, _LEAST_GIVE, _ROOM = 0.35, 0.16, 0.025
+_LEFT_OVER, _LEAST_GIVE, _ROOM = 0.35, 0.16, 0.045
 """The share of an odd meeting's offset that the give leaves, its least way along the flight, and
 the prop's gap from the body."""
 _HEIGHTS, _PITCHES = (-0.5, -0.25, 0.09, 0.5), np.radians([-35, 15, 68, 95])
@@ -127,7 +127,7 @@ class Meeting:
     @cached_property
     def _holding(self) -> Array:
         """The fingers come down as the hands give, which takes the prop further than the wrists."""
-        tipping = np.array([0, -0.02, -0.06])
+        tipping = np.array([0, -0.01 - 0.25 * self.radius, -0.06])
         usual = usual_meeting(self.model, self.sides, self.radius)
         return np.asarray(usual + (_GIVE + tipping) * arm_scale(self.model))
 
@@ -239,7 +239,7 @@ class Meeting:
         local, shares = self._way(seconds)
         places = middles + rotated(chests, local)
         pushed = kept_off(model, motions, places, self.radius + _ROOM)
-        places += smoothstep(0, self.giving / 2, seconds)[:, None] * (pushed - places)
+        places += smoothstep(0, _YIELDING, seconds)[:, None] * (pushed - places)
 
         posing, arms = (
             Posing(model, model.limits, values.copy()),

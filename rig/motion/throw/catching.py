@@ -29,7 +29,8 @@ _MEETING, _BULK = (0.4, 0.09), 0.7
 further ahead. The wrists are then 0.34 before them, and level."""
 
 # By eye. Lengths are in body space, for an arm of the usual length.
-USUAL_ARM, _PAST_THE_WRIST = 0.57, 0.08
+_USUAL_ARM, _PAST_THE_WRIST = 0.57, 0.42
+"""And the share of the hand's length at which a prop lies."""
 _EASY, _UTMOST = 0.9, 0.985
 """The shares of its length to which an arm is stretched."""
 _ASIDE = {1: (-0.05, 0.17, 0.5), 2: (-0.13, 0.0, 0.13)}
@@ -108,7 +109,7 @@ def chest_of(model: BodyModel, values: Array, motions: Array) -> tuple[Array, Ar
 
 def arm_scale(model: BodyModel) -> float:
     """Return the length of a body's arms against the usual one."""
-    return arm_length(model, "R") / USUAL_ARM
+    return arm_length(model, "R") / _USUAL_ARM
 
 
 def usual_meeting(model: BodyModel, sides: tuple[Side, ...], radius: float) -> Array:
@@ -185,7 +186,7 @@ def _comfortable(
 ) -> Array:
     """Return the nearest places of chest space that arms reach with some share of their length."""
     scale, out, slack = arm_scale(model), outwards(sides[0]), _CRAMPED * (share > _EASY)
-    length = share * arm_length(model, sides[0]) + _PAST_THE_WRIST
+    length = share * arm_length(model, sides[0]) + _PAST_THE_WRIST * model.skeleton["hand.R"].length
     least, _, most = np.multiply(_ASIDE[len(sides)], scale)
     aside = np.clip(out * places[:, 0], least - 2 * slack, most + 2 * slack)
     half = abs(float(model.points[f"upper_arm.{sides[0]}"][0]))

@@ -32,11 +32,11 @@ def within_reach(wrists: Array) -> Array:
 
 def place_hand(
     posing: Posing, side: str, motions: Array, point: Array, goal: tuple[Array, Array], poles: Array
-) -> None:
+) -> Array:
     """Pose an arm so that a ``point`` of its hand's stance is at some places, in some rotations.
 
     ``motions`` have the clavicle, and the elbow comes nearest to the ``poles`` from the shoulder.
-    Where the wrist cannot turn so far, the point still keeps its place.
+    Where the wrist cannot turn so far, the point keeps its place. Return the hand's rotations.
     """
     model, names, (places, wanted) = posing.model, sided(ARM[1:], side), goal
     clavicle = motions[:, model.skeleton.index[f"clavicle.{side}"], :3, :3]
@@ -53,6 +53,7 @@ def place_hand(
         last, turns = turns, posing.rotation_of(names[2], posing.rotation_of(names[1], upper))
         if np.abs(turns - last).max() < _SETTLED:
             break
+    return turns
 
 
 def from_flesh(
