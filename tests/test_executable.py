@@ -69,6 +69,7 @@ def test_a_background_script(blender):
         ("drive_reach", "The reach works"),
         ("drive_handling", "The carry works"),
         ("drive_throw", "The throw works"),
+        ("drive_catch", "The catch works"),
         ("drive_quad_view", "Quad View works"),
         ("drive_life", "Life works"),
         ("drive_pins", "The pins work"),

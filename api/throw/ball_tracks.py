@@ -102,7 +102,7 @@ def ball_tracks(ball: HeldBall, way: Way, release: float, prop: bpy.types.Object
     arcs[0] = slice(0, arcs[0].stop)
 
     lever = np.linalg.norm(way.linears[count] @ ball.shape.centre)
-    lever += ball.shape.radius / 10 if ball.shape.is_round else ball.shape.sizes.max() / 3
+    lever += ball.shape.radius / 10 if ball.shape.is_round else ball.shape.sizes.max() / 2
     channels, tracks = fcurves.transform_channels(prop), []
     for part, unit in ((slice(3), units_per_metre()), (slice(3, None), 1 / float(lever))):
         kept, leaving, arriving = [], [], [slopes[0][:1, part]]

@@ -296,11 +296,17 @@ class ThrowContext:
         return Standing(moved(self.shot.model, values, motion), motion @ base.motions[1])
 
     def _replaced(self, ball: bpy.types.Object) -> list[StoredMove]:
-        """Return this body's throws of a ball that is not taken up between them and this one."""
+        """Return this body's throws of a ball that is not taken up between them and this one.
+
+        Another body's catch does not count, since it follows its throw.
+        """
         found, switches = [], holds.switches(ball)
         for each in (m for m in self.shot.others if m.kind == "THROW" and m.prop == ball):
             first, last = sorted((each.times[1], self.release))
-            if not any(first < s.frame < last and s not in each.switches for s in switches):
+            between = [s for s in switches if first < s.frame < last and s not in each.switches]
+            holder = between[0].holder if len(between) == 1 else None
+            is_caught = holder and holder.armature != self.rig and between[0].move[:5] == "CATCH"
+            if not between or (is_caught and each.times[1] < self.release):
                 found.append(each)
         return found
 

@@ -66,8 +66,9 @@ class Preview:
             moving = [target] if is_object and (chosen != target or not is_static(target)) else []
             frames = self._frame + frames_per_second() * np.array([0, 0.5, 1, 3])
             motions = [motion_signature(each, frames.tolist()) for each in (body.rig, *moving)]
-            if (read, scene, motions) != self._read:
-                self._read = read, scene, motions
+            furniture = _still_meshes(context, (ball, target))
+            if (read, scene, motions, furniture) != self._read:
+                self._read = read, scene, motions, furniture
                 self._ask()
             place = target.matrix_world.translation if is_object else target
             points = (moving and self._met) or tuple(place), point
@@ -104,6 +105,13 @@ class Preview:
 
 
 preview = Preview()
+
+
+def _still_meshes(context: bpy.types.Context, without: tuple[object, ...]) -> int:
+    """Return a number that changes as furniture is moved, hidden or added, but not in playback."""
+    meshes = (each for each in context.visible_objects if each.type == "MESH")
+    still = (each for each in meshes if each not in without and not each.animation_data)
+    return hash(tuple((each.session_uid, each.matrix_basis.copy().freeze()) for each in still))
 
 
 def _ball_name(context: bpy.types.Context) -> str:

@@ -96,9 +96,9 @@ def throw():
     yield from ui.picture("shot_4_preview")
     yield from ui.press("natural_hand.throw(")
     release = bpy.context.scene.timeline_markers["Release"].frame
-    before, after = ball_at(release + 5), ball_at(release + 7)
-    way = (after - before) / np.linalg.norm(after - before)
-    assert np.linalg.norm(np.cross(GOAL - after, way)) < 0.05
+    path = np.array([ball_at(release + each) for each in range(30)])
+    finer = np.linspace(path[:-1], path[1:], 30).reshape(-1, 3)
+    assert np.linalg.norm(finer - GOAL, axis=1).min() < 0.05
     bpy.context.scene.frame_set(release - 1)
     yield from ui.picture("shot_5_throw")
     yield from scroll("PAGE_UP")

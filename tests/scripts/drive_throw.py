@@ -26,6 +26,7 @@ def ball_at(frame):
 
 
 def aiming(state):
+    state.upper, state.location = "MIDDLE", (0, -7, 1.5)
     yield from ui.press("show_preview")
     yield from settled()
     assert "Select a ball" in preview.problem
@@ -50,7 +51,6 @@ def aiming(state):
     assert state.use_release_point
     assert preview.paths.ball[0][2] < release[2] - 0.1
     yield from ui.move(*ui.pixel((0, -3, 0)))
-    yield from ui.picture("preview")
 
 
 def journey():

@@ -24,10 +24,10 @@ MEMORY = 1024
 """In megabytes, for the whole process."""
 
 
-def furnished(faces: int) -> tuple[Room, bpy.types.Object]:
+def furnished(faces: int, shelves: float = 1.15) -> tuple[Room, bpy.types.Object]:
     """Start a scene with a table and shelves of at least so many faces, and a bottle."""
     room = Room(make_body("MALE"))
-    pieces = room.table(), room.shelves(edge=1.15)
+    pieces = room.table(), room.shelves(edge=shelves)
     side = int(np.ceil(np.sqrt(faces / sum(len(each.data.polygons) for each in pieces))))
     u, v = np.meshgrid(*[np.linspace(0, 1, side + 1)] * 2)
     weights = np.stack([(1 - u) * (1 - v), u * (1 - v), u * v, (1 - u) * v], axis=2).reshape(-1, 4)

@@ -19,6 +19,7 @@ CUTS = {
     "body_panel": ("body", 800, 820),
     "bone_map": ("bone_map", 800, 600),
     "carry_panel": ("carry", 900, 620),
+    "catch_panel": ("catch", 1100, 620),
     "grip_panel": ("two_hands", 900, 630),
     "library": ("library", 900, 710),
     "moves_panel": ("moves", 980, 640),

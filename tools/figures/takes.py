@@ -33,17 +33,15 @@ def _spindle(start: np.ndarray, end: np.ndarray, radius: float) -> tuple:
     return points, faces, [(0.6, 0.4, 0.15, 1)], [0] * len(faces)
 
 
-def _actor(move: Move, frame: int, motion: np.ndarray) -> list[tuple]:
-    """Return the parts that show an actor at a frame."""
-    take = move.take
-    at = {name: each[frame] for name, each in take.joints.items()}
-    hips, chest = (take.middle(kind)[frame] for kind in ("thigh", "upper_arm"))
+def stick_figure(at: dict[str, np.ndarray]) -> list[tuple]:
+    """Return the parts that show an actor whose joints are at some places."""
+    hips, chest = ((at[f"{kind}.L"] + at[f"{kind}.R"]) / 2 for kind in ("thigh", "upper_arm"))
     bones = [(hips, chest, 0.1), (chest, at["head"], 0.04), (at["head"], at["crown"], 0.08)]
     for limb in _LIMBS:
         for side in "LR":
             chain = [hips if limb is _LIMBS[0] else chest, *(at[f"{n}.{side}"] for n in limb)]
             bones += [(*chain[n : n + 2], 0.04) for n in range(len(limb))]
-    return [_spindle(*transform_points(motion, ends), radius) for *ends, radius in bones]
+    return [_spindle(*each) for each in bones]
 
 
 def strips(body: api.Body, move: Move, turns: list[float]) -> list[list[Figure]]:
@@ -51,7 +49,10 @@ def strips(body: api.Body, move: Move, turns: list[float]) -> list[list[Figure]]
     found, pictures = replay(body, move), []
     motion = onto_body(move, found.ours.take.middle("foot")[0])
     for frame in np.interp(_SHARES, (0, 1), (move.first, move.last)):
-        pictures.append(_actor(move, round(frame), motion))
+        joints = move.take.joints.items()
+        pictures.append(
+            stick_figure({n: transform_points(motion, at[round(frame)]) for n, at in joints})
+        )
     for frame in np.interp(_SHARES, (0, 1), found.reach.frames):
         go_to_frame(frame)
         pictures.append(snapshot(meshes_of(body.rig), np.eye(4)))

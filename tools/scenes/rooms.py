@@ -161,9 +161,9 @@ def stoop(room: Room) -> bpy.types.Object:
     return ball
 
 
-def partner(room: Room, apart: float = 1.15) -> api.Body:
+def partner(room: Room, apart: float = 1.15, sex: str = "FEMALE") -> api.Body:
     """Add a mannequin who faces the body."""
-    other = api.add_body(sex="FEMALE", percentile=50)
+    other = api.add_body(sex=sex, percentile=50)
     other.rig.location = room.at(0, -apart, 0)
     ahead = room.at(0, 1, 0) - room.at(0, 0, 0)
     other.rig.rotation_euler.z = np.arctan2(ahead[0], -ahead[1])

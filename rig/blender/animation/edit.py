@@ -269,6 +269,7 @@ class AnimationEdit:
     def _drop_idle_leads(self) -> None:
         """Remove the lead keys that the keys round them have made needless."""
         leads = [own for clip in self.clips for own in own_keys(clip) if own.owner == LEAD]
+        leads.sort(key=lambda own: -own.entry["span"][0])  # A later one may be all that needs one.
         for own in (OwnKeys(each.clip, each.entry) for each in leads):
             clip, curves, idle, taken = own.clip, own.clip.curves(), {}, {}
             others = claimed(each for each in own_keys(clip) if each.owner != LEAD)
