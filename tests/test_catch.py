@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from measures.tosses import skin_depths
 from scenes.handled_props import hammer
-from scenes.rooms import Room
+from scenes.rooms import Room, after
 from scenes.shots import ahead
 from scenes.throws import facing_pair, red_ball
 from shots import in_shot, legs_at, whole_state
@@ -29,12 +29,12 @@ def speeds(ball, first, last, step=0.25):
 def assert_caught(body, ball, move, depth=3 * MM):
     """The prop neither jumps nor stops dead, stays out of the skin, and ends in the hand."""
     contact, rate = move.contact_frame, bpy.context.scene.render.fps / 24
-    before, after = (
+    before, later = (
         speeds(ball, contact - 1, contact + 0.1),
         speeds(ball, contact, contact + 8 * rate),
     )
-    assert after.max() < 1.08 * before.max()
-    assert after[round(6 * rate)] > 0.6
+    assert later.max() < 1.08 * before.max()
+    assert later[round(6 * rate)] > 0.6
     sides = speeds(ball, contact - 0.02, contact + 0.03, 0.02)
     assert sides[1] == pytest.approx(sides[0], rel=0.2)
     depths = skin_depths(body, ball, contact + rate * np.array([-0.5, 0, 0.5, 1, 2, 4, 8]))
@@ -275,3 +275,25 @@ def test_the_operators_play_catch_and_revise_a_catch(addon):
     bpy.context.view_layer.objects.active = room.body.rig
     addon.catch()
     assert [each.kind for each in room.body.moves()] == ["THROW", "CATCH"]
+
+
+@pytest.mark.long
+def test_a_prop_is_picked_up_passed_caught_and_put_down():
+    (other, room), ball = facing_pair(), red_ball(0.11)
+    body, stand = room.body, room.solid("Stand", [((0.42, -0.15, 0), (0.9, -0.55, 0.85))])
+    room.stand(ball, 0.55, -0.35, 0.85)
+    after(body.key_reach(ball, grip=True, side="BOTH"))
+    after(body.key_carry("BODY", side="BOTH"))
+    throw = body.throw(ball, other, bpy.context.scene.frame_current + 40, upper="CHEST_PASS")
+    assert (
+        skin_depths(body, ball, np.arange(throw.frames[0], throw.release_frame, 3)).max() < 6 * MM
+    )
+    moves = [other.catch(ball), *other.play_catch(body, ball, 1)]
+    after(moves[-1])
+    after(body.key_put_down(stand, side="BOTH"))
+    after(body.key_return())
+    assert ball.matrix_world.translation.z == pytest.approx(
+        room.at(0, 0, 0.85)[2] + 0.11, abs=3 * MM
+    )
+    assert speeds(ball, 1, body.moves()[-1].frames[1], 0.5).max() < 9
+    assert [each.stale for each in (*body.moves(), *other.moves())] == [None] * 8

@@ -116,7 +116,7 @@ def test_no_damage_to_a_file_gives_a_traceback(body, ball, tmp_path):
     random = np.random.default_rng(0)
     for _ in range(80):
         data = json.loads(text)
-        holder, key = data, random.choice(["upper", "lower"])
+        holder, key = data, random.choice(["upper", "lower", "delivery"])
         while isinstance(holder[key], dict | list) and random.random() < 0.85:
             holder = holder[key]
             key = (

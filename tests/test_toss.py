@@ -177,3 +177,9 @@ def test_a_throw_with_both_hands_needs_both_free(body):
         body.throw(ball, NEAR, 60, upper="CHEST_PASS")
     assert whole_state() == before
     np.testing.assert_allclose(sampled(body, np.array([50.0])), pose, atol=1e-6)
+
+
+def test_a_stored_style_of_the_second_format_opens_whole():
+    upper, lower = read_style(ROOT / "tests/stored/throw_style_2.json").halves.values()
+    assert (upper.delivery.hands, upper.delivery.is_toss, lower.stands) == (2, True, True)
+    assert np.degrees(upper.delivery.forearm[:, 1]).tolist() == pytest.approx([0, -30, 0])

@@ -15,7 +15,7 @@ from .flight import backspin
 from .options import checked_options
 from .plan import ThrowContext
 
-_FOLLOWED = 2.5
+_FOLLOWED = 2.0
 """By eye: the seconds of bounces that are drawn."""
 
 

@@ -26,7 +26,6 @@ def ball_at(frame):
 
 
 def aiming(state):
-    state.upper, state.location = "MIDDLE", (0, -7, 1.5)
     yield from ui.press("show_preview")
     yield from settled()
     assert "Select a ball" in preview.problem
@@ -59,6 +58,7 @@ def journey():
         bpy.ops.mesh.primitive_uv_sphere_add(radius=0.093, location=(0.5, -0.5, 0.093))
         bpy.ops.natural_hand.add_body()
     state = bpy.context.window_manager.natural_hand.throw
+    state.upper, state.location = "MIDDLE", (0, -7, 1.5)
     yield from ui.open_tab()
     yield from ui.show_panels("throw", section="BODY")
     yield from aiming(state)

@@ -20,7 +20,7 @@ from natural_hand.rig.blender.scene import frames_per_second
 FLIGHTS = {"UNDERARM": 0.65, "UNDERARM_BOTH": 0.75, "RELAXED": 0.5}
 """The seconds from a release to its catch in the recordings."""
 _SHOWN = np.array([-6, -3, -1, 0, 1, 3, 6])
-_CLOSE, _ZOOM = np.array([-2, -1, 0, 0.5, 1, 2, 4]), 2.6
+_CLOSE, _ZOOM = np.array([-2, -1, 0, 0.5, 1, 2, 4]), 2.1
 
 
 def _theirs(event: Event) -> list[list[tuple]]:
@@ -45,6 +45,7 @@ def _ours(body: api.Body, ball: object, frames: np.ndarray, *, is_close: bool = 
             matrix[:3, 3] -= (to_body @ np.append(body.joints()["hand.R"], 1))[:3]
             matrix[:3] *= _ZOOM
             matrix[2, 3] += 1
+            reach[2] = 0.85
         parts = snapshot([*skins, ball], matrix)
         pictures.append([_cropped(each, middle, reach) for each in parts])
     return pictures

@@ -317,6 +317,8 @@ class Tumbler:
 
         The contact that falls shortest joins those that are solved, until none is left.
         """
+        if not self.solid.reach:
+            return self._pushed_ball(state, near.normals[0], float(wanted[0]))
         rows, pushed = list[int](), state
         for _ in range(min(_MOST_CONTACTS, len(wanted))):
             shortfalls = wanted + near.closing(pushed)
@@ -326,6 +328,18 @@ class Tumbler:
             rows.append(int(shortfalls.argmax()))
             pushed = self._pushed_at(state, near, wanted, rows)
         return pushed
+
+    def _pushed_ball(self, state: State, normal: Array, wanted: float) -> State:
+        """A ball's one contact has a closed form."""
+        radius, mobility = self.solid.radius, self.solid.mobility[0, 0]
+        rising = float(state.velocity @ normal)
+        push = max(wanted - rising, 0.0)
+        slip = state.velocity - rising * normal - radius * crossed(state.spin, normal)
+        share = self.material.friction * push / (_length(slip) + 1e-12)
+        grip = -slip * min(share, 1 / (1 + mobility * radius**2))
+        spin = state.spin - mobility * radius * crossed(normal, grip)
+        velocity = state.velocity + push * normal + grip
+        return State(state.seconds, state.place, velocity, state.rotation, spin)
 
     def _pushed_at(self, state: State, near: _Nearness, wanted: Array, rows: list[int]) -> State:
         normals = near.normals[rows]
@@ -346,7 +360,7 @@ class Tumbler:
 def _impulses(response: Array, errors: Array, friction: float) -> Array:
     """Return the impulses of some contacts: for each the normal one, and two within its cone."""
     impulses, own = np.zeros(len(errors)), response.diagonal().tolist()
-    for _ in range(_SWEEPS if len(errors) > 3 else 1 + 3 * (abs(response[0, 1:]).max() > 1e-9)):
+    for _ in range(_SWEEPS):
         for row in range(0, len(errors), 3):
             impulses[row] = max(
                 impulses[row] - (errors[row] + response[row] @ impulses) / own[row], 0
