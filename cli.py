@@ -81,9 +81,29 @@ def parser(program: str) -> argparse.ArgumentParser:
     attach.set_defaults(run="attach")
 
     bake = commands.add_parser("bake", help="turn a file's hands into plain keys")
-    export = commands.add_parser("export", help="bake, and write .glb, .gltf or .fbx")
+    export = commands.add_parser("export", help="write clips as .glb, .gltf or .fbx")
+    bake.add_argument("file", type=Path, help="a .blend file")
+    bake.set_defaults(run="bake")
+    export.add_argument(
+        "files",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="characters; for several, -o is a folder",
+    )
+    export.add_argument(
+        "--format", choices=("glb", "gltf", "fbx"), type=str.lower, help="in a folder; default: glb"
+    )
+    export.add_argument("--rate", type=float, help="keys a second; default: the scene's")
+    export.add_argument("--from-zero", action="store_true", help="start a single clip at 0 s too")
+    export.add_argument("--grip", metavar="PROP", help="hold this object, or a glTF or FBX file")
+    export.add_argument("--side", type=str.upper, help="of the hand that grips; default: R")
+    export.add_argument(
+        "--life", type=float, nargs="?", const=1.0, metavar="AMOUNT", help="add life; default: 1"
+    )
+    export.add_argument("--untangle", action="store_true", help="untangle the fingers")
+    export.set_defaults(run="export")
     for command in (bake, export):
-        command.add_argument("file", type=Path, help="a .blend file")
         command.add_argument("--rig", help="the armature's name, if several have hands")
         command.add_argument(
             "--frames", type=float, nargs=2, metavar=("FIRST", "LAST"), help="default: as keyed"
@@ -93,10 +113,9 @@ def parser(program: str) -> argparse.ArgumentParser:
             "--error", type=float, default=0.0, help="drop keys within this many metres"
         )
         command.add_argument(
-            "--action", action="append", help="bake this action on its own; may be repeated"
+            "--action", action="append", help="take this action on its own; may be repeated"
         )
         command.add_argument("--copy", action="store_true", help="use a deform-only skeleton")
-        command.set_defaults(run="bake", exports=command is export)
 
     fit = commands.add_parser("fit", help="fit a recorded hand, and key it in a .blend file")
     fit.add_argument("capture", type=Path, help="a .csv, .json or .npy recording")

@@ -2,25 +2,29 @@
 
 import argparse
 import json
+import sys
 from math import degrees, isnan, radians
 from pathlib import Path
 
 from . import api
 from .api.exporting.interface import (
     EXPORTS,
-    bake_to_file,
+    Preparation,
     check_output,
+    keyed_span,
     named_actions,
     open_scene,
     posture_in,
+    prepare,
     save_blend,
+    scene_armature,
     scene_body,
     scene_character,
     scene_hands,
     scene_object,
 )
 from .api.hand.interface import is_keyed
-from .api.interface import go_to_frame
+from .api.interface import frames_per_second, go_to_frame
 from .api.library.interface import clip_table, for_people
 from .api.reach.interface import (
     building_volumes,
@@ -30,7 +34,7 @@ from .api.reach.interface import (
     report,
     write_report,
 )
-from .rig.errors import BadValueError, brief
+from .rig.errors import BadValueError, brief, positive
 from .rig.work import finish
 
 
@@ -73,23 +77,74 @@ def attach(options: argparse.Namespace) -> None:
 
 
 def bake(options: argparse.Namespace) -> None:
-    """Bake a file, and perhaps export it."""
-    kinds = EXPORTS if options.exports else (".blend",)
-    check_output(options.output, overwrite=options.overwrite, kinds=kinds)
+    """Bake a file. By default it bakes the keyed frames."""
+    check_output(options.output, overwrite=options.overwrite)
     open_scene(options.file)
     hands = scene_hands(rig=options.rig, side=None)
     _check_one_rig(hands, options)
-    bake_to_file(
-        hands[0],
-        options.output,
-        frames=options.frames,
+    api.bake(
+        hands[0].rig,
+        frames=options.frames or (None if options.action else keyed_span(hands[0])),
         step=options.step,
         error=options.error,
         actions=named_actions(options.action) if options.action else None,
         copy=options.copy,
-        export=options.exports,
     )
+    save_blend(options.output)
     print(f"Wrote {options.output}")
+
+
+def export(options: argparse.Namespace) -> None:
+    """Export one file, or many into a folder. A bad one among those does not stop the rest."""
+    output, files = options.output, options.files
+    is_file = output.suffix.lower() in EXPORTS and not output.is_dir()
+    if len(files) == 1 and (is_file or not (output.is_dir() or options.format)):
+        _export_one(files[0], output, options)
+        return
+    if is_file:
+        raise BadValueError(f"For several files, -o must be a folder, which {output} is not")
+    try:
+        output.mkdir(exist_ok=True)
+    except OSError as error:
+        raise BadValueError(f"Cannot make the folder {output}: {error.strerror}") from error
+    written: dict[str, Path] = {}
+    failed = []
+    for file in files:
+        name = f"{file.stem}.{options.format or 'glb'}"
+        try:
+            if name.casefold() in written:
+                raise BadValueError(f"{name} has just been written from {written[name.casefold()]}")
+            _export_one(file, output / name, options)
+            written[name.casefold()] = file
+        except api.NaturalHandError as error:
+            print(f"{file}: {error}", file=sys.stderr)
+            failed.append(str(file))
+    print(f"Exported {len(written)} of {len(files)} files to {output}")
+    if failed:
+        raise api.NaturalHandError(f"{len(failed)} of {len(files)} failed: {', '.join(failed)}")
+
+
+def _export_one(file: Path, output: Path, options: argparse.Namespace) -> None:
+    if output.resolve() == file.resolve():
+        raise BadValueError(f"{output} is the file that is read. Write to another folder.")
+    check_output(output, overwrite=options.overwrite, kinds=EXPORTS)
+    open_scene(file)
+    armature = scene_armature(options.rig)
+    wanted = Preparation(options.grip, options.side, options.life, options.untangle)
+    prepare(armature, options.action, wanted)
+    by_step = frames_per_second() / positive("step", options.step)
+    done = api.export(
+        armature,
+        output,
+        actions=options.action,
+        overwrite=options.overwrite,
+        rate=by_step if options.rate is None else options.rate,
+        frames=options.frames,
+        error=options.error,
+        from_zero=options.from_zero,
+        only_deform=options.copy,
+    )
+    print(f"Wrote {output}, with {done.summary}")
 
 
 def _captures(path: Path, options: argparse.Namespace) -> list[api.Capture]:

@@ -20,6 +20,7 @@ from .body.attach import (
 from .body.handle import Body
 from .body.segmented_mesh import rig_segments
 from .exporting.bake import bake
+from .exporting.export import Export, export
 from .grip.carry import clear_holds, mend_holds
 from .grip.saved import forget_grip
 from .grip.search import Grip
@@ -68,6 +69,7 @@ __all__ = [
     "Body",
     "BodyPose",
     "Capture",
+    "Export",
     "Fit",
     "Grip",
     "Hand",
@@ -96,6 +98,7 @@ __all__ = [
     "delete_posture",
     "detach_body",
     "detach_hands",
+    "export",
     "export_posture",
     "find_body",
     "find_hands",

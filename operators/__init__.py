@@ -24,6 +24,7 @@ CLASSES: tuple[Any, ...] = (
     add.NATURAL_HAND_OT_add_hand,
     add.NATURAL_HAND_OT_add_body,
     export.NATURAL_HAND_OT_bake,
+    export.NATURAL_HAND_OT_export,
     body_pose.NATURAL_HAND_OT_pose_body,
     body_pose.NATURAL_HAND_OT_key_body,
     body_pose.NATURAL_HAND_OT_set_range,

@@ -1,22 +1,33 @@
-"""The Bake dialog."""
+"""The Bake and Export dialogs."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    StringProperty,
+)
 
 from .. import api
-from ..api.exporting.interface import bakeable_actions, named_actions
-from .base import HandOperator, Result, posable_hand
+from ..api.exporting.interface import EXPORTS, bakeable_actions, clip_names, named_actions
+from ..api.interface import frames_per_second
+from ..rig.errors import RigError
+from .base import HandOperator, ReportingOperator, Result, active_hand, posable_hand
+from .file_browser import SaveDialog
 
 
 class NATURAL_HAND_PG_action(bpy.types.PropertyGroup):
     if not TYPE_CHECKING:
-        use: BoolProperty(name="Bake", description="Bake this action", default=True)
+        use: BoolProperty(name="Use", description="Include this clip", default=True)
 
 
 class NATURAL_HAND_OT_bake(HandOperator):
-    """Write plain keys to a new action, for export. The editable animation stays"""
+    """Write plain keys to a new action. The editable animation stays"""
 
     bl_idname = "natural_hand.bake"
     bl_label = "Bake"
@@ -96,3 +107,132 @@ class NATURAL_HAND_OT_bake(HandOperator):
             copy=self.copy,
         )
         self.report({"INFO"}, f"Baked to '{carrier.name}'")
+
+
+class NATURAL_HAND_OT_export(SaveDialog, ReportingOperator):
+    """Write the armature's clips, with their fingers, moves and props, for a game engine"""
+
+    bl_idname = "natural_hand.export"
+    bl_label = "Export"
+
+    if TYPE_CHECKING:
+        format: str
+        clips: Any
+        rate: float
+        error: float
+        from_zero: bool
+    else:
+        filter_glob: StringProperty(
+            description="The files to show", default="*.glb;*.gltf;*.fbx", options={"HIDDEN"}
+        )
+        format: EnumProperty(
+            name="Format",
+            description="The kind of file, unless its name says",
+            items=[
+                ("GLB", "GLB", "glTF in one file, for Godot and the web"),
+                ("GLTF", "glTF", "glTF as text, with its data in a second file"),
+                ("FBX", "FBX", "For Unity and Unreal"),
+            ],
+        )
+        clips: CollectionProperty(
+            type=NATURAL_HAND_PG_action,
+            description="The clips; all if empty",
+            options={"SKIP_SAVE"},
+        )
+        every: BoolProperty(
+            name="All Clips",
+            description="Tick every clip, or none",
+            get=lambda self: all(each.use for each in self.clips),
+            set=lambda self, use: self.clips.foreach_set("use", [use] * len(self.clips)),
+            options={"SKIP_SAVE"},
+        )
+        rate: FloatProperty(
+            name="Keys a Second",
+            description="How often each clip is sampled; the scene's rate unless given",
+            min=1,
+            default=24,
+            step=100,
+            options={"SKIP_SAVE"},
+        )
+        error: FloatProperty(
+            name="Error (mm)",
+            description="Drop keys while no joint or fingertip strays further. Zero keeps all",
+            min=0,
+            soft_max=10,
+            step=10,
+        )
+        from_zero: BoolProperty(
+            name="Start at Zero",
+            description="Start a single clip at zero seconds too. Off, it keeps the scene's time",
+        )
+
+    @property
+    def suffix(self) -> str:  # type: ignore[override]
+        return f".{self.format.lower()}"
+
+    @classmethod
+    def check_context(cls, context: bpy.types.Context) -> None:
+        _exported(context)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Result:
+        armature = _exported(context)
+        try:
+            names = clip_names(armature)
+        except api.NaturalHandError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        for name in () if self.clips else names:
+            self.clips.add().name = name
+        if not self.properties.is_property_set("rate"):
+            self.rate = frames_per_second()
+        if not self.filepath:
+            self.filepath = bpy.path.clean_name(armature.name) + self.suffix
+        self._format = self.format
+        return super().invoke(context, event)
+
+    def check(self, context: bpy.types.Context) -> bool:
+        """Keep the name and the format in step, whichever of them was changed."""
+        path, before = Path(self.filepath), self.filepath
+        is_known = path.suffix.lower() in EXPORTS
+        if is_known and self.format == getattr(self, "_format", self.format):
+            self.format = path.suffix[1:].upper()
+        elif path.name and not self.filepath.endswith(("/", "\\")):
+            self.filepath = self.filepath.removesuffix(path.suffix * is_known) + self.suffix
+        self._format = self.format
+        return self.filepath != before
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        layout.row().prop(self, "format", expand=True)
+        for field in ("rate", "error", "overwrite"):
+            layout.prop(self, field)
+        row = layout.row()
+        row.active = sum(each.use for each in self.clips) == 1
+        row.prop(self, "from_zero")
+        column = layout.box().column(align=True)
+        column.prop(self, "every")
+        column.separator()
+        for each in self.clips:
+            column.prop(each, "use", text=each.name, translate=False)
+
+    def run(self, context: bpy.types.Context) -> None:
+        done = api.export(
+            _exported(context),
+            self.path,
+            actions=[each.name for each in self.clips if each.use] if self.clips else None,
+            overwrite=self.overwrite,
+            rate=self.rate if self.properties.is_property_set("rate") else None,
+            error=self.error / 1000,
+            from_zero=self.from_zero,
+        )
+        self.report({"INFO"}, f"Wrote {done.files[0].name}, with {done.summary}")
+
+
+def _exported(context: bpy.types.Context) -> bpy.types.Object:
+    """Return the active hand's character, or an active armature that has no hands."""
+    hand, active = active_hand(context), context.active_object
+    if hand:
+        return hand.character or hand.rig
+    if active is None or active.type != "ARMATURE":
+        raise RigError("Select an armature")
+    return active

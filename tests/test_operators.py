@@ -90,7 +90,7 @@ def test_a_disabled_operator_says_why(addon, active):
 
 
 OFF_THE_SCENE = re.compile(
-    r"(save|rename|delete|export|refresh|revert)_(?!grip)|import_postures|compare"
+    r"(save|rename|delete|export|refresh|revert)_(?!grip)|export$|import_postures|compare"
 )
 
 

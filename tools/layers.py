@@ -41,6 +41,7 @@ SUBJECTS = {
         ("moves",),
     ),
     "rig.blender": (
+        ("exporting",),
         ("reach",),
         ("body", "moves"),
         ("props",),
@@ -66,6 +67,7 @@ KEY_WRITERS = {"keyframe_insert", "keyframe_delete", "keyframe_points"}
 """Blender's own means of writing keys, which a front end could use without any import."""
 KNOW_BLENDER = {"", "panels", "operators", "cli", "commands", "api", "rig.blender"}
 BLENDER_MODULES = {"blf", "bmesh", "bpy", "bpy_extras", "gpu", "gpu_extras", "mathutils"}
+BLENDER_MODULES |= {"io_scene_fbx"}
 _DEPTH = {part: depth for depth, row in enumerate(LAYERS) for part in row}
 
 

@@ -8,11 +8,12 @@ from typing import Any
 import bpy
 
 from ...rig.blender.animation import bake_bones
-from ...rig.blender.animation.clips import LAYER
 from ...rig.blender.animation.fcurves import frame_range
 from ...rig.blender.animation.sampling import playing, sample
-from ...rig.blender.character import baked_actions, clip_fingers, clip_switch, deform_copy
+from ...rig.blender.character import baked_actions, clip_switch, deform_copy
 from ...rig.blender.character.lookup import character_of, needed_character
+from ...rig.blender.exporting.cast import Cast
+from ...rig.blender.exporting.clip_list import clip_actions, playing_take
 from ...rig.blender.hand.pose import check_posable, evaluated_rig
 from ...rig.blender.hand.record import is_attached
 from ...rig.blender.names import ROLE, is_inside
@@ -53,19 +54,6 @@ def bake(
     deviates more. Each of ``actions``, or each pair of a character's and its hands', is baked to
     an action of its own, by default over its own frames. A clip has the fingers that it plays with.
     """
-    return bake_takes(armature, frames, step, error, actions, copy=copy)[0]
-
-
-def bake_takes(
-    armature: bpy.types.Object,
-    frames: Iterable[float] | None,
-    step: float,
-    error: float,
-    actions: Takes | None,
-    *,
-    copy: bool,
-) -> tuple[bpy.types.Object, list[bpy.types.Action]]:
-    """Do what ``bake`` does, and return the new actions too. Internal."""
     rig = rig_of(armature) if isinstance(armature, bpy.types.Object) else None
     if rig is None:
         name = getattr(armature, "name", None) or brief(armature)
@@ -73,7 +61,7 @@ def bake_takes(
     source = needed_character(rig) if is_attached(rig.data) else rig
     if finite("error", error) < 0:
         raise BadValueError(f"error cannot be negative, as {error:g} is")
-    _check_ready(rig, source)
+    check_ready(rig, source)
     takes = _takes(rig, source, frames, positive("step", step), actions)
     error *= units_per_metre() / (source.matrix_world.median_scale or 1.0)
     is_whole = is_inside(source.data) and not copy and deform_copy.is_plain(source)
@@ -85,10 +73,13 @@ def bake_takes(
     with all_or_nothing():
         carrier = deform_copy.copy_skeleton(source, whole=is_whole) if copy else source
         baked = [_bake_take(rig, source, carrier, take, error) for take in takes]
+    now = playing_take(Cast(source, rig, copy))
+    names = [take.name for take in takes]
+    shown = baked[names.index(now.name) if now and now.name in names else 0]
     if copy:
-        assign_action(carrier, baked[0])
+        assign_action(carrier, shown)
     else:
-        baked_actions.put_on(rig, source, baked[0])
+        baked_actions.put_on(rig, source, shown)
 
     for old in old_copies:
         if old.animation_data and old.animation_data.action in stale:
@@ -98,25 +89,18 @@ def bake_takes(
         action.name = f"{take.name} Baked"
     if copy:
         deform_copy.tidy_names(carrier)
-    return carrier, baked
+    return carrier
 
 
 def bakeable_actions(rig: bpy.types.Object) -> list[bpy.types.Action]:
-    """Return the actions that move the bones of a rig or of its character. Internal."""
-    armatures = filter(None, (rig, character_of(rig)))
-    bones = tuple(bone.path_from_id() for each in armatures for bone in each.pose.bones)
-    kept = clip_fingers.kept_clips(rig).values()
-    parts = {action for each in kept for action in each.actions} - {*clip_fingers.kept_clips(rig)}
-    return [
-        action
-        for action in bpy.data.actions
-        if not (action.asset_data or action in parts or (is_inside(rig.data) and action.get(LAYER)))
-        and not baked_actions.is_ours(action)
-        and any(curve.data_path.startswith(bones) for curve in action_curves(action))
-    ]
+    """Return a character's clips, or if it has none the actions of its hands. Internal."""
+    source = character_of(rig) or rig
+    own = clip_actions(Cast(source, rig, only_deform=False))
+    return own or clip_actions(Cast(rig, None, only_deform=False))
 
 
-def _check_ready(rig: bpy.types.Object, source: bpy.types.Object) -> None:
+def check_ready(rig: bpy.types.Object, source: bpy.types.Object) -> None:
+    """Refuse armatures that would not play as they are animated. Internal."""
     if bpy.context.mode not in ("OBJECT", "POSE"):
         raise RigError("Switch to Object or Pose Mode")
     for each in (rig, source):

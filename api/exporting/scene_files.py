@@ -1,4 +1,4 @@
-"""Opening, saving and exporting files for the command line. Internal."""
+"""Opening and saving files for the command line. Internal."""
 
 import math
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ from ...rig.blender.hand.record import recorded_sides
 from ...rig.blender.meshes.rest_character import meshes_of
 from ...rig.blender.moves.record import moves_on
 from ...rig.blender.names import is_inside
+from ...rig.blender.scene import link
 from ...rig.capture.text import open_text
 from ...rig.errors import BadValueError, unknown
 from ..body.attach import attach_body, find_body
@@ -122,6 +123,37 @@ def scene_character(name: str | None) -> bpy.types.Object:
     if not choice:
         raise BadValueError("The file's scene has no armature. Give a rigged character.")
     return choice[0]
+
+
+def scene_armature(name: str | None) -> bpy.types.Object:
+    """Return the scene's armature of some name, or its only one with hands, or with a mesh."""
+    armatures = [each for each in bpy.context.scene.objects if each.type == "ARMATURE"]
+    rigs = {hand.rig: hand for each in armatures for hand in find_hands(each).values()}
+    if name is None and len(rigs) > 1:
+        names = ", ".join(f"'{(hand.character or rig).name}'" for rig, hand in rigs.items())
+        raise BadValueError(f"The file has several rigs. Use --rig: {names}")
+    return next((rig for rig in rigs if name in (None, rig.name)), None) or scene_character(name)
+
+
+def add_prop_file(path: Path) -> bpy.types.Object:
+    """Import a prop into the open scene, and return the object that all its parts hang from."""
+    before, kind = set(bpy.data.objects), path.suffix.lower()
+    if kind not in (*_GLTF, ".fbx"):
+        raise BadValueError(f"A prop's file must be glTF or FBX, which {path} is not")
+    render = bpy.context.scene.render
+    rate = render.fps, render.fps_base  # The FBX importer sets the file's own.
+    try:
+        _import(str(path.absolute()), kind)
+    except RuntimeError as error:
+        raise BadValueError(f"Blender cannot open {path}. {last_words(error)}") from error
+    render.fps, render.fps_base = rate
+    tops = [e for e in bpy.data.objects if e not in before and not e.parent and e.visible_get()]
+    if len(tops) == 1:
+        return tops[0]
+    link(prop := bpy.data.objects.new(path.stem, None))
+    for each in tops:
+        each.parent = prop
+    return prop
 
 
 def scene_body(name: str | None) -> Body:

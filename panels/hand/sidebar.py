@@ -47,6 +47,7 @@ def _draw_controls(
 def _draw_start(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     if active_body(context):
         draw_message(layout, context, "This body has no fingers to pose.", "INFO")
+        draw_button(layout, "export", "Export", "EXPORT")
         return
     draw_message(layout, context, "Select a character, and attach:", "INFO")
     row = layout.row(align=True)
@@ -72,13 +73,17 @@ class NATURAL_HAND_PT_hand(Sidebar):
             if active_body(context):
                 layout.row().prop(settings(context), "section", expand=True)
             if not is_shown(context, "HAND"):
-                draw_button(layout, "bake", "Bake", "ACTION")
+                row = layout.row(align=True)
+                draw_button(row, "bake", "Bake", "ACTION")
+                draw_button(row, "export", "Export", "EXPORT")
                 return
-            grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
-            draw_button(grid, "insert_keys", "Key", "KEY_HLT")
-            draw_button(grid, "key_motion", "Motion", "IPO_EASE_IN_OUT")
-            draw_button(grid, "reset", "Reset", "LOOP_BACK")
-            draw_button(grid, "bake", "Bake", "ACTION")
+            column = layout.column(align=True)
+            row = column.row(align=True)
+            draw_button(row, "insert_keys", "Key", "KEY_HLT")
+            draw_button(row, "key_motion", "Motion", "IPO_EASE_IN_OUT")
+            row = column.row(align=True)
+            for name in ("reset", "bake", "export"):
+                draw_button(row, name, name.title())
             if hand.character:
                 draw_influence(layout, context, hand)
         except api.NaturalHandError as error:

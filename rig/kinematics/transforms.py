@@ -20,6 +20,8 @@ _COFACTORS = np.array(
     ]
 )
 """Where a flat (4, 4) matrix has the a, b, c and d of each ab - cd in its (3, 3) adjugate."""
+Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+"""From Blender's axes to those of glTF and FBX."""
 
 
 def as_vector(values: ArrayLike) -> Vector:
@@ -130,6 +132,12 @@ def inverse(matrices: Array) -> Array:
     result[:, :3, :3], result[:, 3, 3] = rows.transpose(2, 0, 1), 1.0
     result[:, :3, 3] = -(rows[:, 0] * flat[3] + rows[:, 1] * flat[7] + rows[:, 2] * flat[11]).T
     return result.reshape(matrices.shape)
+
+
+def solid_inverse(matrices: Array) -> Array:
+    """Invert transforms, and take the flat ones for none. Animators scale things to zero."""
+    is_flat = np.abs(determinant(matrices)) < 1e-30
+    return inverse(np.where(is_flat[..., None, None], np.eye(4), matrices))
 
 
 def determinant(matrices: Array) -> Array:

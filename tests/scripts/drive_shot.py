@@ -1,4 +1,4 @@
-"""The README's shot by mouse: attach, gesture, pick up a ball, throw it, bake and export.
+"""The README's shot by mouse: attach, gesture, pick up a ball, throw it, export and bake.
 
 The panels stay as a new user finds them. Only Blender's own steps are called directly.
 """
@@ -108,27 +108,26 @@ def throw():
 def deliver(rig, release):
     frames = (5, release - 30, release - 1, release + 3)
     body, wanted = api.find_body(rig), []
-    wrist = body.bones["hand.R"]
+    wrist, active = body.bones["hand.R"], bpy.context.view_layer.objects.active
     for frame in frames:
         wanted.append((ball_at(frame), body.joints()["hand.R"]))
+    yield from ui.press("natural_hand.export(")
+    yield from ui.wait(1)
+    yield from ui.picture("shot_6_export")
+    dialog = bpy.context.window_manager.windows[-1]
+    (browser,) = (area for area in dialog.screen.areas if area.type == "FILE_BROWSER")
+    chosen, path = browser.spaces[0].params, Path(OUTPUT)
+    assert chosen.filename == f"{bpy.path.clean_name(rig.name)}.glb"
+    chosen.directory, chosen.filename = bytes(path.parent), path.name
+    with bpy.context.temp_override(window=dialog, area=browser):
+        bpy.ops.file.execute()
+    yield from ui.wait(1)
+    assert path.with_suffix(".glb.events.json").exists()
+    assert (len(bpy.data.scenes), bpy.context.view_layer.objects.active) == (1, active)
     yield from ui.press("natural_hand.bake")
-    yield from ui.picture("shot_6_bake")
     yield from ui.tap("RET")
-    baked = next(
-        o
-        for o in bpy.data.objects
-        if o.animation_data
-        and o.animation_data.action
-        and o.animation_data.action.name.endswith("Baked")
-    )
-    select(baked, bpy.data.objects["Ball"], *(c for c in baked.children if c.type == "MESH"))
+    assert any(each.name.endswith("Baked") for each in bpy.data.actions)
     with ui.inside("WINDOW"):
-        bpy.ops.export_scene.gltf(
-            filepath=OUTPUT,
-            use_selection=True,
-            export_animation_mode="SCENE",
-            export_anim_scene_split_object=False,
-        )
         bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
         bpy.ops.import_scene.gltf(filepath=OUTPUT)
     imported = next(each for each in bpy.data.objects if each.type == "ARMATURE")

@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Euler, Matrix, Quaternion
 
 from ...kinematics.channels import LOCATION, ROTATION, SCALE, compose, decompose
-from ...kinematics.transforms import Array, Indices, determinant, inverse, unit
+from ...kinematics.transforms import Array, Indices, solid_inverse, unit
 from ...motion.key_reduction import joined, reduce_keys
 from .fcurves import rotation_path, write_curve
 from .sampling import Samples
@@ -90,21 +90,15 @@ def _tracks(armature: bpy.types.Object, samples: Samples) -> list[_BakedCurve]:
         else:
             # Against the parent as it will be keyed, so that lost shear moves no joint.
             frame = keyed[parent.name] @ offset if parent else offset[None]
-            channels = decompose(_solid_inverse(frame[:1]) @ pose[:1])
+            channels = decompose(solid_inverse(frame[:1]) @ pose[:1])
             keyed[bone.name] = frame @ compose(channels)
             misses = np.abs(keyed[bone.name] - pose)
             if misses[:, :3, :3].max() > _STILL or misses[:, :3, 3].max() > _STILL * size:
-                channels = decompose(_solid_inverse(frame) @ pose)
+                channels = decompose(solid_inverse(frame) @ pose)
                 keyed[bone.name] = frame @ compose(channels)
         turns = _in_mode(channels[:, ROTATION], bone.rotation_mode)
         tracks.append(_BakedCurve(bone, offset, channels, turns, reaches[bone.name]))
     return tracks
-
-
-def _solid_inverse(matrices: Array) -> Array:
-    """Animators scale bones to zero, to hide things."""
-    is_flat = np.abs(determinant(matrices)) < 1e-30
-    return inverse(np.where(is_flat[..., None, None], np.eye(4), matrices))
 
 
 def _is_ordinary(bone: bpy.types.Bone) -> bool:

@@ -26,13 +26,13 @@ class Samples:
 
 
 class Sampler:
-    """A ``with`` block that evaluates one object at any frame, in a scene of its own.
+    """A ``with`` block that evaluates an object at any frame, in a scene of its own.
 
     No mesh deforms there, and the user's frame stays. It sees the changes that are made meanwhile.
     """
 
-    def __init__(self, shown: bpy.types.Object) -> None:
-        self._shown, self._undo = shown, ExitStack()
+    def __init__(self, shown: bpy.types.Object, *others: bpy.types.Object) -> None:
+        self._shown, self._others, self._undo = shown, others, ExitStack()
         self._scene: Any = None
 
     def __enter__(self) -> "Sampler":
@@ -46,15 +46,21 @@ class Sampler:
         """Return the evaluated object, which is good until the next call."""
         if self._scene is None:
             self._scene = bpy.data.scenes.new("Natural Hand Sampling")
-            if self._shown.hide_viewport:  # Blender would leave it as it stands.
-                self._undo.callback(setattr, self._shown, "hide_viewport", True)
-                self._shown.hide_viewport = False
+            for each in (self._shown, *self._others):
+                if each.hide_viewport:  # Blender would leave it as it stands.
+                    self._undo.callback(setattr, each, "hide_viewport", True)
+                    each.hide_viewport = False
+                self._scene.collection.objects.link(each)
             self._undo.callback(bpy.data.scenes.remove, self._scene)
             for field in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
                 setattr(self._scene.render, field, getattr(bpy.context.scene.render, field))
-            self._scene.collection.objects.link(self._shown)
         self._scene.frame_set(math.floor(frame), subframe=frame - math.floor(frame))
-        return self._shown.evaluated_get(self._scene.view_layers[0].depsgraph)
+        shown: bpy.types.Object = self.evaluated(self._shown)
+        return shown
+
+    def evaluated(self, block: bpy.types.ID) -> Any:
+        """Return one of the other objects, or any data that they use, at the last frame."""
+        return block.evaluated_get(self._scene.view_layers[0].depsgraph)
 
 
 def evaluated_at(shown: bpy.types.Object, frames: Array) -> Iterator[bpy.types.Object]:

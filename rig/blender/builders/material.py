@@ -11,6 +11,9 @@ from ..versions import node_tree_of
 FLUSH = "flush"
 """The mesh attribute that says how red the skin is."""
 
+PLAIN = " (exported)"
+"""Ends the name of a ``plain_material``."""
+
 _MARK = "natural_hand_material"
 _SKIN = (0.60, 0.345, 0.235, 1.0)
 _NAIL = (0.70, 0.44, 0.38, 1.0)
@@ -43,6 +46,18 @@ def reach_material(label: str, colour: tuple[float, ...]) -> bpy.types.Material:
     material[_MARK], shader.inputs["Alpha"].default_value = mark, colour[3]
     material.surface_render_method = "BLENDED" if colour[3] < 1 else "DITHERED"
     return material
+
+
+def plain_material(material: bpy.types.Material) -> bpy.types.Material:
+    """Return a material that exporters understand. For our skin's, a new one of one colour."""
+    if material.get(_MARK) != "skin":
+        return material
+    name = material.name + PLAIN
+    if name not in bpy.data.materials:
+        swatch: Any = next((n for n in node_tree_of(material).nodes if n.type == "RGB"), None)
+        colour = swatch.outputs[0].default_value if swatch else material.diffuse_color
+        _material("plain", colour[:], material.roughness)[0].name = name
+    return bpy.data.materials[name]
 
 
 def _material(

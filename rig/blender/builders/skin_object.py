@@ -103,6 +103,11 @@ def can_reshape(skin: bpy.types.Object, model: HandModel) -> bool:
     return bool(own and len(mesh.vertices) == len(build_skin(model).points))
 
 
+def is_hand_skin(obj: bpy.types.Object) -> bool:
+    """Whether an object is the skin of one of our own hands."""
+    return obj.get(_SIDE) is not None
+
+
 def find_skin(rig: bpy.types.Object, side: str) -> bpy.types.Object | None:
     """Return the skin that a rig deforms on one side, whatever it is called or parented to."""
     for candidate in bpy.data.objects:

@@ -77,6 +77,11 @@ def is_baked(character: bpy.types.Object) -> bool:
     return action is not None and '"before"' in str(action.get(_RECORD))
 
 
+def original_of(character: bpy.types.Object) -> Any:
+    """Return the action that a baked character played before, if it had one."""
+    return character.animation_data.action.get(_ORIGINAL)
+
+
 def put_on(rig: bpy.types.Object, character: bpy.types.Object, action: Any) -> None:
     """Let a character play a baked action, which our constraints would otherwise hide."""
     data = character.animation_data or character.animation_data_create()

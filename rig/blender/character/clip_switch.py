@@ -57,10 +57,10 @@ def follow_clip(rig: bpy.types.Object, *, is_due: bool = True) -> None:
         _stamp(rig)
     )
     if is_foreign or not hasattr(note, "get"):
-        _note(rig, _pushed(data) or data.action)
+        _note(rig, pushed_clip(data) or data.action)
     elif note.get("stamp") != _stamp(rig, data.action, own):
         if _set_by_tools.pop(character.session_uid, "") == _stamp(character, data.action):
-            _note(rig, _pushed(data) or (noted_clip(rig) if is_arranged(rig) else data.action))
+            _note(rig, pushed_clip(data) or (noted_clip(rig) if is_arranged(rig) else data.action))
             _wake(rig)
         elif is_due or not _is_operator_running():
             _changed(rig, data, note)
@@ -128,7 +128,7 @@ def _note(rig: bpy.types.Object, clip: Any, **fields: str) -> None:
     rig[NOTE] = note | fields | {"stamp": _stamp(rig, active, own)}
 
 
-def _pushed(data: Any) -> Any:
+def pushed_clip(data: Any) -> Any:
     """Return the clip that plays under moves, if there is one."""
     under = (t for t in data.nla_tracks if t.name.endswith(tracks.PUSHED) and tracks.is_ours(t))
     track = next(under, None) if data.action_blend_type == "COMBINE" else None
@@ -146,7 +146,7 @@ def is_arranged(rig: bpy.types.Object) -> bool:
 
 
 def _changed(rig: bpy.types.Object, data: Any, note: Any) -> None:
-    new, pushed = data.action, _pushed(data)
+    new, pushed = data.action, pushed_clip(data)
     if is_arranged(rig) or baked_actions.is_ours(new):
         return
     old, kept = noted_clip(rig), clip_fingers.kept_clips(rig)
@@ -273,8 +273,10 @@ def showing(rig: bpy.types.Object, clip: Any) -> Iterator[bool]:
     character, kept = needed_character(rig), clip_fingers.kept_clips(rig)
     data: Any = character.animation_data or character.animation_data_create()
     is_alone, now = not is_arranged(rig), clip_fingers.read_present(rig)
-    if clip == (_pushed(data) or data.action) or (rig != character and not (kept or now.actions)):
-        yield is_alone and clip == (_pushed(data) or data.action)
+    if clip == (pushed_clip(data) or data.action) or (
+        rig != character and not (kept or now.actions)
+    ):
+        yield is_alone and clip == (pushed_clip(data) or data.action)
         return
     with ExitStack() as undo:
         for owner in (rig, character):

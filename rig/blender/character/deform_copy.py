@@ -1,5 +1,6 @@
 """A clean copy of a rig for game engines: its deform bones and its meshes, and nothing else."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -7,7 +8,7 @@ import bpy
 from ...anatomy.recognition.finger_chains import outline
 from ..animation.ownership import bone_in
 from ..meshes.rest_character import carrying_bone, meshes_of, read_skeleton
-from ..names import added_bones, is_inside
+from ..names import added_bones
 from ..scene import armature_of, editing, link
 from .lookup import ARM, CONSTRAINT
 
@@ -16,44 +17,62 @@ _SOURCE = "natural_hand_copy_of"
 
 def is_plain(armature: bpy.types.Object) -> bool:
     """Whether keys on an armature's own bones would show: nothing but our hands drives them."""
+    constraints = (each for bone in armature.pose.bones for each in bone.constraints)
+    follows_prop = any(each.enabled and each.name.startswith(ARM) for each in constraints)
+    return not (follows_prop or has_controls(armature))
+
+
+def has_controls(armature: bpy.types.Object) -> bool:
+    """Whether constraints or drivers that are not ours move an armature's bones."""
     every, added = getattr(armature.animation_data, "drivers", ()), added_bones(armature)
     drivers = (each for each in every if bone_in(each.data_path) not in added)
-    return not any(
-        each.enabled and (each.name.startswith(ARM) or not each.name.startswith(CONSTRAINT))
+    return any(
+        each.enabled and not each.name.startswith((ARM, CONSTRAINT))
         for bone in armature.pose.bones
         for each in bone.constraints
-    ) and not any(
+    ) or any(
         curve.data_path.startswith("pose.bones") and ".constraints[" not in curve.data_path
         for curve in drivers
     )
 
 
-def copy_skeleton(source: bpy.types.Object, *, whole: bool = False) -> bpy.types.Object:
-    """Add an armature with another's deform bones, and linked duplicates of its meshes.
+def kept_bones(
+    source: bpy.types.Object, *, whole: bool, also: Iterable[str] = ()
+) -> dict[str, str | None]:
+    """Return the bones that deform or carry a mesh, and some others, each with its new parent.
 
-    A ``whole`` one has all of a character's own bones, in the hierarchy that they have.
+    The ``whole`` is all of a character's own bones, in the hierarchy that they have.
     """
+    bones, rest = armature_of(source).bones, read_skeleton(source)
+    kept = {name for name in rest.names if whole or bones[name].use_deform}
+    kept |= {*also, *(str(carrying_bone(source, each)) for each in meshes_of(source))}
+    joints = {} if whole else outline(rest)
+    parents = {child: parent for parent, below in joints.items() for child in below}
+    found = {}
+    for name in (each for each in rest.names if each in kept):
+        above = rest.index[name]
+        for _ in rest.names:
+            above = parents.get(above, rest.parents[above])
+            if above < 0 or rest.names[above] in kept:
+                break
+        found[name] = rest.names[above] if above >= 0 and rest.names[above] in kept else None
+    return found
+
+
+def copy_skeleton(source: bpy.types.Object, *, whole: bool = False) -> bpy.types.Object:
+    """Add an armature with another's ``kept_bones``, and linked duplicates of its meshes."""
     meshes, name = meshes_of(source), f"{source.name} Baked"
     copy = bpy.data.objects.new(name, bpy.data.armatures.new(name))
     copy[_SOURCE] = source
     link(copy, beside=source)
-    bones, rest = armature_of(source).bones, read_skeleton(source)
-    kept = {name for name in rest.names if whole or bones[name].use_deform}
-    kept |= {str(carrying_bone(source, each)) for each in meshes} & set(rest.names)
-    joints = {} if whole else outline(rest)
-    parents = {child: parent for parent, below in joints.items() for child in below}
+    kept = kept_bones(source, whole=whole)
     with editing(copy) as edit_bones:
-        for bone in (each for each in bones if each.name in kept):
+        for bone in (each for each in armature_of(source).bones if each.name in kept):
             new = edit_bones.new(bone.name)
             new.tail = (0, bone.length, 0)
             new.matrix, new.use_deform = bone.matrix_local, bone.use_deform or not whole
         for new in edit_bones:
-            above = rest.index[new.name]
-            for _ in rest.names:
-                above = parents.get(above, rest.parents[above])
-                if above < 0 or rest.names[above] in kept:
-                    break
-            new.parent = edit_bones.get(rest.names[above]) if above >= 0 else None
+            new.parent = edit_bones.get(kept[new.name] or "")
     _copy_meshes(source, copy, meshes)
     return copy
 
@@ -99,12 +118,3 @@ def tidy_names(copy: bpy.types.Object) -> None:
     for each in (copy, armature_of(copy), *meshes_of(copy)):
         stem, word, _ = each.name.rpartition(" Baked")
         each.name = stem + word or each.name
-
-
-def take_names(copy: bpy.types.Object) -> None:
-    """Give the copy of a character with hands inside it, and its meshes, the originals' names."""
-    source = copy.get(_SOURCE)
-    for each in (copy, *meshes_of(copy)) if source and is_inside(source.data) else ():
-        name = each.name.removesuffix(" Baked")
-        if name != each.name and (original := bpy.data.objects.get((name, None))):
-            original.name, each.name = f"{name} Source", name

@@ -13,7 +13,7 @@ from ..builders.material import reach_material
 from ..scene import link
 from .store import store_of, writable_store
 
-_PROPERTY = "natural_hand_shows"
+SHOWS = "natural_hand_shows"
 """What an object shows: its style, and after a colon the slot of its tree, if it has one."""
 _BASIS = "natural_hand_basis"
 """Of a region: its part and side, and after a colon a digest of what it was set apart from."""
@@ -25,7 +25,7 @@ Tint = tuple[str, tuple[float, ...]]
 def displays(rig: bpy.types.Object) -> dict[bpy.types.Object, str]:
     """Return the objects that show a body's reach, with what each shows."""
     store = store_of(rig)
-    return {o: str(o[_PROPERTY]) for o in (store.children if store else ()) if o.get(_PROPERTY)}
+    return {o: str(o[SHOWS]) for o in (store.children if store else ()) if o.get(SHOWS)}
 
 
 def regions(rig: bpy.types.Object, part: str, side: str) -> dict[bpy.types.Object, str]:
@@ -41,7 +41,7 @@ def mark_region(shown: bpy.types.Object, part: str, side: str, digest: str) -> N
 
 def is_display(obj: bpy.types.Object) -> bool:
     """Whether an object is one of those."""
-    return obj.get(_PROPERTY) is not None
+    return obj.get(SHOWS) is not None
 
 
 def remove_displays(rig: bpy.types.Object, matches: Callable[[str], bool]) -> None:
@@ -91,7 +91,7 @@ def add_display(
     for label, colour in tints:
         data.materials.append(reach_material(label, colour))
     shown = bpy.data.objects.new(name, data)
-    shown[_PROPERTY], shown.parent = shows, writable_store(rig)
+    shown[SHOWS], shown.parent = shows, writable_store(rig)
     shown.hide_render, shown.hide_select = not render, True
     shown.visible_shadow = shown.display.show_shadows = False
     shown.color = tints[0][1]

@@ -1,0 +1,1 @@
+"""Reading clips as they play, and writing them as glTF or FBX."""
