@@ -18,8 +18,17 @@ from scenes.rooms import Room, drink
 from scenes.shots import take_up
 from scenes.throws import facing_pair, red_ball
 from shots import in_shot, push_down, slide, walk, whole_state
-from skeletons import build, wave
-from support import MM, add_ball, census, generate_rigify, select_only, shared_data, sweep
+from skeletons import build, disguise, wave
+from support import (
+    MM,
+    add_ball,
+    census,
+    generate_rigify,
+    select_only,
+    shared_data,
+    skin_points,
+    sweep,
+)
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import go_to_frame
@@ -134,15 +143,41 @@ def test_a_lob_goes_out_whole_from_any_shot(base, tmp_path):
     if base == "still":
         push_down(body.rig)
     kind = "fbx" if base in ("strips", "still") else "glb"
-    frames, wrist = np.arange(30, 110, 1.0), body.bones["hand.R"]
+    frames = np.arange(30, 110, 1.0)
     expected = filmed(body.rig, frames, ["Ball"])
     assert np.allclose(expected["Ball"][-1, :3] + 0.05, target, atol=0.02)
     (shot, *_) = api.export(body.rig, path := tmp_path / f"lob.{kind}", from_zero=True).clips
     release = events_of(path)[shot][-1]
-    assert (release["name"], release["prop"], release["bone"]) == ("release", "Ball", wrist)
+    assert (release["name"], release["prop"], release["bone"]) == (
+        "release",
+        "Ball",
+        "DEF-carpus.R",
+    )
     first = 40 - round(release["time"] * 24, 3)
     assert worst_gap(filmed(imported(path, shot), frames - first, ["Ball"]), expected) < MM
     assert bpy.data.objects["Ball"].parent is None
+
+
+@pytest.mark.long
+@BOTH
+def test_a_throw_over_one_clip_leaves_the_others_alone(tmp_path, kind):
+    body, ball = api.attach_body(build("mixamo").armature), red_ball()
+    ball.name = "Ball"
+    add_clip(body.rig, "Nod", "head", angle=0.3)
+    nod = filmed(body.rig, range(21))
+    body.rig.pose.bones["head"].rotation_quaternion = (1, 0, 0, 0)
+    assign_action(body.rig, None)
+    walk(body, 3).action.name = "Walk"
+    body.throw(ball, (0, -6, 0.04), 40, speed=10)
+    thrown, before = filmed(body.rig, range(1, 70), ["Ball"]), scene_state()
+    api.export(body.rig, path := tmp_path / f"game.{kind}")
+    assert (scene_state(), [*events_of(path)]) == (before, ["Walk"])
+    armature = imported(path, "Walk")
+    assert worst_gap(filmed(armature, range(69), ["Ball"]), thrown) < MM
+    show_clip("Nod")
+    film = filmed(armature, range(21), ["Ball"])
+    assert np.abs(film["Ball"]).max() < 1e-6
+    assert worst_gap(film, nod) < MM
 
 
 @pytest.mark.long
@@ -267,6 +302,21 @@ def test_a_scene_in_centimetres_goes_out_in_metres(scene, tmp_path, kind):
     assert worst_gap(filmed(armature, range(1, 21), [prop]), expected) < 0.1 * MM
     assert np.ptp(evaluated_points(bpy.data.objects[skin]), axis=0) == pytest.approx(size, abs=MM)
     assert armature.scale[:] == pytest.approx((1, 1, 1))
+
+
+@pytest.mark.parametrize(("kind", "mirror"), [("glb", None), ("fbx", None), ("fbx", "object")])
+def test_an_armatures_scale_is_applied(tmp_path, kind, mirror):
+    armature = build("mixamo").armature
+    disguise(armature, 1, scale=0.01, mirror=mirror)
+    hand = api.attach_hands(armature)["R"]
+    prop = hold(hand).name
+    wave(armature, api.bone_map_of(armature)["R"]["wrist"], (0, 20))
+    expected, skin = filmed(armature, range(21), [prop]), skin_points(armature)
+    api.export(armature, path := tmp_path / f"scaled.{kind}")
+    armature = imported(path)
+    assert worst_gap(filmed(armature, range(21), [prop]), expected) < 0.1 * MM
+    assert nearest(skin_points(armature), skin)[1] < 0.1 * MM
+    assert np.abs(armature.scale) == pytest.approx(1, abs=1e-4)
 
 
 @BOTH

@@ -135,7 +135,7 @@ def _local_channels(
     against its parent as that is keyed, so that no joint moves.
     """
     evened: dict[int, Array] = {}
-    for number, world in reversed(worlds.items()):
+    for number, world in reversed([*worlds.items()]):
         if _miss(even := _evened(world), world) > _UNSHEARED:
             children = [each for each in worlds if nodes[each].parent == number]
             below = (solid_inverse(world) @ worlds[each] for each in children)

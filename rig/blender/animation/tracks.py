@@ -67,6 +67,7 @@ def read_track(track: Any) -> StoredTrack:
 def empty_track(track: Any) -> None:
     """Take the action out of a track. Removing it would crash a caller that holds its strip."""
     track.strips[0].action, track.mute, track.name = None, True, _EMPTIED
+    track.strips[0].name = _EMPTIED  # Or the strip that comes back would get a number.
 
 
 def emptied_tracks(owner: bpy.types.Object) -> list[Any]:

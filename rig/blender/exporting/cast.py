@@ -52,6 +52,11 @@ class Cast:
         return {name: parents[name] for name in sorted(parents, key=depth)}
 
     @cached_property
+    def scale(self) -> float:
+        """The armature's scale in the world. The file has it applied, as engines prefer."""
+        return float(self.armature.matrix_world.median_scale) or 1.0
+
+    @cached_property
     def skins(self) -> list[bpy.types.Object]:
         """The meshes that it deforms."""
         return [e for e in meshes_of(self.armature) if deforms(self.armature, e) and _is_shown(e)]

@@ -31,6 +31,9 @@ def final_copy(
     Blender applies no modifier to a mesh with shape keys, so each key is evaluated in turn.
     """
     keys = shape_keys(original)
+    if not getattr(getattr(original.data, "shape_keys", None), "use_relative", True):
+        text = f"'{original.name}' has absolute shape keys, so only one shape is exported"
+        warnings.warn(text, NaturalHandWarning, stacklevel=2)
     is_skin = any(_is_left_out(each, armature) for each in original.modifiers)
     is_skin |= original.parent_type == "ARMATURE"
     # A copy of a rigid body would join the simulation, and spoil what that has baked.

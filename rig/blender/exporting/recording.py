@@ -51,6 +51,7 @@ def record(cast: Cast, takes: Sequence[Take], timing: Timing) -> Recorded:
 
     A prop is the child of a hand's bone if one clip has it there throughout, and none lets it go:
     between two keys, a flight that was keyed against a swinging hand would go far astray.
+    In a clip where it has no part and no hand, it is scaled to nothing, which hides it.
     """
     projector, clips = Projector(cast), []
     carried: dict[bpy.types.Object, tuple[str, Array]] = {}
@@ -69,6 +70,9 @@ def record(cast: Cast, takes: Sequence[Take], timing: Timing) -> Recorded:
             if holder and holder.armature == cast.armature and (bone := cast.socket(holder.bone)):
                 offset = solid_inverse(clip.worlds[bone][-1]) @ clip.worlds[node_name(prop)][-1]
                 carried.setdefault(prop, (bone, offset))
+            elif prop not in active:
+                for each in (prop, *(e for e in prop.children_recursive if e in cast.parts)):
+                    clip.worlds[node_name(each)][:] = np.diag([0, 0, 0, 1])
         is_shot = len(takes) == 1 and frames[0] > 0 and bool(events or not _is_loop(cast, clip))
         origin = 0.0 if is_shot and not timing.from_zero else clip.times[0]
         events = [replace(each, time=round(each.time - origin, 6)) for each in events]
@@ -83,10 +87,10 @@ def record(cast: Cast, takes: Sequence[Take], timing: Timing) -> Recorded:
     )
 
 
-def in_metres(matrices: Array) -> Array:
-    """Return (..., 4, 4) matrices for a scene in which every length is in metres."""
+def in_metres(matrices: Array, scale: float = 1.0) -> Array:
+    """Return (..., 4, 4) matrices with their lengths in metres, from a space of some scale."""
     found = np.array(matrices, dtype=float)
-    found[..., :3, 3] /= units_per_metre()
+    found[..., :3, 3] *= scale / units_per_metre()
     return found
 
 
@@ -170,7 +174,10 @@ def _sample(cast: Cast, name: str, frames: Array, active: Sequence[bpy.types.Obj
     by_bone = places[armature] @ poses.reshape(len(frames), -1, 4, 4).transpose(1, 0, 3, 2)
     worlds = {bone: each for bone, each in zip(names, by_bone, strict=True) if bone in cast.bones}
     _follow_limbs(cast, worlds)
-    worlds |= {node_name(each): path for each, path in places.items()}
+    worlds[node_name(armature)] = places[armature]
+    applied = np.diag([*[1 / cast.scale] * 3, 1])
+    worlds = {node: each @ applied for node, each in worlds.items()}
+    worlds |= {node_name(each): places[each] for each in rigid}
     weights = {
         node_name(each): values[each][:, [keys.key_blocks.find(k.name) for k in shape_keys(each)]]
         for each, keys in shaped.items()

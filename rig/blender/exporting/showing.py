@@ -40,8 +40,8 @@ class Projector:
     """Shows the takes of a cast, one at a time. The clips' handlers must be paused.
 
     A prop's holds are keyed on the scene's clock, whichever clip plays. They belong to the clip
-    whose moves made them. In every other, a prop that is taken and never let go is in that hand
-    throughout, with its grip, and any other prop is as it was before anything was done with it.
+    whose moves made them. In every other, a prop is in the hand throughout, with its grip, if it
+    is taken and never let go, or is picked up as its own clip starts. Any other is in no hand.
     """
 
     def __init__(self, cast: Cast) -> None:
@@ -172,16 +172,15 @@ class Projector:
 
     def _read_standing(self, prop: bpy.types.Object) -> _Standing:
         cast, helpers, switches = self._cast, self._helpers(prop), holds.switches(prop)
-        start = playing_span(cast)[0]
+        start = max(playing_span(cast)[0], bpy.context.scene.frame_start)
         if all(each.holder for each in switches) and switches[-1] in cast.holds_of(prop):
             arms = [
                 m.times[1] for m in moves_of(cast) if m.prop == prop and m.kind == "SECOND_HAND"
             ]
             frame = max([switches[-1].frame, *arms])
-        elif holds.is_placed(switches[0]) or switches[0].frame <= start:
-            frame = switches[0].frame
         else:
-            frame = min(start, switches[0].frame - 1)
+            is_held = switches[0].frame <= start and not holds.is_placed(switches[0])
+            frame = switches[0].frame - (not is_held)
         holder = holds.holder_before(prop, frame + 2 * SAME_FRAME)
         values = {each: overrides.values_at(each, frame) for each in helpers}
         if holder is None or holder.armature != cast.armature:

@@ -49,13 +49,16 @@ def staged(cast: Cast, recorded: Recorded, rate: float) -> Iterator[Stage]:
     first, joints = recorded.clips[0].worlds, _helper_joints(cast)
     rests = {node_name(source): _solid(first[node_name(source)][0])}
     bones = {
-        name: in_metres(np.array(armature_of(source).bones[name].matrix_local))
+        name: in_metres(np.array(armature_of(source).bones[name].matrix_local), cast.scale)
         for name in cast.bones
     }
     bones |= {helper: bones[child] for helper, (_, child) in joints.items()}
     rests |= {name: rests[node_name(source)] @ each for name, each in bones.items()}
     to_armature = solid_inverse(np.array(source.matrix_world))
-    skins = {each: in_metres(to_armature @ np.array(each.matrix_world)) for each in cast.skins}
+    skins = {
+        each: in_metres(to_armature @ np.array(each.matrix_world), cast.scale)
+        for each in cast.skins
+    }
     rigid = _rigid_rests(cast, recorded, rests)
     # Blender's FBX importer ignores the keys of a mesh that is a bone's child.
     pivots = {
@@ -67,9 +70,10 @@ def staged(cast: Cast, recorded: Recorded, rate: float) -> Iterator[Stage]:
 
     with _new_scene(rate) as scene:
         scene.frame_current, scene.name = user.frame_current, node_name(source)
-        armature = _add_armature(cast, bones, joints, metres)
+        armature = _add_armature(cast, bones, joints, metres * cast.scale)
         armature.matrix_basis = Matrix(rests[node_name(source)].tolist())
-        copies = {each: _add_copy(each, source, metres) for each in (*skins, *rigid)}
+        copies = {each: _add_copy(each, source, metres * cast.scale) for each in skins}
+        copies |= {each: _add_copy(each, source, metres) for each in rigid}
         for each, local in skins.items():
             copy: Any = copies[each]
             copy.parent, copy.matrix_parent_inverse = armature, Matrix(local.tolist())
@@ -104,11 +108,13 @@ def _rigid_rests(
     cast: Cast, recorded: Recorded, rests: Mapping[str, Array]
 ) -> dict[bpy.types.Object, tuple[Any, Array]]:
     """Return each rigid object's parent, a bone or an object or None, and its matrix at rest."""
-    first, found = recorded.clips[0].worlds, dict[Any, tuple[Any, Array]]()
+    found: dict[Any, tuple[Any, Array]] = {}
     riders = {each: bone or cast.armature for each, bone in cast.riders.items()}
     for each, parent in {**recorded.props, **riders, **cast.parts}.items():
         if each in cast.parts and parent not in found:
             continue
+        shown = (e.worlds for e in recorded.clips if e.worlds[node_name(each)][0, :3, :3].any())
+        first = next(shown, recorded.clips[0].worlds)
         rest = first[node_name(each)][0]
         if parent is not None:
             node = parent if isinstance(parent, str) else node_name(parent)
