@@ -21,6 +21,17 @@ from .base import HandOperator, ReportingOperator, Result, active_hand, posable_
 from .file_browser import SaveDialog
 
 
+def _error_property() -> Any:
+    float_property: Any = FloatProperty
+    return float_property(
+        name="Error (mm)",
+        description="Drop keys while no joint or fingertip strays further. Zero keeps all",
+        min=0,
+        soft_max=10,
+        step=10,
+    )
+
+
 class NATURAL_HAND_PG_action(bpy.types.PropertyGroup):
     if not TYPE_CHECKING:
         use: BoolProperty(name="Use", description="Include this clip", default=True)
@@ -54,13 +65,7 @@ class NATURAL_HAND_OT_bake(HandOperator):
         step: FloatProperty(
             name="Step", description="The frames between keys", default=1, min=0.05, step=100
         )
-        error: FloatProperty(
-            name="Error (mm)",
-            description="Drop keys while no joint or fingertip strays further. Zero keeps all",
-            min=0,
-            soft_max=10,
-            step=10,
-        )
+        error: _error_property()
         copy: BoolProperty(
             name="Deform-Only Copy",
             description="Bake to a clean copy of the skeleton and meshes. Our own hand, and any "
@@ -154,13 +159,7 @@ class NATURAL_HAND_OT_export(SaveDialog, ReportingOperator):
             step=100,
             options={"SKIP_SAVE"},
         )
-        error: FloatProperty(
-            name="Error (mm)",
-            description="Drop keys while no joint or fingertip strays further. Zero keeps all",
-            min=0,
-            soft_max=10,
-            step=10,
-        )
+        error: _error_property()
         from_zero: BoolProperty(
             name="Start at Zero",
             description="Start a single clip at zero seconds too. Off, it keeps the scene's time",

@@ -34,7 +34,7 @@ def room(body):
 def corners_in(room, prop, frames):
     """Return the prop's (frames, vertices, 3) points in the room's own space."""
     matrices = np.linalg.inv(room.matrix) @ world_matrices(prop, frames)
-    return transform_points(matrices[:, None], [each.co[:] for each in prop.data.vertices][::3])
+    return transform_points(matrices[:, None], [each.co[:] for each in prop.data.vertices])
 
 
 def test_a_ball_bounces_by_its_bounciness_rolls_and_rests_with_few_keys(body):

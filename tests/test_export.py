@@ -250,6 +250,9 @@ def test_both_hands_keep_a_rifle_in_the_clips_that_did_not_take_it(tmp_path):
 
     expected, name = on_rifle(body.rig, rifle), rifle.name
     go_to_frame(1)
+    (taken, _) = api.export(body.rig, path := tmp_path / "both.glb").clips
+    grips = [(each["bone"], round(each["time"] * 24)) for each in events_of(path)[taken]]
+    assert grips == [(tips[1], 11), (tips[0], 23)]
     done = api.export(body.rig, path := tmp_path / "rifle.glb", actions=["Nod"])
     assert done.props == {name: tips[1]}
     armature = imported(path)
@@ -465,6 +468,7 @@ def test_an_unkeyed_pose_and_pose_mode_outlast_an_export(actor, tmp_path):
     api.attach_hands(actor, inside=True)["R"].key_motion("GETTING", 1, 20)
     select_only(actor)
     bpy.ops.object.mode_set(mode="POSE")
+    hold(api.find_hands(actor)["L"], frame=3)
     go_to_frame(7.5)
     actor.pose.bones["arm1R"].rotation_quaternion = (1, 0, 1, 0)
     before = scene_state()

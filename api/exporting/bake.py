@@ -73,13 +73,10 @@ def bake(
     with all_or_nothing():
         carrier = deform_copy.copy_skeleton(source, whole=is_whole) if copy else source
         baked = [_bake_take(rig, source, carrier, take, error) for take in takes]
-    now = playing_take(Cast(source, rig, copy))
-    names = [take.name for take in takes]
-    shown = baked[names.index(now.name) if now and now.name in names else 0]
     if copy:
-        assign_action(carrier, shown)
+        assign_action(carrier, baked[0])
     else:
-        baked_actions.put_on(rig, source, shown)
+        baked_actions.put_on(rig, source, baked[0])
 
     for old in old_copies:
         if old.animation_data and old.animation_data.action in stale:
@@ -93,9 +90,10 @@ def bake(
 
 
 def bakeable_actions(rig: bpy.types.Object) -> list[bpy.types.Action]:
-    """Return a character's clips, or if it has none the actions of its hands. Internal."""
-    source = character_of(rig) or rig
-    own = clip_actions(Cast(source, rig, only_deform=False))
+    """Return a character's clips, the playing one first, or else its hands' actions. Internal."""
+    cast = Cast(character_of(rig) or rig, rig, only_deform=False)
+    now = playing_take(cast)
+    own = sorted(clip_actions(cast), key=lambda each: each != (now and now.action))
     return own or clip_actions(Cast(rig, None, only_deform=False))
 
 

@@ -1,4 +1,4 @@
-"""The README's shot by mouse: attach, gesture, pick up a ball, throw it, export and bake.
+"""The README's shot by mouse: attach, gesture, pick up a ball, throw it, bake and export.
 
 The panels stay as a new user finds them. Only Blender's own steps are called directly.
 """
@@ -111,22 +111,29 @@ def deliver(rig, release):
     wrist, active = body.bones["hand.R"], bpy.context.view_layer.objects.active
     for frame in frames:
         wanted.append((ball_at(frame), body.joints()["hand.R"]))
+    yield from ui.press("natural_hand.bake")
+    yield from ui.picture("shot_6_bake")
+    yield from ui.tap("RET")
+    assert any(each.name.endswith("Baked") for each in bpy.data.actions)
     yield from ui.press("natural_hand.export(")
     yield from ui.wait(1)
     yield from ui.picture("shot_6_export")
     dialog = bpy.context.window_manager.windows[-1]
     (browser,) = (area for area in dialog.screen.areas if area.type == "FILE_BROWSER")
     chosen, path = browser.spaces[0].params, Path(OUTPUT)
-    assert chosen.filename == f"{bpy.path.clean_name(rig.name)}.glb"
+    options = next(each for each in browser.regions if each.type == "TOOL_PROPS")
+    for across, kind in ((0.82, "fbx"), (0.2, "glb")):
+        place = {"x": options.x + int(across * options.width), "y": options.y + options.height - 20}
+        for event in (("MOUSEMOVE", "NOTHING"), ("LEFTMOUSE", "PRESS"), ("LEFTMOUSE", "RELEASE")):
+            dialog.event_simulate(*event, **place)
+            yield from ui.wait(0.3)
+        assert chosen.filename == f"{bpy.path.clean_name(rig.name)}.{kind}", chosen.filename
     chosen.directory, chosen.filename = bytes(path.parent), path.name
     with bpy.context.temp_override(window=dialog, area=browser):
         bpy.ops.file.execute()
     yield from ui.wait(1)
     assert path.with_suffix(".glb.events.json").exists()
     assert (len(bpy.data.scenes), bpy.context.view_layer.objects.active) == (1, active)
-    yield from ui.press("natural_hand.bake")
-    yield from ui.tap("RET")
-    assert any(each.name.endswith("Baked") for each in bpy.data.actions)
     with ui.inside("WINDOW"):
         bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
         bpy.ops.import_scene.gltf(filepath=OUTPUT)

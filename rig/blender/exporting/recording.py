@@ -135,6 +135,13 @@ def _events(cast: Cast, prop: bpy.types.Object, frames: Array) -> Iterator[Event
             name = "catch" if switch.move.startswith("CATCH") else "grip"
             yield from event(name, switch.frame, holder.side, holder.bone)
         before = holder
+    for move in (e for e in moves_of(cast) if e.kind == "SECOND_HAND" and e.prop == prop):
+        bone = cast.wrist(move.side)
+        yield from event("grip", move.times[1], move.side, bone)
+        if move.request["until"] is not None:
+            yield from event(
+                "release", move.times[2] - (move.times[1] - move.times[0]), move.side, bone
+            )
 
 
 def _end_of_simulations(props: Sequence[bpy.types.Object], span: tuple[float, float]) -> float:

@@ -69,7 +69,11 @@ def staged(cast: Cast, recorded: Recorded, rate: float) -> Iterator[Stage]:
     clips = [_with_helpers(each, bones, joints, pivots) for each in recorded.clips]
 
     with _new_scene(rate) as scene:
-        scene.frame_current, scene.name = user.frame_current, node_name(source)
+        # Evaluating a prop here writes back to the user's objects, so it must be the same moment.
+        for field in ("frame_map_old", "frame_map_new"):
+            setattr(scene.render, field, getattr(user.render, field))
+        scene.frame_current, scene.frame_subframe = user.frame_current, user.frame_subframe
+        scene.name = node_name(source)
         armature = _add_armature(cast, bones, joints, metres * cast.scale)
         armature.matrix_basis = Matrix(rests[node_name(source)].tolist())
         copies = {each: _add_copy(each, source, metres * cast.scale) for each in skins}
