@@ -85,7 +85,7 @@ def parser(program: str) -> argparse.ArgumentParser:
     bake.add_argument("file", type=Path, help="a .blend file")
     bake.set_defaults(run="bake")
     export.add_argument(
-        "files",
+        "file",
         type=Path,
         nargs="+",
         metavar="FILE",

@@ -96,7 +96,7 @@ def bake(options: argparse.Namespace) -> None:
 
 def export(options: argparse.Namespace) -> None:
     """Export one file, or many into a folder. A bad one among those does not stop the rest."""
-    output, files = options.output, options.files
+    output, files = options.output, options.file
     is_file = output.suffix.lower() in EXPORTS and not output.is_dir()
     if len(files) == 1 and (is_file or not (output.is_dir() or options.format)):
         _export_one(files[0], output, options)
