@@ -96,7 +96,7 @@ def parser(program: str) -> argparse.ArgumentParser:
     )
     export.add_argument("--rate", type=float, help="keys a second; default: the scene's")
     export.add_argument("--from-zero", action="store_true", help="start a single clip at 0 s too")
-    export.add_argument("--grip", metavar="PROP", help="hold this object, or a glTF or FBX file")
+    export.add_argument("--grip", metavar="PROP", help="hold this object, or a model's file")
     export.add_argument("--side", type=str.upper, help="of the hand that grips; default: R")
     export.add_argument(
         "--life", type=float, nargs="?", const=1.0, metavar="AMOUNT", help="add life; default: 1"

@@ -578,12 +578,14 @@ def test_the_command_prepares_many_files_and_outlasts_a_bad_one(actor, command, 
     bpy.ops.wm.read_homefile(use_empty=True)
     prop = HANDLED["hammer"]()[0].name
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "prop.glb"))
+    bpy.ops.wm.stl_export(filepath=str(tmp_path / "prop.stl"))
     (tmp_path / "junk.blend").write_text("no blend")
+    assert "2 clips and 1 prop" in command("export plain.glb --grip prop.stl -o held.glb")
 
     command("export keyed.blend --untangle -o untangled.glb")
     assert worst_gap(filmed(imported(tmp_path / "untangled.glb"), range(21)), tangled) > 3 * MM
-    line = "export junk.blend plain.glb keyed.blend --grip prop.glb --life --format fbx -o out"
-    said = command(line, status=1)
+    line = "junk.blend plain.glb keyed.blend --grip prop.glb --life --untangle --format fbx -o out"
+    said = command(f"export {line}", status=1)
     assert "cannot open junk.blend" in said
     assert "1 of 3 failed: junk.blend" in said
     for name in ("plain", "keyed"):

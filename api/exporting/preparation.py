@@ -15,7 +15,7 @@ from ...rig.blender.versions import assign_action
 from ...rig.errors import BadValueError, NaturalHandWarning, unknown
 from ..hand.attach import attach_hands
 from ..hand.create import find_hands
-from ..hand.handle import Hand, is_keyed
+from ..hand.handle import Hand
 from .export import cast_of, chosen_takes
 from .scene_files import add_prop_file, go_to_frame, scene_object
 
@@ -61,7 +61,7 @@ def prepare(armature: bpy.types.Object, names: Sequence[str] | None, wanted: Pre
         start, end = playing_span(cast)
         go_to_frame(start)
         for hand in hands.values():
-            if wanted.untangle and is_keyed(hand) and hand.influence:
+            if wanted.untangle and hand.influence and hand.tangles():
                 hand.untangle()
             if wanted.life is None or end - start < _SHORTEST:
                 continue

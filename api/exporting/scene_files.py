@@ -58,6 +58,8 @@ def _import(path: str, kind: str) -> None:
     operators: Any = bpy.ops
     if kind == ".fbx":
         operators.import_scene.fbx(filepath=path, anim_offset=0)
+    elif kind in (".obj", ".stl"):
+        getattr(operators.wm, f"{kind[1:]}_import")(filepath=path)
     elif kind == ".bvh":
         operators.import_anim.bvh(filepath=path, update_scene_fps=True, update_scene_duration=True)
     else:
@@ -138,8 +140,8 @@ def scene_armature(name: str | None) -> bpy.types.Object:
 def add_prop_file(path: Path) -> bpy.types.Object:
     """Import a prop into the open scene, and return the object that all its parts hang from."""
     before, kind = set(bpy.data.objects), path.suffix.lower()
-    if kind not in (*_GLTF, ".fbx"):
-        raise BadValueError(f"A prop's file must be glTF or FBX, which {path} is not")
+    if kind not in (*_GLTF, ".fbx", ".obj", ".stl"):
+        raise BadValueError(f"A prop's file must be glTF, FBX, OBJ or STL, which {path} is not")
     render = bpy.context.scene.render
     rate = render.fps, render.fps_base  # The FBX importer sets the file's own.
     try:
