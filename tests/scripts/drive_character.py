@@ -68,7 +68,7 @@ def correct_the_map():
 
 def bake_and_detach():
     before = hand("L").landmarks()
-    yield from ui.find_buttons(across=(0.14, 0.83))
+    yield from ui.find_buttons(across=(0.14, 0.42))
     yield from ui.click(*ui.places("natural_hand.bake")[0])
     yield from ui.picture("bake")
     yield from ui.tap("RET")
