@@ -72,7 +72,7 @@ def set_the_scene():
 def keying(body):
     state.reach.target, state.reach.object = "OBJECT", "Switch"
     state.throw.target, state.throw.object, state.throw.ball = "OBJECT", "Goal", "Ball"
-    state.throw.release_frame, state.throw.speed = 90, 12
+    state.throw.release_frame, state.throw.speed, state.throw.landing = 90, 12, "STOP"
     yield from ui.show_panels("reach", section="BODY", across=ACROSS)
     yield from ui.press("key_reach")
     yield from ui.show_panels("throw", section="BODY", across=ACROSS)
@@ -91,8 +91,8 @@ def keying(body):
     arrival = 90 + 24 * shown.seconds
     bpy.context.scene.frame_set(int(arrival), subframe=arrival % 1)
     places = [objects[name].matrix_world.translation for name in ("Ball", "Goal")]
-    assert np.abs(np.subtract(places, shown.ball[-1])).max() < 0.2
     assert [each.kind for each in body.moves()] == ["REACH", "THROW"]
+    assert np.abs(np.subtract(places, shown.ball[-1])).max() < 0.2, (places, shown.ball[-1])
     body.hands["L"].key_motion("GETTING", 125, 140)
 
 
