@@ -13,6 +13,7 @@ from typing import Any
 
 import bpy
 
+from ...presets.documents import check_free
 from ...rig.blender.animation.fcurves import frame_range
 from ...rig.blender.animation.ownership import bone_in
 from ...rig.blender.character import clip_switch
@@ -204,8 +205,7 @@ def _checked_path(path: Any, overwrite: bool) -> Path:
 def _check_free(path: Path, overwrite: bool) -> None:
     if path.is_dir():
         raise BadValueError(f"{path} is a folder")
-    if os.path.lexists(path) and not overwrite:
-        raise BadValueError(f"{path.name} exists. Confirm, or give overwrite=True, to replace it.")
+    check_free(path, overwrite=overwrite)
 
 
 def _events_path(path: Path) -> Path:

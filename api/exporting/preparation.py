@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from ...rig.blender.character import clip_fingers, clip_switch
-from ...rig.blender.exporting.clip_list import all_takes, playing_span
+from ...rig.blender.exporting.clip_list import playing_span, playing_take
 from ...rig.blender.hand.record import is_attached
 from ...rig.blender.versions import assign_action
 from ...rig.errors import BadValueError, NaturalHandWarning, unknown
@@ -45,13 +45,13 @@ def prepare(armature: bpy.types.Object, names: Sequence[str] | None, wanted: Pre
         _hold(hands, wanted.prop, wanted.side)
     if wanted.life is None and not wanted.untangle:
         return
-    takes, first = chosen_takes(cast, names), all_takes(cast)[0]
+    takes, playing = chosen_takes(cast, names), playing_take(cast)
     assert cast.rig
     others = [each.name for each in takes if not each.is_playing]
-    if others and is_attached(cast.rig.data) and clip_switch.is_arranged(cast.rig):
+    if playing and others and is_attached(cast.rig.data) and clip_switch.is_arranged(cast.rig):
         raise BadValueError(
             f"NLA strips play, so '{others[0]}' cannot be changed on its own. Mute them, or "
-            f"give --action '{first.name}'."
+            f"give --action '{playing.name}'."
         )
     lively = set()
     for number, take in enumerate(sorted(takes, key=lambda each: not each.is_playing)):
@@ -74,8 +74,8 @@ def prepare(armature: bpy.types.Object, names: Sequence[str] | None, wanted: Pre
     if lively:
         text = f"Fingers that already move get no life, in {', '.join(sorted(lively))}"
         warnings.warn(text, NaturalHandWarning, stacklevel=2)
-    if first.is_playing and others:
-        assign_action(cast.armature, first.action)
+    if playing and others:
+        assign_action(cast.armature, playing.action)
         clip_switch.catch_up(cast.rig)
 
 

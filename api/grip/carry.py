@@ -39,12 +39,9 @@ _UNKEYED = 0.003
 
 
 def prop_holder(hand: HandRig) -> holds.Holder:
-    """Return the bone that carries a hand's props. A character's own outlasts Detach and Bake."""
-    owner = character.character_of(hand.rig)
-    bone = (
-        character.followed(hand.rig, hand.model.side) if owner else hand_pose.wrist_bone(hand).name
-    )
-    return holds.Holder(owner or hand.rig, bone, hand.model.side)
+    """Return the armature and the bone that carry a hand's props."""
+    owner = character.character_of(hand.rig) or hand.rig
+    return holds.Holder(owner, character.carrying_wrist(hand), hand.model.side)
 
 
 def held_by(hand: HandRig, frame: float) -> list[bpy.types.Object]:

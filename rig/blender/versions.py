@@ -7,6 +7,8 @@ import bpy
 
 HAND_GROUPS = ("Hand.L", "Hand.R")
 """The channel groups of finger keys, which start pinned so that the editors list them."""
+SLOT_FIELDS = ("last_slot_identifier", "action_slot") if bpy.app.version >= (4, 4) else ()
+"""What animation data remembers of its slot, and loses when its action changes."""
 after_set_action: list[Callable[[Any], None]] = []
 """Handlers that are given a strip or animation data whose action one of our tools has changed."""
 

@@ -11,7 +11,7 @@ from ...anatomy.hand.model import DIGITS, LANDMARK_COUNT, SIDES, Side
 from ...errors import RigError
 from ...kinematics.transforms import Array, inverse, nearest_rotation, transform_points
 from ..animation.clips import playing_curves
-from ..hand.pose import check_posable, evaluated_rig
+from ..hand.pose import check_posable, evaluated_rig, wrist_bone
 from ..hand.record import HandRig, is_attached, read_attachment
 from ..hand.rig import rest_placement
 from ..names import INSIDE, ROLE, bones_by_role, deform_bone, follower_bone, is_inside, socket_bone
@@ -261,3 +261,10 @@ def followed(rig: bpy.types.Object, side: Side) -> str:
     """Return the character's bone that a hand follows."""
     follower = bones_by_role(rig, [follower_bone(side)])[0]
     return str(next((getattr(each, "subtarget", "") for each in follower.constraints), ""))
+
+
+def carrying_wrist(hand: HandRig) -> str:
+    """Return the bone that carries a hand's props. A character's own outlasts Detach and Bake."""
+    if character_of(hand.rig):
+        return followed(hand.rig, hand.model.side)
+    return wrist_bone(hand).name

@@ -9,9 +9,8 @@ import bpy
 import numpy as np
 
 from ..character import deform_copy
-from ..character.lookup import followed
-from ..hand.pose import wrist_bone
-from ..hand.record import HandRig, is_attached, read_record
+from ..character.lookup import carrying_wrist
+from ..hand.record import HandRig, read_record
 from ..meshes.prop_mesh import parts_of
 from ..meshes.rest_character import carrying_bone, deforms, meshes_of
 from ..names import is_inside
@@ -122,9 +121,7 @@ class Cast:
     def wrist(self, side: Any) -> str:
         """Return the bone that carries what one of its hands holds."""
         assert self.rig
-        if is_attached(self.rig.data):
-            return followed(self.rig, side)
-        return wrist_bone(HandRig(self.rig, read_record(self.rig, side))).name
+        return carrying_wrist(HandRig(self.rig, read_record(self.rig, side)))
 
     def socket(self, bone: str) -> str | None:
         """Return the exported bone that stands for any bone: itself, or the one at its joint."""

@@ -11,7 +11,6 @@ from ...errors import NaturalHandWarning
 from ..builders.material import plain_material
 from ..meshes.rest_character import read_floats
 
-SHAPED = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _UNFIT = ("CLOTH", "SOFT_BODY", "COLLISION", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID")
 
 

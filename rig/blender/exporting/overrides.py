@@ -9,10 +9,9 @@ import numpy as np
 
 from ..animation.bake_bones import TRANSFORMS
 from ..animation.clips import playing_curves
+from ..animation.fcurves import Name
 from ..animation.sampling import Sampler
-
-Channel = tuple[str, int]
-"""An F-curve's data path and index."""
+from ..versions import SLOT_FIELDS
 
 
 def change(undo: ExitStack, struct: Any, field: str, value: Any) -> None:
@@ -28,7 +27,7 @@ def play_only(undo: ExitStack, owner: Any, action: Any, slot: Any = None) -> Non
     if data is None:
         data = owner.animation_data_create()
         undo.callback(owner.animation_data_clear)
-    for field in ("last_slot_identifier", "action_slot") if bpy.app.version >= (4, 4) else ():
+    for field in SLOT_FIELDS:
         undo.callback(setattr, data, field, getattr(data, field))
     change(undo, data, "action", action)
     if slot:
@@ -36,7 +35,7 @@ def play_only(undo: ExitStack, owner: Any, action: Any, slot: Any = None) -> Non
     change(undo, data, "use_nla", False)
 
 
-def read_channel(owner: Any, channel: Channel) -> Any:
+def read_channel(owner: Any, channel: Name) -> Any:
     """Return a channel's value, or None if its property is gone."""
     try:
         value = owner.path_resolve(channel[0])
@@ -45,7 +44,7 @@ def read_channel(owner: Any, channel: Channel) -> Any:
     return value[channel[1]] if hasattr(value, "__len__") else value
 
 
-def write_channels(undo: ExitStack, owner: Any, values: Mapping[Channel, Any]) -> None:
+def write_channels(undo: ExitStack, owner: Any, values: Mapping[Name, Any]) -> None:
     """Set some channels."""
     for channel, value in values.items():
         before = read_channel(owner, channel)
@@ -54,7 +53,7 @@ def write_channels(undo: ExitStack, owner: Any, values: Mapping[Channel, Any]) -
             _write(owner, channel, value)
 
 
-def _write(owner: Any, channel: Channel, value: Any) -> None:
+def _write(owner: Any, channel: Name, value: Any) -> None:
     path, index = channel
     if hasattr(whole := owner.path_resolve(path), "__len__"):
         whole[index] = value
@@ -68,21 +67,20 @@ def _write(owner: Any, channel: Channel, value: Any) -> None:
         setattr(owner.path_resolve(holder) if holder else owner, name, value)
 
 
-def channels_of(curves: Iterable[bpy.types.FCurve]) -> set[Channel]:
+def channels_of(curves: Iterable[bpy.types.FCurve]) -> set[Name]:
     """Return the channels that some F-curves animate."""
     return {(each.data_path, each.array_index) for each in curves}
 
 
-def values_at(obj: bpy.types.Object, frame: float) -> dict[Channel, Any]:
+def values_at(obj: bpy.types.Object, frame: float) -> dict[Name, Any]:
     """Return what an object's animated channels read at a frame."""
     channels = channels_of(playing_curves(obj))
     with Sampler(obj) as sampler:
-        return {
-            each: read_channel(shown, each) for shown in [sampler.at(frame)] for each in channels
-        }
+        shown = sampler.at(frame)
+        return {each: read_channel(shown, each) for each in channels}
 
 
-def at_rest(channels: Iterable[Channel]) -> dict[Channel, float]:
+def at_rest(channels: Iterable[Name]) -> dict[Name, float]:
     """Return the neutral values of those channels that are a bone's transforms or shape keys."""
     found = {}
     for path, index in channels:

@@ -124,9 +124,9 @@ def _events(cast: Cast, prop: bpy.types.Object, frames: Array) -> Iterator[Event
 
     # A throw's prop has keys of its own a little before it leaves the fingers.
     throws = {each.name: each.times[1] for each in moves_of(cast) if each.kind == "THROW"}
-    before = None
+    before, own = None, cast.holds_of(prop)
     for switch in holds.switches(prop):
-        holder = switch.holder if switch in cast.holds_of(prop) else None
+        holder = switch.holder if switch in own else None
         if before and before != holder:
             yield from event(
                 "release", throws.get(switch.move, switch.frame), before.side, before.bone

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ..animation.clips import clips_of, playing_curves
-from ..animation.fcurves import SAME_FRAME
+from ..animation.fcurves import SAME_FRAME, Name
 from ..animation.ownership import bone_in, entries_of
 from ..animation.sampling import Sampler, playing
 from ..character import baked_actions, clip_fingers, clip_switch
@@ -22,7 +22,6 @@ from ..versions import action_curves
 from . import overrides
 from .cast import Cast
 from .clip_list import Take, movers_of, moves_of, playing_span
-from .overrides import Channel
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,7 @@ class _Standing:
     """How a prop is in the clips in which nothing is done with it."""
 
     holder: holds.Holder | None
-    values: Mapping[bpy.types.Object, Mapping[Channel, Any]]
+    values: Mapping[bpy.types.Object, Mapping[Name, Any]]
     """The channels of the prop, and of the helpers that hold it."""
     hands: Mapping[str, Any] = field(default_factory=dict)
     """The grips on it, as ``ClipFingers`` has them."""

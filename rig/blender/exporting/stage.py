@@ -14,10 +14,11 @@ from ...kinematics.transforms import Array, solid_inverse
 from ...motion.node_curves import Recording, halfway
 from ..builders.material import PLAIN
 from ..builders.skin_object import is_hand_skin
+from ..meshes.prop_mesh import SHAPED
 from ..names import ROLE
 from ..scene import armature_of, editing, units_per_metre
 from .cast import Cast, node_name
-from .meshes import SHAPED, final_copy, share_with_helper
+from .meshes import final_copy, share_with_helper
 from .recording import Recorded, in_metres
 
 _MADE = ("objects", "armatures", "meshes", "materials", "scenes")

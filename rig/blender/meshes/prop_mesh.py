@@ -14,7 +14,7 @@ from ...errors import BadValueError, brief
 from ...kinematics.transforms import Array, Indices
 from .rest_character import read_floats, read_triangles
 
-_SHAPED = ("MESH", "CURVE", "SURFACE", "FONT", "META")
+SHAPED = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _MOST_TRIANGLES, _CELL = 60_000, 1.5
 """A denser mesh has its vertices merged on a grid of this many hand millimetres."""
 _LEAST_SAMPLES, _STEPS = 12_000, np.array([0.7548776662, 0.5698402910])
@@ -73,7 +73,7 @@ def fingerprint(prop: bpy.types.Object, from_world: Array) -> tuple[list[int], A
 def _pieces(prop: bpy.types.Object) -> Iterator[tuple[bpy.types.Object, Array]]:
     """Yield each evaluated part or instance and its matrix. An instance is gone by the next."""
     depsgraph, parts = bpy.context.evaluated_depsgraph_get(), parts_of(prop)
-    for part in (each for each in parts if each.type in _SHAPED):
+    for part in (each for each in parts if each.type in SHAPED):
         yield part.evaluated_get(depsgraph), np.array(part.matrix_world)
     instances: Any = depsgraph.object_instances
     if any(each.is_instancer or any(m.type == "NODES" for m in each.modifiers) for each in parts):
