@@ -7,6 +7,8 @@ from ..rig.anatomy.body.pose import BodyPose
 from ..rig.anatomy.hand.pose import Pose
 from ..rig.capture.capture import Capture
 from ..rig.errors import NaturalHandError, NaturalHandWarning
+from .bare.corrections import mark_hands
+from .bare.rigging import rig_hands, unrig_hands
 from .body.attach import (
     add_body,
     attach_body,
@@ -111,6 +113,7 @@ __all__ = [
     "library_problems",
     "load_body_map",
     "load_bone_map",
+    "mark_hands",
     "mend_holds",
     "motion_pose",
     "motions",
@@ -121,6 +124,7 @@ __all__ = [
     "read_capture",
     "reattach_hands",
     "rename_posture",
+    "rig_hands",
     "rig_segments",
     "save_body_map",
     "save_bone_map",
@@ -128,4 +132,5 @@ __all__ = [
     "save_posture",
     "similar_postures",
     "throw_styles",
+    "unrig_hands",
 ]

@@ -31,7 +31,7 @@ SUBJECTS = {
     ),
     "api": (
         ("interface",),
-        ("exporting",),
+        ("exporting", "bare"),
         ("body",),
         ("throw",),
         ("handling",),
@@ -41,7 +41,7 @@ SUBJECTS = {
         ("moves",),
     ),
     "rig.blender": (
-        ("exporting",),
+        ("exporting", "bare"),
         ("reach",),
         ("body", "moves"),
         ("props",),
@@ -52,7 +52,7 @@ SUBJECTS = {
     ),
     "rig.motion": (("throw",), ("hand", "reach")),
     "rig.solvers": (("grip", "reach"), ("hand", "body")),
-    "rig.skin": (("hand", "body", "segmented"),),
+    "rig.skin": (("bare",), ("hand", "body", "segmented")),
     "rig.anatomy": (("recognition",), ("body",), ("hand",)),
 }
 """The same rule inside a part, for its folders and modules. Every folder must be listed.

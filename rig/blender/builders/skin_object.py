@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...anatomy.hand.model import HandModel
-from ...kinematics.transforms import Array, smoothstep
+from ...kinematics.transforms import Array, Indices, smoothstep
 from ...skin.hand.build import Skin, build_skin
 from ..names import deform_bone
 from ..scene import link
@@ -66,12 +66,8 @@ def add_skinned(
     added = bpy.data.objects.new(mesh.name, mesh)
     added.parent = rig
     for name, shares in weights:
-        group = added.vertex_groups.new(name=name)
         used = np.flatnonzero(shares > 0)
-        used = used[np.argsort(shares[used], kind="stable")]
-        values, starts = np.unique(shares[used], return_index=True)
-        for weight, vertices in zip(values.tolist(), np.split(used, starts[1:]), strict=False):
-            group.add(vertices.tolist(), weight, "REPLACE")
+        assign_weights(added.vertex_groups.new(name=name), used, shares[used])
     armature: Any = added.modifiers.new("Armature", "ARMATURE")
     armature.object = rig
     armature.use_deform_preserve_volume = True
@@ -80,6 +76,14 @@ def add_skinned(
         subdivision.levels = subdivision.render_levels = subdivisions
     link(added, beside=rig)
     return added
+
+
+def assign_weights(group: bpy.types.VertexGroup, vertices: Indices, weights: Array) -> None:
+    """Give some vertices their weights in a group. Blender takes one value at a time."""
+    order = np.argsort(weights, kind="stable")
+    values, starts = np.unique(weights[order], return_index=True)
+    for weight, alike in zip(values.tolist(), np.split(vertices[order], starts[1:]), strict=False):
+        group.add(alike.tolist(), weight, "REPLACE")
 
 
 def reshape_skin(

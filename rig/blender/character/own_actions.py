@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import permutations
 from typing import Any
 
 import bpy
@@ -12,7 +13,7 @@ from ..animation.clips import LAYER, Clip, strips_of
 from ..animation.edit import AnimationEdit, check_untweaked, is_shared
 from ..animation.ownership import Entry, bone_in
 from ..hand.record import recorded_sides
-from ..names import ROLE, added_bones, bone_places, influence_property
+from ..names import ROLE, added_bones, bone_places, influence_property, is_inside
 from ..scene import armature_of, is_linked
 from ..versions import (
     action_curves,
@@ -202,6 +203,27 @@ def actions_with_keys(character: bpy.types.Object) -> list[Any]:
         if not (each.library or each.asset_data or each in theirs)
         and any(_is_ours(curve.data_path, bones) for curve in action_curves(each))
     ]
+
+
+def swap_sides(rig: bpy.types.Object) -> None:
+    """Give the keys of each of a rig's hands to the hand of the other side, in all its clips."""
+    bones = {bone.get(ROLE): bone.name for bone in armature_of(rig).bones if bone.get(ROLE)}
+    other = {"L": "R", "R": "L"}
+    flipped = {name: role[:-1] + other[role[-1]] for role, name in bones.items() if role[-2] == "."}
+    names = {name: bones.get(role, role) for name, role in flipped.items()}
+    influences = dict(permutations(_INFLUENCES))
+    for action in actions_with_keys(rig) if is_inside(rig.data) else set(_used_by(rig)):
+        for curve in action_curves(action):
+            curve.data_path = influences.get(curve.data_path) or _renamed(curve.data_path, names)
+        entries = [_entry(each, rig, names) for each in ownership.entries_of(action)]
+        _write_entries(action, [Entry(e, side=other.get(e["side"], e["side"])) for e in entries])
+
+
+def remove_bone_keys(character: bpy.types.Object, bones: Collection[str]) -> None:
+    """Remove the curves of some bones from the actions that a character plays."""
+    for action in {each for each in _used_by(character) if not each.library}:
+        for curve in [each for each in action_curves(action) if bone_in(each.data_path) in bones]:
+            _remove_curve(action, curve)
 
 
 def _lost_bones(character: bpy.types.Object) -> set[str]:

@@ -101,7 +101,7 @@ def sums(labels: Indices, values: Array, count: int = 0) -> Array:
 
 def welded(polygons: Polygons, tolerance: float) -> Polygons:
     """Merge the points that lie within a tolerance. No face collapses for being small."""
-    polygons = _merged(polygons, _coincident(polygons.points))
+    polygons = _merged(polygons, coincident(polygons.points))
     if not len(polygons.corners):
         return polygons
     points, corners = polygons.points, polygons.corners
@@ -109,7 +109,7 @@ def welded(polygons: Polygons, tolerance: float) -> Polygons:
     sizes = np.minimum.reduceat(np.maximum(lengths, lengths[polygons.following]), polygons.starts)
     reach = np.full(len(points), tolerance)
     np.minimum.at(reach, corners, 0.45 * sizes[polygons.faces])
-    return _merged(polygons, components(len(points), *_near_pairs(points, reach, tolerance)))
+    return _merged(polygons, components(len(points), *near_pairs(points, reach, tolerance)))
 
 
 def _cells(points: Array, size: float, shift: float) -> Indices:
@@ -118,15 +118,19 @@ def _cells(points: Array, size: float, shift: float) -> Indices:
     return np.asarray((cells[:, 0] << 42) + (cells[:, 1] << 21) + cells[:, 2])
 
 
-def _coincident(points: Array) -> Indices:
+def coincident(points: Array) -> Indices:
+    """Return a number for each point, which points at one place share."""
     cells = _cells(points, max(float(np.ptp(points, axis=0).max()), 1e-30) / 2e6, 0.5)
     order, groups = np.argsort(cells), np.empty(len(points), dtype=np.intp)
     groups[order] = np.cumsum(np.diff(cells[order], prepend=-1) != 0) - 1
     return groups
 
 
-def _near_pairs(points: Array, reach: Array, tolerance: float) -> tuple[Indices, Indices]:
-    """Two near points share a cell in at least one of four grids that are shifted diagonally."""
+def near_pairs(points: Array, reach: Array, tolerance: float) -> tuple[Indices, Indices]:
+    """Return the pairs of points that are within the ``reach`` of both, and a ``tolerance``.
+
+    Two near points share a cell in at least one of four grids that are shifted diagonally.
+    """
     pairs, size = [np.empty((2, 0), dtype=np.intp)], 4 * min(tolerance, float(reach.max())) + 1e-30
     for shift in (0, 0.25, 0.5, 0.75):
         cells = _cells(points, max(size, float(np.ptp(points, axis=0).max()) / 2e6), shift)

@@ -1,0 +1,1 @@
+"""Rigging a hand that is only a mesh."""

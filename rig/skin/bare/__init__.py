@@ -1,0 +1,1 @@
+"""Finding the joints and the weights of a hand that is only a mesh."""
