@@ -80,6 +80,23 @@ def parser(program: str) -> argparse.ArgumentParser:
     attach.add_argument("--inside", action="store_true", help="build into the character's armature")
     attach.set_defaults(run="attach")
 
+    rig = commands.add_parser("rig", help="rig the hands of a mesh that has no finger bones")
+    unrig = commands.add_parser("unrig", help="remove what the rig command or Rig Hand added")
+    rig.add_argument(
+        "file", type=Path, help="a .blend, .glb, .gltf, .vrm, .fbx, .obj, .stl or .ply"
+    )
+    rig.add_argument(
+        "--near", type=float, nargs=3, metavar=("X", "Y", "Z"), help="only the hand at this point"
+    )
+    rig.add_argument("--flip", action="store_true", help="take the other face as the palm")
+    rig.set_defaults(run="rig", take_over=False)
+    unrig.add_argument("file", type=Path, help="a .blend file")
+    unrig.set_defaults(run="unrig")
+    for command in (rig, unrig):
+        command.add_argument(
+            "--object", action="append", help="a mesh or an armature; may be repeated; default: all"
+        )
+
     bake = commands.add_parser("bake", help="turn a file's hands into plain keys")
     export = commands.add_parser("export", help="write clips as .glb, .gltf or .fbx")
     bake.add_argument("file", type=Path, help="a .blend file")
@@ -195,7 +212,7 @@ def parser(program: str) -> argparse.ArgumentParser:
         command.add_argument("--take-over", action="store_true", help="override animated fingers")
     info.add_argument("--frame", type=float, help="default: the file's current frame")
 
-    for command in (add, attach, pose):
+    for command in (add, attach, rig, pose):
         command.add_argument("--posture", help="a name from the postures command")
         command.add_argument(
             "--set",
@@ -205,7 +222,7 @@ def parser(program: str) -> argparse.ArgumentParser:
             help="a parameter or an offset, on top of the posture; may be repeated",
         )
         command.add_argument("--frame", type=float, help="key the pose at this frame")
-    for command in (add, attach, pose, bake, export, fit, reach, throw):
+    for command in (add, attach, rig, unrig, pose, bake, export, fit, reach, throw):
         command.add_argument("-o", "--output", type=Path, required=True, help="the file to write")
         command.add_argument("--overwrite", action="store_true", help="replace an existing output")
     return whole

@@ -21,6 +21,7 @@ from .api.exporting.interface import (
     scene_body,
     scene_character,
     scene_hands,
+    scene_meshes,
     scene_object,
 )
 from .api.hand.interface import is_keyed
@@ -74,6 +75,25 @@ def attach(options: argparse.Namespace) -> None:
     _pose_and_save(hands, options)
     if options.save_map:
         api.save_bone_map(api.bone_map_of(character), options.save_map, overwrite=True)
+
+
+def rig(options: argparse.Namespace) -> None:
+    """Rig the hands of a bare mesh."""
+    check_output(options.output, overwrite=options.overwrite)
+    open_scene(options.file)
+    hands = api.rig_hands(scene_meshes(options.object), near=options.near, flip=options.flip)
+    print(f"Rigged hand {' and '.join(hands)}")
+    is_posed = options.posture or options.set or options.frame is not None
+    _pose_and_save(list(hands.values()) if is_posed else [], options)
+
+
+def unrig(options: argparse.Namespace) -> None:
+    """Take off what ``rig`` added."""
+    check_output(options.output, overwrite=options.overwrite)
+    open_scene(options.file)
+    api.unrig_hands(scene_meshes(options.object))
+    save_blend(options.output)
+    print(f"Wrote {options.output}")
 
 
 def bake(options: argparse.Namespace) -> None:

@@ -6,7 +6,7 @@ from . import add, export
 from .body import body_map, segmented_mesh
 from .body import pose as body_pose
 from .grip import holds, take
-from .hand import anatomy, attach, bone_map, capture, fingertips, motion, pad, untangle
+from .hand import anatomy, attach, bare, bone_map, capture, fingertips, motion, pad, untangle
 from .hand import pose as hand_pose
 from .library import apply, manage, similarity
 from .moves import life, pins
@@ -85,6 +85,7 @@ CLASSES: tuple[Any, ...] = (
     bone_map.NATURAL_HAND_OT_flip_palms,
     bone_map.NATURAL_HAND_OT_load_bone_map,
     bone_map.NATURAL_HAND_OT_save_bone_map,
+    *bare.CLASSES,
     attach.NATURAL_HAND_OT_attach,
     attach.NATURAL_HAND_OT_reattach,
     attach.NATURAL_HAND_OT_detach,

@@ -71,7 +71,11 @@ class Clicking:
         if event.type not in ("ESC", "RIGHTMOUSE") and not (is_click and self.aim(context, event)):
             return {"RUNNING_MODAL"}
         self.cancel(context)
-        return self._executed(context) if is_click else {"CANCELLED"}
+        return self.clicked(context) if is_click else {"CANCELLED"}
+
+    def clicked(self, context: bpy.types.Context) -> Result:
+        """Do the work, once a click has been taken."""
+        return self._executed(context)
 
     def cancel(self, context: bpy.types.Context) -> None:
         context.window.cursor_modal_restore()

@@ -7,7 +7,7 @@ import bpy
 from ..operators.library.manage import NATURAL_HAND_OT_favourite_posture
 from . import body, grip, library, moves, posture_grid, state
 from .common import SETTINGS
-from .hand import capture, character, limits, pad, tools
+from .hand import bare, capture, character, limits, pad, tools
 from .hand import overlays as hand_overlays
 from .hand import sidebar as hand_sidebar
 from .reach import furniture_watch, handling
@@ -46,6 +46,7 @@ CLASSES: tuple[Any, ...] = (
     capture.NATURAL_HAND_PT_capture,
     moves.NATURAL_HAND_PT_hand_moves,
     character.NATURAL_HAND_PT_character,
+    bare.NATURAL_HAND_PT_rigged,
     body.NATURAL_HAND_PT_body,
     handling.NATURAL_HAND_PT_handling,
     handling.NATURAL_HAND_PT_handling_details,

@@ -73,6 +73,7 @@ def test_a_background_script(blender):
         ("drive_quad_view", "Quad View works"),
         ("drive_life", "Life works"),
         ("drive_pins", "The pins work"),
+        ("drive_bare", "Rig Hand works"),
     ],
 )
 def test_the_panels_by_mouse(blender, script, verdict):

@@ -38,6 +38,7 @@ SCRIPTS = {
         "draw natural hands on the shared characters, on one sheet",
     ),
     "bodies": ("figures.bodies", "draw the mannequins and the shared characters in four poses"),
+    "bare_hands": ("figures.bare_hands", "rig meshes that have no bones, draw and measure them"),
     "segments": ("figures.segments", "rig the MakeHuman character from 15 parts, and draw it"),
     "grips": ("figures.grips", "draw hands gripping props on one sheet, and print their figures"),
     "handles": ("figures.handles", "draw real props in one hand and in two, and score the grips"),

@@ -22,7 +22,7 @@ Markers = dict[str, dict[str, bpy.types.Object]]
 def mark_hands(
     objects: Objects, *, near: Sequence[float] | None = None, digits: int | None = None
 ) -> Markers:
-    """Show the joints of some meshes' hands as empties. Return those by side and by name.
+    """Show the joints of some meshes' hands as beads. Return those by side and by name.
 
     They start at the bones, or else where the joints are found or guessed. With ``near``, a point
     of the world, they are laid on whatever is there. ``digits`` is from 2 to 5, with the thumb.
@@ -51,8 +51,9 @@ def marking(
             guess = guess_at(subject.meshes.surface, point)
             guess = guess.flipped() if guess.side in hands else guess
             hands = {guess.side: guess} | hands
-    _show(subject, [with_fingers(each, digits - 1) if digits else each for each in hands.values()])
-    return {side: markers.markers_of(guide) for side, guide in subject.guides.items()}
+    return _show(
+        subject, [with_fingers(each, digits - 1) if digits else each for each in hands.values()]
+    )
 
 
 def hide_markers(objects: Objects) -> None:
@@ -60,13 +61,13 @@ def hide_markers(objects: Objects) -> None:
     markers.remove_guides(list(subject_of(objects).guides.values()))
 
 
-def flip_markers(objects: Objects) -> None:
+def flip_markers(objects: Objects) -> Markers:
     """Take the other face of each marked hand for its palm. The hands have no bones yet."""
     subject = subject_of(objects)
-    _show(subject, [each.joints.flipped() for each in known(subject).values()])
+    return _show(subject, [each.joints.flipped() for each in known(subject).values()])
 
 
-def mirror_markers(objects: Objects, side: Side) -> None:
+def mirror_markers(objects: Objects, side: Side) -> Markers:
     """Put the markers of the other hand where the mirror image of one side's are."""
     subject = subject_of(objects)
     hands = {key: each.joints for key, each in known(subject).items()}
@@ -80,11 +81,12 @@ def mirror_markers(objects: Objects, side: Side) -> None:
             f"{subject.name} has no mirror image of its {SIDE_WORDS[side]} hand. If the other hand "
             "has another shape or pose, drag its markers by themselves."
         )
-    _show(subject, [hands[side], image])
+    return _show(subject, [hands[side], image])
 
 
-def _show(subject: Subject, hands: Sequence[HandJoints]) -> None:
+def _show(subject: Subject, hands: Sequence[HandJoints]) -> Markers:
     markers.remove_guides(list(subject.guides.values()))
     for each in hands:
         markers.add_guide(each, subject.objects, subject.rig)
     bpy.context.view_layer.update()
+    return {side: markers.markers_of(guide) for side, guide in subject.guides.items()}

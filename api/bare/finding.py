@@ -15,7 +15,8 @@ from ...rig.blender.scene import armature_of
 from ...rig.errors import RigError
 from ...rig.kinematics.transforms import Array
 from ...rig.skin.bare.joints import HandJoints
-from ...rig.skin.bare.search import SURE, Findings, Found, search, sided
+from ...rig.skin.bare.search import Findings, search, sided
+from ...rig.skin.bare.views import SURE, Found
 from ...rig.work import Work
 from .subject import Subject
 
@@ -26,7 +27,7 @@ _GUESSED_PALM = (
     "Palm."
 )
 _NO_HAND = {
-    "FIST": "The hand of {} is closed in a fist, so its joints cannot be found. Model or pose it open.",
+    "FIST": "The hand of {} is a closed fist, so its joints cannot be found. Open it first.",
     "FOOT": "{} looks like a foot: it has short digits in one row, and no thumb that stands apart.",
     "": "No hand was found in {}. A hand needs a thumb and two to four fingers that stand free, "
     "which a closed fist, a foot and a stump have not. If it has a hand, use Markers and click it.",
@@ -129,11 +130,8 @@ def _has_fingers(subject: Subject) -> RigError:
 
 
 def _no_hand(subject: Subject, findings: Findings, near: Array | None) -> RigError:
-    # A body's feet say nothing about why it has no hands, unless one of them was chosen.
-    is_foot = "FOOT" in findings.lookalikes and (near is not None or findings.is_one_limb)
-    cause = "FIST" if "FIST" in findings.lookalikes else "FOOT" * is_foot
     where = subject.name if near is None else f"{subject.name}, at the chosen point,"
-    return NoHandError(_NO_HAND[cause].format(where).replace(",.", "."))
+    return NoHandError(_NO_HAND[findings.lookalike or ""].format(where).replace(",.", "."))
 
 
 def _named(subject: Subject, found: Found) -> Found:
@@ -141,7 +139,9 @@ def _named(subject: Subject, found: Found) -> Found:
     rig = subject.rig
     if rig is None or bones.is_own(rig):
         return found
-    theirs = [each for each in armature_of(rig).bones if each.use_deform and bones.MARK not in each]
+    theirs = [
+        each for each in armature_of(rig).bones if each.use_deform and not each.get(bones.MARK)
+    ]
     heads = np.array([rig.matrix_world @ each.head_local for each in theirs]).reshape(-1, 3)
     apart = np.linalg.norm(heads - found.joints.wrist, axis=1) / found.joints.shape.length
     if not (apart < 2).any():

@@ -1,14 +1,14 @@
 """Giving a bare mesh the natural hand, building it again, and taking it off."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import bpy
 import numpy as np
 
-from ...rig.anatomy.hand.model import Side
+from ...rig.anatomy.hand.model import OTHER_SIDE
 from ...rig.anatomy.hand.pose import Pose
 from ...rig.anatomy.recognition.hand_map import map_to_data
 from ...rig.blender.bare import binding, bones, markers
@@ -30,6 +30,8 @@ _SEARCH = 0.7
 """The search's share of the work."""
 _UNMOVED = 1e-4
 
+Plans = Sequence[tuple[Proposal, HandSkin]]
+
 
 def rig_hands(
     objects: Objects, *, near: Sequence[float] | None = None, flip: bool = False
@@ -50,102 +52,81 @@ def rigging(
     """Do the work of ``rig_hands``. Only its last step changes the scene."""
     point, subject = None if near is None else np.array(vector("near", near)), subject_of(objects)
     subject.check_editable()
-    had, guides, remarks = known(subject), subject.guides, list[str]()
-    hands = {side: had[side] for side in (had if flip else guides)}
-    if not hands or (point is not None and not guides):
-        found, remarks = yield from part_of(searching(subject, point, had), 0, _SEARCH)
-        hands |= found
-    for side in [side for side, hand in hands.items() if hand.is_fused]:
-        if len(hands) == 1:
-            raise fused_error(subject, side)
-        remarks.append(f"{fused_error(subject, side)} It is left out.")
-        del hands[side]
-    skins = {}
-    for number, (side, hand) in enumerate(hands.items()):
-        yield _SEARCH + (1 - _SEARCH) * number / (len(hands) + 1)
-        hands[side] = Proposal(hand.joints.flipped(), is_corrected=True) if flip else hand
-        skins[side] = plan_skin(subject, hands[side].joints)
     swaps = flip and bones.is_rigged(subject.rig)
     if swaps:
         _check_swappable(subject)
-    yield 1 - (1 - _SEARCH) / (len(hands) + 1)
+    had, remarks = known(subject), list[str]()
+    hands = {side: had[side] for side in (had if flip else subject.guides)}
+    if not hands:
+        hands, remarks = yield from part_of(searching(subject, point, had), 0, _SEARCH)
+    clear = [each for each in hands.values() if not each.is_fused]
+    for side in (side for side, hand in hands.items() if hand.is_fused):
+        if not clear:
+            raise fused_error(subject, side)
+        remarks.append(f"One hand is left out. {fused_error(subject, side)}")
+    if flip:
+        clear = [Proposal(each.joints.flipped(), is_corrected=True) for each in clear]
+    plans: list[tuple[Proposal, HandSkin]] = []
+    for each in clear:
+        yield _SEARCH + (1 - _SEARCH) * len(plans) / (len(clear) + 1)
+        plans.append((each, plan_skin(subject, each.joints)))
+    yield 1 - (1 - _SEARCH) / (len(clear) + 1)
 
-    proposals = {hand.joints.side: hand for hand in hands.values()}
-    rig = _built(subject, {each.joints.side: each for each in skins.values()}, proposals, swaps)
-    rigged = {side: hand for side, hand in find_hands(rig).items() if side in proposals}
-    for side, hand in rigged.items():
-        stored = read_attachment(hand.rig, hand.side)
-        added = [text for text in (proposals[hand.side].doubt, *remarks) if text]
-        write_attachment(
-            armature_of(hand.rig), hand.side, replace(stored, warnings=(*added, *stored.warnings))
-        )
-    for text in dict.fromkeys(
-        [*(each.doubt for each in proposals.values() if each.doubt), *remarks]
-    ):
+    attached = find_hands(_built(subject, plans, swaps))
+    for each in clear:
+        rig, side = attached[each.joints.side].rig, each.joints.side
+        stored = read_attachment(rig, side)
+        texts = (*filter(None, [each.doubt]), *remarks, *stored.warnings)
+        write_attachment(armature_of(rig), side, replace(stored, warnings=texts))
+    for text in dict.fromkeys([*(each.doubt for each in clear if each.doubt), *remarks]):
         warnings.warn(text, NaturalHandWarning, stacklevel=4)
-    return rigged
+    return {side: attached[side] for side in sorted(each.joints.side for each in clear)}
 
 
-def _built(
-    subject: Subject, skins: Mapping[Side, HandSkin], hands: Mapping[Side, Proposal], swaps: bool
-) -> bpy.types.Object:
+def _built(subject: Subject, plans: Plans, swaps: bool) -> bpy.types.Object:
     """Write bones and weights, and attach. If that fails, what there was is built again."""
-    before = known(subject, with_markers=False)
-    rig, guides = subject.rig or new_rig(subject, skins), list(subject.guides.values())
+    before, guides = known(subject, with_markers=False).values(), subject.guides
+    rig = subject.rig or new_rig(subject, [skin.joints for _, skin in plans])
     try:
-        if swaps:
-            _swap_sides(rig)
-        _write(subject, rig, skins, hands, keeps_pose=not swaps)
+        _write(subject, rig, plans, swaps)
     except BaseException:
-        if not before:
-            _remove(rig, is_own=subject.rig is None)
+        if before:
+            _write(
+                subject, rig, [(each, plan_skin(subject, each.joints)) for each in before], swaps
+            )
         else:
-            if swaps:
-                _swap_sides(rig)
-            skins = {side: plan_skin(subject, hand.joints) for side, hand in before.items()}
-            _write(subject, rig, skins, before, keeps_pose=True)
+            _remove(rig, is_own=subject.rig is None)
         raise
-    markers.remove_guides(guides)
+    markers.remove_guides(list(guides.values()))
     return rig
 
 
-def _write(
-    subject: Subject,
-    rig: bpy.types.Object,
-    skins: Mapping[Side, HandSkin],
-    hands: Mapping[Side, Proposal],
-    *,
-    keeps_pose: bool,
-) -> None:
-    attached = find_hands(rig)
-    resting = [side for side, hand in attached.items() if _is_resting(hand)]
-    poses = {side: hand.pose for side, hand in attached.items()}
-    ours, records = set(bones.bones_of(rig).values()), bones.read_hands(rig)
-    theirs = bone_map_of(rig) if attached else {}
-    theirs = {
-        side: hand
-        for side, hand in theirs.items()
-        if side not in records
-        and ours.isdisjoint(hand["thumb"])
-        and side not in hands
-        and keeps_pose
+def _write(subject: Subject, rig: bpy.types.Object, plans: Plans, swaps: bool) -> None:
+    attached, ours = find_hands(rig), bones.bones_of(rig).values()
+    poses = {
+        OTHER_SIDE[hand.side] if swaps else hand.side: None if _is_resting(hand) else hand.pose
+        for hand in attached.values()
     }
-    write_skins(subject, rig, skins)
-    for side, hand in hands.items():
-        records[side] = bones.RiggedHand(
-            bones.stored_wrist(rig, hand.joints), hand.is_corrected, hand.doubt
-        )
+    mapped = bone_map_of(rig) if attached else {}
+    theirs = {side: hand for side, hand in mapped.items() if hand["thumb"][0] not in ours}
+    if swaps:
+        if holder := rig_on(rig):
+            own_actions.swap_sides(holder)
+        bones.swap_sides(rig)
+    records = bones.read_hands(rig)
+    write_skins(subject, rig, {skin.joints.side: skin for _, skin in plans})
+    for each, _ in plans:
+        wrist = bones.stored_wrist(rig, each.joints)
+        records[each.joints.side] = bones.RiggedHand(wrist, each.is_corrected, each.doubt)
     bones.write_hands(rig, records)
     bone_map = theirs | map_to_data({side: bones.hand_map(rig, side) for side in records})
     if not attached:
         attach_hands(rig, bone_map=bone_map, inside=_has_room(rig))
         return
-    for side, hand in reattach_hands(rig, bone_map=bone_map).items():
-        was = side if keeps_pose else {"L": "R", "R": "L"}[side]
-        if was in resting:  # It must still look as it was modelled.
-            hand.apply_pose(Pose(**read_attachment(hand.rig, hand.side).rest))
-        elif was in poses and not keeps_pose:
-            hand.apply_pose(poses[was])
+    for hand in reattach_hands(rig, bone_map=bone_map).values():
+        # A hand that was never posed must still look as it was modelled.
+        if hand.side in poses and (swaps or poses[hand.side] is None):
+            hand.apply_pose(poses[hand.side] or Pose(**read_attachment(hand.rig, hand.side).rest))
 
 
 def _is_resting(hand: Hand) -> bool:
@@ -173,12 +154,6 @@ def _check_swappable(subject: Subject) -> None:
         raise RigError(
             f"'{holder.name}' has moves, which were made for the palm as it is. Remove them first."
         )
-
-
-def _swap_sides(rig: bpy.types.Object) -> None:
-    if holder := rig_on(rig):
-        own_actions.swap_sides(holder)
-    bones.swap_sides(rig)
 
 
 def unrig_hands(objects: Objects) -> None:

@@ -1,8 +1,9 @@
 """Working out the weights of a subject's meshes, and then writing them with the bones."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import bpy
 import numpy as np
@@ -16,13 +17,15 @@ from ...rig.blender.meshes.rest_character import deforms
 from ...rig.blender.scene import armature_of, link
 from ...rig.errors import RigError
 from ...rig.kinematics.transforms import Array, Indices
+from ...rig.skin.bare.graph import Surface
 from ...rig.skin.bare.joints import HandJoints, segments_of
 from ...rig.skin.bare.weights import HandWeights, weigh
 from .subject import Subject
 
-_ADRIFT = 0.15
-"""How far a marker may be from the mesh's surface, against the hand's length."""
-_SHORTEST = 0.015
+# Against the length of a phalanx.
+_ADRIFT = 1.0
+"""How far a marker may be from the mesh's surface. One deep in the palm may be twice as far."""
+_SHORTEST = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,8 @@ class HandSkin:
     subject: Subject
     joints: HandJoints
     weights: HandWeights
+    carrier: str | None = None
+    """The user's bone that moves the hand, or None if the armature is ours."""
 
     @cached_property
     def _rows(self) -> Indices:
@@ -45,77 +50,82 @@ class HandSkin:
         is_hand = (rows >= 0) & (self.weights.of_hand[rows] > 0)
         return vertices[is_hand], rows[is_hand]
 
-    @cached_property
-    def carrier(self) -> str | None:
-        """The user's bone that now moves the hand, or None if the armature is ours."""
-        rig = self.subject.rig
-        if rig is None or bones.is_own(rig):
-            return None
-        length, wrist = self.joints.shape.length, self.joints.wrist
-        for side in bones.read_hands(rig):  # Its side may just have been flipped.
-            if np.linalg.norm(bones.read_joints(rig, side).wrist - wrist) < 0.6 * length:
-                return bones.carrier_of(rig, side)
-        return self._carrier_by_weights(rig)
-
-    def _carrier_by_weights(self, rig: bpy.types.Object) -> str:
-        names, hand = list(self.weights.bones), SIDE_WORDS[self.joints.side]
-        ends = [names.index(segments_of(digit)[-1]) for digit in self.joints.digits]
-        # The last phalanx of each digit, and then the whole hand.
-        regions = np.c_[self.weights.weights[:, ends], self.weights.of_hand > 0.99]
-        totals = {
-            bone.name: np.zeros(len(ends) + 1) for bone in armature_of(rig).bones if bone.use_deform
-        }
-        for part in self.subject.meshes.parts:
-            for is_twin, pairs in enumerate(((part.vertices, part.points), part.twins)):
-                vertices, rows = (each[:: 1 + len(each) // 4000] for each in self.among(*pairs))
-                for group, held in _held(part.obj, rig, vertices).items():
-                    if (name := bpy.utils.flip_name(group) if is_twin else group) in totals:
-                        totals[name] += np.nan_to_num(held) @ regions[rows]
-        table = np.array([*totals.values(), np.zeros(len(ends) + 1)])
-        if not table.any():
-            raise RigError(
-                f"No bone of '{rig.name}' moves the {hand} hand of {self.subject.name}. Give the "
-                "hand its weights first, or select the mesh without the armature."
-            )
-        shares = table / np.maximum(table.sum(axis=0), 1e-9)
-        best = int((shares[:, :-1].sum(axis=1) + 0.1 * shares[:, -1]).argmax())
-        for digit, column in zip(self.joints.digits, shares.T, strict=False):
-            if column.any() and column[best] < 0.5:
-                other = np.where(np.arange(len(column)) == best, 0, column).argmax()
-                raise RigError(
-                    f"{self.subject.name} already has finger bones: '{[*totals][other]}' moves its "
-                    f"{hand} {digit}, and '{[*totals][best]}' the rest. Use Attach Hands, or give "
-                    "the whole hand to one bone first."
-                )
-        return [*totals][best]
-
 
 def plan_skin(subject: Subject, joints: HandJoints) -> HandSkin:
-    """Return the weights for some joints, or say which marker cannot be right."""
-    surface, points, names = subject.meshes.surface, joints.points, marker_names(joints)
-    length, hand = joints.shape.length, SIDE_WORDS[joints.side]
-    for number in range(1, len(points)):
-        before = number - 1 if (number - 1) % 4 else 0
-        if not np.linalg.norm(points[number] - points[before]) > _SHORTEST * length:
-            raise RigError(
-                f"The {hand} hand's markers '{names[before]}' and '{names[number]}' are in one "
-                "place. Drag them apart."
-            )
-    middles, sizes = surface.balls
-    near = np.linalg.norm(middles - points.mean(axis=0), axis=1) < sizes + 2 * length
+    """Return the weights for some joints, or say why they cannot be written."""
+    surface = subject.meshes.surface
+    _check_markers(surface, joints)
+    weights = weigh(surface, joints)
+    skin = HandSkin(subject, joints, weights)
+    return replace(skin, carrier=_carrier(skin))
+
+
+def _check_markers(surface: Surface, joints: HandJoints) -> None:
+    points, names, hand = joints.points, marker_names(joints), SIDE_WORDS[joints.side]
+    parents = [number - 1 if (number - 1) % 4 else 0 for number in range(1, len(points))]
+    links = np.linalg.norm(points[1:] - points[parents], axis=1)
+    phalanx, (middles, sizes) = float(np.median(links)), surface.balls
+    near = np.linalg.norm(middles - np.median(points, axis=0), axis=1) < sizes + 12 * phalanx
     for number, (name, point) in enumerate(zip(names, points, strict=True)):
         gaps = np.linalg.norm(middles[near] - point, axis=1) - sizes[near]
-        if not (gaps < _ADRIFT * length * (1 if number > 1 else 2)).any():
+        if not (gaps < phalanx * (_ADRIFT if number % 4 != 1 and number else 2 * _ADRIFT)).any():
             raise RigError(
                 f"The {hand} hand's marker '{name}' is far from the mesh. Look at it from a second "
                 "side, and drag it into the hand."
             )
-    skin = HandSkin(subject, joints, weigh(surface, joints))
-    assert skin.carrier != ""  # Looking for it is what may fail.
-    return skin
+    for number in np.flatnonzero(links <= _SHORTEST * phalanx).tolist():
+        raise RigError(
+            f"The {hand} hand's markers '{names[parents[number]]}' and '{names[number + 1]}' are "
+            "in one place. Drag them apart."
+        )
 
 
-def new_rig(subject: Subject, skins: Mapping[Side, HandSkin]) -> bpy.types.Object:
+def _carrier(skin: HandSkin) -> str | None:
+    """Return the user's bone that now moves a hand, or None if the armature is ours."""
+    rig = skin.subject.rig
+    if rig is None or bones.is_own(rig):
+        return None
+    length, wrist = skin.joints.shape.length, skin.joints.wrist
+    for side in bones.read_hands(rig):  # Its side may just have been flipped.
+        if np.linalg.norm(bones.read_joints(rig, side).wrist - wrist) < 0.6 * length:
+            return bones.carrier_of(rig, side)
+    return _carrier_by_weights(skin, rig)
+
+
+def _carrier_by_weights(skin: HandSkin, rig: bpy.types.Object) -> str:
+    names, hand = list(skin.weights.bones), SIDE_WORDS[skin.joints.side]
+    ends = [names.index(segments_of(digit)[-1]) for digit in skin.joints.digits]
+    # The last phalanx of each digit, and then the whole hand.
+    regions = np.c_[skin.weights.weights[:, ends], skin.weights.of_hand > 0.99]
+    totals = {
+        bone.name: np.zeros(len(ends) + 1) for bone in armature_of(rig).bones if bone.use_deform
+    }
+    for part in skin.subject.meshes.parts:
+        for is_twin, pairs in enumerate((np.array([part.vertices, part.points]), part.twins)):
+            vertices, rows = (each[:: 1 + len(each) // 4000] for each in skin.among(*pairs))
+            for group, held in _held(part.obj, rig, vertices).items():
+                if (name := bpy.utils.flip_name(group) if is_twin else group) in totals:
+                    totals[name] += np.nan_to_num(held) @ regions[rows]
+    table = np.array([*totals.values(), np.zeros(len(ends) + 1)])
+    if not table.any():
+        raise RigError(
+            f"No bone of '{rig.name}' moves the {hand} hand of {skin.subject.name}. Give the "
+            "hand its weights first, or select the mesh without the armature."
+        )
+    shares = table / np.maximum(table.sum(axis=0), 1e-9)
+    best = int((shares[:, :-1].sum(axis=1) + 0.1 * shares[:, -1]).argmax())
+    for digit, column in zip(skin.joints.digits, shares.T, strict=False):
+        if column.any() and column[best] < 0.5:
+            other = np.where(np.arange(len(column)) == best, 0, column).argmax()
+            raise RigError(
+                f"{skin.subject.name} already has finger bones: '{[*totals][other]}' moves its "
+                f"{hand} {digit}, and '{[*totals][best]}' the rest. Use Attach Hands, or give "
+                "the whole hand to one bone first."
+            )
+    return [*totals][best]
+
+
+def new_rig(subject: Subject, hands: Sequence[HandJoints]) -> bpy.types.Object:
     """Add an armature for meshes that have none. It goes wherever they went."""
     top = next(each for each in subject.objects if each.parent not in subject.objects)
     rig = bpy.data.objects.new(f"{top.name} Rig", bpy.data.armatures.new(f"{top.name} Rig"))
@@ -130,12 +140,10 @@ def new_rig(subject: Subject, skins: Mapping[Side, HandSkin]) -> bpy.types.Objec
         rig.parent = top.parent
     if rig.parent:
         rig.matrix_parent_inverse = rig.parent.matrix_world.inverted_safe()
-    points, (first, *others) = subject.meshes.surface.points, skins.values()
+    points, (first, *others) = subject.meshes.surface.points, hands
     low, high = points.min(axis=0), points.max(axis=0)
-    is_hand = not others and np.linalg.norm(high - low) < 3 * first.joints.shape.length
-    rig.location = (
-        first.joints.wrist if is_hand else np.append((low + high)[:2] / 2, low[2])
-    ).tolist()
+    is_hand = not others and np.linalg.norm(high - low) < 3 * first.shape.length
+    rig.location = (first.wrist if is_hand else np.append((low + high)[:2] / 2, low[2])).tolist()
     bpy.context.view_layer.update()
     return rig
 
@@ -178,7 +186,8 @@ def _write_own(
     own: Mapping[Side, tuple[Indices, Indices]],
 ) -> None:
     """In our own armature, the hand bones first get their share, and a root bone all the rest."""
-    obj, rest = part.obj, np.ones(len(part.obj.data.vertices))  # type: ignore[union-attr]
+    obj: Any = part.obj
+    rest = np.ones(len(obj.data.vertices))
     for side in bones.read_hands(rig).keys() - skins.keys():
         kept = read_weights(obj, np.arange(len(rest)))
         rest -= np.nansum(

@@ -80,7 +80,7 @@ def subject_of(objects: Objects) -> Subject:
         guides = [guide for each in listed if (guide := markers.guide_of(each))]
     except ReferenceError:
         raise BadValueError("One of the objects has been deleted") from None
-    meshes = [each for each in listed if each.type == "MESH" and each not in guides]
+    meshes = [each for each in listed if each.type == "MESH" and not markers.guide_of(each)]
     meshes += [each for guide in guides for each in markers.meshes_of(guide)]
     behind = (rig for each in (*listed, *meshes) for rig in armatures_behind(each))
     rigs = list(dict.fromkeys(character_of(each) or each for each in behind))

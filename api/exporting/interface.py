@@ -14,6 +14,7 @@ from .scene_files import (
     scene_body,
     scene_character,
     scene_hands,
+    scene_meshes,
     scene_object,
 )
 
@@ -33,5 +34,6 @@ __all__ = [
     "scene_body",
     "scene_character",
     "scene_hands",
+    "scene_meshes",
     "scene_object",
 ]

@@ -26,6 +26,7 @@ from ..hand.create import find_hands
 from ..hand.handle import Hand
 
 _GLTF = (".glb", ".gltf", ".vrm")
+_MESHES = (".obj", ".stl", ".ply")
 
 
 def check_output(path: Path, *, overwrite: bool, kinds: Sequence[str] = (".blend",)) -> None:
@@ -44,7 +45,7 @@ def open_scene(path: Path | None) -> None:
         raise BadValueError(f"There is no file {path}")
     kind = path.suffix.lower() if path else ""
     try:
-        if path and kind not in (*_GLTF, ".fbx", ".bvh"):
+        if path and kind not in (*_GLTF, *_MESHES, ".fbx", ".bvh"):
             bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=False)
             return
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
@@ -58,7 +59,7 @@ def _import(path: str, kind: str) -> None:
     operators: Any = bpy.ops
     if kind == ".fbx":
         operators.import_scene.fbx(filepath=path, anim_offset=0)
-    elif kind in (".obj", ".stl"):
+    elif kind in _MESHES:
         getattr(operators.wm, f"{kind[1:]}_import")(filepath=path)
     elif kind == ".bvh":
         operators.import_anim.bvh(filepath=path, update_scene_fps=True, update_scene_duration=True)
@@ -167,6 +168,15 @@ def scene_body(name: str | None) -> Body:
         raise BadValueError(f"The file has several bodies. Choose one with --rig: {names}")
     found = next(iter(bodies.values()), None) if name is None else bodies.get(name)
     return found or attach_body(scene_character(name))
+
+
+def scene_meshes(names: Sequence[str] | None) -> list[bpy.types.Object]:
+    """Return the named objects, or else the armatures that have meshes, or else all meshes."""
+    if names:
+        return [scene_object(name) for name in names]
+    objects = bpy.context.scene.objects
+    rigs = [each for each in objects if each.type == "ARMATURE" and meshes_of(each)]
+    return rigs or [each for each in objects if each.type == "MESH" and each.visible_get()]
 
 
 def scene_object(name: str) -> bpy.types.Object:

@@ -15,6 +15,7 @@ from ...presets import shipped_postures
 from ...rig.anatomy.hand.controls import OFFSETS, PARAMETERS, WORDS
 from ...rig.anatomy.hand.model import DIGITS
 from ..common import HandPanel, Sidebar, draw_button, draw_message, draw_posture, is_shown, settings
+from .bare import draw_doubt, draw_markers, draw_rig_buttons, usable_subject
 from .character import draw_influence
 from .limits import draw_slider
 
@@ -47,12 +48,15 @@ def _draw_controls(
 def _draw_start(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     if active_body(context):
         draw_message(layout, context, "This body has no fingers to pose.", "INFO")
+        draw_rig_buttons(layout)
         draw_button(layout, "export", "Export", "EXPORT")
         return
     draw_message(layout, context, "Select a character, and attach:", "INFO")
     row = layout.row(align=True)
     draw_button(row, "attach", "Hands", "VIEW_PAN", inside=True)
     draw_button(row, "attach_body", "Body", "USER")
+    layout.label(text="Or a mesh with no finger bones:")
+    draw_rig_buttons(layout)
     layout.label(text="Or add ours:", icon="ADD")
     row = layout.row(align=True)
     for side, text in (("L", "Left"), ("R", "Right")):
@@ -66,6 +70,10 @@ class NATURAL_HAND_PT_hand(Sidebar):
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
         try:
+            subject = usable_subject(context)
+            if subject and subject.guides:
+                draw_markers(layout, context, subject)
+                return
             if active_hand(context) is None:
                 _draw_start(layout, context)
                 return
@@ -86,6 +94,8 @@ class NATURAL_HAND_PT_hand(Sidebar):
                 draw_button(row, name, name.title())
             if hand.character:
                 draw_influence(layout, context, hand)
+            if subject:
+                draw_doubt(layout, context, subject)
         except api.NaturalHandError as error:
             draw_message(layout, context, str(error), "ERROR")
             return

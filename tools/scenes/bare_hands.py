@@ -5,11 +5,15 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 from mathutils import Matrix, Quaternion
+from measures.skin import evaluated_shape
 
+from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.presets.bone_names import hints_of
 from natural_hand.rig.anatomy.recognition.find_hands import recognise_hands
 from natural_hand.rig.anatomy.recognition.measure_hand import measure_hand
+from natural_hand.rig.blender.bare.binding import take_back
+from natural_hand.rig.blender.character.own_actions import remove_bone_keys
 from natural_hand.rig.blender.meshes.rest_character import meshes_of, read_rest_character
 from natural_hand.rig.blender.scene import editing
 from natural_hand.rig.kinematics.transforms import transform_points
@@ -60,6 +64,40 @@ def load_mesh(name: str) -> list[bpy.types.Object]:
     return scene_meshes()
 
 
+def add_mesh(points: np.ndarray, faces: list, name: str = "Sculpt") -> bpy.types.Object:
+    """Put a plain mesh in the scene."""
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(np.asarray(points).tolist(), [], faces, shade_flat=False)
+    added = bpy.data.objects.new(name, mesh)
+    bpy.context.scene.collection.objects.link(added)
+    bpy.context.view_layer.update()
+    return added
+
+
+def sculpt(
+    posture: str = "GRASP", blend: float = 0.4, side: str = "R"
+) -> tuple[bpy.types.Object, ArtistsHand]:
+    """Start a scene with the skin of our own hand as a plain mesh, part of the way to a posture."""
+    open_scene(None)
+    hand = api.add_hand(side=side)
+    hand.apply_posture(posture, blend=blend)
+    shape, landmarks = evaluated_shape(hand.skin), hand.landmarks()
+    open_scene(None)
+    return add_mesh(*shape), ArtistsHand(landmarks, 0.19)
+
+
+def modified(obj: bpy.types.Object, kind: str, **settings: object) -> bpy.types.Object:
+    """Apply a modifier to an object's mesh."""
+    modifier, old = obj.modifiers.new(kind, kind), obj.data
+    for name, value in settings.items():
+        setattr(modifier, name, value)
+    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    obj.data = bpy.data.meshes.new_from_object(evaluated)
+    obj.modifiers.remove(modifier)
+    bpy.data.meshes.remove(old)
+    return obj
+
+
 def random_placement(seed: int) -> Matrix:
     """Return any turn, a scale from 0.01 to 100, and a place some way from the origin."""
     random = np.random.default_rng(seed)
@@ -93,9 +131,6 @@ def stripped(name: str, placement: Matrix) -> tuple[list[bpy.types.Object], dict
 
 def without_fingers(armature: bpy.types.Object, sides: str = "LR") -> bpy.types.Object:
     """Delete a character's finger bones with their keys, and give their weights to its hands."""
-    from natural_hand.rig.blender.bare.binding import take_back
-    from natural_hand.rig.blender.character.own_actions import remove_bone_keys
-
     hands = recognise_hands(read_rest_character(armature, hints_of))
     carriers = {
         bone.name: hands[side].wrist

@@ -26,6 +26,7 @@ from .table import AxisRow, DigitRow, HandTable, SegmentRow
 
 Side: TypeAlias = Literal["L", "R"]
 SIDES: tuple[Side, ...] = ("L", "R")
+OTHER_SIDE: dict[Side, Side] = {"L": "R", "R": "L"}
 DIGITS = ("thumb", "index", "middle", "ring", "little")
 LANDMARK_COUNT = 21
 RELAXED_BY = np.pi / 4

@@ -43,12 +43,12 @@ class Binding:
 
 def bound_meshes(rig: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the meshes that have been bound to the hands of an armature."""
-    return [each for each in bpy.data.objects if MARK in each and deforms(rig, each)]
+    return [each for each in bpy.data.objects if each.get(MARK) and deforms(rig, each)]
 
 
 def read_binding(obj: bpy.types.Object) -> Binding:
     """Return what has been done to a mesh."""
-    if MARK not in obj:
+    if not obj.get(MARK):
         return Binding()
     with stored.record(obj, MARK, FORMAT) as fields:
         return Binding(**{name: fields[name] for name in asdict(Binding())})
@@ -159,7 +159,9 @@ def free(obj: bpy.types.Object, rig: bpy.types.Object, bones: Sequence[str]) -> 
             obj.parent, obj.parent_type = parent, binding.parenting["type"] if parent else "OBJECT"
             obj.parent_bone = binding.parenting["bone"]
             obj.matrix_parent_inverse = Matrix(binding.parenting["inverse"])
-            if not parent and not np.allclose(rig.matrix_world, binding.parenting["to_rig"]):
+            if not parent and not np.allclose(
+                np.array(rig.matrix_world), binding.parenting["to_rig"]
+            ):
                 obj.matrix_world = world
     obj.pop(_PARENT, None)
     obj.pop(MARK, None)
@@ -173,5 +175,5 @@ def riding_bone(obj: bpy.types.Object, rig: bpy.types.Object) -> str | None:
 def _new_group(obj: bpy.types.Object, name: str) -> bpy.types.VertexGroup:
     active = obj.vertex_groups.active_index
     group = obj.vertex_groups.new(name=name)
-    obj.vertex_groups.active_index = max(active, 0)
+    obj.vertex_groups.active_index = max(active or 0, 0)
     return group

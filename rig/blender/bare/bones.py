@@ -6,8 +6,9 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
-from ...anatomy.hand.model import DIGITS, SIDES, Side
+from ...anatomy.hand.model import DIGITS, OTHER_SIDE, SIDES, Side
 from ...anatomy.recognition.hand_map import HandMap
 from ...errors import RigError, vector
 from ...kinematics.transforms import Array, inverse, transform_points
@@ -37,7 +38,7 @@ class RiggedHand:
 
 def is_rigged(armature: bpy.types.Object | None) -> bool:
     """Whether Rig Hand has put bones into an armature."""
-    return bool(armature and armature.type == "ARMATURE" and MARK in armature_of(armature))
+    return bool(armature and armature.type == "ARMATURE" and armature_of(armature).get(MARK))
 
 
 def read_hands(rig: bpy.types.Object | None) -> dict[Side, RiggedHand]:
@@ -62,7 +63,7 @@ def write_hands(rig: bpy.types.Object, hands: Mapping[Side, RiggedHand]) -> None
 
 def bones_of(rig: bpy.types.Object, side: Side | None = None) -> dict[str, str]:
     """Return the present name of each of a hand's bones by its segment, or of all by role."""
-    roles = {str(bone[MARK]): bone.name for bone in armature_of(rig).bones if MARK in bone}
+    roles = {str(bone[MARK]): bone.name for bone in armature_of(rig).bones if bone.get(MARK)}
     if side is None:
         return roles
     return {role[:-2]: name for role, name in roles.items() if role.endswith(f".{side}")}
@@ -103,7 +104,8 @@ def read_joints(rig: bpy.types.Object, side: Side) -> HandJoints:
     bones, hand, matrix = armature_of(rig).bones, hand_map(rig, side), np.array(rig.matrix_world)
     digits = {
         digit: transform_points(
-            matrix, [*(bones[name].head_local for name in chain), bones[chain[-1]].tail_local]
+            matrix,
+            np.array([*(bones[name].head_local for name in chain), bones[chain[-1]].tail_local]),
         )
         for digit, chain in hand.digits.items()
     }
@@ -118,7 +120,7 @@ def stored_wrist(rig: bpy.types.Object, joints: HandJoints) -> tuple[float, floa
 
 def _anchor(rig: bpy.types.Object, side: Side) -> Array:
     bone = armature_of(rig).bones[bones_of(rig, side)[_ANCHOR]]
-    return np.array(rig.matrix_world @ bone.matrix_local) @ np.diag([bone.length] * 3 + [1])
+    return np.array(rig.matrix_world @ bone.matrix_local @ Matrix.Scale(bone.length, 4))
 
 
 def write_bones(
@@ -164,11 +166,12 @@ def write_bones(
 
 def ensure_root(rig: bpy.types.Object, size: float) -> str:
     """Return the bone that carries all but the hands, in an armature of ours. It may be new."""
-    names = bones_of(rig)
+    names, collection = bones_of(rig), _collection(armature_of(rig))
     with editing(rig) as bones:
         if ROOT not in names:
             root = bones.new(ROOT)
             root.tail, root[MARK], names[ROOT] = (0, size, 0), ROOT, root.name
+            collection.assign(root)
         for name in (name for role, name in names.items() if role.startswith(CARPUS)):
             bones[name].parent = bones[name].parent or bones[names[ROOT]]
     return names[ROOT]
@@ -177,14 +180,13 @@ def ensure_root(rig: bpy.types.Object, size: float) -> str:
 def swap_sides(rig: bpy.types.Object) -> None:
     """Make each hand the other. Blender renames the bones' groups and keys along with them."""
     bones: Any = armature_of(rig).bones
-    other: dict[Any, Side] = {"L": "R", "R": "L"}
     sided = {role: name for role, name in bones_of(rig).items() if role != ROOT}
     for role, name in sided.items():
         bones[name].name = f"{MARK} {role}"
     for role, name in sided.items():
         bone = bones[f"{MARK} {role}"]
-        bone[MARK], bone.name = role[:-1] + other[role[-1]], bpy.utils.flip_name(name)
-    write_hands(rig, {other[side]: hand for side, hand in read_hands(rig).items()})
+        bone[MARK], bone.name = bpy.utils.flip_name(role), bpy.utils.flip_name(name)
+    write_hands(rig, {OTHER_SIDE[side]: hand for side, hand in read_hands(rig).items()})
 
 
 def remove_bones(rig: bpy.types.Object) -> None:
@@ -193,13 +195,13 @@ def remove_bones(rig: bpy.types.Object) -> None:
     with editing(rig) as bones:
         for name in names.values():
             bones.remove(bones[name])
-    for collection in [each for each in armature.collections_all if MARK in each]:
+    for collection in [each for each in armature.collections_all if each.get(MARK)]:
         armature.collections.remove(collection)
     armature.pop(MARK, None)
 
 
 def _collection(armature: bpy.types.Armature) -> bpy.types.BoneCollection:
-    found = next((each for each in armature.collections_all if MARK in each), None)
+    found = next((each for each in armature.collections_all if each.get(MARK)), None)
     if found is None:
         active = armature.collections.active
         found = armature.collections.new(_COLLECTION)

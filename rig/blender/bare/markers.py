@@ -1,11 +1,13 @@
-"""The markers of a hand's joints: empties to drag, and the lines between them.
+"""The markers of a hand's joints: beads to drag, the lines between them, and an arrow.
 
-The lines are one mesh, the guide, whose vertices are hooked to the markers, which are its children.
+They are children of a hidden empty, the guide, since Blender would draw a line to a parent that
+shows. The lines are one mesh whose vertices are hooked to the beads. Each hand has a collection.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
+import bmesh
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
@@ -14,15 +16,18 @@ from ...anatomy.hand.model import DIGITS, SIDES, Side
 from ...errors import RigError
 from ...skin.bare.joints import HandJoints
 from .. import stored
-from ..scene import armature_of, link
+from ..scene import armature_of
 
 _MARK = "natural_hand_marker"
-"""The property that holds a guide's record, and a marker's name."""
+"""The property that holds the name of a guide's child, and marks their collection."""
+_RECORD = f"{_MARK}s"
+"""The property that holds a guide's record."""
 _MESH = f"{_MARK}_mesh"
 """Starts the names of the properties in which a guide points to its meshes."""
 _FORMAT = 1
-_WRIST, _PALM = "Wrist", "Palm"
-_SIZE = 0.022
+_WRIST, _PALM, _LINES = "Wrist", "Palm", "Lines"
+_COLOURS = {"L": (0.1, 0.5, 1.0, 1.0), "R": (1.0, 0.3, 0.1, 1.0)}
+_SIZE = 0.017
 """A marker's radius, against the hand's length."""
 
 
@@ -33,9 +38,8 @@ def _names(digit: str) -> list[str]:
 
 def guide_of(obj: bpy.types.Object) -> bpy.types.Object | None:
     """Return the guide that an object is, or is a marker of."""
-    if _MARK not in obj:
-        return None
-    return obj if obj.type == "MESH" else obj.parent
+    guide = obj.parent if obj.get(_MARK) else obj
+    return guide if guide and guide.get(_RECORD) else None
 
 
 def meshes_of(guide: bpy.types.Object) -> list[bpy.types.Object]:
@@ -47,21 +51,34 @@ def meshes_of(guide: bpy.types.Object) -> list[bpy.types.Object]:
     ]
 
 
+def any_shown() -> bool:
+    """Whether the scene has markers. It is quick enough for a panel to ask."""
+    return bool(_collections())
+
+
 def guides_on(objects: Sequence[bpy.types.Object]) -> dict[Side, bpy.types.Object]:
     """Return the guides that mark a hand of any of some meshes."""
-    guides = (each for each in bpy.context.scene.objects if _MARK in each and each.type == "MESH")
+    guides = (each for c in _collections() for each in c.objects if guide_of(each) == each)
     return {side_of(each): each for each in guides if not set(objects).isdisjoint(meshes_of(each))}
+
+
+def _collections() -> list[bpy.types.Collection]:
+    return [each for each in bpy.context.scene.collection.children_recursive if each.get(_MARK)]
 
 
 def side_of(guide: bpy.types.Object) -> Side:
     """Return the side of a guide's hand."""
-    with stored.record(guide, _MARK, _FORMAT) as fields:
+    with stored.record(guide, _RECORD, _FORMAT) as fields:
         return SIDES[SIDES.index(fields["side"])]
 
 
 def markers_of(guide: bpy.types.Object) -> dict[str, bpy.types.Object]:
     """Return a guide's markers by their names, such as "Index Tip"."""
-    return {str(each[_MARK]): each for each in guide.children if each.get(_MARK, _PALM) != _PALM}
+    return {
+        str(each[_MARK]): each
+        for each in guide.children
+        if each.get(_MARK, _PALM) not in (_PALM, _LINES)
+    }
 
 
 def read_markers(guide: bpy.types.Object) -> HandJoints:
@@ -74,10 +91,10 @@ def read_markers(guide: bpy.types.Object) -> HandJoints:
     for name in (_WRIST, *(name for digit in digits for name in _names(digit))):
         if name not in places:
             raise RigError(
-                f"The marker '{name}' of '{guide.name}' is gone. Undo, or hide and show the markers."
+                f"The marker '{name}' of '{guide.name}' is gone. Undo, or cancel the markers."
             )
     if len(digits) < 2:
-        raise RigError(f"'{guide.name}' has no finger left. Undo, or hide and show the markers.")
+        raise RigError(f"'{guide.name}' has no finger left. Undo, or cancel the markers.")
     joints = (np.array([places[name] for name in _names(digit)]) for digit in digits)
     return HandJoints(side_of(guide), places[_WRIST], dict(zip(DIGITS, joints, strict=False)))
 
@@ -92,52 +109,71 @@ def add_guide(
 ) -> bpy.types.Object:
     """Add the markers of a hand. Its ``rig`` goes to its rest position, where they belong."""
     side, names, length = joints.side, marker_names(joints), joints.shape.length
-    edges = [(n if n % 4 else 0, n + 1) for n in range(len(names) - 1)]
-    mesh = bpy.data.meshes.new(f"Hand Markers.{side}")
-    mesh.from_pydata(np.zeros((len(names), 3)).tolist(), edges, [])
-    guide, anchor = bpy.data.objects.new(mesh.name, mesh), rig or meshes[0]
+    guide, anchor = bpy.data.objects.new(f"Hand Markers.{side}", None), rig or meshes[0]
     guide.parent, guide.matrix_parent_inverse = anchor, anchor.matrix_world.inverted_safe()
-    guide.hide_select = guide.hide_render = guide.show_in_front = True
     is_resting = not rig or armature_of(rig).pose_position == "REST"
-    guide[_MARK] = stored.dumps(_FORMAT, {"side": side, "was_resting": is_resting})
+    guide[_RECORD] = stored.dumps(_FORMAT, {"side": side, "was_resting": is_resting})
     for number, each in enumerate(meshes):
         guide[f"{_MESH} {number}"] = each
-    link(guide, beside=meshes[0])
-    for number, (name, point) in enumerate(zip(names, joints.points, strict=True)):
-        marker = _add_empty(guide, name, "SPHERE", _SIZE * length)
-        marker.location = point.tolist()
-        hook: Any = guide.modifiers.new(name, "HOOK")
-        hook.object, hook.matrix_inverse, hook.falloff_type = marker, Matrix(), "NONE"
+    collection = bpy.data.collections.new(guide.name)
+    collection[_MARK], collection.hide_render, guide.hide_viewport = True, True, True
+    collection.objects.link(guide)
+    bpy.context.scene.collection.children.link(collection)
+
+    edges = [(n if n % 4 else 0, n + 1) for n in range(len(names) - 1)]
+    wire, bead = bpy.data.meshes.new(_LINES), _bead(_SIZE * length, _COLOURS[side])
+    wire.from_pydata(joints.points.tolist(), edges, [])
+    lines = _add_child(guide, _LINES, wire)
+    for number, (name, point) in enumerate(zip(names, joints.points.tolist(), strict=True)):
+        hook: Any = lines.modifiers.new(name, "HOOK")
+        hook.object, hook.falloff_type = _add_child(guide, name, bead), "NONE"
+        hook.object.location = hook.center = point
+        hook.matrix_inverse = Matrix.Translation(point).inverted()
         hook.vertex_indices_set([number])
-    arrow = _add_empty(guide, _PALM, "SINGLE_ARROW", 0.45 * length)
+    arrow = _add_child(guide, _PALM, None)
+    arrow.empty_display_type, arrow.empty_display_size = "SINGLE_ARROW", 0.45 * length
     arrow.location = ((joints.wrist + 2 * joints.shape.knuckles.mean(axis=0)) / 3).tolist()
-    arrow.rotation_euler = Vector(-joints.back).to_track_quat("Z", "Y").to_euler()
-    arrow.hide_select = arrow.show_name = True
+    arrow.rotation_euler = Vector((-joints.back).tolist()).to_track_quat("Z", "Y").to_euler()
+    arrow.hide_select = lines.hide_select = True
     if rig:
         armature_of(rig).pose_position = "REST"
     return guide
 
 
-def _add_empty(guide: bpy.types.Object, name: str, shape: Any, size: float) -> bpy.types.Object:
-    empty = bpy.data.objects.new(f"{name}.{side_of(guide)}", None)
-    empty.empty_display_type, empty.empty_display_size = shape, size
-    empty.parent, empty.show_in_front, empty[_MARK] = guide, True, name
-    empty.lock_rotation = empty.lock_scale = (True, True, True)
-    link(empty, beside=guide)
-    return empty
+def _bead(radius: float, colour: tuple[float, ...]) -> bpy.types.Mesh:
+    mesh, shape = bpy.data.meshes.new("Marker"), bmesh.new()
+    bmesh.ops.create_icosphere(shape, subdivisions=2, radius=radius)
+    shape.to_mesh(mesh)
+    shape.free()
+    material: Any = bpy.data.materials.new("Marker")
+    material.diffuse_color = colour
+    mesh.materials.append(material)
+    return mesh
+
+
+def _add_child(guide: bpy.types.Object, name: str, mesh: bpy.types.Mesh | None) -> bpy.types.Object:
+    child = bpy.data.objects.new(f"{name}.{side_of(guide)}", mesh)
+    child.parent, child.show_in_front, child[_MARK] = guide, True, name
+    child.lock_rotation = child.lock_scale = (True, True, True)
+    guide.users_collection[0].objects.link(child)
+    return child
 
 
 def remove_guides(guides: Sequence[bpy.types.Object]) -> None:
     """Remove some guides with their markers, and let their rig show its pose again."""
     layer = bpy.context.view_layer.objects
     for guide in guides:
-        with stored.record(guide, _MARK, _FORMAT) as fields:
+        with stored.record(guide, _RECORD, _FORMAT) as fields:
             if guide.parent and guide.parent.type == "ARMATURE" and not fields["was_resting"]:
                 armature_of(guide.parent).pose_position = "POSE"
-        gone, mesh = [guide, *(each for each in guide.children if _MARK in each)], guide.data
+        gone = [guide, *(each for each in guide.children if each.get(_MARK))]
+        shapes: set[Any] = {each.data for each in gone if each.data}
+        materials = {each for mesh in shapes for each in mesh.materials if each and each.users == 1}
         if layer.active in gone and (shown := [m for m in meshes_of(guide) if m.visible_get()]):
             layer.active = shown[0]
             shown[0].select_set(True)
         for each in gone:
             bpy.data.objects.remove(each)
-        bpy.data.batch_remove([mesh])
+        bpy.data.batch_remove(
+            [*shapes, *materials, *(c for c in _collections() if not c.all_objects)]
+        )

@@ -58,7 +58,7 @@ def read_bare_meshes(
     objects: Sequence[bpy.types.Object], character: bpy.types.Object | None
 ) -> BareMeshes:
     """Return some objects as an Armature modifier would meet them, with their shape keys."""
-    points, triangles, origins = [], [], []
+    points, triangles, origins = list[Array](), list[Indices](), list[Any]()
     with ExitStack() as stack:
         copies = [stack.enter_context(_tagged_copy(each)) for each in objects]
         if character:

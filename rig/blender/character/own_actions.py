@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from itertools import permutations
 from typing import Any
 
 import bpy
 
+from ...anatomy.hand.model import OTHER_SIDE
 from ...errors import RigError
 from ..animation import fcurves, layers, ownership, tracks
 from ..animation.clips import LAYER, Clip, strips_of
@@ -208,10 +208,10 @@ def actions_with_keys(character: bpy.types.Object) -> list[Any]:
 def swap_sides(rig: bpy.types.Object) -> None:
     """Give the keys of each of a rig's hands to the hand of the other side, in all its clips."""
     bones = {bone.get(ROLE): bone.name for bone in armature_of(rig).bones if bone.get(ROLE)}
-    other = {"L": "R", "R": "L"}
+    other: dict[Any, str] = {**OTHER_SIDE}
     flipped = {name: role[:-1] + other[role[-1]] for role, name in bones.items() if role[-2] == "."}
     names = {name: bones.get(role, role) for name, role in flipped.items()}
-    influences = dict(permutations(_INFLUENCES))
+    influences = dict(zip(sorted(_INFLUENCES), sorted(_INFLUENCES)[::-1], strict=True))
     for action in actions_with_keys(rig) if is_inside(rig.data) else set(_used_by(rig)):
         for curve in action_curves(action):
             curve.data_path = influences.get(curve.data_path) or _renamed(curve.data_path, names)

@@ -9,12 +9,14 @@ from math import dist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...kinematics.transforms import Array, unit
+from ...kinematics.transforms import Array, crossed, unit
 from .tubes import Tube, point_at
 
 _MOST_TUBES = 8
 _DOUBT = 1.0
 """The misfit from which some tubes are no hand."""
+_UNEVEN = 1.3
+"""How far, in radii, the webs of a hand may be from one level."""
 _CLENCHED = -0.35
 """The cosine of the turn from a finger's base to its tip, from which it is closed."""
 
@@ -58,6 +60,22 @@ class Row:
         turns = (ends * [each.direction for each in self.tubes]).sum(axis=1)
         return bool(np.median(turns) < _CLENCHED)
 
+    @property
+    def is_pressed(self) -> bool:
+        """Whether their tips are nearer than their bases to the middle of what they grow from."""
+        graph = self.tubes[0].graph
+        near = np.isfinite(graph.distances(int(self.tubes[0].nodes[0]), 3 * self.length))
+        middle = np.average(graph.points[near], axis=0, weights=graph.areas[near])
+        ends = np.array([each.axis[[0, -1]] for each in self.tubes])
+        return bool(np.median(np.diff(np.linalg.norm(ends - middle, axis=2))) > 0)
+
+    @cached_property
+    def overdue(self) -> Array:
+        """How much sooner than the others each one ends, where it is fused to a neighbour."""
+        levels = (self.bases - self.bases[0]) @ self.ahead
+        levels[-1] += self.radius * (len(self.tubes) == 4)  # A little finger starts further back.
+        return np.asarray(np.maximum(levels - levels.min() - _UNEVEN * self.radius, 0))
+
     @cached_property
     def misfit(self) -> float:
         """How unlike a row of fingers or toes they are. Zero is like one."""
@@ -67,7 +85,7 @@ class Row:
         aside = np.linalg.norm(steps - np.outer(gaps, self.across), axis=1)
         return (
             _beyond(gaps / widths, 0.6, 2.0, 0.3)
-            + _beyond(aside / widths, 0, 1.0, 0.4)
+            + _beyond(aside / widths, 0, 1.1, 0.5)
             + _beyond(radii / self.radius, 0.65, 1.45, 0.2)
             + _beyond([each.length / self.length for each in self.tubes], 0.5, 1.5, 0.2)
             + _beyond((np.array(directions[1:]) * directions[:-1]).sum(axis=1), 0.6, 1, 0.25)
@@ -104,7 +122,7 @@ class Reading:
         offset = thumb.base - row.bases[0]
         reach = 1.5 * (float(np.linalg.norm(offset)) + width)
         spare = sum(
-            0.5 < each.radius / row.radius < 1.7
+            0.4 < each.radius / row.radius < 1.7
             and each.length > max(0.5 * row.length, 3 * each.radius)
             and float(np.linalg.norm(each.base - row.bases, axis=1).min()) < reach
             for each in self.others
@@ -119,13 +137,19 @@ class Reading:
             + _beyond(thumb.radius / row.radius, 0.65, 2.0, 0.25)
             + _beyond(thumb.length / row.length, 0.3, 1.5, 0.15)
             + _beyond(thumb.direction @ row.ahead, -0.5, 1, 0.25)
-            + _beyond(row.length / width, 1.5, 12, 0.3)
+            + _beyond(row.length / width, 1.5, 12 if len(row.tubes) == 4 else 7, 0.3)
         )
 
     @property
     def is_hand(self) -> bool:
         """Whether there is little doubt that they are a hand."""
         return self.misfit < _DOUBT
+
+    @property
+    def is_nearly_hand(self) -> bool:
+        """Whether they may be a hand whose fingers are fused here and there."""
+        is_slender = self.fingers.length > 4 * self.fingers.radius
+        return len(self.digits) > 3 and is_slender and self.misfit < 4 * _DOUBT
 
     @property
     def score(self) -> float:
@@ -137,11 +161,13 @@ class Reading:
         """Whether a tube is as wide as two fingers, or they part only near their tips."""
         row = self.fingers
         widths = np.array([each.width(row.across) for each in row.tubes])
-        depths = np.array([each.width(np.cross(row.across, row.ahead)) for each in row.tubes])
+        depths = np.array([each.width(crossed(row.across, row.ahead)) for each in row.tubes])
         is_double = (widths > 1.6 * widths.min()) | (widths > 1.8 * depths)
         inner = [each.length for each in row.tubes[1:-1]]
         is_stunted = min(inner, default=np.inf) < 0.65 * max(each.length for each in row.tubes)
         is_wide = len(row.tubes) < 4 and bool(is_double.any())
+        is_stunted |= len(inner) == 2 and row.tubes[-1].length > 1.08 * max(inner)
+        is_stunted |= row.overdue.max() > 1.5 * row.radius
         return is_wide or is_stunted or row.length < 0.6 * self.set_back
 
 
@@ -161,14 +187,18 @@ def best_reading(tubes: Sequence[Tube]) -> Reading | None:
 
 def are_toes(tubes: Sequence[Tube]) -> bool:
     """Whether four or five short tubes stand in one row, with no thumb set apart from them."""
-    return any(
-        row.misfit < 2 * _DOUBT and row.length < 5 * row.radius for row in rows(tubes, (4, 5))
-    )
+    short = [row for row in rows(tubes, (4, 5)) if row.length < 5 * row.radius]
+    if any(len(row.tubes) == 5 and row.misfit < 4 * _DOUBT for row in short):
+        return True
+    if not any(row.misfit < 2 * _DOUBT for row in short):
+        return False
+    best = best_reading(tubes)
+    return best is None or best.set_back < 4 * best.fingers.radius
 
 
 def are_clenched(tubes: Sequence[Tube]) -> bool:
-    """Whether three or four tubes stand in a row, and are curled as in a fist."""
-    return any(row.is_clenched for row in rows(tubes, (3, 4)))
+    """Whether three or four tubes stand in a row, and are curled or pressed in as in a fist."""
+    return any(row.is_clenched or row.is_pressed for row in rows(tubes, (3, 4)) if row.misfit < 3)
 
 
 def rows(tubes: Sequence[Tube], sizes: Sequence[int]) -> Iterator[Row]:

@@ -209,7 +209,7 @@ def graph_of(
 
     vectors = _area_vectors(points[triangles]) / 3
     shares = np.repeat(_lengths(vectors), 3) + 1e-9 * spacing**2
-    areas = np.bincount(corners, shares, len(firsts))
+    areas = np.bincount(corners, shares, len(firsts)).astype(float)
     means = sums(corners, points[one] * shares[:, None], len(firsts)) / areas[:, None]
     keys = np.unique(_edge_keys(nodes[triangles], len(firsts)))
     return Graph(

@@ -37,7 +37,7 @@ def snapped(tube: Tube, joints: Array) -> Array:
     reach = _SNAP * float(np.linalg.norm(np.diff(joints, axis=0), axis=1).sum())
 
     def misses(chosen: tuple[int, ...]) -> Array:
-        return np.linalg.norm(joints[list(chosen)] - hinges, axis=1)
+        return np.asarray(np.linalg.norm(joints[list(chosen)] - hinges, axis=1))
 
     if len(hinges):
         best = min(combinations((2, 1, 0), len(hinges)), key=lambda each: misses(each).sum())

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...anatomy.hand.model import DIGITS, Side
+from ...anatomy.hand.model import DIGITS, OTHER_SIDE, Side
 from ...anatomy.recognition.fingertips import tip_of_flesh
 from ...anatomy.recognition.measure_hand import HandShape
 from ...kinematics.transforms import Array, transform_points, unit
@@ -25,6 +25,8 @@ _THUMB = np.array([0.0, 0.295, 0.655, 1.0])
 """Where the tip and the joints lie along a digit, from its tip."""
 _BURIED = 0.21
 """How far a knuckle lies behind the web, against the free length of the fingers."""
+_LIFT = np.array([0.3, 0.15, 0.0, 0.0])
+"""How far a finger's joints lie from its axis towards the back of the hand, in its radii."""
 _THUMB_BASE = 0.43, 0.01, 0.11
 """From the wrist: shares of the ways to the thumb's web, to the knuckles, and across those."""
 _PAST_NARROWS = 1.05
@@ -58,7 +60,7 @@ class HandJoints:
 
     def flipped(self) -> "HandJoints":
         """Return the hand with its palm on the other face, which makes it the other hand."""
-        return replace(self, side="L" if self.side == "R" else "R")
+        return replace(self, side=OTHER_SIDE[self.side])
 
     def moved(self, matrix: Array) -> "HandJoints":
         """Return the hand after a (4, 4) transform, which may mirror it."""
@@ -90,18 +92,23 @@ def with_fingers(hand: HandJoints, count: int) -> HandJoints:
     return replace(hand, digits=dict(zip(DIGITS, (thumb, *spread), strict=False)))
 
 
-def place_joints(reading: Reading) -> HandJoints:
-    """Return the joints of some digits, as a right hand's."""
+def place_joints(reading: Reading, back: Array | float = 0.0) -> HandJoints:
+    """Return the joints of some digits, as a right hand's. ``back`` is the way that it faces."""
     row = reading.fingers
-    fingers = [_finger(each, _BURIED * row.length) for each in row.tubes]
+    free = float(np.median([each.length for each in row.tubes] + row.overdue))
+    buried = _BURIED * free + row.overdue
+    lift = np.asarray(back) * np.ones(3) * row.radius
+    fingers = [_finger(*each, lift) for each in zip(row.tubes, buried.tolist(), strict=True)]
     knuckles = np.array([each[0] for each in fingers])
     wrist = _wrist(reading, knuckles, max(stations(each)[-1] for each in fingers))
     thumb = thumb_joints(reading.thumb, wrist, knuckles)
+    wrist = wrist + _LIFT[0] * lift
     return HandJoints("R", wrist, dict(zip(DIGITS, (thumb, *fingers), strict=False)))
 
 
-def _finger(tube: Tube, buried: float) -> Array:
-    return _along(tube, np.vstack([tube.axis, tube.base - tube.direction * buried]), FINGER)
+def _finger(tube: Tube, buried: float, lift: Array) -> Array:
+    line = np.vstack([tube.axis, tube.base - tube.direction * buried])
+    return _settled(tube, point_at(line, FINGER[::-1] * stations(line)[-1]) + np.outer(_LIFT, lift))
 
 
 def thumb_joints(tube: Tube, wrist: Array, knuckles: Array) -> Array:
@@ -113,11 +120,12 @@ def thumb_joints(tube: Tube, wrist: Array, knuckles: Array) -> Array:
     base = wrist + np.array(_THUMB_BASE) @ ways
     early = max(tube.length - tube.radius, 0.5 * tube.length)
     line = np.vstack([tube.axis[stations(tube.axis) < early], point_at(tube.axis, early), base])
-    return _along(tube, line, _THUMB)
+    return _settled(tube, point_at(line, _THUMB[::-1] * stations(line)[-1]))
 
 
-def _along(tube: Tube, line: Array, shares: Array) -> Array:
-    joints = snapped(tube, point_at(line, shares[::-1] * stations(line)[-1]))
+def _settled(tube: Tube, joints: Array) -> Array:
+    """Return joints that have moved to any hinges, with the tip at the end of the flesh."""
+    joints = snapped(tube, joints)
     flesh = tube.graph.points[tube.nodes]
     is_last = project(flesh, joints)[0] > stations(joints)[2]
     tip = tip_of_flesh(flesh, is_last, joints[:3])
@@ -150,7 +158,12 @@ def _wrist(reading: Reading, knuckles: Array, finger: float) -> Array:
             + 0.45 * places / expected
             + 0.6 * np.log(places / expected + 0.01) ** 2
         )
-        costs += 9 * (places < least) + 9 * (places > places[-1] - 2.5 * step)
+        # Where the mesh ends on a slant, the last slices are only parts, and slide to one side.
+        slides = np.linalg.norm(np.cross(centres - np.roll(centres, 3, axis=0), back), axis=1)
+        is_part = (
+            np.cumsum((slides > 2.4 * step) & (places > max(places[-1] - expected / 3, least))) > 0
+        )
+        costs += 9 * (places < least) + 9 * (is_part | (places > places[-1] - 2.5 * step))
         wrist = centres[costs.argmin()]
     return np.asarray(centre + (wrist - centre) * _PAST_NARROWS)
 

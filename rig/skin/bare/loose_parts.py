@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ...kinematics.transforms import Array, Indices, smoothstep
-from ..segmented.polygons import components, numbered
+from ..segmented.polygons import Mask, components, numbered
 from .graph import Graph, root_of
 
 _MOST_PARTS = 400
@@ -64,17 +64,20 @@ class _Part:
         return max(1.7 * (spread[2] - spread[1] / 2) - abs(float((point - centre) @ axis)), 0.0)
 
 
-def joined(graph: Graph, *, by_depth: bool = True, widest: float = np.inf) -> Graph:
+def joined(
+    graph: Graph, *, by_depth: bool = True, widest: float = np.inf, without: Mask | None = None
+) -> Graph:
     """Return a graph with edges between its loose parts.
 
     Without ``by_depth``, parts are joined end to end however much they overlap sideways. No gap
-    wider than ``widest`` is bridged.
+    wider than ``widest`` is bridged, and none to the nodes that it is ``without``.
     """
     pieces = numbered(components(len(graph.points), *graph.edges))
     if not pieces.max():
         return graph
     order = np.argsort(pieces, kind="stable")
     members = np.split(order, np.cumsum(np.bincount(pieces))[:-1])
+    members = [each for each in members if without is None or not without[each[0]]]
     members.sort(key=lambda nodes: -graph.areas[nodes].sum())
     parts = [_Part(graph, nodes) for nodes in members[:_MOST_PARTS]]
     is_cut = [bool(graph.is_cut[each.nodes].any()) for each in parts]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import dist
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class Blade:
         """The fingers' width and thickness, and the way across them from the thumb."""
         points = self.graph.points[self.nodes]
         offsets = points - project(points, self.axis)[1]
-        variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
+        axes = np.linalg.eigh(offsets.T @ offsets)[1]
         across = axes[:, 2]
         if self.thumb and (self.thumb.axis[0] - self.axis[1]) @ across > 0:
             across = -across
@@ -79,6 +80,17 @@ class Blade:
             and self.thumb.direction @ ahead > -0.2
             and stations(self.axis)[-1] > 0.7 * self.length
         )
+
+    @property
+    def is_paddle(self) -> bool:
+        """Whether it is flat, and narrows where a wrist would be."""
+        if self.graph.is_cut[self.nodes].any() or len(self.nodes) < 30:
+            return False
+        width, thickness, _ = self.section
+        radii = rings(self.graph, self.depths, 0.1 * self.length)[1]
+        is_flat = 1.7 * thickness < width < min(7 * thickness, 0.7 * self.length)
+        is_flat &= dist(self.graph.points[self.tip], self.axis[0]) < 0.3 * self.length
+        return bool(is_flat and len(radii) > 11 and radii[9:13].min() < 0.85 * radii[:9].max())
 
     def joints(self, fingers: int = 4) -> HandJoints:
         """Return the joints of a right hand, with its fingers evenly across."""
@@ -118,9 +130,17 @@ def mitten_among(graph: Graph, tips: Sequence[int], tubes: Sequence[Tube]) -> Bl
     return None
 
 
+def paddle_among(graph: Graph, tips: Sequence[int]) -> Blade | None:
+    """Return a flat end that narrows to a wrist, although not even a thumb stands free of it."""
+    paddles = [blade for tip in tips[:3] if (blade := blade_at(graph, tip)).is_paddle]
+    return max(paddles, key=lambda each: each.section[0] / each.section[1], default=None)
+
+
 def blade_at(graph: Graph, tip: int) -> Blade:
-    """Return any end of a surface as a hand, which is as long as its width suggests."""
+    """Return any end of a surface as a hand. Its width tells about where to look for its wrist."""
     radii = rings(graph, graph.distances(tip), graph.spacing)[1]
-    depths = np.arange(len(radii)) * graph.spacing
-    end = np.argmax((depths > 3 * np.maximum.accumulate(radii)) & (depths > 0)) or len(radii) - 1
-    return Blade(graph, tip, min(2.6 * float(radii[: end + 1].max()) / _BREADTH, depths[-1]))
+    depths, widest = np.arange(len(radii)) * graph.spacing, np.maximum.accumulate(radii)
+    end = np.argmax((depths > 3 * widest) & (depths > 0)) or len(radii) - 1
+    expected = 2.8 * widest[end] / _BREADTH
+    costs = radii / (widest + 1e-300) + 2 * np.log(depths / expected + 0.01) ** 2
+    return Blade(graph, tip, float(depths[costs[: max(len(radii) * 9 // 10, 2)].argmin()]) / 1.1)

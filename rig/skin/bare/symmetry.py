@@ -12,7 +12,7 @@ from .loose_parts import nearest
 _SAMPLES = 300
 _STEPS = 30
 """Spacings of the graphs in the length of the hand."""
-_ROUNDS = 12
+_ROUNDS = 20
 _ALIKE = 0.025
 """The mean distance within which two hands' surfaces are the same, against their length."""
 
@@ -50,16 +50,23 @@ def mirrored(
         if np.linalg.norm(place - centre) < 0.5 * length:
             continue
         theirs = graph_of(surface, length / _STEPS / 2, place, 0.9 * length).points
-        for _ in range(_ROUNDS if len(theirs) else 0):
-            partners = theirs[nearest(transform_points(matrix, own), theirs)]
-            matrix = _fitted(own, partners)
         if len(theirs):
-            misses = np.linalg.norm(transform_points(matrix, own) - partners, axis=1)
-            fits.append((float(misses.mean()) / length, matrix))
-            if fits[-1][0] < _ALIKE / 3:
+            fits.append(_refined(own, theirs, matrix))
+            if fits[-1][0] < _ALIKE / 3 * length:
                 break
     miss, best = min(fits, key=lambda each: each[0], default=(np.inf, np.eye(4)))
-    return hand.moved(best) if miss < _ALIKE else None
+    return hand.moved(best) if miss < _ALIKE * length else None
+
+
+def _refined(own: Array, theirs: Array, matrix: Array) -> tuple[float, Array]:
+    """Return the mean miss and the (4, 4) motion that lay some points on others."""
+    fits = []
+    for _ in range(_ROUNDS):
+        moved = transform_points(matrix, own)
+        partners = theirs[nearest(moved, theirs)]
+        fits.append((float(np.linalg.norm(moved - partners, axis=1).mean()), matrix))
+        matrix = _fitted(own, partners)
+    return fits[0] if fits[0][0] < 1.1 * fits[-1][0] else fits[-1]  # An exact plane stays exact.
 
 
 def _fitted(points: Array, partners: Array) -> Array:

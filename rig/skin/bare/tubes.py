@@ -21,6 +21,8 @@ _CAP = 1.9
 """The rings still grow over this length of a rounded tip."""
 _BEYOND = 12.0
 """How far behind its base the depths of a tube are known."""
+_POINT = 4
+"""A widening within this many rings is only a pointed tip, if a slender tube follows."""
 _AHEAD, _WIDENED, _ENDED = 2.5, 1.75, 1.2
 """If the ring this far ahead is this much wider, the tube ends where it gets this much wider."""
 
@@ -83,6 +85,12 @@ def project(points: Array, line: Array) -> tuple[Array, Array]:
     return along, points - offsets[rows, best]
 
 
+def from_lines(points: Array, lines: list[Array]) -> Array:
+    """Return how far each point is from the nearest of some polylines."""
+    gaps = [np.linalg.norm(points - project(points, each)[1], axis=1) for each in lines]
+    return np.asarray(np.min(gaps, axis=0))
+
+
 def tips_of(graph: Graph, seed: int, most: int = _MOST_TIPS) -> list[int]:
     """Return the far ends of the piece of a graph that holds a node, the most marked first."""
     start = farthest(graph.distances(seed))
@@ -139,7 +147,14 @@ def _follow(graph: Graph, tip: int, limit: float = np.inf) -> Tube | None:
     ends = np.flatnonzero(is_tube & (widest[ahead] > _WIDENED * widest))
     if not len(ends):
         return None
-    last = int(np.argmax(widest > _ENDED * widest[ends[0]])) - 1
+    end = ends[0]
+    if (
+        len(later := ends[1:][np.diff(ends) > 1])
+        and end <= _POINT
+        and places[later[0]] * step > 4 * widest[later[0]]
+    ):
+        end = later[0]
+    last = int(np.argmax(widest > _ENDED * widest[end])) - 1
     radius = float(np.median(radii[last // 3 : last + 1]))
     first = min(int(np.ceil(_CAP * radii[min(last, int(2 * radius / step))] / step)), last - 2)
     nodes, axis = (

@@ -9,6 +9,7 @@ whole with one bone.
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import dist
 
 import numpy as np
 
@@ -17,8 +18,8 @@ from ..segmented.polygons import Mask, components, sums
 from .graph import Graph, Surface
 from .joints import HandJoints, segments_of
 from .loose_parts import joined
-from .search import hand_graph
-from .tubes import project, stations
+from .tubes import from_lines, project, stations
+from .views import hand_graph
 
 # Tuning, by eye.
 _METACARPAL = 0.2, 0.45
@@ -26,16 +27,20 @@ _METACARPAL = 0.2, 0.45
 _SEATED = 0.8
 """In a hard palm, a metacarpal starts this far along, so that cupping leaves its finger seated."""
 _FINGER_BLEND = np.array([(2.5, 2.5), (1.1, 1.5), (0.75, 0.8), (0.6, 0.65)])
-_THUMB_BLEND = np.array([(1.6, 2.0), (0.9, 1.0), (0.65, 0.7)])
+_THUMB_BLEND = np.array([(2.2, 3.0), (0.9, 1.0), (0.65, 0.7)])
 """Half the length over which each joint bends, in radii of its digit: on the back, and inside."""
 _WRIST = (-0.1, 0.06)
 """Where the skin passes from the arm to the hand, in hand lengths from the wrist."""
 _STUMP = 0.3
 """The longest piece of arm that is too short to stay behind when the hand moves."""
+_BESIDE = 0.3
+"""How far from the bones a part must be, in hand lengths, to belong to something else."""
 _ROUNDS = 36
 """Of smoothing in the palm, whose shares then fade over about the width of a finger."""
 _WEB_RATE = 0.14
 """How much of that smoothing the fingers get."""
+_OWN = 0.3, 0.65
+"""Where along its first free phalanx a digit's skin stops going with its neighbours."""
 _SPANS = 0.25
 """A part that covers this much of the bones on both sides of a joint bends there."""
 _MOST_BONES = 4
@@ -78,7 +83,7 @@ class _Ray:
         inner = smoothstep(-0.7, 0.7, unit(points - feet + 1e-30) @ self.inside)[:, None]
         blend = _THUMB_BLEND if self.name == "thumb" else _FINGER_BLEND
         links = np.diff(stations(self.line))
-        room = 0.6 * np.minimum(links, np.append(np.inf, links[:-1]))
+        room = np.append(0.85 * links[0], 0.6 * np.minimum(links[1:], links[:-1]))
         widths = np.minimum(self.radius * (blend[:, 0] + inner * np.diff(blend).T), room)
         past = points @ normals.T - (self.line[:-1] * normals).sum(axis=1)
         # A curled digit comes back through the planes of other joints than its bone's own two.
@@ -91,11 +96,8 @@ def metacarpal_bases(joints: HandJoints) -> Array:
     """Return where each finger's metacarpal starts."""
     knuckles = joints.shape.knuckles
     middle = knuckles.mean(axis=0)
-    return (
-        joints.wrist
-        + _METACARPAL[0] * (middle - joints.wrist)
-        + _METACARPAL[1] * (knuckles - middle)
-    )
+    start = joints.wrist + _METACARPAL[0] * (middle - joints.wrist)
+    return np.asarray(start + _METACARPAL[1] * (knuckles - middle))
 
 
 def weigh(surface: Surface, joints: HandJoints) -> HandWeights:
@@ -146,11 +148,19 @@ class _Skin:
 
     @cached_property
     def graph(self) -> Graph:
-        return joined(self.plain, widest=0.15 * self.joints.shape.length)
+        """With its parts joined, but for those that lie mostly beside the hand and the arm."""
+        graph, shape = self.plain, self.joints.shape
+        arm = shape.wrist - shape.axes[:3, 1] * shape.length
+        lines = [np.vstack([arm, shape.wrist, each]) for each in self.joints.digits.values()]
+        is_far = from_lines(graph.points, lines) > _BESIDE * shape.length
+        shells = np.unique(graph.shells, return_inverse=True)[1]
+        is_beside = np.bincount(shells, graph.areas * (is_far - 0.5)) > 0
+        is_beside[shells[self.tips]] = False
+        return joined(graph, widest=0.15 * shape.length, without=is_beside[shells])
 
     @cached_property
     def tips(self) -> list[int]:
-        return [self.graph.nearest(each[-1]) for each in self.joints.digits.values()]
+        return [self.plain.nearest(each[-1]) for each in self.joints.digits.values()]
 
     @cached_property
     def is_reached(self) -> Mask:
@@ -209,7 +219,10 @@ class _Skin:
         """(nodes, rays)."""
         is_free = smoothstep(-1.5, 0.5, self._past_knuckle) * np.where(self.owners, 1, 0.6)
         shares = np.eye(len(self.rays))[self.owners]
-        return self.plain.smoothed(shares, _ROUNDS, 1 + (_WEB_RATE - 1) * is_free)
+        blurred = self.plain.smoothed(shares, _ROUNDS, 1 + (_WEB_RATE - 1) * is_free)
+        phalanges = np.array([dist(*ray.line[1:3]) / ray.radius for ray in self.rays])
+        is_own = smoothstep(*_OWN, self._past_knuckle / phalanges[self.owners])[:, None]
+        return blurred + is_own * (shares - blurred)
 
     def of_hand(self, points: Array) -> Array:
         """Return how far some points are beyond the wrist. A mere stump is all the hand's."""
@@ -275,7 +288,7 @@ class _Skin:
 
 
 def _interpolated(graph: Graph, values: Array, points: Indices, places: Array) -> Array:
-    """Return the values of nodes at some points, blended over each one's node and its neighbours."""
+    """Return the values at some points, blended over each one's node and its neighbours."""
     nodes = graph.nodes[points]
     arcs, rows = graph.arcs_from(nodes)
     rows, others = np.append(rows, np.arange(len(nodes))), np.append(graph.arcs[1][arcs], nodes)
