@@ -22,6 +22,7 @@ CUTS = {
     "catch_panel": ("catch", 1100, 620),
     "grip_panel": ("two_hands", 900, 630),
     "library": ("library", 900, 710),
+    "markers": ("bare_markers", 1100, 620),
     "moves_panel": ("moves", 980, 640),
     "panel": ("pose_mode", 900, 820),
     "similar": ("similar", 900, 820),
