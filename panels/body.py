@@ -62,10 +62,11 @@ NATURAL_HAND_PG_body_map.__annotations__.update(
 
 class NATURAL_HAND_PT_body(Sidebar):
     bl_label = "Body"
+    section = "BODY"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return is_shown(context, "BODY")
+        return is_shown(context, cls.section)
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, active = self.layout, context.active_object
@@ -81,7 +82,7 @@ class NATURAL_HAND_PT_body(Sidebar):
                 draw_message(layout, context, str(error), "ERROR")
             row = layout.row(align=True)
             draw_button(row, "key_body", "Key", "KEY_HLT")
-            draw_button(row, "pose_body", "Stand", "USER", pose="STAND")
+            draw_button(row, "pose_body", "Upright", "USER", pose="STAND")
             draw_button(row, "pose_body", "Mirror", "MOD_MIRROR", pose="MIRROR")
         for rig in armatures_behind(active)[:1] if active else ():
             draw_button(layout, "pick_part", "Pick Part", "RESTRICT_SELECT_OFF")
@@ -93,14 +94,16 @@ class BodyPanel(Sidebar):
     """A panel that shows while a body can be posed."""
 
     bl_options = {"DEFAULT_CLOSED"}
+    section = "BODY"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return usable_body(context) is not None and is_shown(context, "BODY")
+        return usable_body(context) is not None and is_shown(context, cls.section)
 
 
 class NATURAL_HAND_PT_ranges(BodyPanel):
-    bl_label = "Body Ranges"
+    bl_label = "Ranges"
+    bl_parent_id = "NATURAL_HAND_PT_body"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
@@ -118,6 +121,7 @@ class NATURAL_HAND_PT_ranges(BodyPanel):
 
 class NATURAL_HAND_PT_body_map(CharacterPanel):
     bl_label = "Body Map"
+    bl_parent_id = "NATURAL_HAND_PT_body"
     section = "BODY"
 
     def draw(self, context: bpy.types.Context) -> None:

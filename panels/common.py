@@ -32,9 +32,8 @@ def usable_hand(context: bpy.types.Context) -> api.Hand | None:
 
 
 def is_shown(context: bpy.types.Context, section: str) -> bool:
-    """Whether the "HAND" or the "BODY" panels show. Only a body with hands has to choose."""
-    body = active_body(context)
-    return not (body and body.hands) or settings(context).section == section
+    """Whether the panels of one of the sidebar's sections show. Only a body has to choose."""
+    return active_body(context) is None or settings(context).section == section
 
 
 def draw_message(
@@ -67,6 +66,17 @@ def draw_button(
     )
     for name, value in values.items():
         setattr(button, name, value)
+
+
+def draw_sides(layout: bpy.types.UILayout, hand: api.Hand) -> None:
+    """Draw the choice among the hands of one rig."""
+    row, hands = layout.row(align=True), api.find_hands(hand.rig)
+    for side, text in (("L", "Left"), ("R", "Right")):
+        if side in hands:
+            button: Any = row.operator(
+                "natural_hand.choose_hand", text=text, depress=side == hand.side
+            )
+            button.side = side
 
 
 def values_of(state: object, names: Iterable[str]) -> dict[str, Any]:
@@ -148,6 +158,8 @@ class Sidebar(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = TAB
+    section = ""
+    """The one of the sidebar's sections that it is in, if it is not in all."""
 
     if TYPE_CHECKING:
         layout: bpy.types.UILayout
@@ -156,6 +168,8 @@ class Sidebar(bpy.types.Panel):
 class HandPanel(Sidebar):
     """A panel that shows while a hand can be posed."""
 
+    section = "HAND"
+
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return usable_hand(context) is not None and is_shown(context, "HAND")
+        return usable_hand(context) is not None and is_shown(context, cls.section)

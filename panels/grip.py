@@ -6,9 +6,18 @@ import bpy
 
 from ..api.grip.interface import has_saved_grip, second_hand_influences
 from ..operators.base import posable_hand
+from ..operators.body.pose import active_body
 from ..operators.grip.options import move_property, selected_props, squeeze_property, style_property
 from ..operators.grip.take import last
-from .common import HandPanel, draw_button, draw_message, draw_object_field, settings, values_of
+from .common import (
+    HandPanel,
+    draw_button,
+    draw_message,
+    draw_object_field,
+    draw_sides,
+    settings,
+    values_of,
+)
 
 
 class NATURAL_HAND_PG_grip(bpy.types.PropertyGroup):
@@ -25,10 +34,13 @@ class NATURAL_HAND_PG_grip(bpy.types.PropertyGroup):
 
 class NATURAL_HAND_PT_grip(HandPanel):
     bl_label = "Grip"
+    section = "BODY"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, settings(context).grip
+        if active_body(context):  # The top panel then has the choice in another section.
+            draw_sides(layout, posable_hand(context))
         prop = draw_object_field(layout, context, state, "prop")
         column = layout.column(align=True)
         column.prop(state, "style", text="")
@@ -59,11 +71,11 @@ class NATURAL_HAND_PT_grip(HandPanel):
         layout, hand = self.layout, posable_hand(context)
         column = layout.column(align=True)
         row = column.row(align=True)
-        draw_button(row, "pick_up", "Pick Up", "LINKED", prop=prop)
-        draw_button(row, "release", "Release", "UNLINKED")
+        draw_button(row, "pick_up", "Attach Prop", "LINKED", prop=prop)
+        draw_button(row, "release", "Let Go", "UNLINKED")
         row = column.row(align=True)
-        draw_button(row, "mend_holds", "Mend", "FILE_REFRESH")
-        draw_button(row, "clear_holds", "Clear", "X", prop=prop)
+        draw_button(row, "mend_holds", "Mend Holds")
+        draw_button(row, "clear_holds", "Clear Holds", prop=prop)
         for held in hand.held():
             layout.label(text=f"Holds {held.name}", icon="LINKED", translate=False)
         for text, holder, path in second_hand_influences(hand):

@@ -160,6 +160,11 @@ class _MovesPanel(Sidebar):
 
     bl_label = "Moves"
 
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        subject = usable_hand(context) if cls.section == "HAND" else usable_body(context)
+        return subject is not None and is_shown(context, cls.section)
+
     def draw(self, context: bpy.types.Context) -> None:
         layout, rigs = self.layout, active_rigs(context)
         survey.show(rigs)
@@ -196,16 +201,20 @@ class _MovesPanel(Sidebar):
                 _draw_buttons(box, context, move)
 
 
-class NATURAL_HAND_PT_moves(_MovesPanel):
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return usable_body(context) is not None and is_shown(context, "BODY")
-
-
 class NATURAL_HAND_PT_hand_moves(_MovesPanel):
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return usable_hand(context) is not None and is_shown(context, "HAND")
+    section = "HAND"
+
+
+class NATURAL_HAND_PT_moves(_MovesPanel):
+    section = "BODY"
+
+
+class NATURAL_HAND_PT_reach_moves(_MovesPanel):
+    section = "REACH"
+
+
+class NATURAL_HAND_PT_throw_moves(_MovesPanel):
+    section = "THROW"
 
 
 def _draw_move(

@@ -129,8 +129,10 @@ class NATURAL_HAND_PG_state(bpy.types.PropertyGroup):
             name="Section",
             description="Which panels to show",
             items=[
-                ("HAND", "Hands", "Pose, grip and capture", "VIEW_PAN", 0),
-                ("BODY", "Body", "Pose, reach and throw", "USER", 1),
+                ("HAND", "Hands", "Pose and animate the fingers"),
+                ("BODY", "Props", "Pick up, carry and put down; sit and stand"),
+                ("REACH", "Reach", "Reach for a target, and see what is within reach"),
+                ("THROW", "Throw", "Throw and catch"),
             ],
         )
         digits: digits_property()

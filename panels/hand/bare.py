@@ -5,7 +5,7 @@ import bpy
 from ... import api
 from ...api.bare.interface import Subject, is_rigged, may_concern, palm_doubt
 from ...operators.hand.bare import chosen_subject
-from ..common import Sidebar, draw_button, draw_message, is_shown
+from ..common import Sidebar, draw_button, draw_message
 
 _MIRRORS = {"L": "Left to Right", "R": "Right to Left"}
 
@@ -59,14 +59,13 @@ def draw_doubt(layout: bpy.types.UILayout, context: bpy.types.Context, subject: 
 
 class NATURAL_HAND_PT_rigged(Sidebar):
     bl_label = "Finger Bones"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_parent_id = "NATURAL_HAND_PT_setup"
+    section = "HAND"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         subject = usable_subject(context)
-        return bool(
-            subject and is_rigged(subject) and not subject.guides and is_shown(context, "HAND")
-        )
+        return bool(subject and is_rigged(subject) and not subject.guides)
 
     def draw(self, context: bpy.types.Context) -> None:
         column = self.layout.column(align=True)

@@ -11,6 +11,7 @@ from ..posture_grid import draw_thumbnails
 
 class NATURAL_HAND_PT_similar(HandPanel):
     bl_label = "Similar"
+    bl_parent_id = "NATURAL_HAND_PT_more"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -29,6 +30,7 @@ class NATURAL_HAND_PT_similar(HandPanel):
 
 class NATURAL_HAND_PT_capture(HandPanel):
     bl_label = "Capture"
+    bl_parent_id = "NATURAL_HAND_PT_more"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:

@@ -8,6 +8,7 @@ import bpy
 from bpy.props import EnumProperty, FloatProperty, StringProperty
 
 from ... import api
+from ...api.bare.interface import is_rigged
 from ...api.hand.interface import (
     character_is_baked,
     check_linked,
@@ -18,7 +19,8 @@ from ...api.hand.interface import (
 from ...operators.hand import bone_map_draft
 from ...operators.hand.attach import active_character, obstacle_inside
 from ...rig.anatomy.hand.model import DIGITS
-from ..common import Sidebar, draw_button, draw_message, is_shown, settings, usable_hand
+from ..common import Sidebar, draw_button, draw_message, draw_sides, is_shown, settings, usable_hand
+from .bare import usable_subject
 
 _JOINT_LABELS = {"thumb": ("Base", "Knuckle", "Tip"), "finger": ("Knuckle", "Middle", "Tip")}
 
@@ -33,14 +35,7 @@ def usable_character(context: bpy.types.Context) -> bpy.types.Object | None:
 
 def draw_influence(layout: bpy.types.UILayout, context: bpy.types.Context, hand: api.Hand) -> None:
     """Draw the choice of hand and its influence, and say so if posing would not show."""
-    row = layout.row(align=True)
-    hands = api.find_hands(hand.rig)
-    for side, text in (("L", "Left"), ("R", "Right")):
-        if side in hands:
-            button: Any = row.operator(
-                "natural_hand.choose_hand", text=text, depress=side == hand.side
-            )
-            button.side = side
+    draw_sides(layout, hand)
     try:
         check_linked(hand)
     except api.NaturalHandError as error:
@@ -58,7 +53,7 @@ def draw_influence(layout: bpy.types.UILayout, context: bpy.types.Context, hand:
         draw_message(layout, context, "The character's own animation moves these fingers.", "INFO")
         row = layout.row(align=True)
         draw_button(row, "take_over", "Take Over", hands="ACTIVE")
-        if len(hands) > 1:
+        if len(api.find_hands(hand.rig)) > 1:
             draw_button(row, "take_over", "Both Hands", hands="BOTH")
 
 
@@ -175,6 +170,7 @@ class CharacterPanel(Sidebar):
 
 class NATURAL_HAND_PT_character(CharacterPanel):
     bl_label = "Character"
+    bl_parent_id = "NATURAL_HAND_PT_setup"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, character = self.layout, active_character(context)
@@ -233,4 +229,7 @@ class NATURAL_HAND_PT_character(CharacterPanel):
         column = layout.column(align=True)
         column.prop(state, "thumb_roll")
         column.prop(state, "palm_roll")
-        draw_button(column, "flip_palms", "Flip Palms", "ARROW_LEFTRIGHT")
+        is_ours = (subject := usable_subject(bpy.context)) and is_rigged(subject)
+        draw_button(
+            column, "flip_rigged_palm" if is_ours else "flip_palms", "Flip Palms", "ARROW_LEFTRIGHT"
+        )

@@ -14,9 +14,18 @@ from ...operators.body.pose import active_body
 from ...presets import shipped_postures
 from ...rig.anatomy.hand.controls import OFFSETS, PARAMETERS, WORDS
 from ...rig.anatomy.hand.model import DIGITS
-from ..common import HandPanel, Sidebar, draw_button, draw_message, draw_posture, is_shown, settings
+from ..common import (
+    HandPanel,
+    Sidebar,
+    draw_button,
+    draw_message,
+    draw_posture,
+    is_shown,
+    settings,
+    usable_hand,
+)
 from .bare import draw_doubt, draw_markers, draw_rig_buttons, usable_subject
-from .character import draw_influence
+from .character import draw_influence, usable_character
 from .limits import draw_slider
 
 _UNNAMED_CELLS = {-1: "Open", 1: "Closed"}
@@ -74,10 +83,6 @@ class NATURAL_HAND_PT_hand(Sidebar):
             if subject and subject.guides:
                 draw_markers(layout, context, subject)
                 return
-            if active_hand(context) is None:
-                _draw_start(layout, context)
-                return
-            hand = posable_hand(context)
             if active_body(context):
                 layout.row().prop(settings(context), "section", expand=True)
             if not is_shown(context, "HAND"):
@@ -85,6 +90,10 @@ class NATURAL_HAND_PT_hand(Sidebar):
                 draw_button(row, "bake", "Bake", "ACTION")
                 draw_button(row, "export", "Export", "EXPORT")
                 return
+            if active_hand(context) is None:
+                _draw_start(layout, context)
+                return
+            hand = posable_hand(context)
             column = layout.column(align=True)
             row = column.row(align=True)
             draw_button(row, "insert_keys", "Key", "KEY_HLT")
@@ -158,8 +167,35 @@ class NATURAL_HAND_PT_parameters(HandPanel):
         _draw_controls(self.layout, context, posable_hand(context), PARAMETERS)
 
 
+class NATURAL_HAND_PT_more(HandPanel):
+    """Holds the panels that most shots do without."""
+
+    bl_label = "More Tools"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        pass
+
+
+class NATURAL_HAND_PT_setup(Sidebar):
+    """Holds the panels that are used once for a character."""
+
+    bl_label = "Setup"
+    bl_options = {"DEFAULT_CLOSED"}
+    section = "HAND"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        subject = usable_hand(context) or usable_character(context)
+        return subject is not None and is_shown(context, cls.section)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        pass
+
+
 class NATURAL_HAND_PT_offsets(HandPanel):
     bl_label = "Joint Offsets"
+    bl_parent_id = "NATURAL_HAND_PT_more"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:

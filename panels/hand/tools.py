@@ -45,6 +45,7 @@ class NATURAL_HAND_PT_animate(HandPanel):
 
 class NATURAL_HAND_PT_fingertips(HandPanel):
     bl_label = "Fingertips"
+    bl_parent_id = "NATURAL_HAND_PT_more"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -67,6 +68,7 @@ class NATURAL_HAND_PT_fingertips(HandPanel):
 
 class NATURAL_HAND_PT_tweaks(HandPanel):
     bl_label = "Tweaks"
+    bl_parent_id = "NATURAL_HAND_PT_more"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -99,6 +101,7 @@ class NATURAL_HAND_PT_tweaks(HandPanel):
 
 class NATURAL_HAND_PT_tables(HandPanel):
     bl_label = "Anatomy"
+    bl_parent_id = "NATURAL_HAND_PT_setup"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:

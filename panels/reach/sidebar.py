@@ -26,14 +26,15 @@ class NATURAL_HAND_PG_reach(ReachTarget, Keying, VolumeOptions, bpy.types.Proper
 
 class NATURAL_HAND_PT_reach(BodyPanel):
     bl_label = "Reach"
+    section = "REACH"
     bl_options = set()
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, settings(context).reach
         column = layout.column(align=True)
         column.row(align=True).prop(state, "side", expand=True)
-        column.prop(state, "part", text="")
         row = column.row(align=True)
+        row.prop(state, "part", text="")
         row.prop(state, "seated", toggle=True)
         if state.seated:
             column.prop(state, "seat_height", text="Seat" if state.seat_height else "Seat (auto)")
@@ -42,34 +43,35 @@ class NATURAL_HAND_PT_reach(BodyPanel):
         options = values_of(state, ReachTarget.AIM_FIELDS)
         if state.target == "LOCATION":
             column.prop(state, "show_handle", toggle=True, icon="GIZMO")
-        else:
-            if state.target == "OBJECT":
-                options["object"] = draw_object_field(column, context, state, "object")
-            column.prop(state, "orient")
-        column.prop(state, "closest")
-        if state.target != "LOCATION":
-            draw_button(layout, "reach", "Reach", "CON_KINEMATIC", **options)
-        column = layout.column(align=True)
-        column.prop(state, "duration", text="Frames" if state.duration else "Frames (auto)")
-        if state.target == "OBJECT" and state.part == "HAND":
-            column.prop(state, "grip")
-        draw_choice(state, layout, "using")
-        row = layout.row()
+        elif state.target == "OBJECT":
+            options["object"] = draw_object_field(column, context, state, "object")
+        layout.prop(state, "duration", text="Frames" if state.duration else "Frames (auto)")
+        row = layout.row(align=True)
         row.scale_y = 1.3
+        if state.target != "LOCATION":
+            draw_button(row, "reach", "Pose", "CON_KINEMATIC", **options)
         options |= values_of(state, Keying.KEY_FIELDS)
         draw_button(row, "key_reach", "Key Reach", "KEY_HLT", **options)
 
 
 class NATURAL_HAND_PT_reach_details(BodyPanel):
     bl_label = "Details"
+    section = "REACH"
     bl_parent_id = "NATURAL_HAND_PT_reach"
 
     def draw(self, context: bpy.types.Context) -> None:
-        settings(context).reach.draw_keying(self.layout)
+        state, column = settings(context).reach, self.layout.column(align=True)
+        if state.target != "LOCATION":
+            column.prop(state, "orient")
+        column.prop(state, "closest")
+        draw_choice(state, self.layout, "using")
+        state.draw_keying(self.layout)
 
 
 class ReachSection(BodyPanel):
     """A panel that lists the strategies."""
+
+    section = "REACH"
 
     def draw(self, context: bpy.types.Context) -> None:
         body, state = posable_body(context), settings(context).reach

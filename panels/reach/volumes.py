@@ -76,6 +76,7 @@ class NATURAL_HAND_PT_volumes(ReachSection):
 
 class NATURAL_HAND_PT_volume_tools(BodyPanel):
     bl_label = "Slice, Colour and Export"
+    section = "REACH"
     bl_parent_id = "NATURAL_HAND_PT_volumes"
 
     def draw(self, context: bpy.types.Context) -> None:

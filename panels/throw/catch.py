@@ -20,6 +20,7 @@ class NATURAL_HAND_PG_catch(Catching, bpy.types.PropertyGroup):
 
 class NATURAL_HAND_PT_catch(BodyPanel):
     bl_label = "Catch"
+    section = "THROW"
     bl_options = set()
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -41,6 +42,7 @@ class NATURAL_HAND_PT_catch(BodyPanel):
 
 class NATURAL_HAND_PT_catch_details(BodyPanel):
     bl_label = "Details"
+    section = "THROW"
     bl_parent_id = "NATURAL_HAND_PT_catch"
 
     def draw(self, context: bpy.types.Context) -> None:

@@ -72,6 +72,7 @@ class NATURAL_HAND_PG_throw(Throwing, bpy.types.PropertyGroup):
 
 class NATURAL_HAND_PT_throw(BodyPanel):
     bl_label = "Throw"
+    section = "THROW"
     bl_options = set()
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -79,8 +80,7 @@ class NATURAL_HAND_PT_throw(BodyPanel):
         options = values_of(state, Throwing.FIELDS) | {"to_hands": True}
         column = layout.column(align=True)
         column.row(align=True).prop(state, "side", expand=True)
-        for name in ("upper", "lower"):
-            draw_choice(state, column, name)
+        draw_choice(state, column, "upper")
         row = layout.split(factor=0.3, align=True)
         row.label(text="Ball")
         options["ball"] = draw_object_field(row, context, state, "ball")
@@ -93,18 +93,13 @@ class NATURAL_HAND_PT_throw(BodyPanel):
         layout.prop(
             state, "release_frame", text=f"Release{'' if state.release_frame else ' (auto)'}"
         )
-        state.draw_pace(layout)
+        draw_choice(state, layout, "landing")
         if state.upper == "AUTO":
             _draw_proposal(layout, context, state)
-        column = layout.column(align=True)
-        for name in ("landing", "using"):
-            draw_choice(state, column, name)
         split = layout.split(factor=0.34)
         split.scale_y = 1.3
         split.prop(state, "show_preview", toggle=True)
-        row = split.row(align=True)
-        draw_button(row, "throw", "Key Throw", "KEY_HLT", **options)
-        draw_button(row, "clear_throws", "", "X", ball=options["ball"])
+        draw_button(split, "throw", "Key Throw", "KEY_HLT", **options)
         problem = preview.problem or (preview.paths.obstruction if preview.paths else "")
         if state.show_preview and problem:
             draw_message(layout, context, problem, "ERROR")
@@ -112,9 +107,14 @@ class NATURAL_HAND_PT_throw(BodyPanel):
 
 class NATURAL_HAND_PT_throw_details(BodyPanel):
     bl_label = "Details"
+    section = "THROW"
     bl_parent_id = "NATURAL_HAND_PT_throw"
 
     def draw(self, context: bpy.types.Context) -> None:
-        settings(context).throw.draw_keying(self.layout)
-        settings(context).throw.draw_details(self.layout)
+        state = settings(context).throw
+        state.draw_pace(self.layout)
+        for name in ("lower", "using"):
+            draw_choice(state, self.layout, name)
+        state.draw_keying(self.layout)
+        state.draw_details(self.layout)
         draw_button(self.layout, "learn_throw", "Learn Style", "ARMATURE_DATA")

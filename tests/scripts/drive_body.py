@@ -39,7 +39,7 @@ def in_parts(body):
 def journey():
     yield from ui.clear_scene((0.0, 0, 0.9), 3.4, (1.45, 0, 0.4))
     yield from ui.open_tab()
-    yield from ui.show_panels("body", "ranges", section="BODY")
+    yield from ui.show_panels("body", "ranges")
     yield from ui.press("add_body")
     body = api.find_body(bpy.context.object)
     yield from ui.find_buttons()
@@ -62,10 +62,10 @@ def journey():
     yield from ui.press("rig_segments")
     yield from ui.tap("RET")
     rig = bpy.data.objects["Figure Rig"]
-    yield from ui.show_panels("body", section="BODY")
+    yield from ui.show_panels("body")
     yield from ui.press("attach_body")
     body = api.find_body(rig)
-    yield from ui.show_panels("body", "body_map", section="BODY")
+    yield from ui.show_panels("body", "body_map")
     yield from ui.press("pick_part")
     yield from ui.click(*ui.pixel((body.joints()["forearm.R"] + body.joints()["upper_arm.R"]) / 2))
     for key in ("R", "NUMPAD_4", "NUMPAD_0", "RET", "ESC"):

@@ -22,7 +22,7 @@ def settled():
 
 
 def tossing(state):
-    yield from ui.show_panels("throw", section="BODY")
+    yield from ui.show_panels("throw")
     yield from ui.press("show_preview")
     yield from settled()
     view, sidebar = ui.region("WINDOW"), ui.region("UI")
@@ -59,7 +59,7 @@ def journey():
         each.select_set(True)
     bpy.context.view_layer.objects.active = body.rig
     bpy.context.window_manager.natural_hand.catch.throws = 2
-    yield from ui.show_panels("catch", "catch_details", "moves", section="BODY")
+    yield from ui.show_panels("catch", "catch_details", "throw_moves")
     yield from ui.press("play_catch")
     assert [each.kind for each in body.moves()] == ["THROW", "CATCH"]
     bpy.context.window_manager.natural_hand.catch.side = "L"

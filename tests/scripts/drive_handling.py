@@ -23,7 +23,7 @@ def journey():
         bpy.ops.natural_hand.add_body()
     body = api.find_body(bpy.context.object)
     yield from ui.open_tab()
-    yield from ui.show_panels("handling", "handling_details", "moves", section="BODY")
+    yield from ui.show_panels("handling", "handling_details", "moves")
     yield from ui.press("key_pick_up")
     yield from ui.click(*ui.pixel(ball.location))
     assert body.hands["R"].held() == [ball]

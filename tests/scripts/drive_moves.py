@@ -73,9 +73,9 @@ def keying(body):
     state.reach.target, state.reach.object = "OBJECT", "Switch"
     state.throw.target, state.throw.object, state.throw.ball = "OBJECT", "Goal", "Ball"
     state.throw.release_frame, state.throw.speed, state.throw.landing = 90, 12, "STOP"
-    yield from ui.show_panels("reach", section="BODY", across=ACROSS)
+    yield from ui.show_panels("reach", across=ACROSS)
     yield from ui.press("key_reach")
-    yield from ui.show_panels("throw", section="BODY", across=ACROSS)
+    yield from ui.show_panels("throw", across=ACROSS)
     yield from ui.press("show_preview")
     for _ in range(10):
         yield
@@ -98,7 +98,7 @@ def keying(body):
 
 def revising(body):
     objects["Switch"].location.z += 0.1
-    yield from ui.show_panels("moves", section="BODY", across=ACROSS)
+    yield from ui.show_panels("moves", across=ACROSS)
     yield from ui.press("jump_to_move", "REACH")
     yield from settled()
     assert bpy.context.scene.frame_current == survey.moves[0].moment

@@ -86,7 +86,7 @@ def a_body():
     with ui.inside("WINDOW"):
         bpy.ops.natural_hand.add_body()
     body = api.find_body(bpy.context.view_layer.objects.active)
-    state().section, state().reach.show_handle, state().reach.side = "BODY", True, "R"
+    state().section, state().reach.show_handle, state().reach.side = "REACH", True, "R"
     yield from drag_in_each_view(
         lambda: part_location(body, "HAND", "R"), lambda: last_operator().location, 2.0
     )

@@ -120,9 +120,9 @@ def journey():
         bpy.ops.natural_hand.add_body()
     body = api.find_body(bpy.context.object)
     yield from ui.open_tab()
-    yield from ui.show_panels("reach", section="BODY")
+    yield from ui.show_panels("reach")
     yield from dragging(body)
-    yield from ui.show_panels("strategies", section="BODY")
+    yield from ui.show_panels("strategies")
     yield from ui.find_buttons(across=(0.14, 0.5, 0.82))
     yield from ui.press("EARLIER", "TORSION")
     assert body.strategies[:4] == ["TORSION", "DIRECT", "CROUCH", "TIPTOE"]
@@ -130,7 +130,7 @@ def journey():
     yield from ui.picture("strategy")
     yield from ui.tap("RET")
     assert "My Crouch" in body.strategies
-    yield from ui.show_panels("volumes", "volume_tools", section="BODY")
+    yield from ui.show_panels("volumes", "volume_tools")
     yield from showing(body)
     yield from furnishing(body)
     print("The reach works")

@@ -60,7 +60,7 @@ def journey():
     state = bpy.context.window_manager.natural_hand.throw
     state.upper, state.location = "MIDDLE", (0, -7, 1.5)
     yield from ui.open_tab()
-    yield from ui.show_panels("throw", section="BODY")
+    yield from ui.show_panels("throw")
     yield from aiming(state)
     shown = preview.paths
     yield from ui.find_buttons()
@@ -68,7 +68,7 @@ def journey():
     assert np.linalg.norm(ball_at(50) - shown.ball[0]) < 0.01
     assert np.linalg.norm(ball_at(50 + 24 * shown.seconds) - shown.ball[-1]) < 0.05
     bpy.context.scene.frame_set(48)
-    yield from ui.show_panels("throw", "throw_details", section="BODY")
+    yield from ui.show_panels("throw", "throw_details")
     yield from ui.move(*ui.pixel((0, -2, 3)))
     yield from ui.tap("F9")
     yield from ui.picture("throw_redo")

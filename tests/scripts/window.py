@@ -12,6 +12,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Euler
 
 ACROSS = (0.14, 0.42, 0.62, 0.76)
+PANEL = "NATURAL_HAND_PT_"
 
 
 class Sweep(bpy.types.Operator):
@@ -176,19 +177,21 @@ class Window:
         self.area.tag_redraw()
         yield
 
-    def show_panels(self, *names, section="HAND", across=ACROSS):
+    def show_panels(self, *names, across=ACROSS):
         """Show the top panel and these alone, open. Python cannot open a panel in any other way."""
         panels = sys.modules["bl_ext.user_default.natural_hand.panels"].CLASSES
         panels = [each for each in panels if issubclass(each, bpy.types.Panel)][1:]
         for panel in reversed(panels):
             if panel.is_registered:
                 bpy.utils.unregister_class(panel)
-        for panel in panels:
-            if panel.__name__.removeprefix("NATURAL_HAND_PT_") in names:
-                if "DEFAULT_CLOSED" in getattr(panel, "bl_options", ()):
-                    panel.bl_options, panel.bl_idname = set(), f"{panel.__name__}_open"
-                bpy.utils.register_class(panel)
-        bpy.context.window_manager.natural_hand.section = section
+        shown = [each for each in panels if each.__name__.removeprefix(PANEL) in names]
+        for panel in shown:
+            if getattr(panel, "bl_parent_id", "") not in [each.__name__ for each in shown]:
+                panel.bl_parent_id = ""
+            if "DEFAULT_CLOSED" in getattr(panel, "bl_options", ()):
+                panel.bl_options, panel.bl_idname = set(), f"{panel.__name__}_open"
+            bpy.utils.register_class(panel)
+        bpy.context.window_manager.natural_hand.section = shown[0].section if shown else "HAND"
         self.area.tag_redraw()
         yield
         yield from self.find_buttons(across)
