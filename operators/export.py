@@ -16,6 +16,7 @@ from bpy.props import (
 from .. import api
 from ..api.exporting.interface import EXPORTS, bakeable_actions, clip_names, named_actions
 from ..api.interface import frames_per_second
+from ..api.interface import armatures_behind
 from ..rig.errors import RigError
 from .base import HandOperator, ReportingOperator, Result, active_hand, posable_hand
 from .file_browser import SaveDialog
@@ -228,10 +229,10 @@ class NATURAL_HAND_OT_export(SaveDialog, ReportingOperator):
 
 
 def _exported(context: bpy.types.Context) -> bpy.types.Object:
-    """Return the active hand's character, or an active armature that has no hands."""
+    """Return the active hand's character, or the armature behind an object that has no hands."""
     hand, active = active_hand(context), context.active_object
     if hand:
         return hand.character or hand.rig
-    if active is None or active.type != "ARMATURE":
-        raise RigError("Select an armature")
-    return active
+    for armature in armatures_behind(active) if active else ():
+        return armature
+    raise RigError("Select an armature")

@@ -30,8 +30,8 @@ _KINDS = {
     "CAPTURE": ("Capture", "CAMERA_DATA", ""),
     "LIFE": ("Life", "FORCE_WIND", "edit_life"),
     "PIN": ("Pin", "PINNED", "edit_pin"),
-    "PICK_UP": ("Pick Up", "LINKED", "edit_pick_up"),
-    "RELEASE": ("Release", "UNLINKED", "edit_release"),
+    "PICK_UP": ("Attach Prop", "LINKED", "edit_pick_up"),
+    "RELEASE": ("Let Go", "UNLINKED", "edit_release"),
     "SECOND_HAND": ("Second Hand", "CON_CHILDOF", "edit_second_hand"),
 }
 """Each kind's name, its icon and the operator for its options."""
@@ -147,7 +147,7 @@ bpy.app.handlers.persistent(notice_change)
 def _subject(move: Summary) -> str:
     """Return the move's prop and its target, in a few words."""
     if move.kind == "REACH" and move.is_whole:
-        return f"To grip {move.prop}" if move.prop else f"To {move.target or 'a point'}"
+        return move.prop or f"To {move.target or 'a point'}"
     if move.kind == "THROW" and move.is_whole:
         return f"{move.prop or 'A ball'} at {move.target or 'a point'}"
     return (
@@ -175,7 +175,7 @@ class _MovesPanel(Sidebar):
         if survey.problem:
             draw_message(layout, context, survey.problem, "ERROR")
         elif not survey.moves:
-            text = "Reaches, throws and finger motions are listed here once they are keyed."
+            text = "What you key with these tools is listed here."
             draw_message(layout, context, text, "INFO")
         else:
             self._draw_list(context, is_tweaking(rigs))
@@ -221,6 +221,7 @@ def _draw_move(
     layout: bpy.types.UILayout, context: bpy.types.Context, move: Summary, *, is_chosen: bool
 ) -> None:
     title, icon, _ = _KINDS[move.kind]
+    title = "Pick Up" if move.kind == "REACH" and move.prop else title
     first, last = (round(each) for each in move.frames)
     text = f"{title} {move.side}".strip() + f":  {first}" + f" to {last}" * (last != first)
     operator: Any = layout.operator

@@ -1,4 +1,4 @@
-"""The styles of grip that ship with the add-on. docs/grip.md describes their files."""
+"""The styles of grip that ship with the add-on. docs/formats.md describes their files."""
 
 from functools import cache
 from pathlib import Path

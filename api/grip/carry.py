@@ -109,7 +109,7 @@ def _warn_of_unkeyed_arm(holder: holds.Holder, prop: bpy.types.Object, frame: fl
     if gap > _UNKEYED * units_per_metre():
         warnings.warn(
             f"The arm's pose has no key, so it will spring back and carry '{prop.name}' from "
-            "there. Undo and key the arm first, or key a Reach that ends in a grip.",
+            "there. Undo and key the arm first, or use Pick Up.",
             NaturalHandWarning,
             stacklevel=4,
         )
@@ -160,7 +160,7 @@ def checked_giver(hand: HandRig, prop: bpy.types.Object, frame: float) -> HandRi
     placement.check_unfollowed(holder, prop)
     if giver == holder:
         raise GripError(
-            f"This hand already holds '{prop.name}' at frame {frame:g}. Release it first."
+            f"This hand already holds '{prop.name}' at frame {frame:g}. Let go of it first."
         )
     giving = _hand_of(giver) if giver else None
     if giving:

@@ -74,7 +74,7 @@ def trying_poses(hand: HandRig) -> Iterator[None]:
     if owner:
         check_in_step(hand)
         if baked_actions.is_baked(owner):
-            raise RigError(f"'{owner.name}' plays baked keys. Use Take Over first.")
+            raise RigError(f"'{owner.name}' plays baked keys. Use Edit Again first.")
     before = influence.read_influence(hand.rig, side) if owner else 1.0
     with pose_kept(hand.rig):
         try:

@@ -170,7 +170,7 @@ def _check_ready(hand: HandRig, parts: Sequence[str], span: tuple[float, float])
     if character is None:
         return
     if baked_actions.is_baked(character):
-        raise RigError(f"'{character.name}' plays baked keys. Use Take Over first.")
+        raise RigError(f"'{character.name}' plays baked keys. Use Edit Again first.")
     if {*parts} != {"palm"}:
         check_in_step(hand)
         channel, frames = influence_channels(hand)[0], fcurves.frame_range(span, 1.0)

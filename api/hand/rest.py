@@ -160,7 +160,7 @@ def _check(hand: HandRig, surface: bpy.types.Object) -> None:
     if character:
         check_in_step(hand)
         if baked_actions.is_baked(character):
-            raise RigError(f"'{character.name}' plays baked keys. Use Take Over first.")
+            raise RigError(f"'{character.name}' plays baked keys. Use Edit Again first.")
 
 
 class _Resting:

@@ -13,6 +13,7 @@ from ..reach.commit import Plan, key_plan
 from ..reach.passage import samples_between
 from ..reach.stage import Attempt
 from .bearing import Bearing, placed
+from .guns import across_the_body, long_gun_in
 from .keying import note, room_for, staying
 from .options import Options
 
@@ -62,9 +63,10 @@ def key_carry(shot: Shot, options: Options, attempt: Attempt) -> None:
 
     tilts = [False] if held.must_stay_upright else [False, True]
     is_free = held.is_round or not options.upright or (is_at_body and len(tilts) > 1)
-    posture, place = bearing.posture(
-        [partial(offer, may_tilt=t) for t in ([True] if is_free else tilts)]
-    )
+    offers = [partial(offer, may_tilt=t) for t in ([True] if is_free else tilts)]
+    if is_at_body and options.rotation is None and (gun := long_gun_in(held)) is not None:
+        offers.insert(0, partial(across_the_body, bearing, gun))
+    posture, place = bearing.posture(offers)
     if is_at_body and "head" in bearing.regions:  # It looks where it goes.
         posture.values[NECK] = 0
     bearing.wait_for_steps(posture)

@@ -220,7 +220,7 @@ def held_prop(shot: Shot, frame: float, side: str) -> Held:
     own = [each for each in every if side in each.sides or (side == BOTH and len(each.sides) > 1)]
     if own:
         return own[0]
-    advice = "Key a Reach that ends in a grip first"
+    advice = "Pick a prop up first"
     if every:
         advice = f"{_WORDS[every[0].sides[0]]} '{every[0].prop.name}'"
     raise GripError(

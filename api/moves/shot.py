@@ -130,7 +130,7 @@ class Shot:
             )
         if keeps_place and clip.strip and baked_actions.is_ours(Clip(self.rig).action):
             raise RigError(
-                f"'{self.rig.name}' plays baked keys, which hide {move.label}. Use Take Over, or "
+                f"'{self.rig.name}' plays baked keys, which hide {move.label}. Use Edit Again, or "
                 "take the baked action off."
             )
         chain = [each for each in self.others if each.is_whole and each.kind != "THROW"]
@@ -218,6 +218,20 @@ class Shot:
         )
         return bool(is_down and np.linalg.norm(away) < _OVER_THE_FEET)
 
+    @contextmanager
+    def without_next(self, frame: float) -> Iterator[None]:
+        """Within the block, the layers of moves that start at a frame do not play.
+
+        They may not have been updated yet, and would then hide where this move arrives.
+        """
+        nexts = (each for each in self.others if abs(each.times[0] - frame) < SAME_FRAME)
+        clips = [own.clip for move in nexts for own in move.parts() if own.clip.is_layer]
+        with ExitStack() as undo:
+            for clip in (each for each in clips if not each.strip.mute):
+                undo.callback(setattr, clip.strip, "mute", False)
+                clip.strip.mute = True
+            yield
+
     def previous(self, frame: float) -> StoredMove | None:
         """Return the last move that is done by a frame."""
         done = [each for each in self.others if each.busy[1] < frame + SAME_FRAME]
@@ -226,15 +240,20 @@ class Shot:
     def seat_at(self, frame: float, *, of_any: bool = True) -> float | None:
         """Return the metres of the seat on which the move before a frame has left the body.
 
-        Unless it is ``of_any`` move, a reach that was told to sit does not count.
+        Moves that left the legs alone are looked past. Unless it is ``of_any`` move, so is a reach
+        that was told to sit: it counts only if the body sat before it.
         """
-        before = self.previous(frame)
-        if before is None or not (of_any or before.kind != "REACH" or before.request.get("seated")):
-            return None
-        hips = self.model.located(self.sampler.base(np.array([frame])).motions[0], "pelvis")
-        left = self.model.hips + before.request.get("pose", (0, 0, inf))[2]
-        seat = before.request.get("seat", before.request["options"].get("seat_height"))
-        return seat if abs(hips[2] - left) < _IDLE_HIPS else None
+        done = [each for each in self.others if each.busy[1] < frame + SAME_FRAME]
+        for before in sorted(done, key=lambda each: -each.busy[1]):
+            request = before.request
+            seat = request.get("seat", request["options"].get("seat_height"))
+            is_told = before.kind == "REACH" and not request.get("seated")
+            if (seat and is_told and not of_any) or not (seat or "legs" in request["needs"]):
+                continue
+            hips = self.model.located(self.sampler.base(np.array([frame])).motions[0], "pelvis")
+            left = self.model.hips + request.get("pose", (0, 0, inf))[2]
+            return seat if abs(hips[2] - left) < _IDLE_HIPS else None
+        return None
 
     def unposed(
         self, regions: Collection[str], frames: Array, *, is_loose: bool = False
@@ -287,7 +306,7 @@ class Shot:
                 raise self.error(
                     f"This {self.label} at frames {first:g} to {last:g} needs "
                     f"{_LIMBS[f'arm.{other.side}']}, which is the second hand on a prop from frame "
-                    f"{held[0]:g}. Release it first."
+                    f"{held[0]:g}. Let go of it first."
                 )
         for other in self.conflicts(needs, first, last):
             shared = (

@@ -8,7 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import bpy
+
 from ...rig.anatomy.body.reach_strategy import Strategy
+from ...rig.blender.moves.runs import seat_before
 from ...rig.blender.reach.display import displays
 from ...rig.errors import ReachError
 from ...rig.kinematics.transforms import Array, transform_points
@@ -56,6 +59,7 @@ __all__ = [
     "strategies_of",
     "strategy_named",
     "surface_of",
+    "usual_seat",
     "write_report",
 ]
 
@@ -164,3 +168,8 @@ def slice_hidden(body: Body) -> Iterator[None]:
                 shown.hide_viewport = True
                 undo.callback(setattr, shown, "hide_viewport", False)
         yield
+
+
+def usual_seat(body: Body) -> float:
+    """Return the metres of the seat that a body's moves have it on now, or of one that fits it."""
+    return seat_before(body.rig, bpy.context.scene.frame_float) or body.seat_height

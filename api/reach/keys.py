@@ -87,11 +87,12 @@ def _keyed(shot: Shot, options: ReachOptions, arrival: Arrival) -> Reach:
     first = max(options.start, min(room.earliest, arrival.frame - 1))
     plan = planned_reach(arrival, options.part, first, end)
     main = key_plan(plan, room, dense=options.dense, is_late=first > options.start)
-    miss, giver = _checked_miss(shot, arrival), None
-    if arrival.prop:
-        holder = carry.prop_holder(arrival.hands[0])
-        giver = carry.take_over(shot.edit, arrival.hands[0], arrival.prop, arrival.frame, shot.name)
-        holds.add_switch(shot.edit, arrival.prop, arrival.frame, holder, shot.name)
+    with shot.without_next(arrival.frame):
+        miss, giver = _checked_miss(shot, arrival), None
+        if prop := arrival.prop:
+            holder = carry.prop_holder(arrival.hands[0])
+            giver = carry.take_over(shot.edit, arrival.hands[0], prop, arrival.frame, shot.name)
+            holds.add_switch(shot.edit, prop, arrival.frame, holder, shot.name)
     request = {
         "side": options.side,
         "options": options.stored() | {"duration": arrival.frame - options.start},

@@ -16,7 +16,7 @@ from ...rig.blender.animation.sampling import world_matrices
 from ...rig.blender.body.sampling import BodyFrames
 from ...rig.blender.hand.record import HandRig
 from ...rig.blender.meshes.prop_mesh import parts_of
-from ...rig.blender.moves.record import StoredMove
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on
 from ...rig.blender.moves.removal import remove_copied_throws, throws_of
 from ...rig.blender.props import holds
 from ...rig.blender.props.rigid_bodies import is_simulated
@@ -47,6 +47,9 @@ _USUAL = -1.2, 0.7
 """The seconds round its release that a throw takes, before it has been planned."""
 _ROUNDS = 3
 
+_WIND_UP = 1.5
+"""The seconds that leave room for any usual wind-up."""
+
 
 @dataclass(frozen=True, eq=False)
 class ThrowPlan:
@@ -67,7 +70,13 @@ def easy_release(rig: bpy.types.Object, ball: bpy.types.Object, stature: float) 
     if found and found[-1].rig == rig and switches[-1] in found[-1].switches:
         return found[-1].times[1]
     taken = max([bpy.context.scene.frame_start, *(each.frame for each in switches)])
-    return float(ceil(taken + 2 * sqrt(stature / STATURE) * frames_per_second()))
+    second = sqrt(stature / STATURE) * frames_per_second()
+    release = taken + 2 * second
+    for move in (each for each in moves_on(rig) if each.kind in (*BODY_KINDS, "SECOND_HAND")):
+        if move.times[0] < release + second:  # It would be in the way, as a carry of the ball is.
+            end = move.frames[1] if move.kind == "SECOND_HAND" else move.busy[1]
+            release = max(release, end + _WIND_UP * second)
+    return float(ceil(release))
 
 
 class ThrowContext:
@@ -316,7 +325,7 @@ class ThrowContext:
         if is_simulated(ball, np.array([release]))[0] and self.options.landing != "RIGID_BODY":
             raise RigError(
                 f"'{ball.name}' is moved by a rigid body that is not Animated, so it would not "
-                "follow a throw. Choose the landing Rigid Body."
+                "follow a throw. Set Lands to As a Rigid Body."
             )
         held = ball_in_hand(self.poser, self.hand, side, ball, release, has_both=has_both)
         for prop in (each for each in holds.held_props() if each != ball):

@@ -49,7 +49,7 @@ class NATURAL_HAND_OT_pose_body(BodyOperator):
             name="Pose",
             description="The pose to take",
             items=[
-                ("STAND", "Stand", "Stand at ease"),
+                ("STAND", "Upright", "Stand at ease"),
                 ("MIRROR", "Mirror", "Exchange the left and right of the present pose"),
             ],
         )

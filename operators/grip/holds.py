@@ -15,7 +15,7 @@ class NATURAL_HAND_OT_pick_up(HandOperator):
     """Key the approach and the present grip. From this frame the prop follows this hand"""
 
     bl_idname = "natural_hand.pick_up"
-    bl_label = "Pick Up"
+    bl_label = "Attach Prop"
 
     if TYPE_CHECKING:
         prop: str
@@ -32,7 +32,7 @@ class NATURAL_HAND_OT_release(HandOperator):
     """Leave the held prop where it is at this frame, and key the fingers' opening"""
 
     bl_idname = "natural_hand.release"
-    bl_label = "Release"
+    bl_label = "Let Go"
 
     if TYPE_CHECKING:
         prop: str
@@ -45,7 +45,7 @@ class NATURAL_HAND_OT_release(HandOperator):
         hand = posable_hand(context)
         held = props_in(hand, context.scene.frame_float - 0.1)
         if not held and not self.prop:
-            raise BadValueError("This hand holds nothing before this frame. Pick a prop up first.")
+            raise BadValueError("This hand holds nothing before this frame. Pick up or attach a prop first.")
         prop = held[0] if len(held) == 1 and not self.prop else chosen_object(context, self.prop)
         hand.release(prop, opening=self.opening)
 

@@ -20,6 +20,7 @@ from ...api.reach.interface import (
     reaching_of,
     shortfall_text,
     strategy_named,
+    usual_seat,
 )
 from ...rig.anatomy.body.collision_capsules import PARTS
 from ...rig.errors import ReachError
@@ -79,7 +80,8 @@ class Stance:
         seated: BoolProperty(name="Seated", description="Use the seated strategies")
         seat_height: FloatProperty(
             name="Seat",
-            description="The seat's height above the floor. At zero it suits the body",
+            description="The seat's height above the floor. At zero, the one that it sits on, "
+            "or else one that suits it",
             subtype="DISTANCE",
             min=0,
             step=1,
@@ -87,7 +89,7 @@ class Stance:
 
     def stance(self, body: api.Body) -> dict[str, Any]:
         """Return the keyword arguments that the body's methods share."""
-        height = self.seat_height / units_per_metre() or body.seat_height if self.seated else None
+        height = self.seat_height / units_per_metre() or usual_seat(body) if self.seated else None
         return {"side": self.side, "part": self.part, "seat_height": height}
 
     def reaching(self, body: api.Body, strategy: str | None = None) -> Reaching:

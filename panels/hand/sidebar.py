@@ -68,9 +68,9 @@ def _draw_start(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     draw_rig_buttons(layout)
     layout.label(text="Or add ours:", icon="ADD")
     row = layout.row(align=True)
-    for side, text in (("L", "Left"), ("R", "Right")):
+    for side, text in (("L", "Left Hand"), ("R", "Right Hand")):
         draw_button(row, "add_hand", text, side=side)
-    draw_button(row, "add_body", "Body")
+    draw_button(row, "add_body", "Mannequin")
 
 
 class NATURAL_HAND_PT_hand(Sidebar):
@@ -87,7 +87,8 @@ class NATURAL_HAND_PT_hand(Sidebar):
                 layout.row().prop(settings(context), "section", expand=True)
             if not is_shown(context, "HAND"):
                 row = layout.row(align=True)
-                draw_button(row, "bake", "Bake", "ACTION")
+                if active_hand(context):
+                    draw_button(row, "bake", "Bake", "ACTION")
                 draw_button(row, "export", "Export", "EXPORT")
                 return
             if active_hand(context) is None:

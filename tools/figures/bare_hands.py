@@ -75,7 +75,7 @@ def _row(name: str, meshes: list[bpy.types.Object], hand: api.Hand) -> list[tupl
     shapes = [evaluated_shape(each) for each in meshes]
     firsts = np.cumsum([0, *(len(points) for points, _ in shapes)])
     rest = transform_points(to_hand, np.vstack([points for points, _ in shapes])) * scale
-    is_near = (rest[:, 1] > -0.06) & (np.linalg.norm(rest - (0, 0.08, 0), axis=1) < 0.17)
+    is_near = (rest[:, 1] > -0.03) & (np.linalg.norm(rest - (0, 0.08, 0), axis=1) < 0.17)
     faces = [
         (first + np.array(face)).tolist()
         for first, shape in zip(firsts, shapes, strict=False)

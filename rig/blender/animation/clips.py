@@ -115,7 +115,8 @@ class Clip:
             return 0.0, 0.0
         time = min(max(time, start), end)
         length, gone = strip.action_frame_end - strip.action_frame_start, time - start
-        gone = gone / strip.scale - length * max(np.ceil(gone / strip.scale / (length or 1) - 1), 0)
+        gone /= strip.scale  # Rounding must not take a scaled strip's end for a new repeat's start.
+        gone -= length * max(np.ceil((gone - SAME_FRAME) / (length or 1) - 1), 0)
         first = strip.action_frame_end if strip.use_reverse else strip.action_frame_start
         fades = [(time - start, strip.blend_in), (end - time, strip.blend_out)]
         influence = min([1.0, *(part / whole for part, whole in fades if whole)])

@@ -39,6 +39,15 @@ def run_before(moves: Sequence[StoredMove], frame: float) -> list[StoredMove]:
     return run if any(each.kind != "RETURN" for each in run) else []
 
 
+def seat_before(rig: bpy.types.Object, frame: float) -> float | None:
+    """Return the metres of the seat on which, by their records, a body's moves have left it."""
+    for move in reversed([each for each in moves_on(rig) if each.kind in BODY_KINDS]):
+        seat = move.request.get("seat")
+        if move.times[1] < frame + SAME_FRAME and (seat or "legs" in move.request.get("needs", ())):
+            return float(seat) if seat else None
+    return None
+
+
 def duration_of(move: StoredMove, stored: float) -> float:
     """Return the frames up to a move's arrival, once it may have been scaled.
 

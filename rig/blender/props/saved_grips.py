@@ -79,7 +79,7 @@ def saved_grips(prop: bpy.types.Object) -> dict[Role, SavedGrip]:
     """Return a prop's grips, in its object's space."""
     if not saved_text(prop):
         return {}
-    with stored.reading(f"The grip saved on '{prop.name}'", "Use Forget, and save it again."):
+    with stored.reading(f"The grip saved on '{prop.name}'", "Forget it, and save it again."):
         data = stored.loads(saved_text(prop), "A saved grip", FORMAT)
         roles: list[Role] = ["first", "second"]
         return {role: _parsed(data[role]) for role in roles if role in data}

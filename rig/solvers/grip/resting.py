@@ -59,7 +59,8 @@ class _Ground:
         return self.surface.nearest(points)
 
     def hits(self, points: Array, directions: Array) -> NDArray[np.bool_]:
-        return np.asarray((points - self.surface.nearest(points))[:, 2] < 0)
+        offsets = points - self.surface.nearest(points)  # Beside an edge is not under it.
+        return np.asarray(offsets[:, 2] < -0.3 * np.linalg.norm(offsets, axis=1))
 
 
 def lay_hand(

@@ -1,4 +1,4 @@
-"""All the handles of a prop, the likeliest first. docs/grip.md says what is found."""
+"""All the handles of a prop, the likeliest first. docs/model.md says what is found."""
 
 from dataclasses import replace
 from functools import cached_property
