@@ -15,8 +15,7 @@ from bpy.props import (
 
 from .. import api
 from ..api.exporting.interface import EXPORTS, bakeable_actions, clip_names, named_actions
-from ..api.interface import frames_per_second
-from ..api.interface import armatures_behind
+from ..api.interface import armatures_behind, frames_per_second
 from ..rig.errors import RigError
 from .base import HandOperator, ReportingOperator, Result, active_hand, posable_hand
 from .file_browser import SaveDialog

@@ -72,7 +72,8 @@ class NATURAL_HAND_PT_body(Sidebar):
         layout, active = self.layout, context.active_object
         if active_body(context) is None:
             column = layout.column(align=True)
-            if usable_hand(context):  # Else the top panel offers it.
+            hand = usable_hand(context)
+            if hand and len(api.find_hands(hand.rig)) == 1:  # Else the top panel offers it.
                 draw_button(column, "attach_body", "Attach Body", "OUTLINER_OB_ARMATURE")
             draw_button(column, "rig_segments", "Rig Segmented Mesh", "MOD_EXPLODE")
         else:

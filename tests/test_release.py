@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 from interface import interface
-from shot import BALL, CORNER, write_shot
+from scenes.handball import BALL, CORNER, write_shot
 from support import ROOT, SCRIPTS, ball_at, run_python
 
 from natural_hand import api
@@ -105,6 +105,8 @@ def test_a_shot_from_the_oldest_blender_opens_and_can_be_edited():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("part", "seed"), [("sessions", 5), ("modes", 0), ("readers", 0)])
+@pytest.mark.parametrize(
+    ("part", "seed"), [("sessions", 5), ("modes", 0), ("readers", 0), ("shots", 0)]
+)
 def test_careless_use_leaves_no_fault(part, seed):
     assert "\n0 faults" in run_python(ROOT / "tools/stress.py", part, "--runs", 1, "--seed", seed)

@@ -1,4 +1,4 @@
-"""Write into ``out``: the zip, a hand that tours the taxonomy, and a whole shot, with pictures."""
+"""Write into ``out``: the zip, a hand that tours the taxonomy, and an acting shot, with pictures."""
 
 import argparse
 import ctypes
@@ -13,10 +13,10 @@ from math import radians
 from pathlib import Path
 
 import bpy
+from acting import draw_acting, write_acting
 from build import ROOT, build_zip
 from figures.studio import Cell, add_object, frozen, light_stage, render_sheet
 from mathutils import Matrix
-from shot import draw_shot, write_shot
 
 from natural_hand import api
 from natural_hand.presets import shipped_postures
@@ -143,8 +143,8 @@ def main() -> None:
         write_scene(out / "demo.blend")
     with step("[3/4] Rendering the postures, which takes about a minute"):
         write_postures(out / "postures.png", cell_pixels=round(220 * scale))
-    with step("[4/4] Keying and drawing a whole shot"):
-        draw_shot(write_shot(out / "shot.blend"), out / "shot.png", round(140 * scale))
+    with step("[4/4] Keying and drawing the acting shot"):
+        draw_acting(write_acting(out / "shot.blend"), out / "shot.png", round(260 * scale))
     print(f"Wrote {archive.name}, demo.blend, postures.png, shot.blend and shot.png in {out}")
 
 

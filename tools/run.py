@@ -28,7 +28,7 @@ PARALLEL = ("-n", "auto", "--maxprocesses", "8", "--dist", "worksteal")
 LINTERS = ("ruff==0.17.8", "mypy==2.5.0", "fake-bpy-module-4.5==20260730", "numpy==2.3.5")
 DEBIAN_LIBRARIES = "libgl1 libsm6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
 SCRIPTS = {
-    "demo": ("demo", "write the zip, a posed hand and a whole shot into out"),
+    "demo": ("demo", "write the zip, a posed hand and an acting shot into out"),
     "benchmark": ("benchmarks", "measure speed against its targets"),
     "thumbnails": ("make_presets.thumbnails", "draw the thumbnails of the shipped postures"),
     "accuracy": ("figures.accuracy", "measure the fit and the metrics on the shared recordings"),
@@ -53,13 +53,17 @@ SCRIPTS = {
     ),
     "moves": ("figures.moves", "draw film strips of a reach and a throw over walks and runs"),
     "rooms": ("figures.rooms", "draw film strips of shots among furniture"),
+    "shots": ("figures.shots", "draw every frame of a shot that was made by mouse, and its pops"),
     "tangles": ("figures.tangles", "measure the skin in the motions between all shipped postures"),
     "life": ("figures.life", "measure living fingers against real ones, and draw them"),
     "pins": ("figures.pins", "draw pinned and resting hands, and print how far they slide"),
     "throw_styles": ("make_presets.throw_styles", "write the shipped styles of throwing"),
     "toss_styles": ("make_presets.toss_styles", "learn and write the shipped tosses"),
     "tosses": ("figures.tosses", "draw games of catch beside the recorded one, and measure them"),
-    "stress": ("stress", "use the add-on carelessly: sessions, modes, readers or crowd"),
+    "stress": (
+        "stress",
+        "use the add-on carelessly: sessions, modes, readers, crowd, shots, ensemble or growth",
+    ),
     "screenshots": (
         "figures.screenshots",
         "cut the docs' pictures of the panels from the tests by mouse",

@@ -23,6 +23,9 @@ import bpy
 import numpy as np
 from benchmarks.stopwatch import timed
 from build import ROOT
+from measures.skin import evaluated_shape
+from random_shots import ensemble, growth, random_shots
+from scenes.bare_hands import add_mesh
 from scenes.props import add_ball
 
 import natural_hand
@@ -54,6 +57,7 @@ SELECTIONS = (
     ["Body"],
     ["Body Skin", "Sphere"],
     ["Character"],
+    ["Sculpt"],
 )
 FILES = {
     "import_capture": "take.npy",
@@ -69,7 +73,7 @@ SMALL = {"cell": 0.2, "interactive": False, "drag": False, "end": 20, "duration"
 
 
 class Session:
-    """A scene with a hand, a mannequin, a character and a ball, and what went wrong in it."""
+    """A scene with a hand, a bare one, a mannequin, a character and a ball, and what went wrong in it."""
 
     def __init__(self, seed: int, folder: Path) -> None:
         self.random, self.folder, self.faults, self.log = random.Random(seed), folder, [], []
@@ -80,6 +84,7 @@ class Session:
         bpy.context.scene.frame_end = 20
         hand = api.add_hand()
         np.save(folder / "take.npy", _recording(hand))
+        add_mesh(*evaluated_shape(hand.skin)).location.x = 1
         body = api.add_body()
         rigs = hand.rig, body.rig, _new_character().rig
         add_ball(np.array([-0.25, -0.4, 1.0]))
@@ -172,7 +177,8 @@ class Session:
             rigs = [each.name for each in shown if each.type == "ARMATURE"] or [""]
             props = [each.name for each in shown if each.type == "MESH" and not each.parent]
             mode = self.random.choice(("OBJECT", "OBJECT", "OBJECT", "POSE"))
-            self.select([self.random.choice(rigs), *props[:1]], mode)
+            is_mesh = self.random.random() < 0.15
+            self.select(["Sculpt"] if is_mesh else [self.random.choice(rigs), *props[:1]], mode)
         elif step == "frame":
             bpy.context.scene.frame_set(self.random.randrange(1, 100))
         elif step in ("undo", "redo"):
@@ -403,6 +409,7 @@ def fuzz(options: argparse.Namespace, folder: Path) -> Iterator[str]:
 
 
 PARTS = {"sessions": random_sessions, "modes": every_mode, "readers": fuzz, "crowd": crowd}
+PARTS |= {"shots": random_shots, "ensemble": ensemble, "growth": growth}
 
 
 def main() -> int:

@@ -36,7 +36,9 @@ def saved_choices(
     if saved is None:
         return []
     if saved.style not in grip_styles():
-        raise FormatError(f"The grip saved on '{prop.name}' has an unknown style. Forget it, with the X.")
+        raise FormatError(
+            f"The grip saved on '{prop.name}' has an unknown style. Forget it, with the X."
+        )
     style = grip_styles()[saved.style if asked == "AUTO" else asked]
     if style.name != saved.style and not (style.index and grip_styles()[saved.style].index):
         return []

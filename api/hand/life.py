@@ -106,7 +106,9 @@ def check_shown(hand: HandRig, frames: Array, what: str) -> None:
         return
     check_in_step(hand)
     if baked_actions.is_baked(owner):
-        raise RigError(f"'{owner.name}' plays baked keys, so {what} would not show. Use Edit Again.")
+        raise RigError(
+            f"'{owner.name}' plays baked keys, so {what} would not show. Use Edit Again."
+        )
     for channel in influence_channels(hand)[:1]:
         if played(channel.owner.id_data, {channel.name: channel}, frames.tolist()).max() < 1e-3:
             raise RigError(

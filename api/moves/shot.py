@@ -222,9 +222,12 @@ class Shot:
     def without_next(self, frame: float) -> Iterator[None]:
         """Within the block, the layers of moves that start at a frame do not play.
 
-        They may not have been updated yet, and would then hide where this move arrives.
+        They would hide where this move arrives: a carry until it has been updated too, and a pin
+        because it eases in.
         """
-        nexts = (each for each in self.others if abs(each.times[0] - frame) < SAME_FRAME)
+        pins = [each for each in moves_on(rig_on(self.rig) or self.rig) if each.kind == "PIN"]
+        nexts = [each for each in self.others if abs(each.times[0] - frame) < SAME_FRAME]
+        nexts += [each for each in pins if each.frames[0] <= frame <= each.times[1] + SAME_FRAME]
         clips = [own.clip for move in nexts for own in move.parts() if own.clip.is_layer]
         with ExitStack() as undo:
             for clip in (each for each in clips if not each.strip.mute):

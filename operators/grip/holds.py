@@ -45,7 +45,9 @@ class NATURAL_HAND_OT_release(HandOperator):
         hand = posable_hand(context)
         held = props_in(hand, context.scene.frame_float - 0.1)
         if not held and not self.prop:
-            raise BadValueError("This hand holds nothing before this frame. Pick up or attach a prop first.")
+            raise BadValueError(
+                "This hand holds nothing before this frame. Pick up or attach a prop first."
+            )
         prop = held[0] if len(held) == 1 and not self.prop else chosen_object(context, self.prop)
         hand.release(prop, opening=self.opening)
 

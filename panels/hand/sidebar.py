@@ -95,6 +95,8 @@ class NATURAL_HAND_PT_hand(Sidebar):
                 _draw_start(layout, context)
                 return
             hand = posable_hand(context)
+            if hand.character and not active_body(context) and len(api.find_hands(hand.rig)) > 1:
+                draw_button(layout, "attach_body", "Attach Body", "USER")
             column = layout.column(align=True)
             row = column.row(align=True)
             draw_button(row, "insert_keys", "Key", "KEY_HLT")

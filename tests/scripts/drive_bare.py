@@ -42,13 +42,6 @@ def press(*words):
     yield from ui.click(*ui.places(*words)[0])
 
 
-def until_done():
-    yield
-    while any("natural_hand" in each.bl_idname.lower() for each in ui.window.modal_operators):
-        yield
-    yield
-
-
 def journey():
     yield from ui.clear_scene((0.04, 0.08, 0), 0.6, (0, 0, 0))
     sculpt()
@@ -60,21 +53,21 @@ def journey():
     yield from ui.drag(ui.places("rig_hands")[0], release=False)
     next(ui.send("LEFTMOUSE", "RELEASE"))  # With no redraw between, which would let it finish.
     yield from ui.tap("ESC")
-    yield from until_done()
+    yield from ui.until_done()
     assert not bpy.data.objects["Sculpt"].vertex_groups
 
     yield from ui.click(ui.region("UI").x + 238, ui.places("rig_hands")[0][1])  # The eyedropper.
     yield from ui.click(*ui.pixel((0.13, 0.06, 0.01)))
-    yield from until_done()
+    yield from ui.until_done()
     yield from ui.picture("bare_one")
     assert list(hands()) == ["R"], hands()
     yield from press("rig_hands")
-    yield from until_done()
+    yield from ui.until_done()
     assert list(hands()) == ["L", "R"]
     before = {side: hand.landmarks() for side, hand in hands().items()}
 
     yield from press("show_markers")
-    yield from until_done()
+    yield from ui.until_done()
     yield from ui.click(*ui.pixel(before["R"][10]))
     assert bpy.context.object.name == "Middle Middle.R"
     yield from ui.tap("G")
@@ -84,7 +77,7 @@ def journey():
     yield from press("mirror_markers", "'R'")
     yield from ui.picture("bare_markers")
     yield from press("rig_hands")
-    yield from until_done()
+    yield from ui.until_done()
     moved = np.array([hand.landmarks()[10] - before[side][10] for side, hand in hands().items()])
     assert (moved[:, 1] > 0.002).all(), moved
     yield from press("apply_posture", "FIST")

@@ -67,6 +67,13 @@ class Window:
         yield
         yield
 
+    def until_done(self):
+        """Wait for any of our operators that shows its progress."""
+        yield
+        while any("natural_hand" in each.bl_idname.lower() for each in self.window.modal_operators):
+            yield
+        yield
+
     def tap(self, key, **modifiers):
         yield from self.send(key, "PRESS", **modifiers)
         yield from self.send(key, "RELEASE", **modifiers)

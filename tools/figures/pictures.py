@@ -6,10 +6,10 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from acting import write_acting, write_animation
 from build import ROOT
 from demo import write_postures
 from measures.skin import FINGERS, Anatomy, Surface
-from shot import draw_shot, write_shot
 
 from figures.studio import Cell, frozen, render_sheet
 from natural_hand import api
@@ -84,7 +84,9 @@ def main() -> None:
         skin_figures(breadth)
     cover()
     with tempfile.TemporaryDirectory() as folder:
-        draw_shot(write_shot(Path(folder) / "shot.blend"), PICTURES / "shot.jpg", 120)
+        write_acting(Path(folder) / "shot.blend")
+        write_animation(PICTURES / "acting.gif")
+    bpy.ops.wm.read_factory_settings(use_empty=True)
     hinges()
     write_postures(PICTURES / "postures.jpg", cell_pixels=170)
 

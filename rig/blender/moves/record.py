@@ -104,7 +104,12 @@ class StoredMove:
         for before, each in zip([None, *ordered], ordered, strict=False):
             holder = each.holder or (before.holder if before else None)
             if each.move == self.name and holder and holder.armature != armature:
-                return None
+                # Someone else's hand also comes before a throw whose catch has been removed.
+                theirs = (
+                    moves_on(holder.armature) if holder.armature and not each.holder else [self]
+                )
+                if any(move.name == self.name for move in theirs):
+                    return None
         return prop
 
     @property

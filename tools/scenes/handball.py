@@ -5,15 +5,14 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from figures.studio import add_object, light_stage, render_figures
-from figures.throws import film
+from figures.studio import add_object, light_stage
 from mathutils import Matrix, Vector
-from scenes.props import add_ball, plain_material
-from scenes.throws import HANDBALL
 
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import open_scene
 from natural_hand.rig.anatomy.body.pose import STANDING
+from scenes.props import add_ball, plain_material
+from scenes.throws import HANDBALL
 
 BALL, CORNER = (-0.3, -0.42, HANDBALL), (1.1, -9.0, 1.7)
 _GOAL = 3.0, 2.0
@@ -62,13 +61,13 @@ def _add_court(scene: bpy.types.Scene) -> None:
     scene.render.resolution_x, scene.render.resolution_y = 1280, 720
 
 
-def write_shot(path: Path) -> np.ndarray:
-    """Save the shot on a lit court, and return the frames that tell it."""
+def write_shot(path: Path) -> None:
+    """Save the shot on a lit court."""
     open_scene(None)
     scene, body, ball = bpy.context.scene, api.add_body(), add_ball(np.array(BALL), HANDBALL)
     ball.name = "Ball"
     ball.data.shade_smooth()
-    taken, throw = animate(body, ball)
+    _, throw = animate(body, ball)
     _add_court(scene)
     scene.frame_end = round(throw.frames[1]) + 12
     scene.frame_set(1)
@@ -77,14 +76,3 @@ def write_shot(path: Path) -> np.ndarray:
     bpy.context.view_layer.objects.active = body.rig
     bpy.context.preferences.filepaths.save_version = 0
     bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True)
-    return np.array(
-        [12, taken - 14, taken, *throw.release_frame + np.array([-40, -17, -8, -2, 0, 3, 9])]
-    )
-
-
-def draw_shot(frames: np.ndarray, path: Path, pixels: int = 140) -> None:
-    """Render some frames of the open shot as a film strip."""
-    body = api.find_body(bpy.data.objects["Body"])
-    rows = film(body, bpy.data.objects["Ball"], frames, [65], "")
-    open_scene(None)
-    render_figures(rows, path, (1.35, 2.95), pixels)

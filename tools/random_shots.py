@@ -1,0 +1,236 @@
+"""Key random moves onto animated characters among furniture, and check what then plays."""
+
+import argparse
+import random
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from benchmarks.stopwatch import timed
+from measures.rooms import world_points
+from scenes import props
+from scenes.rooms import Room, partner
+
+from natural_hand import api
+from natural_hand.api.exporting.scene_files import go_to_frame, open_scene
+from natural_hand.api.moves.handle import stored_move
+from natural_hand.panels.moves import Survey
+from natural_hand.rig.anatomy.body.pose import STANDING
+from natural_hand.rig.blender.versions import action_curves, animation_curves
+
+_SAME, _IN_HAND = 1e-3, 0.05
+"""Metres: by which nothing may move, and from a held prop to the nearest joint of its hand."""
+_GROWTH = 1.5
+"""How much dearer a move may be among four times as many, for work that grows linearly."""
+
+
+class Actor:
+    """A mannequin that sways in a loop before a table with props, and the frame it has got to."""
+
+    def __init__(self, chance: random.Random, place: tuple, *, has_partner: bool = True) -> None:
+        self.chance, self.frame, self.log = chance, 10, []
+        self.body = api.add_body(sex=chance.choice(("MALE", "FEMALE")))
+        self.room = room = Room(self.body, place, chance.uniform(-3, 3))
+        room.table(edge=0.33)
+        room.chair()
+        self.props = [
+            room.stand(props.ball(70), -0.2, -0.45, 0.75),
+            room.stand(props.bottle(60), 0.15, -0.47, 0.75),
+        ]
+        self.partner = partner(room, apart=3.2) if has_partner else None
+        for frame, sway in ((1, 0.0), (17, 0.06), (33, -0.05), (49, 0.0)):
+            self.body.apply_pose(STANDING.replace({"spine_side": sway, "neck_twist": 2 * sway}))
+            self.body.insert_keys(frame)
+        for curve in animation_curves(self.body.rig):
+            curve.modifiers.new("CYCLES")
+
+    @property
+    def bodies(self) -> list[api.Body]:
+        """It and its partner."""
+        return [self.body, *filter(None, [self.partner])]
+
+    def moves(self) -> list[api.Move]:
+        """Return all moves of the bodies and their hands."""
+        owners = [each for body in self.bodies for each in (body, *body.hands.values())]
+        return list(dict.fromkeys(move for each in owners for move in each.moves()))
+
+    def plays(self, frames: Any) -> np.ndarray:
+        """Return the (frames, points, 3) joints of its body and its hands, and its props."""
+        rows = []
+        for frame in frames:
+            go_to_frame(frame)
+            hands = [each.landmarks() for each in self.body.hands.values()]
+            places = [each.matrix_world.translation[:] for each in self.props]
+            rows.append(np.vstack([[*self.body.joints().values()], *hands, places]))
+        return np.array(rows)
+
+    def choices(self) -> list[tuple[str, dict[str, Any]]]:
+        """Return operators with values that may make sense at the present frame."""
+        pick, start, room = self.chance.choice, self.frame, self.room
+        held = {side: hand.held(start) for side, hand in self.body.hands.items()}
+        side, span = pick("LR"), {"start": start, "end": start + 20}
+        point = room.at(*(self.chance.uniform(*r) for r in ((-0.3, 0.3), (-0.45, -0.35), (1, 1.4))))
+        aim = {"side": side, "target": "LOCATION", "location": point}
+        found = [
+            ("key_motion", {"motion": pick(("GETTING", "DRUM", "WIGGLE")), **span}),
+            ("add_life", span),
+            ("pin", {"digits": {"palm"}, **span}),
+            ("untangle", {}),
+            ("key_return", {}),
+            (pick(("key_sit", "key_stand")), {}),
+        ]
+        if not held[side]:
+            grasp = {"side": side, "prop": pick(self.props).name}
+            return [*found, *[("key_reach", aim)] * 2, *[("key_pick_up", grasp)] * 5]
+        spot = room.at(self.chance.uniform(-0.25, 0.25), -0.45, 0.75)
+        thrown = {"side": side, "ball": held[side][0].name, "upper": "AUTO"}
+        return [
+            *found,
+            ("key_carry", aim),
+            ("key_carry", {"side": side, "target": pick(("BODY", "MOUTH"))}),
+            *[("key_put_down", aim | {"location": spot})] * 3,
+            ("second_hand", {"prop": held[side][0].name}),
+            ("throw", thrown | aim | {"location": room.at(1, -5, 0), "release_frame": start + 40}),
+            *[("play_catch", thrown | {"throws": 2})] * (2 * bool(self.partner)),
+        ]
+
+    def operate(self, name: str, values: dict[str, Any]) -> list[api.Move]:
+        """Call an operator as a user would, and return the moves that it has added."""
+        go_to_frame(self.frame)
+        chosen = [each.rig for each in (self.bodies if name == "play_catch" else [self.body])]
+        for each in bpy.context.view_layer.objects:
+            each.select_set(each in chosen)
+        bpy.context.view_layer.objects.active = self.body.rig
+        bpy.ops.natural_hand.choose_hand(side=self.chance.choice("LR"))
+        before = self.moves()
+        self.log.append(f"{name}({values}) at {self.frame}")
+        try:
+            getattr(bpy.ops.natural_hand, name)(**values)
+        except RuntimeError as error:
+            if "Traceback" in str(error):
+                raise
+        added = [each for each in self.moves() if each not in before]
+        self.frame = round(max([self.frame, *(each.frames[1] for each in added)])) + 1
+        return added
+
+    def step(self, done: Counter) -> Iterator[str]:
+        """Key one move, and yield what is wrong with the shot after that."""
+        frames = np.unique(np.r_[self.frame + np.array([-30, -12, -3, 45, 90, 160, 260]), 1])
+        before, (name, values) = self.plays(frames), self.chance.choice(self.choices())
+        added = self.operate(name, values)
+        done[name] += bool(added)
+        if name in ("throw", "play_catch", "key_put_down"):  # Its second hand is then solved again.
+            added += [each for each in self.moves() if each.kind == "SECOND_HAND"] * bool(added)
+        first = min((each.frames[0] for each in added), default=np.inf)
+        last = max((each.frames[1] if _ends(each) else np.inf for each in added), default=-np.inf)
+        changes = np.abs(self.plays(frames) - before).max(axis=(1, 2))
+        is_changed = (changes > _SAME) & ((frames < first) | (frames > last)) & (name != "untangle")
+        for frame, change in zip(frames[is_changed], changes[is_changed], strict=True):
+            yield f"{self.log[-1]}, from {first} to {last}, moved frame {frame} by {change:.3f} m"
+        for move in added:
+            yield from self.loose_props(np.linspace(*move.frames, 5).round())
+
+    def loose_props(self, frames: Any) -> Iterator[str]:
+        """Yield the props that a hand holds without touching them."""
+        for frame in frames:
+            go_to_frame(frame)
+            for hand in (each for body in self.bodies for each in body.hands.values()):
+                for prop in hand.held(frame):
+                    gap = np.linalg.norm(world_points(prop)[:, None] - hand.landmarks(), axis=2)
+                    if gap.min() > _IN_HAND:
+                        yield f"{self.log[-1]}: {prop.name} is {gap.min():.2f} m off at {frame}"
+
+    def remove_all(self) -> None:
+        """Remove the moves in any order that is allowed."""
+        while moves := self.moves():
+            self.chance.choice(moves).remove()
+
+
+def _ends(move: api.Move) -> bool:
+    """Whether a move says that it leaves nothing changed after its frames."""
+    request = stored_move(move).request
+    is_plain = move.kind == "REACH" and not move.options["grip"] and not request["stays"]
+    return is_plain or move.kind in ("LIFE", "PIN")
+
+
+def _scene_state() -> tuple:
+    actions = {
+        action.name: [(c.data_path, len(c.keyframe_points)) for c in action_curves(action)]
+        for action in bpy.data.actions
+        if action.users
+    }
+    objects = {each.name: each.constraints.keys() for each in bpy.context.scene.objects}
+    tracks = [
+        len(each.animation_data.nla_tracks) for each in bpy.data.objects if each.animation_data
+    ]
+    return actions, objects, sum(tracks), len(bpy.context.scene.timeline_markers)
+
+
+def _played_out(actors: list[Actor], count: int, done: Counter) -> Iterator[str]:
+    """Give each actor some moves, update them, and remove them all again."""
+    frames = (1, 40, 100, 300)
+    before, state = [each.plays(frames) for each in actors], _scene_state()
+    for actor in actors:
+        for _ in range(4 * count):
+            if len(actor.moves()) < count:
+                yield from actor.step(done)
+        actor.operate("update_moves", {})
+        yield from actor.loose_props(range(1, actor.frame, 13))
+    for actor, played in zip(actors, before, strict=True):
+        actor.remove_all()
+        if (change := np.abs(actor.plays(frames) - played).max()) > _SAME:
+            yield f"Without its moves, a shot differs by {change:.3f} m: {actor.log}"
+    for name, old, new in zip(
+        ("actions", "objects", "tracks", "markers"), state, _scene_state(), strict=True
+    ):
+        if old != new:
+            yield f"Without their moves, the {name} differ: {actors[0].log}"
+
+
+def random_shots(options: argparse.Namespace, folder: Path) -> Iterator[str]:
+    """A dozen moves in each of some shots."""
+    done = Counter()
+    warnings.simplefilter("ignore", api.NaturalHandWarning)
+    for seed in range(options.seed, options.seed + options.runs):
+        open_scene(None)
+        actor = Actor(random.Random(seed), (2, -1))
+        yield from (f"Seed {seed}: {each}" for each in _played_out([actor], 12, done))
+    print(f"Moves were keyed by {dict(done)}")
+
+
+def ensemble(options: argparse.Namespace, folder: Path) -> Iterator[str]:
+    """Some characters in one scene, with a hundred moves each."""
+    open_scene(None)
+    warnings.simplefilter("ignore", api.NaturalHandWarning)
+    chance, done = random.Random(options.seed), Counter()
+    actors = [Actor(chance, (8 * n, 0), has_partner=False) for n in range(options.runs)]
+    yield from _played_out(actors, 100, done)
+    print(f"Moves were keyed by {dict(done)}")
+
+
+def growth(options: argparse.Namespace, folder: Path) -> Iterator[str]:
+    """Update All and the list of moves, with 25 reaches for one target and with 100."""
+    costs = {"Update All": [], "Listing and checking the moves": []}
+    for count in (25, 100):
+        open_scene(None)
+        actor = Actor(random.Random(options.seed), (2, -1), has_partner=False)
+        target = bpy.data.objects.new("Target", None)
+        bpy.context.scene.collection.objects.link(target)
+        target.location = actor.room.at(-0.2, -0.4, 1.2)
+        for number in range(count):
+            go_to_frame(1 + 30 * number)
+            actor.body.key_reach(target, duration=10, stay=False, using="ARM")
+        target.location.z += 0.05
+        bpy.context.view_layer.update()
+        reading = partial(Survey().read, [actor.body.rig], np.inf)
+        for own, work in zip(costs.values(), (actor.body.update_moves, reading), strict=True):
+            own.append(timed(work) / count)
+    for name, (few, many) in costs.items():
+        print(f"{name}: {few * 1000:.1f} ms a move among 25, and {many * 1000:.1f} among 100")
+        if many > _GROWTH * few:
+            yield f"{name} grows faster than linearly"
