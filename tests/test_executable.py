@@ -1,12 +1,20 @@
 """The zip in a real Blender executable: the command, a background script, and the window."""
 
+import json
 import os
 
+import bpy
 import numpy as np
 import pytest
 from build import build_zip
+from measures.pops import motion_of
 from recordings import performance
+from scenes.sets import SETS
 from support import ROOT, SCRIPTS, run, shared_data
+
+from natural_hand import api
+from natural_hand.api.exporting.scene_files import open_scene
+from natural_hand.rig.blender.props.holds import held_props
 
 pytestmark = [pytest.mark.executable, pytest.mark.long]
 WINDOW = ("--enable-event-simulate", "--window-geometry", "0", "0", "1600", "1000")
@@ -87,13 +95,32 @@ def test_a_character_by_mouse(blender):
     assert "The character works" in output
 
 
-@pytest.mark.parametrize("character", ["makehuman/makehuman.glb", "rigify"])
-def test_a_whole_shot_by_mouse(blender, character, tmp_path):
-    path = character if character == "rigify" else shared_data(f"characters/{character}")
-    environment = {"NATURAL_HAND_CHARACTER": path, "NATURAL_HAND_OUTPUT": tmp_path / "shot.glb"}
-    assert "The shot works" in blender(
-        *WINDOW, "--python", SCRIPTS / "drive_shot.py", **environment
-    )
+@pytest.mark.parametrize(("shot", "most_clicks"), [("acting", 37), ("game", 23), ("catch", 24)])
+def test_a_whole_shot_by_mouse(blender, shot, most_clicks, tmp_path):
+    shared_data("characters")
+    SETS[shot]()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "set.blend"))
+    files = {
+        "NATURAL_HAND_SET": tmp_path / "set.blend",
+        "NATURAL_HAND_OUTPUT": tmp_path / "shot.blend",
+    }
+    output = blender(*WINDOW, "--python", SCRIPTS / f"drive_{shot}_shot.py", **files)
+    assert int(output.partition(f"The {shot} shot takes")[2].split()[0]) <= most_clicks
+
+    open_scene(tmp_path / "shot.blend")
+    bodies = [*dict.fromkeys(filter(None, map(api.find_body, bpy.context.scene.objects)))]
+    moves = [move for body in bodies for move in body.moves()]
+    motion = motion_of(bodies, held_props(), range(1, round(max(m.frames[1] for m in moves))))
+    # A drumming finger falls in one frame, and a grenade that was never taken appears in the hand.
+    pops = [each for each in motion.pops() if each[2] > 1.5 or "landmark" not in each[0]]
+    assert [name for name, _, _ in pops] == ["Grenade"] * (shot == "game"), pops
+    if shot == "game":
+        events = json.loads((tmp_path / "shot.glb.events.json").read_text())["clips"]
+        assert ("release", "Grenade") in [
+            (e["name"], e["prop"]) for v in events.values() for e in v
+        ]
+        open_scene(tmp_path / "shot.glb")
+        assert len(bpy.data.actions) >= 46
 
 
 @pytest.mark.parametrize("subject", ["moves", "clips"])

@@ -9,6 +9,9 @@ import pytest
 from support import POSES, ROOT, ball_at, keyed_frames, miss
 
 from natural_hand import api
+from natural_hand.api.grip.interface import has_saved_grip
+from natural_hand.presets.posture_marks import PostureMarks
+from natural_hand.rig.blender.versions import assign_action
 
 STORED = ROOT / "tests" / "stored"
 
@@ -79,3 +82,61 @@ def test_a_bake_a_capture_and_a_strip_of_format_1_are_known_as_ours():
     action = hand.rig.animation_data.action
     hand.key_capture(api.Capture(np.array([hand.landmarks()] * 9), "L"))
     assert hand.rig.animation_data.action == action  # Keys of the user's would have gone to a copy.
+
+
+def test_the_first_releases_reach_and_throw_show_as_moves():
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "shot_in_4_2.blend"))
+    moves = api.find_body(bpy.data.objects["Body"]).moves()
+    assert [(each.kind, each.stale) for each in moves] == [("REACH", None), ("THROW", None)]
+    assert moves[0].frames[1] <= moves[1].frames[0]
+
+
+def test_moves_of_format_3_play_the_same_and_can_be_changed(tmp_path):
+    """It also has holds, a second hand, a saved grip and a volume among furniture."""
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "moves_3.blend"))
+    expected, objects = json.loads((STORED / "moves_3.json").read_text()), bpy.data.objects
+    bodies = [api.find_body(objects[name]) for name in expected["moves"]]
+    props = [objects[name] for name in ("Mug", "Ball", "Rifle")]
+    for frame, places in zip(expected["frames"], expected["places"], strict=True):
+        bpy.context.scene.frame_set(frame)
+        tips = [body.hands[side].landmarks()[8] for body in bodies for side in "LR"]
+        found = [*tips, *(each.matrix_world.translation for each in props)]
+        np.testing.assert_allclose(found, places, atol=2e-4)
+    for body, listed in zip(bodies, expected["moves"].values(), strict=True):
+        moves = [move for each in (body, *body.hands.values()) for move in each.moves()]
+        assert [[each.kind, *each.frames] for each in moves] == listed
+        assert [each.stale for each in moves] == [None] * len(moves)
+    (volume,) = bodies[0].reach_volumes()
+    assert (volume.furnished, volume.size) == (True, pytest.approx(expected["size"]))
+    assert has_saved_grip(props[0])
+    api.export(bodies[0].rig, tmp_path / "shot.glb")
+    written = json.loads((tmp_path / "shot.glb.events.json").read_text())
+    assert written == json.loads((STORED / "events_1.json").read_text())
+    assert bodies[1].moves()[-1].update().kind == "SECOND_HAND"
+
+
+def test_bare_hands_markers_and_fingers_of_clips_of_format_1_open_whole():
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "bare_1.blend"))
+    objects = bpy.data.objects
+    marked = objects["Index Middle.R"].matrix_world.translation[:]
+    api.rig_hands(objects["Glove"])
+    np.testing.assert_allclose(
+        objects["Glove Rig"].matrix_world
+        @ objects["Glove Rig"].data.bones["index_middle.R"].head_local,
+        marked,
+        atol=1e-5,
+    )
+    hand = api.find_hands(objects["Arm"])["R"]
+    assert hand.moves() == []
+    assign_action(objects["Arm"], bpy.data.actions["Wave"])
+    hand.apply_posture("FIST")
+    assert [each.kind for each in hand.moves()] == ["LIFE"]
+    for name in ("Glove", "Sculpt"):
+        api.unrig_hands(objects[name])
+    assert objects["Sculpt"].vertex_groups.keys() == ["forearm.R", "hand.R", "Mask"]
+    assert sorted(objects.keys()) == ["Arm", "Glove", "Sculpt"]
+
+
+def test_posture_marks_of_format_1_load():
+    marks = PostureMarks(STORED / "posture_marks_1.json").refresh()
+    assert (marks.favourites, marks.recent) == (("fist",), ("ok", "cup"))

@@ -1,5 +1,7 @@
 """The acting shot of docs/shots.md with the mannequin, as a file, a film strip and an animation."""
 
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -20,7 +22,7 @@ _EVERY, _SIZE = 3, (420, 300)
 def animate(room: Room, mug: bpy.types.Object) -> None:
     """Beckon, drum on the table, and drink."""
     body, hand = room.body, room.body.hands["L"]
-    after(reach := body.key_reach(room.at(0.25, 0.05, 1.05), side="L"))
+    after(reach := body.key_reach(room.at(0.25, 0.05, 1.05), side="L", using="ARM", stay=True))
     hand.key_motion("BECKON", reach.frames[1], reach.frames[1] + 24, repeats=2)
     after(hand.moves()[-1])
     go_to_frame(rested := hand.moves()[-1].frames[1] + 14)
@@ -70,6 +72,7 @@ def draw_acting(frames: np.ndarray, path: Path, pixels: int = 170) -> None:
 
 def write_animation(path: Path) -> None:
     """Render the open shot through its camera, as a small GIF."""
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "pillow"], check=True)
     from PIL import Image  # Only this picture needs it.
 
     scene, pictures = bpy.context.scene, []

@@ -1,4 +1,4 @@
-"""Write into ``out``: the zip, a hand that tours the taxonomy, and an acting shot, with pictures."""
+"""Write into ``out``: the zip, a hand that tours the taxonomy and an acting shot, drawn too."""
 
 import argparse
 import ctypes

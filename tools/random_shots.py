@@ -25,6 +25,8 @@ from natural_hand.rig.blender.versions import action_curves, animation_curves
 
 _SAME, _IN_HAND = 1e-3, 0.05
 """Metres: by which nothing may move, and from a held prop to the nearest joint of its hand."""
+_CHECKED, _QUICK = 0.1, ("key_motion", "add_life", "key_reach")
+"""The share of an extra's moves that are of any kind and checked at once, and the other kinds."""
 _GROWTH = 1.5
 """How much dearer a move may be among four times as many, for work that grows linearly."""
 
@@ -32,7 +34,8 @@ _GROWTH = 1.5
 class Actor:
     """A mannequin that sways in a loop before a table with props, and the frame it has got to."""
 
-    def __init__(self, chance: random.Random, place: tuple, *, has_partner: bool = True) -> None:
+    def __init__(self, chance: random.Random, place: tuple, *, is_extra: bool = False) -> None:
+        self.is_extra = is_extra
         self.chance, self.frame, self.log = chance, 10, []
         self.body = api.add_body(sex=chance.choice(("MALE", "FEMALE")))
         self.room = room = Room(self.body, place, chance.uniform(-3, 3))
@@ -42,7 +45,7 @@ class Actor:
             room.stand(props.ball(70), -0.2, -0.45, 0.75),
             room.stand(props.bottle(60), 0.15, -0.47, 0.75),
         ]
-        self.partner = partner(room, apart=3.2) if has_partner else None
+        self.partner = partner(room, apart=3.2) if not is_extra else None
         for frame, sway in ((1, 0.0), (17, 0.06), (33, -0.05), (49, 0.0)):
             self.body.apply_pose(STANDING.replace({"spine_side": sway, "neck_twist": 2 * sway}))
             self.body.insert_keys(frame)
@@ -120,6 +123,12 @@ class Actor:
 
     def step(self, done: Counter) -> Iterator[str]:
         """Key one move, and yield what is wrong with the shot after that."""
+        if self.is_extra and self.chance.random() > _CHECKED:
+            name, values = self.chance.choice(
+                [each for each in self.choices() if each[0] in _QUICK]
+            )
+            done[name] += bool(self.operate(name, values))
+            return
         frames = np.unique(np.r_[self.frame + np.array([-30, -12, -3, 45, 90, 160, 260]), 1])
         before, (name, values) = self.plays(frames), self.chance.choice(self.choices())
         added = self.operate(name, values)
@@ -180,7 +189,7 @@ def _played_out(actors: list[Actor], count: int, done: Counter) -> Iterator[str]
             if len(actor.moves()) < count:
                 yield from actor.step(done)
         actor.operate("update_moves", {})
-        yield from actor.loose_props(range(1, actor.frame, 13))
+        yield from actor.loose_props(np.linspace(1, actor.frame, 25).round())
     for actor, played in zip(actors, before, strict=True):
         actor.remove_all()
         if (change := np.abs(actor.plays(frames) - played).max()) > _SAME:
@@ -208,7 +217,7 @@ def ensemble(options: argparse.Namespace, folder: Path) -> Iterator[str]:
     open_scene(None)
     warnings.simplefilter("ignore", api.NaturalHandWarning)
     chance, done = random.Random(options.seed), Counter()
-    actors = [Actor(chance, (8 * n, 0), has_partner=False) for n in range(options.runs)]
+    actors = [Actor(chance, (8 * n, 0), is_extra=True) for n in range(options.runs)]
     yield from _played_out(actors, 100, done)
     print(f"Moves were keyed by {dict(done)}")
 
@@ -218,7 +227,7 @@ def growth(options: argparse.Namespace, folder: Path) -> Iterator[str]:
     costs = {"Update All": [], "Listing and checking the moves": []}
     for count in (25, 100):
         open_scene(None)
-        actor = Actor(random.Random(options.seed), (2, -1), has_partner=False)
+        actor = Actor(random.Random(options.seed), (2, -1), is_extra=True)
         target = bpy.data.objects.new("Target", None)
         bpy.context.scene.collection.objects.link(target)
         target.location = actor.room.at(-0.2, -0.4, 1.2)

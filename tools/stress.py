@@ -73,7 +73,7 @@ SMALL = {"cell": 0.2, "interactive": False, "drag": False, "end": 20, "duration"
 
 
 class Session:
-    """A scene with a hand, a bare one, a mannequin, a character and a ball, and what went wrong in it."""
+    """A scene with two hands, a mannequin, a character and a ball, and what went wrong in it."""
 
     def __init__(self, seed: int, folder: Path) -> None:
         self.random, self.folder, self.faults, self.log = random.Random(seed), folder, [], []

@@ -15,12 +15,15 @@ import numpy as np
 from build import ROOT
 
 CUTS = {
+    "acting_panel": ("acting_10_put_down", 1000, 700),
     "anatomy": ("anatomy", 940, 600),
     "body_panel": ("body", 800, 820),
     "bone_map": ("bone_map", 800, 600),
     "carry_panel": ("carry", 900, 620),
     "catch_panel": ("catch", 1100, 620),
+    "game_panel": ("game_03_two_hands", 900, 780),
     "grip_panel": ("two_hands", 900, 630),
+    "last_throw": ("catch_06_bounce", 1250, 620),
     "library": ("library", 900, 710),
     "markers": ("bare_markers", 1100, 620),
     "moves_panel": ("moves", 980, 640),
@@ -53,7 +56,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if given is None:
             tests = [sys.executable, "-m", "pytest", "-q", "--long"]
-            tests += ["-k", "by_mouse and not whole_shot"]
+            tests += ["-k", "by_mouse"]
             subprocess.run(tests, env=os.environ | {"NATURAL_HAND_PICTURES": folder}, check=True)
         cut(given or Path(folder))
 

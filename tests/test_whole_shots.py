@@ -1,0 +1,125 @@
+"""Tools one after another, as the shots of docs/shots.md use them."""
+
+import bpy
+import numpy as np
+import pytest
+from measures.pops import Motion, motion_of
+from scenes import handled_props, props
+from scenes.rooms import Room, after, partner
+from scenes.shots import with_clip
+from shots import walk
+from support import select_only, shared_data
+
+from natural_hand.api.exporting.scene_files import go_to_frame
+from natural_hand.rig.anatomy.body.pose import STANDING
+from natural_hand.rig.blender.animation.clips import clips_of
+from natural_hand.rig.solvers.grip.resting import _Ground
+
+
+def test_a_pop_is_one_step_that_dwarfs_its_neighbours():
+    paths = np.zeros((20, 2, 3))
+    paths[:, 0, 0], paths[8:, 1, 2] = np.linspace(0, 1, 20) ** 2 * 4, 0.05
+    assert [each[:2] for each in Motion(1, ["quick", "jumpy"], paths).pops()] == [("jumpy", 8)]
+
+
+@pytest.mark.long
+def test_a_seated_body_stays_on_its_chair_whatever_the_reach_is_told(body, addon):
+    room = Room(body)
+    room.chair(height=0.38)
+    after(body.key_sit())
+    hips = body.joints()["pelvis"]
+    select_only(body.rig)
+    for number, told in enumerate(({"seated": True}, {}, {"using": "ARM", "stay": "STAY"}, {})):
+        point = room.at(-0.2, 0.1 - 0.03 * number, 0.9 + 0.05 * number)
+        assert addon.key_reach(target="LOCATION", location=point, **told) == {"FINISHED"}
+        assert np.linalg.norm(body.joints()["pelvis"] - hips) < 0.03, told
+    assert body.key_stand().kind == "STAND"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("side", ["R", "L"])
+def test_hold_puts_a_rifle_where_the_other_hand_reaches_it(body, side):
+    rifle, hand = handled_props.rifle()[0], body.hands[side]
+    walk(body, 3)
+    go_to_frame(1)
+    hand.grip(rifle)
+    hand.pick_up(rifle)
+    after(body.key_carry("BODY", side=side))
+    muzzle = np.array(rifle.matrix_world.to_3x3().normalized())[:, 0]
+    assert muzzle[0] * (1 if side == "R" else -1) > 0.4
+    assert muzzle[1] < -0.3 < 0.1 < muzzle[2]
+    bpy.context.scene.frame_end = 60
+    assert body.key_second_hand(rifle, side="L" if side == "R" else "R").miss == 0
+
+
+@pytest.mark.long
+def test_the_automatic_release_waits_for_a_carry_and_any_order_removes_a_game(body):
+    room = Room(body)
+    ball, other = room.stand(props.ball(80), -0.2, -0.42, 0), partner(room, apart=3.5)
+    after(body.key_reach(ball, grip=True))
+    after(carry := body.key_carry("BODY", duration=40))
+    throw, catch, back, last = body.play_catch(other, ball, 2)
+    assert throw.frames[0] >= carry.frames[1]
+    for move in (catch, throw, back, last, *body.moves()[:2]):
+        move.remove()
+    assert (len(ball.constraints), len(bpy.context.scene.timeline_markers)) == (0, 0)
+
+
+@pytest.mark.long
+def test_layered_moves_follow_a_moved_mug_and_scaled_strips(body):
+    room = Room(body)
+    room.table()
+    for frame, bend in ((1, 0), (150, 0.05), (300, 0)):
+        body.apply_pose(STANDING.replace({"spine_side": bend}))
+        body.insert_keys(frame)
+    mug = room.stand(props.mug(), -0.2, -0.45, 0.75, turn=150)
+    go_to_frame(1)
+    after(body.key_reach(mug, grip=True, stay=True))
+    after(body.key_carry("MOUTH"))
+    body.key_put_down(room.at(-0.02, -0.48, 0.75))
+    go_to_frame(1)
+    mug.location.x += 0.05
+    bpy.context.view_layer.update()
+    body.update_moves()
+    assert [(each.stale, each.miss) for each in body.moves()] == [(None, 0)] * 3
+    for strip in (each.strip for each in clips_of(body.rig) if each.is_layer):
+        start, strip.scale = strip.frame_start, strip.scale * 1.25
+        strip.frame_start_ui = 1 + (start - 1) * 1.25
+    body.update_moves()
+    assert motion_of([body], [mug], range(1, round(body.moves()[-1].frames[1]))).pops() == []
+
+
+@pytest.mark.parametrize("scale", [1.25, 1.1, 0.7, 1.3])
+def test_a_scaled_strip_holds_its_end(body, scale):
+    walk(body, 3)
+    body.key_reach((-0.2, -0.4, 1.2), stay=True, duration=63)
+    clip = next(each for each in reversed(clips_of(body.rig)) if each.is_layer)
+    clip.strip.scale, clip.strip.frame_start_ui = scale, 166.0
+    for later in (0, 0.75, 30):
+        time, _ = clip.time_and_influence(clip.strip.frame_end + later)
+        assert time == pytest.approx(clip.strip.action_frame_end, abs=1e-3)
+
+
+def test_a_heel_beside_a_tables_edge_is_not_under_it():
+    class Edge:
+        def nearest(self, points):
+            return np.where(
+                points[:, 1:2] < 0, points * (1, 0, 1) + (0, 0, 1e-9), points * (1, 1, 0)
+            )
+
+    points = np.array([(0, -7, -0.6), (0, 20, -3.0), (0, 20, 3.0)])
+    assert _Ground(Edge()).hits(points, points).tolist() == [False, True, False]
+
+
+@pytest.mark.long
+def test_the_automatic_release_waits_for_the_second_hand_to_let_go(addon):
+    shared_data("characters")
+    body, rifle, ball = with_clip("Walk_Loop"), handled_props.rifle()[0], props.ball(60)
+    go_to_frame(1)
+    body.hands["R"].grip(rifle)
+    body.hands["R"].pick_up(rifle)
+    after(body.key_carry("BODY"))
+    second = body.key_second_hand(rifle, end=50)
+    select_only(body.rig)
+    addon.throw(ball=ball.name, side="L", target="LOCATION", location=(0, -9, 0), upper="AUTO")
+    assert body.moves()[-1].frames[0] >= second.frames[1]
