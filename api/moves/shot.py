@@ -235,10 +235,14 @@ class Shot:
                 clip.strip.mute = True
             yield
 
+    def _done_by(self, frame: float) -> list[StoredMove]:
+        """Return the moves that are done by a frame, the last one first."""
+        done = [each for each in self.others if each.busy[1] < frame + SAME_FRAME]
+        return sorted(done, key=lambda each: -each.busy[1])
+
     def previous(self, frame: float) -> StoredMove | None:
         """Return the last move that is done by a frame."""
-        done = [each for each in self.others if each.busy[1] < frame + SAME_FRAME]
-        return max(done, key=lambda each: each.busy[1], default=None)
+        return next(iter(self._done_by(frame)), None)
 
     def seat_at(self, frame: float, *, of_any: bool = True) -> float | None:
         """Return the metres of the seat on which the move before a frame has left the body.
@@ -246,8 +250,7 @@ class Shot:
         Moves that left the legs alone are looked past. Unless it is ``of_any`` move, so is a reach
         that was told to sit: it counts only if the body sat before it.
         """
-        done = [each for each in self.others if each.busy[1] < frame + SAME_FRAME]
-        for before in sorted(done, key=lambda each: -each.busy[1]):
+        for before in self._done_by(frame):
             request = before.request
             seat = request.get("seat", request["options"].get("seat_height"))
             is_told = before.kind == "REACH" and not request.get("seated")
