@@ -113,8 +113,6 @@ def test_a_whole_shot_by_mouse(blender, shot, most_clicks, tmp_path):
     motion = motion_of(bodies, held_props(), range(1, round(max(m.frames[1] for m in moves))))
     # A drumming finger falls in one frame, and a grenade that was never taken appears in the hand.
     pops = [each for each in motion.pops() if each[2] > 1.5 or "landmark" not in each[0]]
-    if shot == "acting" and {frame for _, frame, _ in pops} == {round(moves[0].frames[1])}:
-        pytest.xfail("Scaled strips leave the beckon's keys behind, so the fingers jump into it")
     assert [name for name, _, _ in pops] == ["Grenade"] * (shot == "game"), pops
     if shot == "game":
         events = json.loads((tmp_path / "shot.glb.events.json").read_text())["clips"]

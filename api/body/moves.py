@@ -6,7 +6,7 @@ from typing import Any
 
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.record import read_body
-from ...rig.blender.moves.record import StoredMove, moves_on
+from ...rig.blender.moves.record import StoredMove, present
 from ..grip import second_hand
 from ..handling import options as handling_options
 from ..handling.keys import key_move
@@ -32,7 +32,7 @@ def _thrown_again(move: StoredMove, **given: Any) -> str:
 def _caught_again(move: StoredMove, **given: Any) -> str:
     if throw := stale_throw(move, VERBS):
         throw.update()
-        move = next(each for each in moves_on(move.rig) if each.name == move.name)
+        move = present(move)
     name = key_catch(BodyPoser(read_body(move.rig)), given, move)
     follow_flight(given["ball"], name, VERBS)
     return name

@@ -6,7 +6,7 @@ from ...rig.anatomy.body.table import UP
 from ...rig.blender.animation.edit import AnimationEdit
 from ...rig.blender.body.pose import BodyPoser
 from ...rig.blender.body.sampling import BodySampler
-from ...rig.blender.moves.record import moves_on
+from ...rig.blender.moves.record import move_on, moves_on, present
 from ...rig.blender.moves.removal import withdraw_move
 from ...rig.blender.scene import frames_per_second, units_per_metre
 from ...rig.errors import NaturalHandError, ReachError
@@ -45,7 +45,8 @@ def key_hand_over(
         | {"side": sides[0], "target": point if target is None else target}
     )
     name = key_move("CARRY", posers[0], given)
-    giving = next(each for each in moves_on(giver) if each.name == name)
+    giving = move_on(giver, name)
+    assert giving is not None
     frames = round(max(giving.times[1] - start + _LATER * frames_per_second(), fewest))
     taking = {
         "target": giving.prop,
@@ -63,7 +64,7 @@ def key_hand_over(
                 f"'{posers[1].body.rig.name}' cannot take the prop: {shortfall_text(reach)}"
             )
     except NaturalHandError:
-        giving = next(each for each in moves_on(giver) if each.name == name)
+        giving = present(giving)
         if restored:
             key_move("CARRY", posers[0], restored, giving)
         else:

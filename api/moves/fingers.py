@@ -8,18 +8,21 @@ import numpy as np
 from ...rig.anatomy.hand.pose import Pose, digit_of
 from ...rig.blender.animation import destination
 from ...rig.blender.animation.clips import Clip, played
-from ...rig.blender.animation.fcurves import KeyChannel, Track, among
+from ...rig.blender.animation.fcurves import SAME_FRAME, KeyChannel, Track, among
 from ...rig.blender.animation.ownership import LEAD, claimed, own_keys
 from ...rig.blender.character import baked_actions, influence
 from ...rig.blender.character.lookup import character_of
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig
+from ...rig.blender.moves.record import moves_on
 from ...rig.kinematics.curve import monotone_spline, monotone_tangents
 from ...rig.kinematics.transforms import Array
 from ...rig.motion.control_keys import FLAT
 from .edits import unedited_rows
 from .in_betweens import untangled_keys
 from .shot import Room, Shot
+
+_MOTIONS = ("MOTION", "SPELL", "CAPTURE")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class Fingers:
     hand: HandRig
     poses: Array
     """The frames of the poses that it passes through, by the digit that comes last."""
+    yields: bool = False
+    """Whether they only go with the arm, and so give way to a motion that the user has keyed."""
 
 
 def pose_at(hand: HandRig, frame: float) -> Pose:
@@ -95,6 +100,8 @@ def key_fingers(
 ) -> None:
     """Key the channels that change, at the frames of the body's ``keys``. ``owner`` is recorded."""
     is_key, times = among(fingers.frames, keys), (keys[0], moment, keys[-1])
+    if fingers.yields and _would_hide_a_motion(shot, fingers, room):
+        return
     every, detoured = _tracks(fingers, keys, moment)
     for rig in dict.fromkeys(each.owner.id_data for each in fingers.channels):
         columns = {c.name: n for n, c in enumerate(fingers.channels) if c.owner.id_data == rig}
@@ -120,6 +127,22 @@ def key_fingers(
             )
         fields = {"side": owner, "move": shot.name, "joins": bool(joins), "stays": bool(stays)}
         shot.edit.record(clip, fields, unedited_rows(clip, tracks, edited, written))
+
+
+def _would_hide_a_motion(shot: Shot, fingers: Fingers, room: Room) -> bool:
+    """Keys hide a motion in their own frames. A layer that stays hides those below it for good."""
+    hand, (first, last) = fingers.hand, fingers.frames[[0, -1]].tolist()
+    motions = [m for m in moves_on(hand.rig, _MOTIONS) if m.side == hand.model.side]
+    later = [each for each in motions if each.times[2] > first + SAME_FRAME]
+    if any(each.times[0] < last - SAME_FRAME for each in later):
+        return True
+    if all(each.main.clip.is_layer for each in later):
+        return False
+    own = [n for n, each in enumerate(fingers.channels) if each.owner.id_data == hand.rig]
+    tracks = [Track(fingers.channels[n], fingers.frames, fingers.values[:, n]) for n in own]
+    clip = _destination(shot, tracks, room)
+    below = played(hand.rig, {each.channel.name: each.channel for each in tracks}, [last])[0]
+    return (clip is None or clip.is_layer) and np.abs(fingers.values[-1, own] - below).max() > FLAT
 
 
 def _tracks(fingers: Fingers, keys: Array, moment: float) -> tuple[list[Track], set[int]]:

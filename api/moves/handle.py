@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ...rig.blender.animation.edit import AnimationEdit
-from ...rig.blender.moves.record import StoredMove, moves_on
+from ...rig.blender.moves.record import StoredMove, move_on
 from ...rig.blender.moves.removal import withdraw_move
 from ...rig.errors import RigError, unknown
 from .staleness import reason_for_update
@@ -95,14 +95,14 @@ class Move:
 def stored_move(move: Move) -> StoredMove:
     """Return a move as the file has it now."""
     try:
-        found = [each for each in moves_on(move._rig) if each.name == move._name]
+        found = move_on(move._rig, move._name)
     except ReferenceError:
-        found = []
-    if not found:
+        found = None
+    if found is None:
         raise RigError(
             "This move is gone, or its strip does not play. After an undo or a load, use moves()."
         )
-    return found[0]
+    return found
 
 
 def update_stale(moves: Iterable[Move]) -> list[Move]:

@@ -22,7 +22,14 @@ from ...rig.blender.character import baked_actions
 from ...rig.blender.character.lookup import rig_on
 from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig, read_record, recorded_sides
-from ...rig.blender.moves.record import BODY_KINDS, StoredMove, label_of, moves_on, new_name
+from ...rig.blender.moves.record import (
+    BODY_KINDS,
+    StoredMove,
+    label_of,
+    moves_on,
+    new_name,
+    present,
+)
 from ...rig.blender.moves.removal import withdraw_move
 from ...rig.blender.moves.retiming import bring_along
 from ...rig.blender.props import holds, second_arm
@@ -110,7 +117,7 @@ class Shot:
         self.poser, self.rig, self.model = sampler.poser, sampler.rig, sampler.poser.body.model
         self.name, self.label, self.edits = new_name(kind), label_of(kind), Edits()
         self.title = kind.replace("_", " ").title()
-        self.others = [each for each in moves_on(self.rig) if each.kind in BODY_KINDS]
+        self.others = moves_on(self.rig, BODY_KINDS)
         """The body's moves that stay."""
         self.former: StoredMove | None = None
         """The move that is being keyed again where it was."""
@@ -133,9 +140,8 @@ class Shot:
                 f"'{self.rig.name}' plays baked keys, which hide {move.label}. Use Edit Again, or "
                 "take the baked action off."
             )
-        chain = [each for each in self.others if each.is_whole and each.kind != "THROW"]
-        if keeps_place and any(each.kind in ("CARRY", "PUT_DOWN") for each in chain):
-            bring_along(self.edit, chain)
+        if keeps_place and bring_along(self.edit, self.rig, self.others):
+            self.others, move = moves_on(self.rig, BODY_KINDS), present(move)
         self.edits = edits_of(move) if keeps_edits else Edits()
         self.name = move.name if move.is_whole else self.name
         if keeps_place and move.is_whole and move.main.keys:
@@ -162,7 +168,7 @@ class Shot:
                 nexts = [m.main for m in later if move.kind == "CATCH" and m.main.clip == clip]
                 for own in (move.main, *targets, *nexts):
                     self._rejoin(own)
-                move = next(each for each in moves_on(self.rig) if each.name == move.name)
+                move = present(move)
                 self.sampler.freeze(move.times[0])
         self.remove(move, with_added=keeps_edits)
 
@@ -225,7 +231,7 @@ class Shot:
         They would hide where this move arrives: a carry until it has been updated too, and a pin
         because it eases in.
         """
-        pins = [each for each in moves_on(rig_on(self.rig) or self.rig) if each.kind == "PIN"]
+        pins = moves_on(rig_on(self.rig) or self.rig, ["PIN"])
         nexts = [each for each in self.others if abs(each.times[0] - frame) < SAME_FRAME]
         nexts += [each for each in pins if each.frames[0] <= frame <= each.times[1] + SAME_FRAME]
         clips = [own.clip for move in nexts for own in move.parts() if own.clip.is_layer]
@@ -296,9 +302,9 @@ class Shot:
 
     def check_free(self, needs: Collection[str], first: float, last: float) -> None:
         """Refuse frames in which another move needs the same regions."""
-        for pin in () if self.former else moves_on(rig_on(self.rig) or self.rig):
+        for pin in () if self.former else moves_on(rig_on(self.rig) or self.rig, ["PIN"]):
             options = pin.request["options"]
-            if pin.kind == "PIN" and "palm" in options["digits"] and f"arm.{pin.side}" in needs:
+            if "palm" in options["digits"] and f"arm.{pin.side}" in needs:
                 held = pin.times[1] - (options["end"] - options["start"]), pin.times[1]
                 if _overlap(held, (first, last)) and not pin.main.clip.is_muted:
                     raise self.error(
@@ -306,9 +312,9 @@ class Shot:
                         f"{_LIMBS[f'arm.{pin.side}']}, whose palm is pinned from frame "
                         f"{held[0]:g} to {held[1]:g}. Retime or remove the pin."
                     )
-        for other in (each for each in moves_on(self.rig) if each.kind == "SECOND_HAND"):
+        for other in () if self.former else moves_on(self.rig, ["SECOND_HAND"]):
             held = other.times[1], inf if other.request["until"] is None else other.times[2]
-            if f"arm.{other.side}" in needs and _overlap(held, (first, last)) and not self.former:
+            if f"arm.{other.side}" in needs and _overlap(held, (first, last)):
                 raise self.error(
                     f"This {self.label} at frames {first:g} to {last:g} needs "
                     f"{_LIMBS[f'arm.{other.side}']}, which is the second hand on a prop from frame "

@@ -11,6 +11,7 @@ from ...rig.blender.animation.edit import AnimationEdit
 from ...rig.blender.animation.ownership import OwnKeys
 from ...rig.blender.character.lookup import character_of
 from ...rig.blender.moves import watch
+from ...rig.blender.moves.followers import FOLLOWING_KINDS, followers_of
 from ...rig.blender.moves.record import BODY_KINDS, StoredMove, requested
 from ...rig.blender.names import bone_places, present_bones
 from ...rig.blender.props import holds, second_arm
@@ -46,9 +47,11 @@ def note_move(
     main = OwnKeys(edit.present(main.clip) if main.clip.strip is None else main.clip, main.entry)
     move = requested(edit, main, {**request, "bones": bone_places(owner, bones)}, objects)
     noted = {"watch": _signatures(move), "switches": [each.frame for each in move.switches]}
-    edit.amend(
-        move.main, {**move.main.entry, "request": json.loads(json.dumps({**move.request, **noted}))}
-    )
+    whole = json.loads(json.dumps({**move.request, **noted}))
+    main = edit.amend(move.main, {**move.main.entry, "request": whole})
+    # One that is keyed between a retiming and its update is already where the user wants it.
+    if move.kind in FOLLOWING_KINDS and any(f.move.name == move.name for f in followers_of(owner)):
+        edit.amend(main, {**main.entry, "request": {**whole, "settled": []}})
     return move.name
 
 
@@ -66,7 +69,7 @@ def reason_for_update(move: StoredMove) -> str | None:
         return "Its hold has been removed"
     if move.kind == "SECOND_HAND" and (reason := _second_hand_reason(move)):
         return reason
-    if not _is_in_step(move):
+    if not _is_in_step(move) or _has_left_followers(move):
         return "It has been retimed"
     then, now = move.request["watch"], _signatures(move)
     changed = (name for name in _REASONS if not watch.is_same(now[name], then.get(name, [])))
@@ -97,6 +100,11 @@ def _is_in_step(move: StoredMove) -> bool:
         frames[1] = [*frames[1], float(own.now(own.timing[0][0]))]
     shifts = np.interp(frames[0], then, now - then)
     return bool(np.allclose(np.add(frames[0], shifts), frames[1], rtol=0, atol=_TOGETHER))
+
+
+def _has_left_followers(move: StoredMove) -> bool:
+    is_leader = move.kind in BODY_KINDS and move.is_retimed
+    return is_leader and any(move.name in each.leaders for each in followers_of(move.rig))
 
 
 def _watched_frames(move: StoredMove) -> list[float]:

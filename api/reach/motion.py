@@ -97,7 +97,8 @@ def _fingers(
         poses.append(pose_at(hand, end))
         timing = {digit: [*own, end] for digit, own in timing.items()}
         influences.append((end, influence_at(hand, end)))
-    return planned_fingers(hand, frames, poses, timing, influences)
+    fingers = planned_fingers(hand, frames, poses, timing, influences)
+    return replace(fingers, yields=part == "HAND" and not arrival.grasps)
 
 
 def _guides(arrival: Arrival, fingers: list[Fingers]) -> list[Guide]:

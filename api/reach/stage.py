@@ -14,7 +14,7 @@ from ...rig.anatomy.body.support import footing_of
 from ...rig.anatomy.body.table import UP
 from ...rig.anatomy.hand.model import SIDES
 from ...rig.blender.meshes.furniture import Meshes
-from ...rig.blender.moves.record import StoredMove, moves_on
+from ...rig.blender.moves.record import StoredMove, present
 from ...rig.blender.moves.runs import run_before
 from ...rig.blender.scene import units_per_metre
 from ...rig.errors import NaturalHandWarning, ReachError, RigError
@@ -86,7 +86,7 @@ def attempted(key: Callable[[Attempt, StoredMove | None], T], former: StoredMove
             return key(attempt, former)
         except RetryError:
             attempt.number += 1
-            former = former and next(m for m in moves_on(former.rig) if m.name == former.name)
+            former = former and present(former)
     return key(attempt, former)
 
 

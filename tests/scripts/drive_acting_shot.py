@@ -102,10 +102,11 @@ def journey():
     yield from ui.go_to(1)
     mug.location += at(-0.05, -0.04, 0) - at(0, 0, 0)
     yield from update(body)
-    before = body.moves()[-1].frames[0]
+    before, beckon = body.moves()[-1].frames[0], body.hands["L"].moves()[0].frames[0]
     yield from slow_down()
     yield from update(body)
     assert body.moves()[-1].frames[0] > 1.15 * before
+    assert body.hands["L"].moves()[0].frames[0] > 1.15 * beckon
     ui.finish()
 
 

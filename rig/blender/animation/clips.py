@@ -78,6 +78,23 @@ class Clip:
         """Return the F-curves that have an effect."""
         return {name: c for name, c in self.curves().items() if not (c.mute or c.is_empty)}
 
+    def playing_among(self, names: Collection[Name]) -> dict[Name, bpy.types.FCurve]:
+        """Return those of some channels, which is quicker for a few."""
+        curves = curves_in(self.user) if names and self.user else None
+        if curves is None:
+            return {}
+        if len(names) > len(curves):
+            return {name: each for name, each in self.playing().items() if name in names}
+        found = {name: curves.find(name[0], index=name[1]) for name in names}
+        return {name: c for name, c in found.items() if c and not (c.mute or c.is_empty)}
+
+    def meets(self, span: Array) -> bool:
+        """Whether any of some frames lie within its ends. The active action has none."""
+        if self.strip is None:
+            return True
+        first, last = span * time_stretch()
+        return not (last < self.strip.frame_start or first > self.strip.frame_end)
+
     def to_action(self, frames: Array | float) -> Array:
         """Return the action's times at some frames. A strip that repeats counts once."""
         origin, rate = self.timing()
@@ -180,14 +197,17 @@ def played(
     """
     columns = {name: number for number, name in enumerate(channels)}
     values = np.tile([each.read() for each in channels.values()], (len(frames), 1))
-    defaults: dict[Name, float] = {}
+    defaults = {name: each.default for name, each in channels.items()}
+    posed = {name for name, each in channels.items() if each.read() != defaults[name]}
     for clip in clips_of(owner):
-        curves = {name: each for name, each in clip.playing().items() if name in columns}
-        for name in curves.keys() - defaults.keys():
-            values[:, columns[name]] = defaults[name] = channels[name].default
+        moments = [clip.time_and_influence(frame) for frame in frames]
+        # Blender resets a channel that any strip animates, even where that strip does not play.
+        curves = clip.playing_among(columns if any(share for _, share in moments) else posed)
+        for name in posed & curves.keys():
+            values[:, columns[name]] = defaults[name]
+        posed -= curves.keys()
         own, replaces = [columns[name] for name in curves], clip.blend == "REPLACE"
-        for row, frame in zip(values, frames, strict=True) if curves else ():
-            time, influence = clip.time_and_influence(frame)
+        for row, (time, influence) in zip(values, moments, strict=True) if curves else ():
             if influence:
                 below = row[own] if replaces else [defaults[name] for name in curves]
                 row[own] += influence * np.subtract(
@@ -221,8 +241,7 @@ def is_still(curve: bpy.types.FCurve, first: float, last: float) -> bool:
 def holds_still(clip: Clip, curves: Collection[bpy.types.FCurve], span: Array) -> bool:
     """Whether some curves of a clip give the same values all through some frames."""
     if clip.strip:
-        first, last = span * time_stretch()
-        return not curves or last < clip.strip.frame_start or first > clip.strip.frame_end
+        return not (curves and clip.meets(span))
     return all(is_still(each, *clip.to_action(span)) for each in curves)
 
 

@@ -156,15 +156,12 @@ class AnimationEdit:
         self._refresh(clip)
 
     def move_keys(self, clip: Clip, times: Mapping[Name, Array]) -> None:
-        """Move keys of some curves in time, with their handles. Each row is from and to."""
+        """Move keys of some curves in time, and stretch their handles. Each row is from and to."""
         self.touch(clip)
         curves = clip.curves()
         for name, rows in times.items():
             self._changing(clip, curves[name])
-            keys = [fcurves.key_at(curves[name], time) for time in rows[:, 0].tolist()]
-            for key, time in zip(keys, rows[:, 1].tolist(), strict=True):
-                key.co_ui.x = time
-            curves[name].update()
+            fcurves.move_keys(curves[name], rows)
         self._refresh(clip)
 
     def write(

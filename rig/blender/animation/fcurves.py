@@ -263,6 +263,22 @@ def key_at(curve: bpy.types.FCurve, time: float) -> Any:
     return curve.keyframe_points[int(number)] if number >= 0 else None
 
 
+def move_keys(curve: bpy.types.FCurve, rows: Array) -> None:
+    """Move keys from some times to others. Handles keep their share of the gap to the next key."""
+    keys = read_keys(curve)
+    old, new = keys[:, 0], keys[:, 0].copy()
+    new[key_matching.key_numbers(keys, rows[:, 0])] = rows[:, 1]
+    rates = np.diff(new) / np.maximum(np.diff(old), SAME_FRAME)
+    rates = np.pad(np.where(rates > 0, rates, 1), 1, constant_values=1)
+    fields = {"co": 0, "handle_left": rates[:-1], "handle_right": rates[1:]}
+    for field, rate in fields.items():
+        points = np.empty((len(keys), 2), dtype=np.float32)
+        curve.keyframe_points.foreach_get(field, points.ravel())
+        points[:, 0] = new + (points[:, 0] - old) * rate
+        curve.keyframe_points.foreach_set(field, points.ravel())
+    curve.update()
+
+
 def snapshot(curve: bpy.types.FCurve) -> dict[str, Any]:
     """Return all that a curve's keys hold."""
     keys, found = curve.keyframe_points, {}

@@ -26,14 +26,16 @@ LEAD, REST = "Lead", "Rest"
 until the one after it is updated. A rest is what a channel read before it had a curve."""
 _BONE = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
 _EDITED = 1e-5
-
-_REMEMBERED = 64
+_OUTDATED = 64
+"""The most records that are remembered beyond one for each action."""
 
 
 class Entry(dict[str, Any]):
     """One entry of a record, which is never changed. It keeps what is slow to work out from it."""
 
     located: tuple[bytes, "_Located"] | None = None
+    is_checked = False
+    """Whether it has a request, which has been found sound."""
 
     @cached_property
     def text(self) -> str:
@@ -248,8 +250,9 @@ def text_of(entries: Sequence[Entry]) -> str:
 
 
 def _remember(text: str, entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
-    if len(_records) > _REMEMBERED:
-        del _records[next(iter(_records))]
+    if len(_records) > len(bpy.data.actions) + _OUTDATED:
+        for each in _records.keys() - {str(a.get(PROPERTY)) for a in bpy.data.actions}:
+            del _records[each]
     _records[text] = entries
     return entries
 

@@ -145,7 +145,7 @@ class BodySampler(Sampler):
         is_posed &= all(self._holds_still(each, span) for each in self.poser.targets)
         is_placed = is_posed and not rig.constraints and (not rig.parent or is_static(rig.parent))
         is_placed &= rig.parent_type == "OBJECT" and not self._is_object_driven
-        for clip in clips_of(rig):
+        for clip in (each for each in clips_of(rig) if each.meets(span)):
             curves = [(bone_in(c.data_path), c) for c in clip.playing().values()]
             posing = [c for bone, c in curves if bone in self._moving and bone not in carriers]
             is_posed = is_posed and holds_still(clip, posing, span)

@@ -1,7 +1,7 @@
 """The moves that an armature's actions record. docs/formats.md describes them."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -27,6 +27,8 @@ FINGER_KINDS = ("MOTION", "SPELL", "CAPTURE", "LIFE", "PIN")
 KINDS = (*BODY_KINDS, *FINGER_KINDS, "PICK_UP", "RELEASE", "SECOND_HAND")
 THROW_OF_FORMAT_1 = "natural_hand_throw"
 _KINDS_OF_FORMAT_2 = {"Body": "REACH", "Throw": "THROW", "L": "MOTION", "R": "MOTION"}
+_SHIFT = 0.02
+"""The frames by which a move must have shifted to count as retimed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,20 @@ class StoredMove:
         whole = frames.round()
         first, moment, last = np.where(np.abs(frames - whole) < 2e-3, whole, frames).tolist()
         return min(first, last), moment, max(first, last)
+
+    @property
+    def settled(self) -> Sequence[float]:
+        """Its ``times`` when the body's moves and the finger moves were last in step.
+
+        There are none for a finger move that was keyed while they were not.
+        """
+        return list(self.request.get("settled", self.request.get("frames", self.times)))
+
+    @property
+    def is_retimed(self) -> bool:
+        """Whether its keys or its strip have been moved since it was ``settled``."""
+        then = self.settled
+        return not then or max(abs(a - b) for a, b in zip(then, self.times, strict=True)) > _SHIFT
 
     @property
     def frames(self) -> tuple[float, float]:
@@ -148,17 +164,43 @@ def keys_of_moves(rig: bpy.types.Object) -> list[OwnKeys]:
     return [own for clip in clips for own in own_keys(clip)]
 
 
-def moves_on(rig: bpy.types.Object) -> list[StoredMove]:
-    """Return the moves whose main keys an armature plays, in order of time."""
+def moves_on(rig: bpy.types.Object, kinds: Collection[str] = KINDS) -> list[StoredMove]:
+    """Return the moves of some kinds whose main keys an armature plays, in order of time."""
+    found = (each for each in _recorded(rig, keys_of_moves(rig)) if each.kind in kinds)
+    unique = {each.name: each for each in found if _is_there(each)}
+    return sorted(unique.values(), key=lambda each: each.times)
+
+
+def move_on(rig: bpy.types.Object, name: str) -> StoredMove | None:
+    """Return one of ``moves_on`` by its name, without reading the keys of the others."""
+    owned = [own for own in keys_of_moves(rig) if own.move in (name, None)]
+    return next((m for m in _recorded(rig, owned[::-1]) if m.name == name and _is_there(m)), None)
+
+
+def present(move: StoredMove) -> StoredMove:
+    """Return a move as the file has it after a change of its animation."""
+    found = move_on(move.rig, move.name)
+    assert found is not None
+    return found
+
+
+def _is_there(move: StoredMove) -> bool:
+    return move.kind not in FINGER_KINDS or bool(move.main.keys)
+
+
+def _recorded(rig: bpy.types.Object, owned: Sequence[OwnKeys]) -> list[StoredMove]:
     found = []
-    for own in keys_of_moves(rig):
+    for own in owned:
+        if own.entry.is_checked:
+            found.append(StoredMove(rig, str(own.move), own.entry["request"], own))
+            continue
         with stored.reading(f"The property {PROPERTY} of '{own.clip.action.name}'", "Delete it."):
             if "request" in own.entry:
                 found.append(StoredMove(rig, str(own.move), _checked(own.entry["request"]), own))
+                own.entry.is_checked = True
             elif own.move is None and own.owner in _KINDS_OF_FORMAT_2:
                 found.append(_of_format_2(rig, own))
-    unique = {each.name: each for each in found if each.kind not in FINGER_KINDS or each.main.keys}
-    return sorted(unique.values(), key=lambda each: each.times)
+    return found
 
 
 def _checked(request: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -167,7 +209,9 @@ def _checked(request: Mapping[str, Any]) -> Mapping[str, Any]:
         raise ValueError("a move has no kind, side or frames")
     if not isinstance(request["options"], dict):
         raise TypeError("a move has no options")
-    numbers = [*request["frames"], *request["switches"], request.get("miss", 0)]
+    if len(settled := request.get("settled", ())) not in (0, 3):
+        raise ValueError("a move has no three frames")
+    numbers = [*request["frames"], *settled, *request["switches"], request.get("miss", 0)]
     for number in (*numbers, *(each for sums in request["watch"].values() for each in sums)):
         finite("A move's number", number)
     if request["kind"] in BODY_KINDS and not {*request["needs"]} <= REGIONS.keys():

@@ -1,43 +1,152 @@
-"""Bringing a move's fingers and its prop along, after the user has retimed its body's keys."""
+"""Bringing the fingers and the props along, after the user has retimed a body's moves."""
 
 from collections.abc import Sequence
 
+import bpy
 import numpy as np
 
+from ...errors import RigError
 from ...kinematics.transforms import Array
 from ..animation import layers
 from ..animation.clips import Clip
 from ..animation.edit import AnimationEdit
-from ..animation.fcurves import SAME_FRAME, Name
+from ..animation.fcurves import SAME_FRAME, Name, among, read_keys
+from ..animation.ownership import OwnKeys, claimed, own_keys
+from ..character.lookup import rig_on
 from ..props import holds
-from .record import StoredMove
+from ..scene import is_linked
+from .followers import FOLLOWING_KINDS, Follower, followers_of
+from .record import BODY_KINDS, StoredMove, moves_on
+
+Shifts = dict[Name, Array]
+"""The (keys, 2) times at which some keys of each curve are, and at which they belong."""
 
 
-def bring_along(edit: AnimationEdit, moves: Sequence[StoredMove]) -> None:
-    """Move all other keys and the holds of some moves to where their main keys now are.
+def bring_along(edit: AnimationEdit, rig: bpy.types.Object, body: Sequence[StoredMove]) -> bool:
+    """Move what goes with a body's moves to where their main keys now are. Return whether it did.
 
-    A move that is keyed again reads the fingers and the prop as its neighbours leave them, so those
-    must be in step first. All keys of a curve move at once, since they may pass each other.
+    That is their own finger keys and holds, and the ``followers_of`` them. A move that is keyed
+    again reads the fingers and the prop as its neighbours leave them, so those must be in step
+    first. All keys of a curve move at once, since they may pass each other.
     """
-    shifts: dict[Clip, dict[Name, list[Array]]] = {}
-    for move in moves:
-        then = np.array(move.request["frames"])
-        for own in (each for each in move.parts() if each.owner != "Body"):
-            origin, rate = own.entry["timing"]
-            for name, times in own.keys.items():
-                frames = (own.written[name][:, 0] - origin) / rate
-                due = own.clip.to_action(frames + np.interp(frames, then, move.times - then))
-                is_left = len(times) == len(due) and np.allclose(times, own.written[name][:, 0])
-                if is_left and np.abs(due - times).max() > SAME_FRAME:
-                    shifts.setdefault(own.clip, {}).setdefault(name, []).append(np.c_[times, due])
-    switches = {each.prop: holds.switches(each.prop) for each in moves if each.prop}
-    moments = {each.name: each.times[1] for each in moves}
-    for clip, curves in shifts.items():
-        rows = {name: np.vstack(each) for name, each in curves.items()}
-        edit.move_keys(clip, rows)
-        due = np.concatenate([each[:, 1] for each in rows.values()])
-        layers.cover(edit, clip, (float(due.min()), float(due.max())), "A retimed move")
+    retimed = [each for each in body if each.is_whole and each.is_retimed]
+    followers = followers_of(rig) if retimed else []
+    has_prop = any(each.kind in ("CARRY", "PUT_DOWN") for each in body)
+    if retimed and (followers or has_prop):
+        held = [each for each in retimed if each.kind != "THROW"]  # A flight keeps its speed.
+        parts = [(m, own) for m in retimed for own in m.parts() if own.owner != "Body"]
+        switches = {each.prop: holds.switches(each.prop) for each in held if each.prop}
+        parts = [(m, o) for m, o in parts if m in held or (followers and o.clip.owner != m.prop)]
+        _move_keys(edit, parts, followers)
+        _move_switches(edit, switches, {each.name: each.times[1] for each in held})
+        _settle(edit, rig)
+        return True
+    return False
+
+
+def _move_keys(
+    edit: AnimationEdit, parts: Sequence[tuple[StoredMove, OwnKeys]], followers: Sequence[Follower]
+) -> None:
+    own_shifts = [(own, _shifts_of_part(move, own)) for move, own in parts]
+    following = [(f, own, _shifts_of_follower(f, own)) for f in followers for own in f.move.parts()]
+    for clip in dict.fromkeys(
+        [*(o.clip for o, _ in own_shifts), *(o.clip for _, o, _ in following)]
+    ):
+        ours = [shifts for own, shifts in own_shifts if own.clip == clip]
+        theirs = [(each, shifts) for each, own, shifts in following if own.clip == clip]
+        rows = _joined([*(shifts for _, shifts in theirs), *ours])
+        staying = _staying(clip, rows)
+        for follower in (each for each, shifts in theirs if _is_blocked(shifts, staying)):
+            first, last = (round(each) for each in follower.due)
+            raise RigError(
+                f"{follower.move.label.capitalize()} goes with a move that has been retimed, but "
+                f"other keys of its fingers are in the way at frames {first} to {last}. Retime "
+                f"them on '{clip.owner.name}' first."
+            )
+        # What cannot be brought along is keyed again in its turn.
+        kept = _keys_of_others(clip, [each.move for each, _ in theirs])
+        ours = [_without(each, kept) for each in ours if not _is_blocked(each, kept)]
+        if rows := _joined([*(shifts for _, shifts in theirs), *ours]):
+            edit.move_keys(clip, rows)
+            due = np.concatenate([each[:, 1] for each in rows.values()])
+            layers.cover(edit, clip, (float(due.min()), float(due.max())), "A retimed move")
+
+
+def _shifts_of_part(move: StoredMove, own: OwnKeys) -> Shifts:
+    then, found = np.array(move.request["frames"]), {}
+    origin, rate = own.entry["timing"]
+    for name, times in own.keys.items():
+        frames = (own.written[name][:, 0] - origin) / rate
+        due = own.clip.to_action(frames + np.interp(frames, then, move.times - then))
+        is_left = len(times) == len(due) and np.allclose(times, own.written[name][:, 0])
+        if is_left and np.abs(due - times).max() > SAME_FRAME:
+            found[name] = np.c_[times, due]
+    return found
+
+
+def _shifts_of_follower(follower: Follower, own: OwnKeys) -> Shifts:
+    """The keys that the user has put between its own go with it."""
+    clip, curves, found = own.clip, own.clip.curves(), {}
+    first, last = own.timing[1][[0, -1]] + (-SAME_FRAME, SAME_FRAME)
+    for name in own.keys:
+        times = read_keys(curves[name])[:, 0]
+        times = times[(first < times) & (times < last)]
+        found[name] = np.c_[times, clip.to_action(follower.moved(clip.to_scene(times)))]
+    return found
+
+
+def _joined(shifts: Sequence[Shifts]) -> Shifts:
+    """A key that two moves share goes where the first of them wants it."""
+    found: Shifts = {}
+    for name, rows in (item for each in shifts for item in each.items() if len(item[1])):
+        known = found.get(name, rows[:0])
+        found[name] = np.vstack([known, rows[~among(rows[:, 0], known[:, 0])]])
+    return found
+
+
+def _staying(clip: Clip, shifts: Shifts) -> dict[Name, Array]:
+    """Return the times of the other keys on the curves of some that move."""
+    curves = clip.curves()
+    times = {name: read_keys(curves[name])[:, 0] for name in shifts}
+    return {name: each[~among(each, shifts[name][:, 0])] for name, each in times.items()}
+
+
+def _keys_of_others(clip: Clip, following: Sequence[StoredMove]) -> dict[Name, Array]:
+    """Return the times of the keys of the finger moves that stay where they are."""
+    names = {each.name for each in following}
+    others = (own for own in own_keys(clip) if own.move and own.move not in names)
+    return claimed(own for own in others if str(own.move).startswith(FOLLOWING_KINDS))
+
+
+def _without(shifts: Shifts, times: dict[Name, Array]) -> Shifts:
+    return {n: rows[~among(rows[:, 0], times.get(n, rows[:0, 0]))] for n, rows in shifts.items()}
+
+
+def _is_blocked(shifts: Shifts, staying: dict[Name, Array]) -> bool:
+    """Whether any keys that stay lie where some others would go."""
+    for name in shifts.keys() & staying.keys():
+        times = staying[name][~among(staying[name], shifts[name][:, 0])]
+        first, last = shifts[name][[0, -1], 1]
+        if ((first - SAME_FRAME < times) & (times < last + SAME_FRAME)).any():
+            return True
+    return False
+
+
+def _move_switches(
+    edit: AnimationEdit,
+    switches: dict[bpy.types.Object, list[holds.Switch]],
+    moments: dict[str, float],
+) -> None:
     for prop, found in switches.items():
         moved = [holds.Switch(moments.get(s.move, s.frame), s.constraint) for s in found]
         if any(abs(a.frame - b.frame) > SAME_FRAME for a, b in zip(found, moved, strict=True)):
             holds.key_switches(edit, prop, sorted(moved, key=lambda each: each.frame))
+
+
+def _settle(edit: AnimationEdit, rig: bpy.types.Object) -> None:
+    """Note that the moves are in step, so that nothing is brought along twice."""
+    moves = [*moves_on(rig, BODY_KINDS), *moves_on(rig_on(rig) or rig, FOLLOWING_KINDS)]
+    for move in (each for each in moves if each.is_whole and each.is_retimed):
+        if not is_linked(move.main.clip.action):
+            request = {**move.request, "settled": list(move.times)}
+            edit.amend(move.main, {**move.main.entry, "request": request})

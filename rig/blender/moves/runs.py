@@ -41,7 +41,7 @@ def run_before(moves: Sequence[StoredMove], frame: float) -> list[StoredMove]:
 
 def seat_before(rig: bpy.types.Object, frame: float) -> float | None:
     """Return the metres of the seat on which, by their records, a body's moves have left it."""
-    for move in reversed([each for each in moves_on(rig) if each.kind in BODY_KINDS]):
+    for move in reversed(moves_on(rig, BODY_KINDS)):
         seat = move.request.get("seat")
         if move.times[1] < frame + SAME_FRAME and (seat or "legs" in move.request.get("needs", ())):
             return float(seat) if seat else None
@@ -57,7 +57,7 @@ def duration_of(move: StoredMove, stored: float) -> float:
     if abs(moment - start - stored) < SAME_FRAME:
         return stored
     whole = max(round(moment - start), 2)
-    starts = (each.times[0] for each in moves_on(move.rig) if each.kind in BODY_KINDS)
+    starts = (each.times[0] for each in moves_on(move.rig, BODY_KINDS))
     is_cramped = any(moment - SAME_FRAME < each < start + whole for each in starts)
     return max(moment - start, 2) if is_cramped else whole
 
@@ -97,8 +97,9 @@ def end_run(
 
 def end_runs(edit: AnimationEdit, rig: bpy.types.Object) -> None:
     """End each of a body's runs at its Return, as is needed once one of its moves is keyed anew."""
-    moves = [each for each in moves_on(rig) if each.kind in BODY_KINDS]
-    for move in (each for each in moves if each.kind == "RETURN" and each.main.clip.is_layer):
+    returns = [each for each in moves_on(rig, ["RETURN"]) if each.main.clip.is_layer]
+    moves = moves_on(rig, BODY_KINDS) if returns else []
+    for move in returns:
         end_run(edit, run_before(moves, move.times[0]), move.times[0], move.request["frees"])
 
 
