@@ -19,7 +19,6 @@ from scenes.rooms import Room, partner
 from natural_hand import api
 from natural_hand.api.exporting.scene_files import go_to_frame, open_scene
 from natural_hand.api.moves.handle import stored_move
-from natural_hand.panels.moves import Survey
 from natural_hand.rig.anatomy.body.pose import STANDING
 from natural_hand.rig.blender.versions import action_curves, animation_curves
 
@@ -27,8 +26,6 @@ _SAME, _IN_HAND = 1e-3, 0.05
 """Metres: by which nothing may move, and from a held prop to the nearest joint of its hand."""
 _CHECKED, _QUICK = 0.1, ("key_motion", "add_life", "key_reach")
 """The share of an extra's moves that are of any kind and checked at once, and the other kinds."""
-_GROWTH = 1.5
-"""How much dearer a move may be among four times as many, for work that grows linearly."""
 
 
 class Actor:
@@ -188,7 +185,11 @@ def _played_out(actors: list[Actor], count: int, done: Counter) -> Iterator[str]
         for _ in range(4 * count):
             if len(actor.moves()) < count:
                 yield from actor.step(done)
-        actor.operate("update_moves", {})
+        seconds = timed(partial(actor.operate, "update_moves", {}))
+        print(
+            f"{len(actor.moves())} moves end at {actor.frame}. Update All: {seconds:.1f} s",
+            flush=True,
+        )
         yield from actor.loose_props(np.linspace(1, actor.frame, 25).round())
     for actor, played in zip(actors, before, strict=True):
         actor.remove_all()
@@ -220,26 +221,3 @@ def ensemble(options: argparse.Namespace, folder: Path) -> Iterator[str]:
     actors = [Actor(chance, (8 * n, 0), is_extra=True) for n in range(options.runs)]
     yield from _played_out(actors, 100, done)
     print(f"Moves were keyed by {dict(done)}")
-
-
-def growth(options: argparse.Namespace, folder: Path) -> Iterator[str]:
-    """Update All and the list of moves, with 25 reaches for one target and with 100."""
-    costs = {"Update All": [], "Listing and checking the moves": []}
-    for count in (25, 100):
-        open_scene(None)
-        actor = Actor(random.Random(options.seed), (2, -1), is_extra=True)
-        target = bpy.data.objects.new("Target", None)
-        bpy.context.scene.collection.objects.link(target)
-        target.location = actor.room.at(-0.2, -0.4, 1.2)
-        for number in range(count):
-            go_to_frame(1 + 30 * number)
-            actor.body.key_reach(target, duration=10, stay=False, using="ARM")
-        target.location.z += 0.05
-        bpy.context.view_layer.update()
-        reading = partial(Survey().read, [actor.body.rig], np.inf)
-        for own, work in zip(costs.values(), (actor.body.update_moves, reading), strict=True):
-            own.append(timed(work) / count)
-    for name, (few, many) in costs.items():
-        print(f"{name}: {few * 1000:.1f} ms a move among 25, and {many * 1000:.1f} among 100")
-        if many > _GROWTH * few:
-            yield f"{name} grows faster than linearly"

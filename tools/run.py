@@ -62,7 +62,7 @@ SCRIPTS = {
     "tosses": ("figures.tosses", "draw games of catch beside the recorded one, and measure them"),
     "stress": (
         "stress",
-        "use the add-on carelessly: sessions, modes, readers, crowd, shots, ensemble or growth",
+        "use the add-on carelessly: sessions, modes, readers, crowd, shots or ensemble",
     ),
     "screenshots": (
         "figures.screenshots",

@@ -24,7 +24,7 @@ import numpy as np
 from benchmarks.stopwatch import timed
 from build import ROOT
 from measures.skin import evaluated_shape
-from random_shots import ensemble, growth, random_shots
+from random_shots import ensemble, random_shots
 from scenes.bare_hands import add_mesh
 from scenes.props import add_ball
 
@@ -409,7 +409,7 @@ def fuzz(options: argparse.Namespace, folder: Path) -> Iterator[str]:
 
 
 PARTS = {"sessions": random_sessions, "modes": every_mode, "readers": fuzz, "crowd": crowd}
-PARTS |= {"shots": random_shots, "ensemble": ensemble, "growth": growth}
+PARTS |= {"shots": random_shots, "ensemble": ensemble}
 
 
 def main() -> int:

@@ -113,6 +113,6 @@ def update_stale(moves: Iterable[Move]) -> list[Move]:
     """
     updated = []
     for move in sorted(moves, key=lambda each: stored_move(each).times[1]):
-        if stored_move(move).is_whole and move.stale:
+        if move.stale:
             updated.append(move.update())
     return updated

@@ -8,7 +8,7 @@ import sys
 import bpy
 
 PARTS = ("rig", "posing", "characters", "capture", "grip", "body", "reach", "throw", "moves")
-PARTS += ("untangle", "life", "rooms", "catch", "export", "bare_hands")
+PARTS += ("untangle", "life", "rooms", "catch", "export", "bare_hands", "growth")
 
 
 def main() -> int:

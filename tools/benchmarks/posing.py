@@ -72,14 +72,20 @@ def solves() -> bool:
     return slowest <= SOLVE_SECONDS
 
 
-def draw_sidebar() -> None:
-    """Poll and draw the panels that are open at first, and the library."""
+def sidebar_context() -> SimpleNamespace:
+    """Return the context with a sidebar in it."""
     context = SimpleNamespace(
         **bpy.context.copy() | {"region": Region(), "space_data": SimpleNamespace(show_gizmo=True)}
     )
     context.preferences = SimpleNamespace(
         system=SimpleNamespace(ui_scale=1.0), ui_styles=bpy.context.preferences.ui_styles
     )
+    return context
+
+
+def draw_sidebar() -> None:
+    """Poll and draw the panels that are open at first, and the library."""
+    context = sidebar_context()
     for kind in (each for each in panels.CLASSES if issubclass(each, bpy.types.Panel)):
         shown = not hasattr(kind, "poll") or kind.poll(context)
         closed = "DEFAULT_CLOSED" in getattr(kind, "bl_options", ())

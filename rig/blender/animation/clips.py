@@ -4,7 +4,7 @@ Frames are the scene's, as its playhead shows them. Times are an action's own. T
 Time Stretching, and by the offset and the scale of an NLA strip.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,7 +92,7 @@ class Clip:
         """Whether any of some frames lie within its ends. The active action has none."""
         if self.strip is None:
             return True
-        first, last = span * time_stretch()
+        first, last = (span * time_stretch()).tolist()
         return not (last < self.strip.frame_start or first > self.strip.frame_end)
 
     def to_action(self, frames: Array | float) -> Array:
@@ -152,13 +152,15 @@ def strips_of(owner: bpy.types.Object, *, muted: bool = False) -> list[Clip]:
     data: Any = owner.animation_data
     tracks = data.nla_tracks[:] if data and data.use_nla else []
     tweaked = data.action if tracks and data.use_tweak_mode else None
-    clips = [
-        Clip(owner, strip, track)
-        for track in [each for each in tracks if each.is_solo] or tracks
-        for strip in _flattened(track.strips)
-        if strip.action != tweaked
-    ]
-    return [each for each in clips if not each.is_muted or (muted and each.is_layer)]
+    found = []
+    for track in [each for each in tracks if each.is_solo] or tracks:
+        is_off = track.mute and not track.is_solo
+        for strip in _flattened(track.strips):
+            clip = Clip(owner, strip, track)
+            is_shown = not (is_off or strip.mute) or (muted and clip.is_layer)
+            if is_shown and (tweaked is None or strip.action != tweaked):
+                found.append(clip)
+    return found
 
 
 def _flattened(strips: Any) -> Iterator[Any]:
@@ -187,6 +189,14 @@ def playing_curves(owner: bpy.types.Object) -> list[bpy.types.FCurve]:
     return [curve for clip in clips_of(owner) for curve in clip.playing().values()]
 
 
+def unkeyed(names: Collection[Name], clips: Iterable[Clip]) -> set[Name]:
+    """Return those of some channels that none of some clips animates."""
+    left = set(names)
+    for clip in clips:
+        left -= clip.playing_among(left).keys()
+    return left
+
+
 def played(
     owner: bpy.types.Object, channels: Mapping[Name, KeyChannel], frames: Collection[float]
 ) -> Array:
@@ -199,7 +209,11 @@ def played(
     values = np.tile([each.read() for each in channels.values()], (len(frames), 1))
     defaults = {name: each.default for name, each in channels.items()}
     posed = {name for name, each in channels.items() if each.read() != defaults[name]}
+    span = np.array([min(frames, default=0) - 1, max(frames, default=0) + 1])
     for clip in clips_of(owner):
+        is_idle = clip.strip and clip.strip.extrapolation == "NOTHING" and not clip.meets(span)
+        if is_idle and not posed:
+            continue
         moments = [clip.time_and_influence(frame) for frame in frames]
         # Blender resets a channel that any strip animates, even where that strip does not play.
         curves = clip.playing_among(columns if any(share for _, share in moments) else posed)

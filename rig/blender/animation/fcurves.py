@@ -270,7 +270,7 @@ def move_keys(curve: bpy.types.FCurve, rows: Array) -> None:
     new[key_matching.key_numbers(keys, rows[:, 0])] = rows[:, 1]
     rates = np.diff(new) / np.maximum(np.diff(old), SAME_FRAME)
     rates = np.pad(np.where(rates > 0, rates, 1), 1, constant_values=1)
-    fields = {"co": 0, "handle_left": rates[:-1], "handle_right": rates[1:]}
+    fields = {"co": np.zeros(len(keys)), "handle_left": rates[:-1], "handle_right": rates[1:]}
     for field, rate in fields.items():
         points = np.empty((len(keys), 2), dtype=np.float32)
         curve.keyframe_points.foreach_get(field, points.ravel())

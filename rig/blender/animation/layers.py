@@ -15,7 +15,7 @@ import numpy as np
 from ...errors import RigError
 from ..versions import action_curves, ensure_curves, set_action
 from . import fcurves
-from .clips import LAYER, Clip, clips_of, solo_track, strips_of
+from .clips import LAYER, Clip, clips_of, solo_track, strips_of, unkeyed
 from .edit import AnimationEdit
 from .fcurves import SAME_FRAME, KeyChannel, Name, Track
 from .ownership import entries_of
@@ -216,9 +216,9 @@ def tidy(edit: AnimationEdit, clip: Clip) -> None:
             return
         if (clip.is_layer or not action_curves(clip.action)) and not clip.is_nested:
             _remove(clip)
-        unkeyed = _unkeyed_strip(owner)
-        if unkeyed and sum(each.is_layer for each in strips_of(owner, muted=True)) == 1:
-            _remove(unkeyed, {n: c.evaluate(0) for n, c in unkeyed.playing().items()})
+        posed = _unkeyed_strip(owner)
+        if posed and sum(each.is_layer for each in strips_of(owner, muted=True)) == 1:
+            _remove(posed, {n: c.evaluate(0) for n, c in posed.playing().items()})
         _bring_up(owner)
 
     edit.on_commit(commit)
@@ -260,7 +260,7 @@ def muted_above(clip: Clip, names: Collection[Name]) -> Iterator[None]:
     """
     owner, clips = clip.owner, clips_of(clip.owner)
     place = clips.index(clip) + 1 if clip in clips else len(clips)
-    below = {name for each in clips[:place] for name in each.playing()}
+    reset: set[Name] = set()
     with ExitStack() as undo:
         for field in ("use_animated_influence", "blend_in", "blend_out") if clip.is_layer else ():
             if value := getattr(clip.strip, field):
@@ -269,11 +269,20 @@ def muted_above(clip: Clip, names: Collection[Name]) -> Iterator[None]:
         for above in (each for each in clips[place:] if each.action.get(LAYER) != UNKEYED):
             undo.callback(owner.update_tag, refresh={"TIME"})
             undo.callback(above.action.update_tag)
+            muted: list[bpy.types.FCurve] = []
+            undo.callback(_unmute, muted)
             for name, curve in above.playing().items():
-                if name in names and (channel := fcurves.channel_named(owner, name)):
-                    undo.callback(setattr, curve, "mute", False)
+                if name in names:
+                    muted.append(curve)
                     curve.mute = True
-                    if name not in below:
-                        channel.write(channel.default)
+                    reset.add(name)
             above.action.update_tag()
+        reset = unkeyed(reset, clips[:place])
+        for channel in filter(None, (fcurves.channel_named(owner, name) for name in reset)):
+            channel.write(channel.default)
         yield
+
+
+def _unmute(curves: Sequence[bpy.types.FCurve]) -> None:
+    for curve in curves:
+        curve.mute = False

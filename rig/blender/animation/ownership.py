@@ -185,8 +185,9 @@ class OwnKeys:
 
 def own_keys(clip: Clip) -> list[OwnKeys]:
     """Return all that a clip's action records for its owner."""
-    slots = (0, clip.slot)
-    return [OwnKeys(clip, each) for each in entries_of(clip.action) if each["slot"] in slots]
+    entries = entries_of(clip.action)
+    slots = (0, clip.slot) if entries else ()
+    return [OwnKeys(clip, each) for each in entries if each["slot"] in slots]
 
 
 def claimed(owned: Iterable[OwnKeys]) -> dict[Name, Array]:
@@ -234,11 +235,14 @@ def bone_in(path: str) -> str:
 
 def entries_of(action: Any) -> tuple[Entry, ...]:
     """Return the entries of an action's record, which must not be changed in place."""
-    if action is None or action.get(PROPERTY) is None:
+    text = None if action is None else action.get(PROPERTY)
+    if text is None:
         return ()
-    what, text = f"The property {PROPERTY} of the action '{action.name}'", action[PROPERTY]
+    if isinstance(text, str) and text in _records:
+        return _records[text]
+    what = f"The property {PROPERTY} of the action '{action.name}'"
     with stored.reading(what, "Delete it."):
-        return _records[text] if text in _records else _remember(text, _parsed(text, what))
+        return _remember(text, _parsed(text, what))
 
 
 def text_of(entries: Sequence[Entry]) -> str:
