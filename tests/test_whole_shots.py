@@ -11,6 +11,7 @@ from shots import walk
 from support import select_only, shared_data
 
 from natural_hand.api.exporting.scene_files import go_to_frame
+from natural_hand.api.hand import life
 from natural_hand.rig.anatomy.body.pose import STANDING
 from natural_hand.rig.blender.animation.clips import clips_of
 from natural_hand.rig.solvers.grip.resting import _Ground
@@ -123,3 +124,56 @@ def test_the_automatic_release_waits_for_the_second_hand_to_let_go(addon):
     select_only(body.rig)
     addon.throw(ball=ball.name, side="L", target="LOCATION", location=(0, -9, 0), upper="AUTO")
     assert body.moves()[-1].frames[0] >= second.frames[1]
+
+
+@pytest.mark.long
+def test_a_second_hand_leaves_earlier_moves_fresh_and_its_end_leaves_its_grip(body):
+    rifle, hand = handled_props.rifle()[0], body.hands["R"]
+    walk(body, 5)
+    go_to_frame(1)
+    after(body.key_reach((0.25, -0.3, 1.25), side="L", using="ARM", stay=False, duration=10))
+    hand.grip(rifle)
+    hand.pick_up(rifle)
+    body.key_carry("BODY")
+    body.key_second_hand(rifle, frame=50)
+    for frame in (5, 60):
+        go_to_frame(frame)
+        assert [each.stale for each in body.moves()] == [None] * 3
+    before = body.hands["L"].landmarks()
+    body.hands["L"].release(rifle, frame=64)
+    go_to_frame(60)
+    assert np.abs(body.hands["L"].landmarks() - before).max() < 1e-4
+
+
+@pytest.mark.long
+def test_a_pin_that_eases_in_over_a_reach_leaves_it_fresh(body):
+    room, hand = Room(body), body.hands["L"]
+    table = room.table(height=0.95)
+    after(body.key_reach(room.at(0.2, -0.42, 1.05), side="L", stay=True))
+    hand.rest_on(table)
+    frame = bpy.context.scene.frame_current
+    hand.pin(frame, frame + 20, digits=["palm"])
+    assert hand.moves()[0].frames[0] < frame - 2
+    assert body.update_moves() == []
+
+
+def test_a_motion_renews_only_the_life_that_it_changes(body, monkeypatch):
+    hand, renewed = body.hands["R"], []
+    hand.key_motion("BECKON", 1, 20)
+    for start in (30, 100):
+        hand.key_life(start, start + 20)
+    monkeypatch.setattr(life, "key_life", lambda *_, start, **__: renewed.append(start))
+    hand.key_motion("BECKON", 100, 124)
+    assert renewed == [100]
+
+
+@pytest.mark.long
+def test_a_hand_over_takes_the_frames_and_the_dense_keys_that_it_is_given(body, addon):
+    room = Room(body)
+    bottle, other = props.bottle(60), partner(room, apart=1.3)
+    body.hands["R"].grip(bottle)
+    body.hands["R"].pick_up(bottle)
+    select_only(body.rig)
+    addon.key_hand_over(taker=other.rig.name, duration=31, dense=True)
+    giving, taking = (each.moves()[-1].options for each in (body, other))
+    assert (giving["duration"], giving["dense"], taking["dense"]) == (31, True, True)

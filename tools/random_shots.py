@@ -130,8 +130,6 @@ class Actor:
         before, (name, values) = self.plays(frames), self.chance.choice(self.choices())
         added = self.operate(name, values)
         done[name] += bool(added)
-        if name in ("throw", "play_catch", "key_put_down"):  # Its second hand is then solved again.
-            added += [each for each in self.moves() if each.kind == "SECOND_HAND"] * bool(added)
         first = min((each.frames[0] for each in added), default=np.inf)
         last = max((each.frames[1] if _ends(each) else np.inf for each in added), default=-np.inf)
         changes = np.abs(self.plays(frames) - before).max(axis=(1, 2))

@@ -289,15 +289,20 @@ class Body:
         taker_side: str = "R",
         target: Target | None = None,
         obstacles: Obstacles = None,
+        duration: float | None = None,
+        replace: bool = False,
+        dense: bool = False,
     ) -> tuple[Move, Move]:
         """Key a carry towards another body, and that one's reach for another part of the prop.
 
-        They meet at the ``target``, or else between the two. Return the two moves.
+        They meet at the ``target``, or else between the two. The ``duration`` is the carry's.
+        Return the two moves.
         """
         if not isinstance(taker, Body) or taker == self:
             raise BadValueError(f"taker must be another body, not {brief(taker)}")
         posers, start = (poser_of(self), poser_of(taker)), bpy.context.scene.frame_float
-        names = key_hand_over(posers, (side, taker_side), start, target, obstacles)
+        keying = {"duration": duration, "replace": replace, "dense": dense}
+        names = key_hand_over(posers, (side, taker_side), start, target, obstacles, keying)
         return Move(self.rig, names[0], VERBS), Move(taker.rig, names[1], VERBS)
 
     def key_second_hand(

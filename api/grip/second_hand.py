@@ -49,7 +49,7 @@ from ..moves.staleness import note_move
 from ..moves.wrists import PALM, apart
 from .arm import bring_to_grip
 from .carry import OVERLAP, WIDEST_AT
-from .posed_arm import overreach_of, posed_arm
+from .posed_arm import overreach_of, posed_arm, shoulder_path
 from .search import Found, Request, opened_pose
 from .solve import checked_request, note_grip
 
@@ -70,9 +70,14 @@ def key_second_hand(
     approach: float,
     at: Sequence[float] | None,
     former: StoredMove | None = None,
+    shoulders: Sequence[Sequence[float]] | None = None,
     **options: Any,
 ) -> str:
-    """Put a hand on a prop from a frame on, and return the move's name."""
+    """Put a hand on a prop from a frame on, and return the move's name.
+
+    The grip is chosen for the places of the ``shoulders`` as the prop sees them. Those of an
+    earlier choice give that grip again.
+    """
     hand, request = _hand(rig, side), checked_request(**options, at=at, move="HAND")
     frame = fcurves.frame_or_now(frame)
     if not 0 <= finite("approach", approach) <= 1000:
@@ -91,7 +96,8 @@ def key_second_hand(
         placement.check_wrist_movable(hand, prop)
         _check_independent(rig, hand, prop)
         frames = _frames_held(frame, until)
-        arm, found, opened = _followed(move, rig, prop, request, frames)
+        seen = np.array(shoulders or shoulder_path(rig, side, prop, frames).round(6))
+        arm, found, opened = _followed(move, rig, prop, request, seen)
         if former:  # The user's own keys on the influence stay.
             _hand_over_keys(move.edit, former.main.clip.owner, arm)
         times = frame - ease, frame, frame if until is None else until + ease
@@ -111,6 +117,7 @@ def key_second_hand(
         fields |= {
             "miss": _checked_miss(hand, arm, prop, frames),
             "grip": [found.grip.choice, found.grip.choices],
+            "shoulders": seen.tolist(),
         }
         name = note_move(move.edit, main, fields | {"until": until}, {"prop": prop})
     note_grip(hand, prop, found)
@@ -130,7 +137,7 @@ def _span(move: StoredMove) -> tuple[float, float]:
 
 def second_hands(rig: bpy.types.Object, side: str | None = None) -> list[StoredMove]:
     """Return a body's moves of this kind, or those of one arm."""
-    return [each for each in moves_on(rig) if each.kind == KIND and side in (None, each.side)]
+    return [each for each in moves_on(rig, [KIND]) if side in (None, each.side)]
 
 
 def _in_the_way(
@@ -178,13 +185,13 @@ def _frames_held(frame: float, until: float | None) -> Array:
 
 
 def _followed(
-    move: FingerMove, rig: bpy.types.Object, prop: bpy.types.Object, request: Request, frames: Array
+    move: FingerMove, rig: bpy.types.Object, prop: bpy.types.Object, request: Request, seen: Array
 ) -> tuple[bpy.types.Object, Found, Pose]:
     """Find the grip, and build what keeps the arm there. Return that, the grip, and it opened."""
     hand, sampler = move.hand, HandSampler(move.hand)
     with pose_restored(rig, always=True):
         found = bring_to_grip(
-            hand, prop, request, overreach_of(rig, hand.model.side, prop, frames)
+            hand, prop, request, overreach_of(rig, hand.model.side, prop, seen)
         ).found
         wanted, posed = (
             sampler.shown_wrist(),
@@ -294,6 +301,11 @@ VERB = Verb(
 )
 
 
+def _end_anew(move: StoredMove, **changed: Any) -> None:
+    """Key a move again for another end, which must not change the grip before that."""
+    VERB.key(move, **_options(move) | changed, shoulders=move.request.get("shoulders"))
+
+
 def followed_by(rig: bpy.types.Object, side: str, frame: float) -> list[bpy.types.Object]:
     """Return the props on which a hand is the second at a frame."""
     moves = (each for each in second_hands(rig, side) if each.times[1] <= frame < _span(each)[1])
@@ -304,7 +316,7 @@ def let_go(rig: bpy.types.Object, side: str, prop: bpy.types.Object, frame: floa
     """End a second hand on a prop at a frame. Return whether there was one."""
     own = [m for m in second_hands(rig, side) if m.object("prop") == prop]
     for move in (each for each in own if each.times[1] < frame < _span(each)[1]):
-        VERB.key(move, **_options(move) | {"end": frame})
+        _end_anew(move, end=frame)
         return True
     return False
 
@@ -317,7 +329,7 @@ def follow_holds(rig: bpy.types.Object, prop: bpy.types.Object) -> None:
         if not move.request["options"]["ends"] and until != move.request["until"]:
             label = move.label.capitalize()
             try:
-                VERB.key(move, **_options(move))
+                _end_anew(move)
             except NaturalHandError as error:
                 warnings.warn(
                     f"{label} could not be updated. {error}", NaturalHandWarning, stacklevel=3

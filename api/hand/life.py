@@ -20,7 +20,7 @@ from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand import life_layer
 from ...rig.blender.hand import pose as hand_pose
 from ...rig.blender.hand.record import HandRig, read_record
-from ...rig.blender.moves.record import StoredMove, moves_on
+from ...rig.blender.moves.record import StoredMove, move_on, moves_on
 from ...rig.blender.moves.removal import withdraw_move
 from ...rig.blender.names import bone_places
 from ...rig.errors import BadValueError, NaturalHandError, RigError, brief, finite
@@ -31,7 +31,7 @@ from ..grip.carry import prop_holder
 from ..moves.finger_moves import keying_fingers
 from ..moves.fingers import influence_channels
 from ..moves.handle import Verb
-from ..moves.staleness import note_move
+from ..moves.staleness import note_move, reason_for_update
 from . import life_contacts, life_shot
 
 MOST_AMOUNT, _MOST_SEED, _MOST_FRAMES = 5.0, 2**31 - 1, 50_000
@@ -118,7 +118,7 @@ def check_shown(hand: HandRig, frames: Array, what: str) -> None:
 
 
 def _lives(hand: HandRig) -> list[StoredMove]:
-    return [m for m in moves_on(hand.rig) if m.kind == "LIFE" and m.side == hand.model.side]
+    return [m for m in moves_on(hand.rig, ["LIFE"]) if m.side == hand.model.side]
 
 
 def _earlier(
@@ -168,9 +168,7 @@ def _place(hand: HandRig, former: StoredMove | None) -> tuple[Clip | None, list[
     A pin that was keyed over it has allowed for it. Anything else up there would hide it.
     """
     rigs = dict.fromkeys((hand.rig, prop_holder(hand).armature))
-    pins = [
-        m for rig in rigs for m in moves_on(rig) if m.kind == "PIN" and m.side == hand.model.side
-    ]
+    pins = [m for rig in rigs for m in moves_on(rig, ["PIN"]) if m.side == hand.model.side]
     clip = former.main.clip if former and life_layer.is_life(former.main.clip) else None
     above = life_layer.hiding(hand, clip) if clip else []
     clips = {each.name: [own.clip for own in each.parts()] for each in pins}
@@ -203,10 +201,11 @@ def _tracks(
     return tracks
 
 
-def renew(hand: HandRig) -> None:
-    """Lay a hand's life anew, since its fingers have been keyed."""
+def renew(hand: HandRig, start: float, end: float) -> None:
+    """Lay a hand's life anew where the keys that its fingers have got in some frames play."""
     for name in [m.name for m in _lives(hand) if not m.main.clip.is_muted]:
-        for move in (each for each in _lives(hand) if each.name == name):
+        move = move_on(hand.rig, name)
+        if move and ((move.times[0] <= end and start <= move.times[2]) or reason_for_update(move)):
             with suppress(NaturalHandError):  # It then stays as it was, and is stale.
                 VERB.key(move, **VERB.options(move))
 

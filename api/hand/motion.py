@@ -88,7 +88,7 @@ def key_motion(
                 tracks += hand_keys.motion_tracks(hand, poses, {digit: frames}, easing)
         main = move.key(tracks, (start, end, end))
         name = move.note(main, (start, end, end), options)
-    life.renew(hand)
+    life.renew(hand, start, end)
     return name
 
 

@@ -58,6 +58,11 @@ _FEW, _APART, _FEWER = 4, 5.0, 0.7
 pin replaces the arm's animation, provided that this share of the keys then does."""
 
 
+def longest_ease() -> float:
+    """Return the most frames in which a pin eases in."""
+    return _LONGEST_EASE * frames_per_second() + 2
+
+
 class PinKeys:
     """One pin that is being keyed. ``pose`` is a pose without keys that it is to hold."""
 

@@ -1,6 +1,7 @@
 """What ``Hand.pin`` does: checking the request, making way for it, and remembering it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -30,9 +31,9 @@ from ...rig.kinematics.transforms import inverse
 from ..moves.edits import Edits, edits_of
 from ..moves.fingers import influence_channels
 from ..moves.handle import Verb
-from ..moves.staleness import note_move
+from ..moves.staleness import easing_in, note_move
 from ..moves.wrists import Carrier
-from .pin_keys import PinKeys
+from .pin_keys import PinKeys, longest_ease
 from .rest import is_resting, is_same_place, rest_on
 
 __all__ = ["PARTS", "VERB", "pin", "pin_hands", "rest_on"]
@@ -90,7 +91,9 @@ def pin_hands(
             _unkeyed(hand, own, target) if is_now else None
             for hand, own in zip(hands, parts, strict=True)
         ]
-        with AnimationEdit() as edit:
+        with AnimationEdit() as edit, ExitStack() as easing:
+            for rig in rigs:
+                easing.enter_context(easing_in(edit, rig, (start - longest_ease(), start)))
             names = [
                 _key(edit, hand, (start, end), own, target, pose, former)
                 for hand, own, pose in zip(hands, parts, poses, strict=True)
@@ -242,7 +245,7 @@ def _kept_pose(
 
 
 def _pins_of(hand: HandRig) -> list[StoredMove]:
-    return [m for m in moves_on(hand.rig) if m.kind == "PIN" and m.side == hand.model.side]
+    return [m for m in moves_on(hand.rig, ["PIN"]) if m.side == hand.model.side]
 
 
 def _is_in_the_way(other: StoredMove, span: tuple[float, float], parts: Sequence[str]) -> bool:

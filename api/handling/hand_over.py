@@ -1,5 +1,8 @@
 """What ``Body.key_hand_over`` does."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ...rig.anatomy.body.table import UP
@@ -32,8 +35,12 @@ def key_hand_over(
     start: float,
     target: Target | None,
     obstacles: Obstacles,
+    keying: Mapping[str, Any],
 ) -> tuple[str, str]:
-    """Key the giver's carry and the taker's reach, or neither. Return their names."""
+    """Key the giver's carry and the taker's reach, or neither. Return their names.
+
+    ``keying`` has the carry's ``duration``, and ``dense`` and ``replace`` for both.
+    """
     giver, named = posers[0].body.rig, checked_obstacles(obstacles)
     point, fewest = _meeting(posers, (checked_side(sides[0]), checked_side(sides[1])), start)
     earlier = same_move(moves_on(giver), "CARRY", start, sides[0])
@@ -42,6 +49,7 @@ def key_hand_over(
     given = (
         ReachOptions.DEFAULTS
         | shared
+        | dict(keying)
         | {"side": sides[0], "target": point if target is None else target}
     )
     name = key_move("CARRY", posers[0], given)
@@ -54,6 +62,8 @@ def key_hand_over(
         "grip": True,
         "stay": True,
         "duration": frames,
+        "dense": keying["dense"],
+        "replace": keying["replace"],
     }
     try:
         reach, other = key_reach(

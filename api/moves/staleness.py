@@ -1,7 +1,8 @@
 """What a move depends on, and saying which of that has changed."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -12,7 +13,7 @@ from ...rig.blender.animation.ownership import OwnKeys
 from ...rig.blender.character.lookup import character_of
 from ...rig.blender.moves import watch
 from ...rig.blender.moves.followers import FOLLOWING_KINDS, followers_of
-from ...rig.blender.moves.record import BODY_KINDS, StoredMove, requested
+from ...rig.blender.moves.record import BODY_KINDS, StoredMove, moves_on, present, requested
 from ...rig.blender.names import bone_places, present_bones
 from ...rig.blender.props import holds, second_arm
 
@@ -53,6 +54,22 @@ def note_move(
     if move.kind in FOLLOWING_KINDS and any(f.move.name == move.name for f in followers_of(owner)):
         edit.amend(main, {**main.entry, "request": {**whole, "settled": []}})
     return move.name
+
+
+@contextmanager
+def easing_in(
+    edit: AnimationEdit, rig: bpy.types.Object, frames: tuple[float, float]
+) -> Iterator[None]:
+    """Let the block key a layer that eases in over some frames, and leave no move stale for that.
+
+    The body's moves that arrive there would be keyed just as they are.
+    """
+    near = (m for m in moves_on(rig, BODY_KINDS) if frames[0] < m.times[1] < frames[1] + _BESIDE)
+    fresh = [each for each in near if each.is_whole and reason_for_update(each) is None]
+    yield
+    for move in (each for each in map(present, fresh) if reason_for_update(each)):
+        request = {**move.request, "watch": _signatures(move)}
+        edit.amend(move.main, {**move.main.entry, "request": request})
 
 
 def reason_for_update(move: StoredMove) -> str | None:

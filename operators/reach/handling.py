@@ -353,7 +353,7 @@ class NATURAL_HAND_OT_key_hand_over(_KeyingOperator):
             others = {*filter(None, map(api.find_body, objects))} - {body}
             if len(others) == 1:
                 sides: dict[str, Any] = {"side": self.side, "taker_side": self.taker_side}
-                return body.key_hand_over(others.pop(), **sides, obstacles=self.solids())[1]
+                return body.key_hand_over(others.pop(), **sides, **self.timing())[1]
         raise BadValueError("Select the character who takes the prop, and then the one who has it")
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -361,8 +361,9 @@ class NATURAL_HAND_OT_key_hand_over(_KeyingOperator):
         layout.use_property_split = True
         for name in ("side", "taker_side"):
             layout.row().prop(self, name, expand=True)
-        layout.prop(self, "start")
-        self.draw_room(layout, has_steps=False)
+        for name in ("start", "duration"):
+            layout.prop(self, name)
+        self.draw_details(layout, has_prop=False)
 
 
 CLASSES = (

@@ -90,8 +90,8 @@ def _values(
 def _constraint_values(
     obj: Any, constraint: Any, frames: Sequence[float], seen: dict[Any, bool]
 ) -> Array:
-    influence = KeyChannel(constraint, -1, "influence")
-    shares = played(obj, {influence.name: influence}, frames).ravel()
+    influence = _source_of(obj, KeyChannel(constraint, -1, "influence"))
+    shares = played(influence.owner.id_data, {influence.name: influence}, frames).ravel()
     if not shares.any():
         return np.zeros(0)
     own = constraint.path_from_id()
@@ -109,6 +109,20 @@ def _constraint_values(
             _values(constraint.target, frames, bones, seen),
         ]
     )
+
+
+def _source_of(obj: Any, channel: KeyChannel) -> KeyChannel:
+    """Return the property that a driver copies into a channel, or else that channel.
+
+    A driven channel itself reads as at the current frame, whichever frame is asked for.
+    """
+    curve = obj.animation_data and obj.animation_data.drivers.find(channel.name[0])
+    if not curve or curve.driver.type == "SCRIPTED" or len(curve.driver.variables) != 1:
+        return channel
+    (variable,) = curve.driver.variables
+    source = variable.targets[0]
+    is_copied = variable.type == "SINGLE_PROP" and isinstance(source.id, bpy.types.Object)
+    return (is_copied and channel_named(source.id, (source.data_path, 0))) or channel
 
 
 def conditions() -> list[float]:
