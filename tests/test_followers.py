@@ -1,15 +1,22 @@
 """Finger moves go with the body's moves when those are retimed."""
 
+import bpy
 import numpy as np
 import pytest
-from shots import in_shot, retime, whole_state
-from support import ahead
+from hypothesis import given
+from hypothesis import strategies as st
+from measures.pops import motion_of
+from shots import in_shot, push_down, retime, whole_state
+from support import ahead, load
 
+from natural_hand import api
 from natural_hand.api.exporting.scene_files import go_to_frame
 from natural_hand.api.hand.handle import hand_rig_of
 from natural_hand.api.moves.fingers import pose_at
 from natural_hand.api.moves.handle import stored_move
+from natural_hand.rig.blender.animation import fcurves
 from natural_hand.rig.blender.animation.clips import strips_of
+from natural_hand.rig.blender.versions import animation_curves
 from natural_hand.rig.errors import RigError
 
 
@@ -132,3 +139,74 @@ def test_a_plain_reach_hides_no_finger_motion(base, start):
     before = fingers(hand, range(start, start + 21))
     reach(body, 10)
     assert np.abs(fingers(hand, range(start, start + 21)) - before).max() < 1e-4
+
+
+@pytest.mark.long
+def test_a_pin_and_its_drumming_go_with_the_reach_that_brings_the_hand():
+    body = in_shot("key poses")
+    move, hand = reach(body, 4), body.hands["L"]
+    hand.pin(20, 44, digits=["palm"])
+    hand.key_motion("DRUM", 20, 44)
+    shift(move, 10)
+    body.update_moves()
+    assert [(each.options["start"], each.options["end"]) for each in hand.moves()] == [(30, 54)] * 2
+    assert not any(each.stale for each in (*body.moves(), *hand.moves()))
+    assert motion_of([body], [], range(10, 70)).pops() == []
+
+
+def test_a_shot_that_is_scaled_whole_in_the_dope_sheet_is_not_scaled_again():
+    body, hand, first, _ = gesturing("still")
+    retime(stored_move(first).main.clip.action, 0, 1.5)
+    body.update_moves()
+    assert spans(hand) == [(39, 69), (69, 99), (300, 330)]
+
+
+@given(st.floats(0.3, 3), st.floats(-40, 40), st.lists(st.floats(-1, 1), min_size=2, max_size=6))
+def test_moved_keys_keep_the_shape_of_their_curve(scale, offset, values):
+    empty = bpy.data.objects.new("Empty", None)
+    for number, empty.location.x in enumerate(values):
+        empty.keyframe_insert("location", index=0, frame=10 * number)
+    (curve,) = animation_curves(empty)
+    for key in curve.keyframe_points:
+        key.handle_left_type = key.handle_right_type = "FREE"
+    times, frames = 10.0 * np.arange(len(values)), np.linspace(0, 10 * len(values) - 10, 23)
+    before = [curve.evaluate(each) for each in frames]
+    fcurves.move_keys(curve, np.c_[times, scale * times + offset])
+    assert np.allclose([curve.evaluate(scale * at + offset) for at in frames], before, atol=1e-4)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("factor", [1.4, 0.7])
+def test_motions_on_a_characters_own_hands_follow_its_pushed_down_action(factor):
+    body = api.attach_body(load("rigify"))
+    hand = body.hands["L"]
+    for start in (10, 50):
+        reach(body, start)
+        hand.key_motion("BECKON", start + 16, start + 40)
+    frames = np.arange(10, 66, 0.5)
+    before = fingers(hand, frames)
+    push_down(body.rig)
+    scale_strips(body, factor)
+    body.update_moves()
+    due = [(26 * factor, 50 * factor), (66 * factor, 66 * factor + 24)]
+    assert np.abs(np.subtract(spans(hand), due)).max() < 0.1
+    assert np.abs(fingers(hand, frames * factor) - before)[32:80].max() < 0.05
+    assert motion_of([body], [], range(5, round(100 * factor))).pops() == []
+    assert body.update_moves() == []
+
+
+@pytest.mark.parametrize(("motion", "repeats"), [("BECKON", 1), ("WIGGLE", 2), ("GETTING", 1)])
+@pytest.mark.parametrize(("by", "scale"), [(20, 1), (-45, 1), (0, 1.5), (7, 0.5)])
+def test_a_gesture_that_is_made_thrice_is_told_apart_after_a_retiming(
+    hand, motion, repeats, by, scale
+):
+    starts = np.array([10, 44, 78])
+    for start in starts.tolist():
+        hand.key_motion(motion, start, start + 30, repeats=repeats)
+    retime(hand.rig.animation_data.action, by, scale)
+    due = np.c_[starts, starts + 30] * scale + by
+    assert np.abs(spans(hand) - due).max() < 0.1
+    hand.moves()[1].update()
+    assert np.abs(spans(hand) - due).max() < 0.1
+    hand.moves()[0].remove()
+    assert np.abs(spans(hand) - due[1:]).max() < 0.1

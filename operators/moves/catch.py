@@ -7,7 +7,7 @@ import bpy
 from ..grip.options import chosen_object
 from ..layering import STAYS
 from ..throw.catch import Catching
-from .options import Options, OptionsDialog, name_of
+from .dialog import Options, OptionsDialog, name_of
 
 
 class NATURAL_HAND_OT_edit_catch(Catching, OptionsDialog):

@@ -7,7 +7,7 @@ import bpy
 from ...api.interface import units_per_metre
 from ..base import start_property
 from ..reach.handling import Handling, Placing, draw_move
-from .options import Options, OptionsDialog, name_of
+from .dialog import Options, OptionsDialog, name_of
 
 
 class NATURAL_HAND_OT_edit_handling(Handling, Placing, OptionsDialog):

@@ -7,7 +7,7 @@ from bpy.props import FloatProperty, IntProperty
 
 from ... import api
 from ..base import HandOperator, Result, chosen_hands, hands_property
-from .options import Options, OptionsDialog
+from .dialog import Options, OptionsDialog
 
 _FIELDS = ("start", "end", "amount", "seed")
 

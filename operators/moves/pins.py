@@ -18,8 +18,8 @@ from ...rig.anatomy.hand.model import DIGITS
 from ...rig.errors import BadValueError
 from ..base import HandOperator, Result, chosen_hands, hands_property, posable_hand, start_property
 from ..grip.options import chosen_object, selected_props
+from .dialog import Options, OptionsDialog
 from .manage import chosen
-from .options import Options, OptionsDialog
 
 _USUAL_FRAMES = 24
 _shown: dict[str, Any] = {}

@@ -5,7 +5,7 @@ looked for by its values, and the few that were edited are placed by their neigh
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -25,17 +25,24 @@ def mapped(frames: Array | float, written: Array, present: Array) -> Array:
     return np.asarray(np.interp(frames, written, present) + scale * beyond)
 
 
-def present_frames(written: Sequence[Array], present: Sequence[Array]) -> tuple[Array, Array]:
+def present_frames(
+    written: Sequence[Array],
+    present: Sequence[Array],
+    twins: Callable[[], Sequence[Sequence[Array]]] = tuple,
+) -> tuple[Array, Array]:
     """Return the frames of some key poses as they were written, and as they are now.
 
     Both arguments hold a (keys, 2) array of frames and values for each channel. A pose that was
-    deleted gets the frame that it would have.
+    deleted gets the frame that it would have. ``twins`` gives the written keys of any other moves
+    with the same poses, such as a gesture that is made twice.
     """
     poses = np.unique(np.concatenate([each[:, 0] for each in written]))
     pairs = [(old, now) for old, now in zip(written, present, strict=True) if len(now)]
     if not pairs or all(_is_in_place(old, now) for old, now in pairs):
         return poses, poses
     choices = _frames_with_their_values(poses, pairs)
+    if choices and min(map(len, choices.values())) > 1:
+        choices |= _among_twins(poses, choices, (written, present), twins())
     found = _in_order(poses, choices)
     if not found:
         return poses, poses
@@ -85,6 +92,35 @@ def _frames_with_their_values(
         if count == best[pose] and count > 0.4 * channels[pose]:
             choices.setdefault(pose, []).append(frame)
     return choices
+
+
+def _among_twins(
+    poses: Array,
+    choices: dict[int, list[float]],
+    keys: tuple[Sequence[Array], Sequence[Array]],
+    twins: Sequence[Sequence[Array]],
+) -> dict[int, list[float]]:
+    """Return the one frame of each pose for which that follows from the order of some twins.
+
+    ``keys`` are the written and the present ones. Twins that are still in place are ruled out, and
+    the others have kept their order. It follows only if all of the pose's keys are accounted for.
+    """
+    (written, present), starts, taken = keys, [poses[0]], []
+    for twin in twins:
+        pairs = [(old, now) for old, now in zip(twin, present, strict=True) if len(old)]
+        first, last = min(old[0, 0] for old, _ in pairs), max(old[-1, 0] for old, _ in pairs)
+        if all(_is_in_place(old, now) for old, now in pairs):
+            taken.append((first - SAME_FRAME, last + SAME_FRAME))
+        else:
+            starts.append(first)
+    found, before = {}, sum(each < poses[0] for each in starts)
+    own = _frames_with_their_values(poses, [(each, each) for each in written]) if twins else {}
+    for pose, repeats in own.items():
+        frames = [at for at in choices.get(pose, ()) if not any(a < at < b for a, b in taken)]
+        if len(frames) == len(starts) * len(repeats):
+            place = int(np.abs(np.subtract(repeats, poses[pose])).argmin())
+            found[pose] = [frames[before * len(repeats) + place]]
+    return found
 
 
 def _in_order(poses: Array, choices: dict[int, list[float]]) -> dict[int, float]:

@@ -56,6 +56,11 @@ class Clip:
         return bool(self.strip) and self.strip not in self.track.strips[:]
 
     @property
+    def is_alone(self) -> bool:
+        """Whether it is a strip that has its track to itself."""
+        return bool(self.strip) and len(self.track.strips) == 1 and not self.is_nested
+
+    @property
     def is_muted(self) -> bool:
         """Whether it is a strip that the user has switched off."""
         return bool(self.strip) and (

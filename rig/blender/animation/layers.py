@@ -15,7 +15,7 @@ import numpy as np
 from ...errors import RigError
 from ..versions import action_curves, ensure_curves, set_action
 from . import fcurves
-from .clips import LAYER, Clip, clips_of, solo_track, strips_of, unkeyed
+from .clips import LAYER, Clip, clips_of, solo_track, strips_of, time_stretch, unkeyed
 from .edit import AnimationEdit
 from .fcurves import SAME_FRAME, KeyChannel, Name, Track
 from .ownership import entries_of
@@ -182,20 +182,31 @@ def cover(edit: AnimationEdit, clip: Clip, span: tuple[float, float], move: str)
     if strip is None:
         return
     before = strip.action_frame_start, strip.action_frame_end
-    is_alone = len(clip.track.strips) == 1 and not clip.is_nested
-    if clip.is_layer and is_alone:
+    if clip.is_layer and clip.is_alone:
         first, last = span[0], max(span[1], span[0] + 1)
     else:
         first, last = min(span[0], before[0]), max(span[1], before[1])
     if np.allclose((first, last), before, atol=SAME_FRAME):
         return
-    if not is_alone or strip.repeat != 1 or strip.use_reverse:
+    if not clip.is_alone or strip.repeat != 1 or strip.use_reverse:
         raise RigError(
             f"{move} needs more frames than the strip '{strip.name}' has. Give that strip a track "
             "of its own, outside any meta strip, and let it play once and forwards."
         )
     edit.on_undo(_set_ends, strip, before, strip.frame_start)
     _set_ends(strip, (first, last), strip.frame_start + (first - before[0]) * strip.scale)
+
+
+def move_strip(edit: AnimationEdit, clip: Clip, frames: tuple[float, float]) -> None:
+    """Move and scale a strip that has its track to itself, so that it plays in some frames."""
+    strip, (start, end) = clip.strip, (each * time_stretch() for each in frames)
+
+    def place(start: float, end: float, scale: float) -> None:
+        strip.scale = scale
+        strip.frame_start_raw, strip.frame_end_raw = start, end
+
+    edit.on_undo(place, strip.frame_start, strip.frame_end, strip.scale)
+    place(start, end, strip.scale * (end - start) / (strip.frame_end - strip.frame_start))
 
 
 def _set_ends(strip: Any, times: tuple[float, float], start: float) -> None:

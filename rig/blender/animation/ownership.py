@@ -26,6 +26,8 @@ LEAD, REST = "Lead", "Rest"
 until the one after it is updated. A rest is what a channel read before it had a curve."""
 _BONE = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
 _EDITED = 1e-5
+_ALIKE = 0.6
+"""A move that has this share of another's values could be taken for it."""
 _OUTDATED = 64
 """The most records that are remembered beyond one for each action."""
 
@@ -53,6 +55,12 @@ class Entry(dict[str, Any]):
                 rows = np.unique(np.vstack([found[path, index], rows]), axis=0)
             found[path, index] = rows
         return found
+
+    @cached_property
+    def distinctive(self) -> set[tuple[Name, float]]:
+        """The values of those channels that change."""
+        changing = (item for item in self.rows.items() if np.ptp(item[1][:, 1]) > SAME_VALUE)
+        return {(name, value) for name, rows in changing for value in rows[:, 1].round(6).tolist()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +118,9 @@ class OwnKeys:
         if self.entry.located is None or self.entry.located[0] != state:
             poses = present = np.zeros(1)
             if self.written:
-                poses, present = present_frames([*self.written.values()], [*self._curves.values()])
+                poses, present = present_frames(
+                    [*self.written.values()], [*self._curves.values()], self._twins
+                )
             numbers = {
                 name: key_numbers(self._curves[name], present[poses.searchsorted(rows[:, 0])])
                 for name, rows in self.written.items()
@@ -119,6 +129,13 @@ class OwnKeys:
             found = {name: each for name, each in times.items() if len(each)}
             self.entry.located = state, _Located((poses, present), numbers, found)
         return self.entry.located[1]
+
+    def _twins(self) -> list[list[Array]]:
+        """Return the keys of the other moves here that have mostly the same values, as written."""
+        own, none = self.entry.distinctive, np.zeros((0, 3))
+        others = (each for each in own_keys(self.clip) if each.entry is not self.entry)
+        alike = (o for o in others if len(own & o.entry.distinctive) > _ALIKE * len(own))
+        return [[each.entry.rows.get(name, none) for name in self.entry.rows] for each in alike]
 
     @property
     def timing(self) -> tuple[Array, Array]:

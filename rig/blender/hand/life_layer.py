@@ -73,14 +73,6 @@ def lives_on(rig: bpy.types.Object) -> list[Clip]:
     return [each for each in strips_of(rig) if is_life(each)]
 
 
-def is_over_life_alone(clip: Clip) -> bool:
-    """Whether a clip is an active action that adds only to life, and so has whole poses."""
-    names = clip.playing().keys()
-    below = (each for each in strips_of(clip.owner) if not is_life(each))
-    is_adding = clip.strip is None and clip.blend == "COMBINE"
-    return is_adding and not any(names & each.playing().keys() for each in below)
-
-
 def control_channels(hand: HandRig) -> dict[Name, KeyChannel]:
     """Return the channels that life adds to, in the order of the mechanism's controls."""
     return {each.name: each for each in map(KeyChannel, control_bones(hand).values())}
@@ -125,15 +117,6 @@ def _standing(pose: Mapping[KeyChannel, float]) -> Iterator[None]:
         for channel, value in pose.items():
             undo.callback(channel.write, channel.read())
             channel.write(value)
-        yield
-
-
-@contextmanager
-def keying_under_life(hand: HandRig, frame: float) -> Iterator[None]:
-    """Within the block, Insert Keyframe keys the pose under life. It takes off what is added."""
-    pose = pose_under_life(hand) if lives_on(hand.rig) else {}
-    added = added_by(hand, np.array([frame]))[0].tolist() if pose else []
-    with _standing({c: value + more for (c, value), more in zip(pose.items(), added, strict=True)}):
         yield
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import RigError
 from ...kinematics.transforms import Array
 from ..animation import layers
-from ..animation.clips import Clip
+from ..animation.clips import Clip, time_stretch
 from ..animation.edit import AnimationEdit
 from ..animation.fcurves import SAME_FRAME, Name, among, read_keys
 from ..animation.ownership import OwnKeys, claimed, own_keys
@@ -32,44 +32,58 @@ def bring_along(edit: AnimationEdit, rig: bpy.types.Object, body: Sequence[Store
     retimed = [each for each in body if each.is_whole and each.is_retimed]
     followers = followers_of(rig) if retimed else []
     has_prop = any(each.kind in ("CARRY", "PUT_DOWN") for each in body)
-    if retimed and (followers or has_prop):
-        held = [each for each in retimed if each.kind != "THROW"]  # A flight keeps its speed.
-        parts = [(m, own) for m in retimed for own in m.parts() if own.owner != "Body"]
-        switches = {each.prop: holds.switches(each.prop) for each in held if each.prop}
-        parts = [(m, o) for m, o in parts if m in held or (followers and o.clip.owner != m.prop)]
-        _move_keys(edit, parts, followers)
-        _move_switches(edit, switches, {each.name: each.times[1] for each in held})
-        _settle(edit, rig)
-        return True
-    return False
+    if not (retimed and (followers or has_prop)):
+        return False
+    held = [each for each in retimed if each.kind != "THROW"]  # A flight must keep its speed.
+    parts = [(move, own) for move in retimed for own in move.parts() if own.owner != "Body"]
+    parts = [(m, own) for m, own in parts if m in held or (followers and own.clip.owner != m.prop)]
+    switches = {each.prop: holds.switches(each.prop) for each in held if each.prop}
+    _move_parts(edit, parts, followers)
+    _move_switches(edit, switches, {each.name: each.times[1] for each in held})
+    _settle(edit, rig)
+    return True
+
+
+def _move_parts(
+    edit: AnimationEdit, parts: Sequence[tuple[StoredMove, OwnKeys]], followers: Sequence[Follower]
+) -> None:
+    """A follower that has a layer to itself is moved by its strip, and all else by its keys."""
+    ours: dict[Clip, list[Shifts]] = {}
+    theirs: dict[Clip, list[tuple[Follower, Shifts]]] = {}
+    for move, own in parts:
+        ours.setdefault(own.clip, []).append(_shifts_of_part(move, own))
+    for follower, own in [(each, own) for each in followers for own in each.move.parts()]:
+        if own.clip.is_layer and own.clip.is_alone:
+            ends = np.array([own.clip.strip.frame_start, own.clip.strip.frame_end]) / time_stretch()
+            layers.move_strip(edit, own.clip, tuple(follower.moved(ends).tolist()))
+        else:
+            theirs.setdefault(own.clip, []).append((follower, _shifts_of_follower(follower, own)))
+    for clip in {**ours, **theirs}:
+        _move_keys(edit, clip, ours.get(clip, []), theirs.get(clip, []))
 
 
 def _move_keys(
-    edit: AnimationEdit, parts: Sequence[tuple[StoredMove, OwnKeys]], followers: Sequence[Follower]
+    edit: AnimationEdit,
+    clip: Clip,
+    parts: Sequence[Shifts],
+    followers: Sequence[tuple[Follower, Shifts]],
 ) -> None:
-    own_shifts = [(own, _shifts_of_part(move, own)) for move, own in parts]
-    following = [(f, own, _shifts_of_follower(f, own)) for f in followers for own in f.move.parts()]
-    for clip in dict.fromkeys(
-        [*(o.clip for o, _ in own_shifts), *(o.clip for _, o, _ in following)]
-    ):
-        ours = [shifts for own, shifts in own_shifts if own.clip == clip]
-        theirs = [(each, shifts) for each, own, shifts in following if own.clip == clip]
-        rows = _joined([*(shifts for _, shifts in theirs), *ours])
-        staying = _staying(clip, rows)
-        for follower in (each for each, shifts in theirs if _is_blocked(shifts, staying)):
-            first, last = (round(each) for each in follower.due)
-            raise RigError(
-                f"{follower.move.label.capitalize()} goes with a move that has been retimed, but "
-                f"other keys of its fingers are in the way at frames {first} to {last}. Retime "
-                f"them on '{clip.owner.name}' first."
-            )
-        # What cannot be brought along is keyed again in its turn.
-        kept = _keys_of_others(clip, [each.move for each, _ in theirs])
-        ours = [_without(each, kept) for each in ours if not _is_blocked(each, kept)]
-        if rows := _joined([*(shifts for _, shifts in theirs), *ours]):
-            edit.move_keys(clip, rows)
-            due = np.concatenate([each[:, 1] for each in rows.values()])
-            layers.cover(edit, clip, (float(due.min()), float(due.max())), "A retimed move")
+    """A part that would run into a finger move stays, since it is keyed again in its turn."""
+    kept = _keys_of_others(clip, [each.move for each, _ in followers])
+    parts = [_without(each, kept) for each in parts if not _is_blocked(each, kept)]
+    rows = _joined([*(shifts for _, shifts in followers), *parts])
+    staying = _staying(clip, rows)
+    for follower in (each for each, shifts in followers if _is_blocked(shifts, staying)):
+        first, last = (round(each) for each in follower.due)
+        raise RigError(
+            f"{follower.move.label.capitalize()} goes with a move that has been retimed, but other "
+            f"keys of its fingers are in the way at frames {first} to {last}. Retime them on "
+            f"'{clip.owner.name}' first."
+        )
+    if rows:
+        edit.move_keys(clip, rows)
+        due = np.concatenate([each[:, 1] for each in rows.values()])
+        layers.cover(edit, clip, (float(due.min()), float(due.max())), "A retimed move")
 
 
 def _shifts_of_part(move: StoredMove, own: OwnKeys) -> Shifts:
