@@ -210,3 +210,12 @@ def test_a_gesture_that_is_made_thrice_is_told_apart_after_a_retiming(
     assert np.abs(spans(hand) - due).max() < 0.1
     hand.moves()[0].remove()
     assert np.abs(spans(hand) - due[1:]).max() < 0.1
+
+
+def test_the_breakdowns_between_two_motions_go_with_either(hand):
+    for start, postures in ((1, ["FLAT", "ASL_M"]), (30, ["ASL_E", "FLAT"])):
+        hand.key_motion(postures, start, start + 12)
+    assert hand.untangle().breakdowns
+    for move in hand.moves():
+        move.remove()
+    assert not animation_curves(hand.rig)

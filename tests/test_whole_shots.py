@@ -4,12 +4,14 @@ import bpy
 import numpy as np
 import pytest
 from measures.pops import Motion, motion_of
+from random_shots import scale_moves
 from scenes import handled_props, props
 from scenes.rooms import Room, after, partner
 from scenes.shots import with_clip
 from shots import walk
 from support import select_only, shared_data
 
+from natural_hand import api
 from natural_hand.api.exporting.scene_files import go_to_frame
 from natural_hand.api.hand import life
 from natural_hand.rig.anatomy.body.pose import STANDING
@@ -177,3 +179,34 @@ def test_a_hand_over_takes_the_frames_and_the_dense_keys_that_it_is_given(body, 
     addon.key_hand_over(taker=other.rig.name, duration=31, dense=True)
     giving, taking = (each.moves()[-1].options for each in (body, other))
     assert (giving["duration"], giving["dense"], taking["dense"]) == (31, True, True)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("factor", [1.6, 0.85])
+def test_a_game_of_catch_is_retimed_as_a_whole(body, factor):
+    room = Room(body)
+    ball, other = room.stand(props.ball(80), -0.2, -0.42, 0), partner(room, apart=3.5)
+    go_to_frame(100)
+    after(body.key_reach(ball, grip=True))
+    moves = body.play_catch(other, ball, 2)
+    releases = [each.contact_frame for each in moves[::2]]
+    scale_moves([body, other], factor)
+    for each in (body, other, body):
+        each.update_moves()
+    assert [each.stale for each in (*body.moves(), *other.moves())] == [None] * 5
+    assert np.allclose([m.contact_frame for m in moves[::2]], np.multiply(releases, factor), atol=1)
+    frames = range(round(100 * factor), round(moves[-1].frames[1]))
+    assert motion_of([body, other], [ball], frames).pops() == []
+    assert any(hand.held(frames[-1]) for hand in body.hands.values())
+
+
+@pytest.mark.long
+def test_a_hand_that_has_followed_a_prop_does_not_keep_it_in_a_catch(body):
+    ball, other = props.ball(70), partner(Room(body), apart=3.2)
+    body.hands["R"].grip(ball)
+    body.hands["R"].pick_up(ball)
+    after(body.key_carry("BODY"))
+    body.key_second_hand(ball, end=40)
+    *_, catch = body.play_catch(other, ball, 2)
+    with pytest.raises(api.NaturalHandError, match="second hand on"):
+        catch.update(side="L")

@@ -20,6 +20,7 @@ from natural_hand import api
 from natural_hand.api.exporting.scene_files import go_to_frame, open_scene
 from natural_hand.api.moves.handle import stored_move
 from natural_hand.rig.anatomy.body.pose import STANDING
+from natural_hand.rig.blender.animation.fcurves import move_keys, read_keys
 from natural_hand.rig.blender.versions import action_curves, animation_curves
 
 _SAME, _IN_HAND = 1e-3, 0.05
@@ -132,7 +133,10 @@ class Actor:
         done[name] += bool(added)
         first = min((each.frames[0] for each in added), default=np.inf)
         last = max((each.frames[1] if _ends(each) else np.inf for each in added), default=-np.inf)
-        changes = np.abs(self.plays(frames) - before).max(axis=(1, 2))
+        changes = np.abs(self.plays(frames) - before).max(axis=2)
+        if name == "key_motion":  # As with any keyframes, the fingers show the first one earlier.
+            changes[:, len(self.body.joints()) : -len(self.props)] = 0
+        changes = changes.max(axis=1)
         is_changed = (changes > _SAME) & ((frames < first) | (frames > last)) & (name != "untangle")
         for frame, change in zip(frames[is_changed], changes[is_changed], strict=True):
             yield f"{self.log[-1]}, from {first} to {last}, moved frame {frame} by {change:.3f} m"
@@ -149,10 +153,39 @@ class Actor:
                     if gap.min() > _IN_HAND:
                         yield f"{self.log[-1]}: {prop.name} is {gap.min():.2f} m off at {frame}"
 
+    def retime(self) -> Iterator[str]:
+        """Scale the strips of the bodies' moves, update, and yield what is wrong after that."""
+        scale_moves(self.bodies, factor := self.chance.choice((0.85, 1.25)))
+        count, self.frame = len(self.moves()), round(self.frame * factor)
+        self.log.append(f"strips scaled by {factor}")
+        try:
+            for body in self.bodies * len(self.bodies):  # Each may have to follow the other.
+                body.update_moves()
+        except api.NaturalHandError as error:
+            print(f"The update after a retiming is refused: {error}")
+            return
+        if len(self.moves()) != count:
+            yield f"{self.log[-1]}: {len(self.moves())} of {count} moves are left"
+        yield from self.loose_props(np.linspace(1, self.frame, 40).round())
+
     def remove_all(self) -> None:
         """Remove the moves in any order that is allowed."""
         while moves := self.moves():
             self.chance.choice(moves).remove()
+
+
+def scale_moves(bodies: list[api.Body], factor: float) -> None:
+    """Scale the strips of some bodies' moves, or else all keys of the actions that have them."""
+    moves = [stored_move(each) for body in bodies for each in body.moves()]
+    for clip in {each.main.clip for each in moves if each.kind != "SECOND_HAND"}:
+        if clip.is_layer:
+            start, clip.strip.scale = clip.strip.frame_start, clip.strip.scale * factor
+            clip.strip.frame_start_ui = start * factor
+            continue
+        for curve in clip.curves().values():
+            times = read_keys(curve)[:, 0]
+            move_keys(curve, np.c_[times, times * factor])
+        clip.action.update_tag()
 
 
 def _ends(move: api.Move) -> bool:
@@ -189,6 +222,7 @@ def _played_out(actors: list[Actor], count: int, done: Counter) -> Iterator[str]
             flush=True,
         )
         yield from actor.loose_props(np.linspace(1, actor.frame, 25).round())
+        yield from () if actor.is_extra else actor.retime()
     for actor, played in zip(actors, before, strict=True):
         actor.remove_all()
         if (change := np.abs(actor.plays(frames) - played).max()) > _SAME:

@@ -18,27 +18,21 @@ _STRAIGHTEST = 0.97
 """By eye: the share of an arm's length that a second hand likes to stay within."""
 
 
-def shoulder_path(rig: bpy.types.Object, side: str, prop: bpy.types.Object, frames: Array) -> Array:
-    """Return where a shoulder is in a prop's own space, at frames that start with the present."""
-    poser, played = BodyPoser(read_body(rig)), sample(rig, frames)
-    chests = played.world @ played.bones[_root_of(poser, side).name]
-    shoulders = transform_points(chests @ inverse(chests[0]), _joints(poser, side)[1])
-    return transform_points(inverse(world_matrices(prop, frames)), shoulders)
-
-
 def overreach_of(
-    rig: bpy.types.Object, side: str, prop: bpy.types.Object, path: Array
+    rig: bpy.types.Object, side: str, prop: bpy.types.Object, frames: Array
 ) -> Overreach:
-    """Return what tells how far a point gets from a ``shoulder_path``, less the arm's length."""
-    joints = _joints(BodyPoser(read_body(rig)), side)
+    """Return what tells how far a point of the prop gets from a shoulder, less the arm's length."""
+    poser, names = BodyPoser(read_body(rig)), sided(ARM, side)
+    joints = transform_points(
+        poser.to_world(), [poser.body.model.located(poser.motions(), n) for n in names]
+    )
     length = _STRAIGHTEST * np.linalg.norm(np.diff(joints[1:], axis=0), axis=1).sum()
-    shoulders = transform_points(np.array(prop.matrix_world), path)
+    played = sample(rig, frames)
+    chests = played.world @ played.bones[_root_of(poser, side).name]
+    shoulders = transform_points(chests @ inverse(chests[0]), joints[1])
+    to_now = np.array(prop.matrix_world) @ inverse(world_matrices(prop, frames))
+    shoulders = transform_points(to_now, shoulders)
     return lambda points: np.linalg.norm(points[:, None] - shoulders, axis=2).max(axis=1) - length
-
-
-def _joints(poser: BodyPoser, side: str) -> Array:
-    located = [poser.body.model.located(poser.motions(), name) for name in sided(ARM, side)]
-    return transform_points(poser.to_world(), located)
 
 
 def _root_of(poser: BodyPoser, side: str) -> bpy.types.PoseBone:

@@ -42,14 +42,14 @@ from ...rig.errors import (
 from ...rig.kinematics.transforms import Array, inverse, transform_points
 from ...rig.motion.hand.timing import key_frames
 from ..moves.edits import Times
-from ..moves.finger_moves import FingerMove, keying_fingers
+from ..moves.finger_moves import FingerMove, keying_fingers, pose_as_data
 from ..moves.fingers import influence_at, influence_channels, pose_at
 from ..moves.handle import Verb
 from ..moves.staleness import note_move
 from ..moves.wrists import PALM, apart
 from .arm import bring_to_grip
 from .carry import OVERLAP, WIDEST_AT
-from .posed_arm import overreach_of, posed_arm, shoulder_path
+from .posed_arm import overreach_of, posed_arm
 from .search import Found, Request, opened_pose
 from .solve import checked_request, note_grip
 
@@ -70,13 +70,12 @@ def key_second_hand(
     approach: float,
     at: Sequence[float] | None,
     former: StoredMove | None = None,
-    shoulders: Sequence[Sequence[float]] | None = None,
+    keeps_grip: bool = False,
     **options: Any,
 ) -> str:
     """Put a hand on a prop from a frame on, and return the move's name.
 
-    The grip is chosen for the places of the ``shoulders`` as the prop sees them. Those of an
-    earlier choice give that grip again.
+    With ``keeps_grip`` the arm and the fingers of a ``former`` one stay, and only its end is new.
     """
     hand, request = _hand(rig, side), checked_request(**options, at=at, move="HAND")
     frame = fcurves.frame_or_now(frame)
@@ -92,17 +91,25 @@ def key_second_hand(
     former = former or _in_the_way(
         rig, side, prop, (frame - ease, inf if until is None else until + ease)
     )
-    with _at_frame(rig, hand.rig, frame), keying_fingers(hand, KIND, former) as move:
+    kept = former if keeps_grip and former and "poses" in former.request else None
+    with (
+        _at_frame(rig, hand.rig, frame),
+        keying_fingers(hand, KIND, former, keeps_arm=bool(kept)) as move,
+    ):
         placement.check_wrist_movable(hand, prop)
         _check_independent(rig, hand, prop)
-        frames = _frames_held(frame, until)
-        seen = np.array(shoulders or shoulder_path(rig, side, prop, frames).round(6))
-        arm, found, opened = _followed(move, rig, prop, request, seen)
-        if former:  # The user's own keys on the influence stay.
+        frames, found = _frames_held(frame, until), None
+        if kept:
+            arm, choice = kept.main.clip.owner, kept.request["grip"]
+            poses = [Pose(**each) for each in kept.request["poses"]]
+        else:
+            arm, found, opened = _followed(move, rig, prop, request, frames)
+            poses, choice = [opened, found.grip.pose], [found.grip.choice, found.grip.choices]
+        if former and not kept:  # The user's own keys on the influence stay.
             _hand_over_keys(move.edit, former.main.clip.owner, arm)
         times = frame - ease, frame, frame if until is None else until + ease
         main = _key_influence(move, arm, times, until)
-        _key_fingers(move, [opened, found.grip.pose], times, until)
+        _key_fingers(move, poses, times, until)
         own = None if at is None else transform_points(inverse(np.array(prop.matrix_world)), at)
         stored = {name: asdict(request)[name] for name in _GRIP_OPTIONS} | {
             "slide": float(options["slide"]), "approach": float(approach), "ends": end is not None,
@@ -116,11 +123,12 @@ def key_second_hand(
         }
         fields |= {
             "miss": _checked_miss(hand, arm, prop, frames),
-            "grip": [found.grip.choice, found.grip.choices],
-            "shoulders": seen.tolist(),
+            "grip": choice,
+            "poses": [pose_as_data(each) for each in poses],
         }
         name = note_move(move.edit, main, fields | {"until": until}, {"prop": prop})
-    note_grip(hand, prop, found)
+    if found:
+        note_grip(hand, prop, found)
     return name
 
 
@@ -185,13 +193,13 @@ def _frames_held(frame: float, until: float | None) -> Array:
 
 
 def _followed(
-    move: FingerMove, rig: bpy.types.Object, prop: bpy.types.Object, request: Request, seen: Array
+    move: FingerMove, rig: bpy.types.Object, prop: bpy.types.Object, request: Request, frames: Array
 ) -> tuple[bpy.types.Object, Found, Pose]:
     """Find the grip, and build what keeps the arm there. Return that, the grip, and it opened."""
     hand, sampler = move.hand, HandSampler(move.hand)
     with pose_restored(rig, always=True):
         found = bring_to_grip(
-            hand, prop, request, overreach_of(rig, hand.model.side, prop, seen)
+            hand, prop, request, overreach_of(rig, hand.model.side, prop, frames)
         ).found
         wanted, posed = (
             sampler.shown_wrist(),
@@ -303,7 +311,7 @@ VERB = Verb(
 
 def _end_anew(move: StoredMove, **changed: Any) -> None:
     """Key a move again for another end, which must not change the grip before that."""
-    VERB.key(move, **_options(move) | changed, shoulders=move.request.get("shoulders"))
+    VERB.key(move, **_options(move) | changed, keeps_grip=True)
 
 
 def followed_by(rig: bpy.types.Object, side: str, frame: float) -> list[bpy.types.Object]:

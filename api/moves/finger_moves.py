@@ -96,12 +96,14 @@ def _keep_edits(
 
 
 @contextmanager
-def keying_fingers(hand: HandRig, kind: str, former: StoredMove | None) -> Iterator[FingerMove]:
+def keying_fingers(
+    hand: HandRig, kind: str, former: StoredMove | None, *, keeps_arm: bool = False
+) -> Iterator[FingerMove]:
     """Give a new move, or one in place of a ``former``. If the block fails, all is undone."""
     with AnimationEdit() as edit:
         edits = edits_of(former) if former else Edits()
         if former:
-            withdraw_move(edit, former)
+            withdraw_move(edit, former, keeps_arm=keeps_arm)
         name = former.name if former and former.is_whole else new_name(kind)
         yield FingerMove(edit, hand, kind, name, edits)
 

@@ -8,7 +8,7 @@ import bpy
 
 from ...rig.blender.animation.edit import AnimationEdit
 from ...rig.blender.moves.record import StoredMove, move_on
-from ...rig.blender.moves.removal import withdraw_move
+from ...rig.blender.moves.removal import remove_breakdowns, withdraw_move
 from ...rig.errors import RigError, unknown
 from .staleness import reason_for_update
 
@@ -87,8 +87,9 @@ class Move:
         return self
 
     def remove(self) -> None:
-        """Remove its keys, edited or not, with its holds and its markers."""
+        """Remove its keys, edited or not, with its holds, its markers and its breakdowns."""
         with AnimationEdit() as edit:
+            remove_breakdowns(edit, stored_move(self))
             withdraw_move(edit, stored_move(self))
 
 

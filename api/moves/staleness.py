@@ -108,7 +108,7 @@ def _second_hand_reason(move: StoredMove) -> str | None:
 def _is_in_step(move: StoredMove) -> bool:
     """Whether all parts of a move lie together in time. A flight must keep its speed, too."""
     then, now = np.array(move.request["frames"]), np.array(move.times)
-    if move.kind == "THROW" and np.ptp(now - then) > _TOGETHER:
+    if move.kind == "THROW" and (np.ptp(now - then) > _TOGETHER or "settled" in move.request):
         return False
     frames = [move.request["switches"], [each.frame for each in move.switches]]
     for own in (each for each in move.parts() if each.keys and each.entry != move.main.entry):

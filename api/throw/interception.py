@@ -16,7 +16,7 @@ from ...rig.blender.hand import keys as hand_keys
 from ...rig.blender.hand.record import HandRig
 from ...rig.blender.props import holds, placement
 from ...rig.blender.scene import frames_per_second, units_per_metre
-from ...rig.errors import GripError, ThrowError
+from ...rig.errors import GripError, RigError, ThrowError
 from ...rig.kinematics.curve import hermite
 from ...rig.kinematics.transforms import Array, inverse, rotated, transform_points, unit
 from ...rig.motion.throw.catch_poses import RISE, Meeting, slip_of
@@ -88,7 +88,7 @@ class Intercepting:
         self.metres = float(np.linalg.norm(shot.poser.to_world()[:3, 0])) / units_per_metre()
         self.rate = frames_per_second() * sqrt(self.metres)
         """The frames in a second of this body's own pace."""
-        self._refusals: list[tuple[float, ThrowError | GripError]] = []
+        self._refusals: list[tuple[float, ThrowError | GripError | RigError]] = []
         self._stages: dict[_Moments, Stage] = {}
         self._moving_from = inf
 
@@ -171,10 +171,12 @@ class Intercepting:
             try:
                 for side in sides:
                     self._check_hand(side, frame)
+                keeper = holder_of(self._shot.poser, self._hands.get(sides[0]), sides[0])
+                placement.check_unfollowed(keeper, prop)
                 is_thin = widths[0] < WIDEST_IN_ONE / 3 and widths[1] < WIDEST_IN_BOTH
                 check_width(prop, widths[0 if is_thin else 1], len(sides), self.metres)
                 yield sides
-            except (ThrowError, GripError) as error:
+            except (ThrowError, GripError, RigError) as error:
                 self._refusals.append((1e6 - len(sides), error))
 
     def _check_hand(self, side: Side, frame: float) -> None:

@@ -10,7 +10,7 @@ from ...kinematics.transforms import Array
 from ..character.lookup import rig_on
 from .record import BODY_KINDS, StoredMove, moves_on
 
-FOLLOWING_KINDS = ("MOTION", "SPELL", "CAPTURE", "PIN")
+FOLLOWING_KINDS = ("MOTION", "SPELL", "CAPTURE", "PIN", "SECOND_HAND")
 _TOUCHING, _SAME = 1.01, 0.02
 """In frames: how near two moves are that touch, and two frames that are the same."""
 
@@ -58,8 +58,15 @@ def followers_of(rig: bpy.types.Object) -> list[Follower]:
     body = [each for each in moves_on(rig, BODY_KINDS) if each.is_whole]
     if not any(each.is_retimed for each in body):
         return []
-    fingers = [each for each in moves_on(rig_on(rig) or rig, FOLLOWING_KINDS) if _is_left(each)]
+    fingers = [each for each in finger_moves(rig) if _is_left(each)]
     return [each for side in "LR" for each in _following(body, fingers, side)]
+
+
+def finger_moves(rig: bpy.types.Object) -> list[StoredMove]:
+    """Return the moves of a body's hands that could follow its own, in order of time."""
+    rigs = dict.fromkeys((rig, rig_on(rig) or rig))
+    moves = (move for each in rigs for move in moves_on(each, FOLLOWING_KINDS))
+    return sorted(moves, key=lambda each: each.times)
 
 
 def _following(
@@ -102,11 +109,11 @@ def _around(body: Sequence[StoredMove], frame: float) -> _Cue | None:
 
 
 def _is_left(move: StoredMove) -> bool:
-    """A pin has strips on two armatures, and the user may have retimed either."""
+    """A pin or a second hand has keys on two armatures, and the user may have retimed either."""
     if not move.is_whole or move.is_retimed:
         return False
     others = (own for own in move.parts() if own.clip != move.main.clip)
-    return move.kind != "PIN" or not any(
+    return move.kind not in ("PIN", "SECOND_HAND") or not any(
         own.is_retimed or not np.allclose(own.clip.timing(), own.entry["timing"]) for own in others
     )
 

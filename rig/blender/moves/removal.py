@@ -10,14 +10,21 @@ import numpy as np
 from ..animation import layers
 from ..animation.clips import clips_of
 from ..animation.edit import AnimationEdit, check_untweaked
+from ..animation.fcurves import among, read_keys
 from ..animation.ownership import own_keys
+from ..hand.breakdowns import free_neighbours
 from ..props import holds, rigid_bodies, second_arm
 from .record import BODY_KINDS, THROW_OF_FORMAT_1, StoredMove, forget_objects, moves_on
 from .runs import resume_run
 
 
-def withdraw_move(edit: AnimationEdit, move: StoredMove, *, with_added: bool = False) -> None:
-    """Remove a move. ``with_added`` also takes the keys that the user has put between its own."""
+def withdraw_move(
+    edit: AnimationEdit, move: StoredMove, *, with_added: bool = False, keeps_arm: bool = False
+) -> None:
+    """Remove a move. ``with_added`` also takes the keys that the user has put between its own.
+
+    A second hand that ``keeps_arm`` loses only its keys, so that it can be given others.
+    """
     parts, switches, prop = move.parts(), move.switches, move.prop
     if move.kind in BODY_KINDS:
         for owner in {each.clip.owner for each in parts}:
@@ -30,13 +37,30 @@ def withdraw_move(edit: AnimationEdit, move: StoredMove, *, with_added: bool = F
         edit.withdraw(own, frames, with_added=with_added and own.owner == "Body")
         layers.tidy(edit, own.clip)
     forget_objects(edit, move)
-    if move.kind == "SECOND_HAND":
+    if move.kind == "SECOND_HAND" and not keeps_arm:
         second_arm.remove_second_arm(edit, move.main.clip.owner)
     if prop and switches:
         rigid_bodies.tidy(edit, prop)
         holds.remove_switches(edit, prop, switches)
     elif "prop" in move.request.get("objects", ()):
         holds.remove_strays(edit, move.name)
+
+
+def remove_breakdowns(edit: AnimationEdit, move: StoredMove) -> None:
+    """Remove the unedited breakdowns with which Untangle leads into a move's keys, or out again."""
+    for part in move.parts():
+        clip, curves = part.clip, part.clip.curves()
+        for own in (each for each in own_keys(clip) if each.owner.startswith("Untangle")):
+            gone, breakdowns = {}, own.unedited()
+            for name in breakdowns.keys() & part.keys.keys():
+                times = read_keys(curves[name])[:, 0]
+                poses = times[~among(times, breakdowns[name])]
+                is_its = np.pad(among(poses, part.keys[name]), 1)
+                after = poses.searchsorted(breakdowns[name])
+                gone[name] = breakdowns[name][is_its[after] | is_its[after + 1]]
+            if any(map(len, gone.values())):
+                edit.trim(own, gone, forget=True)
+                free_neighbours(clip, gone, {(p, n) for p, n in own.entry.get("automatic", ())})
 
 
 def remove_copied_throws(edit: AnimationEdit, ball: bpy.types.Object) -> int:

@@ -12,10 +12,9 @@ from ..animation.clips import Clip, time_stretch
 from ..animation.edit import AnimationEdit
 from ..animation.fcurves import SAME_FRAME, Name, among, read_keys
 from ..animation.ownership import OwnKeys, claimed, own_keys
-from ..character.lookup import rig_on
 from ..props import holds
 from ..scene import is_linked
-from .followers import FOLLOWING_KINDS, Follower, followers_of
+from .followers import FOLLOWING_KINDS, Follower, finger_moves, followers_of
 from .record import BODY_KINDS, StoredMove, moves_on
 
 Shifts = dict[Name, Array]
@@ -25,23 +24,68 @@ Shifts = dict[Name, Array]
 def bring_along(edit: AnimationEdit, rig: bpy.types.Object, body: Sequence[StoredMove]) -> bool:
     """Move what goes with a body's moves to where their main keys now are. Return whether it did.
 
-    That is their own finger keys and holds, and the ``followers_of`` them. A move that is keyed
-    again reads the fingers and the prop as its neighbours leave them, so those must be in step
-    first. All keys of a curve move at once, since they may pass each other.
+    That is their own finger keys, their holds and flights, and the ``followers_of`` them. A move
+    that is keyed again reads the fingers and the prop as its neighbours leave them, so those must
+    be in step first, on whichever bodies. All keys of a curve move at once, since they may pass
+    each other.
     """
     retimed = [each for each in body if each.is_whole and each.is_retimed]
-    followers = followers_of(rig) if retimed else []
-    has_prop = any(each.kind in ("CARRY", "PUT_DOWN") for each in body)
-    if not (retimed and (followers or has_prop)):
+    if not retimed:
         return False
-    held = [each for each in retimed if each.kind != "THROW"]  # A flight must keep its speed.
-    parts = [(move, own) for move in retimed for own in move.parts() if own.owner != "Body"]
-    parts = [(m, own) for m, own in parts if m in held or (followers and own.clip.owner != m.prop)]
-    switches = {each.prop: holds.switches(each.prop) for each in held if each.prop}
+    thrown = _thrown_props(retimed)
+    moves = [*retimed, *(m for own in thrown.values() for m in own if m.rig != rig)]
+    rigs = [*dict.fromkeys(each.rig for each in moves)]
+    followers = [each for own in rigs for each in followers_of(own)]
+    if not (followers or thrown or any(each.kind in ("CARRY", "PUT_DOWN") for each in body)):
+        return False
+    moves = [m for own in rigs for m in moves_on(own, BODY_KINDS) if m.is_whole and m.is_retimed]
+    held = [each for each in moves if each.kind != "THROW" or each.prop in thrown]
+    parts = [(move, own) for move in moves for own in move.parts() if own.owner != "Body"]
+    parts = [(m, own) for m, own in parts if m in held or (followers and _is_of_fingers(own))]
+    switches = {prop: _due_switches(prop, held) for prop in {m.prop for m in held} if prop}
     _move_parts(edit, parts, followers)
-    _move_switches(edit, switches, {each.name: each.times[1] for each in held})
-    _settle(edit, rig)
+    for prop, (found, due) in switches.items():
+        if any(abs(a.frame - b.frame) > SAME_FRAME for a, b in zip(found, due, strict=True)):
+            holds.key_switches(edit, prop, sorted(due, key=lambda each: each.frame))
+    for each in rigs:
+        _settle(edit, each)
     return True
+
+
+def _thrown_props(retimed: Sequence[StoredMove]) -> dict[bpy.types.Object, list[StoredMove]]:
+    """Return the thrown props of which several moves have been retimed alike, with those moves.
+
+    They are alike if the prop's holds keep their order. Otherwise each throw mends its own.
+    """
+    props = {each.prop for each in retimed if each.prop}
+    rigs = [each for each in bpy.context.scene.objects if each.type == "ARMATURE" and props]
+    every = [m for rig in rigs for m in moves_on(rig, BODY_KINDS) if m.is_whole and m.is_retimed]
+    found = {}
+    for prop in props:
+        own = [each for each in every if each.prop == prop]
+        frames = [each.frame for each in _due_switches(prop, own)[1]]
+        if len(own) > 1 and any(m.kind == "THROW" for m in own) and frames == sorted(frames):
+            found[prop] = own
+    return found
+
+
+def _due_switches(
+    prop: bpy.types.Object, moves: Sequence[StoredMove]
+) -> tuple[list[holds.Switch], list[holds.Switch]]:
+    """Return a prop's switches, and the same at the frames at which some moves now have them."""
+    found, named, due = holds.switches(prop), {each.name: each for each in moves}, []
+    for switch in found:
+        frame, move = switch.frame, named.get(switch.move)
+        if move and move.kind == "THROW" and switch.holder:  # It takes the ball as it starts.
+            frame = min(frame, move.times[0]) if frame < move.settled[0] else move.times[0]
+        elif move:
+            frame = move.times[1]
+        due.append(holds.Switch(frame, switch.constraint))
+    return found, due
+
+
+def _is_of_fingers(own: OwnKeys) -> bool:
+    return bool(own.clip.owner.type == "ARMATURE")
 
 
 def _move_parts(
@@ -88,10 +132,12 @@ def _move_keys(
 
 def _shifts_of_part(move: StoredMove, own: OwnKeys) -> Shifts:
     then, found = np.array(move.request["frames"]), {}
-    origin, rate = own.entry["timing"]
+    (origin, rate), shifts = own.entry["timing"], move.times - then
+    if own.owner == "Throw" and not _is_of_fingers(own):  # A flight must keep its speed.
+        shifts[:] = shifts[1]
     for name, times in own.keys.items():
         frames = (own.written[name][:, 0] - origin) / rate
-        due = own.clip.to_action(frames + np.interp(frames, then, move.times - then))
+        due = own.clip.to_action(frames + np.interp(frames, then, shifts))
         is_left = len(times) == len(due) and np.allclose(times, own.written[name][:, 0])
         if is_left and np.abs(due - times).max() > SAME_FRAME:
             found[name] = np.c_[times, due]
@@ -146,20 +192,9 @@ def _is_blocked(shifts: Shifts, staying: dict[Name, Array]) -> bool:
     return False
 
 
-def _move_switches(
-    edit: AnimationEdit,
-    switches: dict[bpy.types.Object, list[holds.Switch]],
-    moments: dict[str, float],
-) -> None:
-    for prop, found in switches.items():
-        moved = [holds.Switch(moments.get(s.move, s.frame), s.constraint) for s in found]
-        if any(abs(a.frame - b.frame) > SAME_FRAME for a, b in zip(found, moved, strict=True)):
-            holds.key_switches(edit, prop, sorted(moved, key=lambda each: each.frame))
-
-
 def _settle(edit: AnimationEdit, rig: bpy.types.Object) -> None:
     """Note that the moves are in step, so that nothing is brought along twice."""
-    moves = [*moves_on(rig, BODY_KINDS), *moves_on(rig_on(rig) or rig, FOLLOWING_KINDS)]
+    moves = [*moves_on(rig, BODY_KINDS), *finger_moves(rig)]
     for move in (each for each in moves if each.is_whole and each.is_retimed):
         if not is_linked(move.main.clip.action):
             request = {**move.request, "settled": list(move.times)}
