@@ -18,6 +18,7 @@ from natural_hand.rig.blender.animation import fcurves
 from natural_hand.rig.blender.animation.clips import strips_of
 from natural_hand.rig.blender.versions import animation_curves
 from natural_hand.rig.errors import RigError
+from natural_hand.rig.motion.key_matching import present_frames
 
 
 def reach(body, start, side="L", **options):
@@ -219,3 +220,9 @@ def test_the_breakdowns_between_two_motions_go_with_either(hand):
     for move in hand.moves():
         move.remove()
     assert not animation_curves(hand.rig)
+
+
+def test_a_lone_pose_that_has_lost_keys_is_not_taken_for_a_like_one():
+    written = [np.array([[10.0, 0, 0]])] * 3
+    present = [np.array([[10.0, 0], [50, 0]]), *[np.array([[50.0, 0]])] * 2]
+    assert present_frames(written, present)[1].tolist() == [10]

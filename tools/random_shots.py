@@ -25,6 +25,8 @@ from natural_hand.rig.blender.versions import action_curves, animation_curves
 
 _SAME, _IN_HAND = 1e-3, 0.05
 """Metres: by which nothing may move, and from a held prop to the nearest joint of its hand."""
+_APPROACH = 14
+"""The frames that a second hand needs before it is on its prop."""
 _CHECKED, _QUICK = 0.1, ("key_motion", "add_life", "key_reach")
 """The share of an extra's moves that are of any kind and checked at once, and the other kinds."""
 
@@ -90,18 +92,20 @@ class Actor:
             return [*found, *[("key_reach", aim)] * 2, *[("key_pick_up", grasp)] * 5]
         spot = room.at(self.chance.uniform(-0.25, 0.25), -0.45, 0.75)
         thrown = {"side": side, "ball": held[side][0].name, "upper": "AUTO"}
+        is_first = not any(each.kind == "SECOND_HAND" for each in self.body.moves())
         return [
             *found,
             ("key_carry", aim),
             ("key_carry", {"side": side, "target": pick(("BODY", "MOUTH"))}),
             *[("key_put_down", aim | {"location": spot})] * 3,
-            ("second_hand", {"prop": held[side][0].name}),
+            *[("second_hand", {"prop": held[side][0].name})] * is_first,
             ("throw", thrown | aim | {"location": room.at(1, -5, 0), "release_frame": start + 40}),
             *[("play_catch", thrown | {"throws": 2})] * (2 * bool(self.partner)),
         ]
 
     def operate(self, name: str, values: dict[str, Any]) -> list[api.Move]:
         """Call an operator as a user would, and return the moves that it has added."""
+        self.frame += _APPROACH * (name == "second_hand")
         go_to_frame(self.frame)
         chosen = [each.rig for each in (self.bodies if name == "play_catch" else [self.body])]
         for each in bpy.context.view_layer.objects:

@@ -109,7 +109,7 @@ def key_second_hand(
             _hand_over_keys(move.edit, former.main.clip.owner, arm)
         times = frame - ease, frame, frame if until is None else until + ease
         main = _key_influence(move, arm, times, until)
-        _key_fingers(move, poses, times, until)
+        _key_fingers(move, poses, times, until, clears=not kept)
         own = None if at is None else transform_points(inverse(np.array(prop.matrix_world)), at)
         stored = {name: asdict(request)[name] for name in _GRIP_OPTIONS} | {
             "slide": float(options["slide"]), "approach": float(approach), "ends": end is not None,
@@ -245,8 +245,13 @@ def _key_influence(
     )
 
 
-def _key_fingers(move: FingerMove, poses: list[Pose], times: Times, until: float | None) -> None:
-    """Key the hand's opening and closing on the way to the prop, and the same on its way back."""
+def _key_fingers(
+    move: FingerMove, poses: list[Pose], times: Times, until: float | None, *, clears: bool
+) -> None:
+    """Key the hand's opening and closing on the way to the prop, and the same on its way back.
+
+    Unless it ``clears`` them, the motions that the hand makes while it holds on stay.
+    """
     hand, (start, frame, last) = move.hand, times
     before, share = pose_at(hand, start), influence_at(hand, start)
     stops = [before, *poses] if frame - start >= 3 else [before, poses[1]]
@@ -260,7 +265,9 @@ def _key_fingers(move: FingerMove, poses: list[Pose], times: Times, until: float
     tracks = hand_keys.motion_tracks(hand, stops, frames, "SMOOTH")
     on_it = [Track(each, *np.array(weights).T) for each in influence_channels(hand) if share < 1]
     replace(move, kind="PICK_UP").key(
-        tracks + [t for t in on_it if t.channel.owner == hand.rig], times, until=last
+        tracks + [t for t in on_it if t.channel.owner == hand.rig],
+        times,
+        until=last if clears else frame,
     )
     if elsewhere := [each for each in on_it if each.channel.owner != hand.rig]:
         clip, written = hand_keys.write_motion(move.edit, elsewhere, "Second Hand")

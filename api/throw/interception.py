@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from math import inf, sqrt
 
@@ -160,12 +161,24 @@ class Intercepting:
         ends = [each.busy[1] for each in self._shot.others if each.busy[1] < frame]
         return max(bpy.context.scene.frame_start, self._moving_from - _FORESIGHT * self.rate, *ends)
 
+    @cached_property
+    def _needed_side(self) -> Side | None:
+        """The hand that kept the prop before an update, if its next move needs that one."""
+        former, prop = self._shot.former, self._options.ball
+        if former is None or self._options.side != "AUTO":
+            return None
+        later = (m for m in self._shot.others if m.times[1] > former.times[1] and m.prop == prop)
+        is_needed = any(each.side == former.side for each in islice(later, 1))
+        return ("L" if former.side == "L" else "R") if is_needed else None
+
     def _sides(self, frame: float) -> Iterator[tuple[Side, ...]]:
         """Yield the hands that may be used, and note why any others may not."""
         options, prop = self._options, self._options.ball
-        both = options.keeps, SIDES[1 - SIDES.index(options.keeps)]
+        keeps = self._needed_side or options.keeps
+        both = keeps, SIDES[1 - SIDES.index(keeps)]
         every: dict[str, tuple[Side, ...]] = {"BOTH": both, "R": ("R",), "L": ("L",)}
         wanted = [sides for name, sides in every.items() if options.side in (name, "AUTO")]
+        wanted = [sides for sides in wanted if self._needed_side in (None, sides[0])]
         widths = self._shape.widths / self.metres
         for sides in wanted:
             try:

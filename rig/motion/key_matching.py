@@ -38,7 +38,9 @@ def present_frames(
     """
     poses = np.unique(np.concatenate([each[:, 0] for each in written]))
     pairs = [(old, now) for old, now in zip(written, present, strict=True) if len(now)]
-    if not pairs or all(_is_in_place(old, now) for old, now in pairs):
+    # A lone pose may have lost most of its keys, and other frames often have its values.
+    is_kept = any if len(poses) == 1 else all
+    if not pairs or is_kept(_is_in_place(old, now) for old, now in pairs):
         return poses, poses
     choices = _frames_with_their_values(poses, pairs)
     if choices and min(map(len, choices.values())) > 1:
