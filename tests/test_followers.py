@@ -226,3 +226,14 @@ def test_a_lone_pose_that_has_lost_keys_is_not_taken_for_a_like_one():
     written = [np.array([[10.0, 0, 0]])] * 3
     present = [np.array([[10.0, 0], [50, 0]]), *[np.array([[50.0, 0]])] * 2]
     assert present_frames(written, present)[1].tolist() == [10]
+
+
+def test_a_slower_shot_pushes_the_motions_after_it_that_it_would_run_into():
+    body = in_shot("cycle")
+    for start in (10, 50):
+        reach(body, start, "R")
+    for start in (72, 120):
+        body.hands["L"].key_motion("BECKON", start, start + 20)
+    scale_strips(body, 1.5)
+    body.update_moves()
+    assert spans(body.hands["L"]) == [(105, 125), (153, 173)]

@@ -141,10 +141,14 @@ def test_a_second_hand_leaves_earlier_moves_fresh_and_its_end_leaves_its_grip(bo
     for frame in (5, 60):
         go_to_frame(frame)
         assert [each.stale for each in body.moves()] == [None] * 3
+    body.hands["L"].key_motion("WIGGLE", 66, 90)
+    go_to_frame(60)
     before = body.hands["L"].landmarks()
-    body.hands["L"].release(rifle, frame=64)
+    body.hands["L"].release(rifle, frame=100)
     go_to_frame(60)
     assert np.abs(body.hands["L"].landmarks() - before).max() < 1e-4
+    body.moves()[-1].update()
+    assert [each.kind for each in body.hands["L"].moves()] == ["MOTION"]
 
 
 @pytest.mark.long

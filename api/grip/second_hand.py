@@ -109,7 +109,7 @@ def key_second_hand(
             _hand_over_keys(move.edit, former.main.clip.owner, arm)
         times = frame - ease, frame, frame if until is None else until + ease
         main = _key_influence(move, arm, times, until)
-        _key_fingers(move, poses, times, until, clears=not kept)
+        _key_fingers(move, poses, times, until, clears=not former)
         own = None if at is None else transform_points(inverse(np.array(prop.matrix_world)), at)
         stored = {name: asdict(request)[name] for name in _GRIP_OPTIONS} | {
             "slide": float(options["slide"]), "approach": float(approach), "ends": end is not None,

@@ -1,5 +1,6 @@
 """The handle on one move."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import bpy
 from ...rig.blender.animation.edit import AnimationEdit
 from ...rig.blender.moves.record import StoredMove, move_on
 from ...rig.blender.moves.removal import remove_breakdowns, withdraw_move
-from ...rig.errors import RigError, unknown
+from ...rig.errors import NaturalHandWarning, RigError, unknown
 from .staleness import reason_for_update
 
 
@@ -113,7 +114,11 @@ def update_stale(moves: Iterable[Move]) -> list[Move]:
     fails ends the work, and those before it stay updated.
     """
     updated = []
-    for move in sorted(moves, key=lambda each: stored_move(each).times[1]):
-        if move.stale:
+    found = sorted(((stored_move(each), each) for each in moves), key=lambda pair: pair[0].times[1])
+    for label, move in [(stored.label, move) for stored, move in found]:
+        if move_on(move._rig, move._name) is None:
+            text = f"{label.capitalize()} has given way to a move that now has its frames"
+            warnings.warn(text, NaturalHandWarning, stacklevel=3)
+        elif move.stale:
             updated.append(move.update())
     return updated

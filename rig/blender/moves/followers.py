@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from math import inf
 
 import bpy
 import numpy as np
@@ -74,12 +76,13 @@ def _following(
 ) -> Iterator[Follower]:
     arm = [_cue_of([each]) for each in body if f"arm.{side}" in each.request["needs"]]
     earlier: list[_Cue] = []
+    around = partial(_around, body, _horizon(body[-1], fingers))
     for move in (each for each in fingers if each.side == side):
         first, last = _span_of(move)
-        start = next((c for c in (*arm, *earlier) if c.has(first)), None) or _around(body, first)
+        start = next((c for c in (*arm, *earlier) if c.has(first)), None) or around(first)
         if start is None or not start.leaders:
             continue
-        end = next((c for c in arm[::-1] if c.has(last)), None) or _around(body, last)
+        end = next((c for c in arm[::-1] if c.has(last)), None) or around(last)
         begins = start.moved(first)
         ends = begins + last - first
         if end and end.leaders:
@@ -98,11 +101,20 @@ def _cue_of(moves: Sequence[StoredMove]) -> _Cue:
     return _Cue(then, now, frozenset(each.name for each in moves if each.is_retimed))
 
 
-def _around(body: Sequence[StoredMove], frame: float) -> _Cue | None:
-    """Return the moves that start last before a frame and first after it, if both are retimed."""
+def _horizon(last: StoredMove, fingers: Sequence[StoredMove]) -> float:
+    """Return where the shot ended. If its last move now runs into later ones, it has them all."""
+    was, now = last.settled[2], last.times[2]
+    return inf if any(was < _span_of(each)[0] < now for each in fingers) else was + _TOUCHING
+
+
+def _around(body: Sequence[StoredMove], horizon: float, frame: float) -> _Cue | None:
+    """Return the moves that start last before a frame and first after it, if both are retimed.
+
+    From the last move's start to a ``horizon``, those are the last two.
+    """
     before = [each for each in body if each.settled[0] <= frame][-1:]
     after = [each for each in body if each.settled[0] > frame][:1]
-    if before and not after and frame < before[0].settled[2] + _TOUCHING:
+    if before and not after and frame < horizon:
         after = [each for each in body if each is not before[0]][-1:]
     is_whole = before and after and all(each.is_retimed for each in (*before, *after))
     return _cue_of([*before, *after]) if is_whole else None
