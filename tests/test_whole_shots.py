@@ -214,3 +214,17 @@ def test_a_hand_that_has_followed_a_prop_does_not_keep_it_in_a_catch(body):
     *_, catch = body.play_catch(other, ball, 2)
     with pytest.raises(api.NaturalHandError, match="second hand on"):
         catch.update(side="L")
+
+
+@pytest.mark.parametrize("path", ["location[0]", '["share"]', "empty_display_size"])
+def test_a_target_may_have_a_constraint_whose_influence_is_driven(body, path):
+    target, source = (bpy.data.objects.new(name, None) for name in ("Target", "Source"))
+    for each in (target, source):
+        bpy.context.scene.collection.objects.link(each)
+    target.location, source["share"] = (-0.2, -0.35, 1.2), 0.5
+    constraint = target.constraints.new("COPY_ROTATION")
+    constraint.target, driver = source, constraint.driver_add("influence").driver
+    driver.type, variable = "AVERAGE", driver.variables.new().targets[0]
+    variable.id, variable.data_path = source, path
+    body.key_reach(target)
+    assert [each.stale for each in body.moves()] == [None]

@@ -112,7 +112,7 @@ def _constraint_values(
 
 
 def _source_of(obj: Any, channel: KeyChannel) -> KeyChannel:
-    """Return the property that a driver copies into a channel, or else that channel.
+    """Return the custom property that a driver copies into a channel, or else that channel.
 
     A driven channel itself reads as at the current frame, whichever frame is asked for.
     """
@@ -122,6 +122,7 @@ def _source_of(obj: Any, channel: KeyChannel) -> KeyChannel:
     (variable,) = curve.driver.variables
     source = variable.targets[0]
     is_copied = variable.type == "SINGLE_PROP" and isinstance(source.id, bpy.types.Object)
+    is_copied = is_copied and source.data_path.endswith('"]')
     return (is_copied and channel_named(source.id, (source.data_path, 0))) or channel
 
 
