@@ -6,7 +6,7 @@ from typing import Any
 
 from ...rig.blender.animation.fcurves import SAME_FRAME
 from ...rig.blender.body.pose import BodyPoser
-from ...rig.blender.moves.record import StoredMove, moves_on
+from ...rig.blender.moves.record import StoredMove, move_on
 from ...rig.errors import ReachError
 from ..grip import second_hand
 from ..moves.shot import Shot, editing_shot
@@ -34,8 +34,8 @@ def key_move(
     """Key a move with the arguments of its method of ``Body``, and return its name."""
     name = attempted(partial(_attempt, poser, checked_options(kind, given)), former)
     rig = poser.body.rig
-    if kind == "PUT_DOWN" and (prop := next(m for m in moves_on(rig) if m.name == name).prop):
-        second_hand.follow_holds(rig, prop)
+    if kind == "PUT_DOWN" and (move := move_on(rig, name)) and move.prop:
+        second_hand.follow_holds(rig, move.prop)
     return name
 
 

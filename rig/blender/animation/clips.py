@@ -157,15 +157,13 @@ def strips_of(owner: bpy.types.Object, *, muted: bool = False) -> list[Clip]:
     data: Any = owner.animation_data
     tracks = data.nla_tracks[:] if data and data.use_nla else []
     tweaked = data.action if tracks and data.use_tweak_mode else None
-    found = []
-    for track in [each for each in tracks if each.is_solo] or tracks:
-        is_off = track.mute and not track.is_solo
-        for strip in _flattened(track.strips):
-            clip = Clip(owner, strip, track)
-            is_shown = not (is_off or strip.mute) or (muted and clip.is_layer)
-            if is_shown and (tweaked is None or strip.action != tweaked):
-                found.append(clip)
-    return found
+    clips = [
+        Clip(owner, strip, track)
+        for track in [each for each in tracks if each.is_solo] or tracks
+        for strip in _flattened(track.strips)
+        if tweaked is None or strip.action != tweaked
+    ]
+    return [each for each in clips if not each.is_muted or (muted and each.is_layer)]
 
 
 def _flattened(strips: Any) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """Bringing the fingers and the props along, after the user has retimed a body's moves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import bpy
 import numpy as np
@@ -29,16 +29,15 @@ def bring_along(edit: AnimationEdit, rig: bpy.types.Object, body: Sequence[Store
     be in step first, on whichever bodies. All keys of a curve move at once, since they may pass
     each other.
     """
-    retimed = [each for each in body if each.is_whole and each.is_retimed]
+    retimed = _retimed(body)
     if not retimed:
         return False
     thrown = _thrown_props(retimed)
-    moves = [*retimed, *(m for own in thrown.values() for m in own if m.rig != rig)]
-    rigs = [*dict.fromkeys(each.rig for each in moves)]
+    rigs = [*dict.fromkeys([rig, *(move.rig for own in thrown.values() for move in own)])]
     followers = [each for own in rigs for each in followers_of(own)]
     if not (followers or thrown or any(each.kind in ("CARRY", "PUT_DOWN") for each in body)):
         return False
-    moves = [m for own in rigs for m in moves_on(own, BODY_KINDS) if m.is_whole and m.is_retimed]
+    moves = _retimed(move for own in rigs for move in moves_on(own, BODY_KINDS))
     held = [each for each in moves if each.kind != "THROW" or each.prop in thrown]
     parts = [(move, own) for move in moves for own in move.parts() if own.owner != "Body"]
     parts = [(m, own) for m, own in parts if m in held or (followers and _is_of_fingers(own))]
@@ -52,6 +51,10 @@ def bring_along(edit: AnimationEdit, rig: bpy.types.Object, body: Sequence[Store
     return True
 
 
+def _retimed(moves: Iterable[StoredMove]) -> list[StoredMove]:
+    return [each for each in moves if each.is_whole and each.is_retimed]
+
+
 def _thrown_props(retimed: Sequence[StoredMove]) -> dict[bpy.types.Object, list[StoredMove]]:
     """Return the thrown props of which several moves have been retimed alike, with those moves.
 
@@ -59,7 +62,7 @@ def _thrown_props(retimed: Sequence[StoredMove]) -> dict[bpy.types.Object, list[
     """
     props = {each.prop for each in retimed if each.prop}
     rigs = [each for each in bpy.context.scene.objects if each.type == "ARMATURE" and props]
-    every = [m for rig in rigs for m in moves_on(rig, BODY_KINDS) if m.is_whole and m.is_retimed]
+    every = _retimed(move for rig in rigs for move in moves_on(rig, BODY_KINDS))
     found = {}
     for prop in props:
         own = [each for each in every if each.prop == prop]
@@ -194,8 +197,7 @@ def _is_blocked(shifts: Shifts, staying: dict[Name, Array]) -> bool:
 
 def _settle(edit: AnimationEdit, rig: bpy.types.Object) -> None:
     """Note that the moves are in step, so that nothing is brought along twice."""
-    moves = [*moves_on(rig, BODY_KINDS), *finger_moves(rig)]
-    for move in (each for each in moves if each.is_whole and each.is_retimed):
+    for move in _retimed([*moves_on(rig, BODY_KINDS), *finger_moves(rig)]):
         if not is_linked(move.main.clip.action):
             request = {**move.request, "settled": list(move.times)}
             edit.amend(move.main, {**move.main.entry, "request": request})
